@@ -1,0 +1,1 @@
+"""Transcripts in, a ranked shortlist out."""

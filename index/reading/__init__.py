@@ -1,0 +1,1 @@
+"""What every agent module builds on: the shared types, and tolerant access to folders and JSON."""

@@ -1,0 +1,1 @@
+"""Pure functions on text: cleaning, masking, splitting into terms, titles and samples."""

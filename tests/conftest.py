@@ -1,0 +1,54 @@
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+SAMPLE_HOMES = Path(__file__).parent / "homes"
+
+# Downloading the embedding model needs these; nothing else of the real environment reaches a test.
+PASSED_ON = ("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_", "CLAUDE_FIND_TEST_", "PYTEST_")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """A scratch HOME and a clean environment. PATH holds `HOME/bin` and no agent."""
+    folder = tmp_path / "home"
+    (folder / "bin").mkdir(parents=True)
+    for program in ("sh", "cat", "env", "mkfifo", "rm", "sleep"):
+        (folder / "bin" / program).symlink_to(shutil.which(program, path=os.defpath))
+    for name in list(os.environ):
+        if not name.startswith(PASSED_ON):
+            monkeypatch.delenv(name)
+    environment = {"HOME": folder, "PATH": folder / "bin", "LANG": "C.UTF-8", "TZ": "UTC"}
+    for name, value in environment.items():
+        monkeypatch.setenv(name, str(value))
+    time.tzset()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def program(home):
+    """Puts a Python script on PATH under the given name."""
+
+    def install(name, source):
+        path = home / "bin" / name
+        path.write_text(f"#!{sys.executable}\n{source}")
+        path.chmod(0o755)
+        return path
+
+    return install
+
+
+@pytest.fixture
+def sample_home(home):
+    """Copies an agent's sample home to where that agent keeps it, and returns the copy."""
+    from index.agents import AGENTS
+
+    def copy(agent):
+        return Path(shutil.copytree(SAMPLE_HOMES / agent, AGENTS[agent].default_home(os.environ)))
+
+    return copy
