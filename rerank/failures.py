@@ -1,0 +1,57 @@
+"""Why a route failed, as one sentence with the cause and the next step."""
+
+import os
+import re
+
+from rerank.text import one_line
+
+MAX_QUOTE_CHARS = 200
+SECRET_VARIABLE = r"KEY|TOKEN|SECRET|PASSWORD|HEADERS"
+MIN_SECRET_CHARS = 6
+# For keys that we never see, such as one from `apiKeyHelper`, and for passwords in URLs.
+LOOKS_SECRET = r"\bsk-[\w.*-]+|[\w+=-]{24,}|(?<=[Bb]earer )\S+|(?<=://)[^\s/@]+(?=@)"
+
+
+class Failure(Exception):
+    """Its message is shown to the person as it is."""
+
+
+def cancelled() -> Failure:
+    return Failure("The re-rank was cancelled.")
+
+
+def timed_out(route: str) -> Failure:
+    return Failure(f"Claude did not answer in time on the {route} route; raise --timeout or lower --limit.")
+
+
+def unusable_reply() -> Failure:
+    return Failure("Claude's reply held no usable scores; try again, or choose another --model.")
+
+
+def api_error(status: object, message: str, *, model: str, login: str, renew: str) -> Failure:
+    """`login` names the credential that was used, and `renew` says how to mend it."""
+    match status:
+        case 401:
+            return Failure(f"The API rejected {login}; {renew}.")
+        case 403:
+            return Failure(f"The API refused access to {login} ({quote(message)}); check its permissions, or {renew}.")
+        case 404:
+            return Failure(f"The model {model} is unknown or not open to {login}; choose another --model.")
+        case 429:
+            return Failure(f"A rate or usage limit was reached for {login}; try again later, or choose another --auth.")
+        case int() if status >= 500:
+            return Failure(f"The API is overloaded or down (status {status}); try again in a moment.")
+        case int():
+            return Failure(f"The API refused the request ({quote(message)}); mend that, or choose another --model.")
+        case _:
+            return Failure(f"The call to Claude failed ({quote(message)}); check your connection and try again.")
+
+
+def quote(message: str) -> str:
+    """Another program's words, without anything that could be a key."""
+    for name, value in os.environ.items():
+        if re.search(SECRET_VARIABLE, name) and len(value.strip()) >= MIN_SECRET_CHARS:
+            message = message.replace(value.strip(), "***")
+    # Masking comes before the cut, which could leave half a key that no longer looks like one.
+    masked = re.sub(LOOKS_SECRET, "***", one_line(message, 20 * MAX_QUOTE_CHARS))
+    return one_line(masked, MAX_QUOTE_CHARS).rstrip(".") or "no message"

@@ -1,0 +1,87 @@
+"""The route through the `anthropic` SDK."""
+
+import json
+import os
+import sys
+import time
+from typing import Any
+
+from rerank.children import Children
+from rerank.failures import Failure, api_error, quote
+from rerank.prompt import Prompt
+
+SDK_CALL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "sdk_call.py")
+
+# Claude Code resolves these names itself; the API does not know them.
+ALIASES = {
+    "sonnet": "claude-sonnet-5-6",
+    "haiku": "claude-haiku-5-5",
+    "opus": "claude-opus-5-6",
+    "fable": "claude-fable-5-2",
+}
+MAX_REPLY_TOKENS = 16_000
+
+
+def key_variable() -> str | None:
+    """The name of the variable that holds the key, in the SDK's order."""
+    names = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+    return next((name for name in names if os.environ.get(name, "").strip()), None)
+
+
+class ApiKey:
+    name = "api-key"
+
+    def __init__(self, children: Children, variable: str) -> None:
+        self._children = children
+        self._variable = variable
+
+    def describe_login(self, deadline: float) -> str:
+        self._key()
+        return f"{self._variable} is set, and each re-rank is billed to it."
+
+    def ask(self, prompt: Prompt, model: str, deadline: float) -> object:
+        argument = "api_key" if self._variable == "ANTHROPIC_API_KEY" else "auth_token"
+        job = {
+            "client": {argument: self._key(), "max_retries": 1, "timeout": max(deadline - time.monotonic(), 1)},
+            "request": request_for(prompt, model),
+        }
+        finished = self._children.run([sys.executable, "-P", SDK_CALL], os.environ, json.dumps(job), deadline)
+        if finished.status != 0:
+            last_line = finished.stderr.strip().rpartition("\n")[2]
+            raise Failure(
+                f"The anthropic package failed ({quote(last_line)}); "
+                "check your ANTHROPIC_ and proxy variables, or reinstall claude-find."
+            )
+        answer = json.loads(finished.stdout)
+        if "text" in answer:
+            return answer["text"]
+        if answer.get("timed_out"):
+            raise TimeoutError
+        login = f"the key in {self._variable}"
+        raise api_error(answer["status"], answer["message"], model=model, login=login, renew="set a valid one")
+
+    def _key(self) -> str:
+        key = os.environ.get(self._variable, "").strip()
+        # The HTTP library would refuse such a header with a message that spells it out.
+        if not (key.isascii() and key.isprintable()):
+            raise Failure(f"{self._variable} holds characters that no key has; set it again.")
+        return key
+
+
+def request_for(prompt: Prompt, model: str) -> dict[str, Any]:
+    model_id = _model_id(model)
+    output_config: dict[str, Any] = {"format": {"type": "json_schema", "schema": prompt.schema}}
+    if model_id in ALIASES.values():  # Some older models refuse the parameter.
+        output_config["effort"] = "low"
+    return {
+        "model": model_id,
+        "max_tokens": MAX_REPLY_TOKENS,
+        "system": prompt.system,
+        "messages": [{"role": "user", "content": prompt.user}],
+        "output_config": output_config,
+    }
+
+
+def _model_id(model: str) -> str:
+    name = model.removesuffix("[1m]")  # Claude Code's mark for a long context, which this prompt never needs.
+    return ALIASES.get(name.lower(), name)

@@ -1,0 +1,180 @@
+"""The two routes through `claude -p`."""
+
+import json
+import os
+import re
+import shutil
+from typing import Any
+
+from rerank.children import Children, Finished
+from rerank.failures import Failure, api_error, quote, unusable_reply
+from rerank.prompt import Prompt
+from rerank.reply import json_values
+from rerank.routes.environment import KEY_VARIABLES, client_environment, subscription_environment
+
+LOG_IN = "run `claude auth login`"
+
+# A client that lacks one of these exits before it does anything, and is never asked again with fewer.
+CALL_FLAGS = (
+    *("-p", "--output-format", "json"),
+    *("--tools", ""),
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+    "--no-session-persistence",
+    *("--effort", "low"),
+)
+
+SETTINGS = {
+    "cleanupPeriodDays": 36500,  # Any call may start the clean-up, which would delete the very sessions being ranked.
+    "disableAllHooks": True,
+    "verbose": False,
+}
+
+VARIABLES = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "CLAUDE_CODE_MAX_RETRIES": "1",  # The default spends three minutes on a rejected login.
+    "DISABLE_AUTOUPDATER": "1",  # This child may be killed at any moment.
+}
+
+
+class Client:
+    """Claude Code with whatever login it is set up with."""
+
+    name = "claude"
+    login = "Claude Code's login"
+    setting_sources = "user"
+
+    def __init__(self, children: Children) -> None:
+        self._children = children
+
+    def describe_login(self, deadline: float) -> str:
+        status = self._status(deadline)
+        return f"Claude Code is logged in ({_login_kind(status)})."
+
+    def ask(self, prompt: Prompt, model: str, deadline: float) -> object:
+        arguments = ["--model", model, "--json-schema", json.dumps(prompt.schema), "--system-prompt", prompt.system]
+        finished = self._run([*CALL_FLAGS, *arguments], prompt.user, deadline)
+        envelope = _find_object(finished, "is_error") or _find_object(finished, "result")
+        if envelope is None:
+            raise _no_answer(finished)
+        if envelope.get("is_error"):
+            raise self._explain(envelope, model)
+        return envelope.get("structured_output") or envelope.get("result")
+
+    def _environment(self) -> dict[str, str]:
+        return client_environment(self._children.folder())
+
+    def _pinned_variables(self) -> dict[str, str]:
+        """Also passed as settings, since an `env` block in the person's files beats the environment."""
+        return VARIABLES
+
+    def _run(self, arguments: list[str], stdin: str, deadline: float) -> Finished:
+        program = shutil.which("claude")
+        if program is None:
+            raise Failure(
+                "There is no `claude` on PATH; install Claude Code, "
+                "or set ANTHROPIC_API_KEY and use --auth api-key, or search with --no-llm."
+            )
+        # `--safe-mode` also guards `auth status`: a client too old for that command would take it for a prompt.
+        command = [
+            os.path.abspath(program),
+            "--safe-mode",
+            *("--setting-sources", self.setting_sources),
+            *("--settings", json.dumps(SETTINGS | {"env": self._pinned_variables()})),
+            *arguments,
+        ]
+        try:
+            return self._children.run(command, self._environment() | VARIABLES, stdin, deadline)
+        except TimeoutError:
+            raise
+        except OSError as error:
+            raise Failure(f"`claude` could not be started ({quote(str(error))}); check that it runs.") from error
+
+    def _status(self, deadline: float) -> dict[str, Any]:
+        finished = self._run(["auth", "status"], "", deadline)
+        status = _find_object(finished, "loggedIn")
+        if status is None and finished.status != 0:
+            raise _no_answer(finished)
+        if status is None:
+            raise Failure(
+                "`claude auth status` did not say which login it has; "
+                "run `claude update`, or use --auth claude to re-rank with whichever it is."
+            )
+        if not status["loggedIn"]:
+            raise self._logged_out()
+        return status
+
+    def _logged_out(self) -> Failure:
+        return Failure(f"Claude Code is not logged in; {LOG_IN}.")
+
+    def _explain(self, envelope: dict[str, Any], model: str) -> Failure:
+        status, message = envelope.get("api_error_status"), str(envelope.get("result") or envelope.get("errors") or "")
+        if envelope.get("subtype") == "error_max_structured_output_retries":
+            return unusable_reply()
+        if status is None and re.search(r"not logged in|/login", message, re.IGNORECASE):
+            return self._logged_out()
+        return api_error(status, message, model=model, login=self.login, renew=LOG_IN)
+
+
+class Subscription(Client):
+    """Claude Code with every key out of its reach."""
+
+    name = "subscription"
+    login = "your Claude subscription"
+    setting_sources = ""
+
+    def describe_login(self, deadline: float) -> str:
+        self._require_subscription(deadline)
+        return "Claude Code is logged in with a subscription."
+
+    def ask(self, prompt: Prompt, model: str, deadline: float) -> object:
+        self._require_subscription(deadline)
+        return super().ask(prompt, model, deadline)
+
+    def _environment(self) -> dict[str, str]:
+        return subscription_environment(self._children.folder())
+
+    def _pinned_variables(self) -> dict[str, str]:
+        # The `env` block of `.claude.json` applies even when no settings are loaded.
+        return VARIABLES | dict.fromkeys(KEY_VARIABLES, "")
+
+    def _require_subscription(self, deadline: float) -> None:
+        """No flag hides a stored Console key or one from managed settings, so ask the client what it would use."""
+        status = self._status(deadline)
+        # Any bearer token is reported as "oauth_token". Only the one from `claude setup-token` is a subscription's.
+        has_setup_token = bool(os.environ.get("CLAUDE_CODE_OAUTH_TOKEN"))
+        methods = ("claude.ai", "oauth_token") if has_setup_token else ("claude.ai",)
+        if status.get("authMethod") not in methods or status.get("apiProvider", "firstParty") != "firstParty":
+            raise Failure(
+                f"Claude Code's login ({_login_kind(status)}) is not a subscription and would be billed; "
+                f"use --auth claude to allow that, or {LOG_IN}."
+            )
+
+    def _logged_out(self) -> Failure:
+        return Failure(
+            f"Claude Code is not logged in with a subscription; {LOG_IN}, "
+            "or use --auth claude if it is set up with a key, a cloud provider or a gateway."
+        )
+
+
+def _find_object(finished: Finished, field: str) -> dict[str, Any] | None:
+    """The printed object that has `field`. A verbose client prints a list of events, with the result last."""
+    for value in json_values(finished.stdout):
+        for item in reversed(value) if isinstance(value, list) else [value]:
+            if isinstance(item, dict) and field in item:
+                return item
+    return None
+
+
+def _login_kind(status: dict[str, Any]) -> str:
+    provider = status.get("apiProvider", "firstParty")
+    return quote(str(status.get("authMethod") if provider == "firstParty" else provider))
+
+
+def _no_answer(finished: Finished) -> Failure:
+    if re.search(r"unknown (option|command)|error: option .* invalid", finished.stderr):
+        return Failure(f"Claude Code is too old for a safe call ({quote(finished.stderr)}); run `claude update`.")
+    if finished.status == 0:
+        return unusable_reply()
+    said = quote(finished.stderr.strip() or finished.stdout)
+    return Failure(f"`claude` exited with status {finished.status} ({said}); run `claude doctor`.")

@@ -1,0 +1,210 @@
+"""A stand-in for the Anthropic Messages API on loopback, good enough for the real SDK and the real client.
+
+Import the `standin_api` fixture into a test module or a conftest, then script it:
+
+    standin_api.script(ToolCall("Bash", {"command": "true"}), Text("Done."))
+    ...
+    assert standin_api.requests[0].body["model"] == "claude-sonnet-5-6"
+"""
+
+import json
+import threading
+import uuid
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import pytest
+
+
+@dataclass
+class Text:
+    text: str
+    stop_reason: str = "end_turn"
+
+
+@dataclass
+class ToolCall:
+    name: str
+    input: dict
+
+
+@dataclass
+class Error:
+    status: int
+    message: str = "The stand-in refused."
+    headers: dict = field(default_factory=dict)
+
+
+@dataclass
+class Raw:
+    """Any bytes, with status 200."""
+
+    body: bytes
+    content_type: str = "application/json"
+
+
+class Hang:
+    """Never answers."""
+
+
+class Trickle:
+    """Never finishes, but sends a byte often enough that no read times out."""
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: dict  # by lower-case name
+    raw: str
+
+    @property
+    def body(self):
+        return json.loads(self.raw)
+
+    def holds(self, text):
+        return text in self.raw or any(text in value for value in self.headers.values())
+
+
+class StandinApi:
+    """`requests` lists the model calls, and `traffic` every request to any path."""
+
+    def __init__(self):
+        self.requests = []
+        self.traffic = []
+        self.called = threading.Event()
+        self.closing = threading.Event()
+        self._replies = [Text("OK.")]
+        self._lock = threading.Lock()
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.api = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def script(self, *replies):
+        """Sets the next replies; the last one repeats. A function gets the `Request` and returns the reply."""
+        with self._lock:
+            self._replies = list(replies)
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def reply_to(self, request):
+        with self._lock:
+            self.traffic.append(request)
+            if (request.method, request.path) != ("POST", "/v1/messages"):
+                return Error(404, "The stand-in serves only POST /v1/messages.")
+            self.requests.append(request)
+            reply = self._replies.pop(0) if len(self._replies) > 1 else self._replies[0]
+        self.called.set()
+        return reply(request) if callable(reply) else reply
+
+
+@pytest.fixture
+def standin_api(home, monkeypatch):
+    """A running stand-in, with ANTHROPIC_BASE_URL pointing at it. No key is set."""
+    with StandinApi() as api:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+        yield api
+
+
+ERROR_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    403: "permission_error",
+    404: "not_found_error",
+    429: "rate_limit_error",
+    529: "overloaded_error",
+}
+
+
+class _Server(ThreadingHTTPServer):
+    block_on_close = False
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        raw = self.rfile.read(int(self.headers.get("content-length", 0))).decode(errors="replace")
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(self.command, urlsplit(self.path).path, headers, raw)
+        try:
+            self._answer(request, self.server.api.reply_to(request))
+        except ConnectionError:
+            return  # Tests of cancelling hang up on purpose.
+
+    do_GET = do_HEAD = do_POST
+
+    def log_message(self, *_):
+        pass
+
+    def _answer(self, request, reply):
+        closing = self.server.api.closing
+        match reply:
+            case Hang():
+                closing.wait()
+            case Trickle():
+                self._start(200, {"content-type": "application/json"})
+                while not closing.wait(0.02):
+                    self.wfile.write(b" ")
+            case Raw(body, content_type):
+                self._send(200, body, {"content-type": content_type})
+            case Error(status, message, headers):
+                error = {"type": "error", "error": {"type": ERROR_TYPES.get(status, "api_error"), "message": message}}
+                self._send(status, json.dumps(error).encode(), {"content-type": "application/json", **headers})
+            case _:
+                message = _message(reply, request.body.get("model"))
+                if request.body.get("stream"):
+                    events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _events(message))
+                    self._send(200, "".join(events).encode(), {"content-type": "text/event-stream"})
+                else:
+                    self._send(200, json.dumps(message).encode(), {"content-type": "application/json"})
+
+    def _start(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _send(self, status, body, headers):
+        self._start(status, {"content-length": str(len(body)), **headers})
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+
+def _message(reply, model):
+    unique = uuid.uuid4().hex
+    if isinstance(reply, ToolCall):
+        block = {"type": "tool_use", "id": f"toolu_{unique}", "name": reply.name, "input": reply.input}
+    else:
+        block = {"type": "text", "text": reply.text}
+    return {
+        "id": f"msg_{unique}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [block],
+        "stop_reason": "tool_use" if isinstance(reply, ToolCall) else reply.stop_reason,
+        "usage": {"input_tokens": 9, "output_tokens": 2},
+    }
+
+
+def _events(message):
+    (block,) = message["content"]
+    if block["type"] == "text":
+        empty, delta = {**block, "text": ""}, {"type": "text_delta", "text": block["text"]}
+    else:
+        empty, delta = {**block, "input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+    return [
+        {"type": "message_start", "message": {**message, "content": [], "stop_reason": None}},
+        {"type": "content_block_start", "index": 0, "content_block": empty},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": message["stop_reason"]}, "usage": {"output_tokens": 2}},
+        {"type": "message_stop"},
+    ]
