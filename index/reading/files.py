@@ -52,7 +52,9 @@ class Scan:
         for entry in self._entries(path):
             name = entry.name.removesuffix(COMPRESSED)
             try:
-                if entry.is_dir():
+                if not name.isascii() and name != name.encode(errors="replace").decode():
+                    self.problems[entry.path.encode(errors="replace").decode()] = "its name is not UTF-8"
+                elif entry.is_dir():
                     folders[entry.name] = entry.path
                 elif name.endswith(suffixes) and name not in files:
                     status = entry.stat()

@@ -1,0 +1,31 @@
+"""The one expected kind of error. Anything else that reaches the top is a bug."""
+
+from typing import Literal, TypeAlias
+
+Code: TypeAlias = Literal[
+    "bad_argument",
+    "bad_config",
+    "bad_home",
+    "no_history",
+    "not_found",
+    "ambiguous",
+    "not_a_session",
+    "cannot_resume",
+    "semantic_off",
+    "model_unavailable",
+    "io_error",
+]
+
+FAILED = 1
+BAD_USAGE = 2
+CANCELLED = 130
+
+
+class UserError(Exception):
+    """A sentence that names the cause and the next step, with a code that scripts can rely on."""
+
+    def __init__(self, code: Code, detail: str, exit_code: int = FAILED) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.detail = detail
+        self.exit_code = exit_code

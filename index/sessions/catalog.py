@@ -1,0 +1,178 @@
+"""Folds threads into sessions: one for each id, with its subagents, its parent and a title."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from index.store.entries import Entry, SessionIndex
+from index.store.homes import Home, is_excluded
+
+# A title that this many unrelated sessions have, numbers aside, is a template's.
+_TEMPLATE_FROM = 3
+_NO_DIGITS = str.maketrans("", "", "0123456789")
+
+
+class Session:
+    __slots__ = ("agent", "directory", "entry", "home", "id", "inherited_rows", "parent", "place", "subagents", "title")
+
+    def __init__(self, home: Home, entry: Entry) -> None:
+        self.home = home
+        self.entry = entry
+        self.agent = home.agent
+        self.id = entry.thread.session_id
+        self.directory = entry.thread.directory
+        self.title = entry.thread.generated_title or entry.thread.name or ""
+        self.subagents: list[Entry] = []
+        self.parent: Session | None = None
+        self.inherited_rows = 0
+        """How many of its first passages are copies of the parent's."""
+        self.place = -1
+        """Its position in the catalog."""
+
+    @property
+    def name(self) -> str | None:
+        return self.entry.thread.name
+
+    @property
+    def path(self) -> str:
+        """Where the agent has the transcript, or had it."""
+        return self.home.original_of(self.entry.source.path)
+
+    @property
+    def home_path(self) -> str:
+        return self.home.mirrors or self.home.path
+
+    @property
+    def modified(self) -> float:
+        files = self.entry.source.files
+        return files[0].mtime_ns / 1e9 if files else self.entry.last_active or 0.0
+
+    @property
+    def last_active(self) -> float:
+        return self.entry.last_active or self.entry.thread.created or self.modified
+
+    @property
+    def started(self) -> float:
+        return self.entry.started or self.entry.thread.created or self.last_active
+
+    def wrote(self) -> list[str]:
+        """The files that this session, not its parent, wrote or edited."""
+        own = [path for path, row in self.entry.wrote().items() if row > self.inherited_rows]
+        return list(dict.fromkeys(own + [path for subagent in self.subagents for path in subagent.wrote()]))
+
+
+class Catalog:
+    """The sessions of the chosen homes, newest first."""
+
+    def __init__(self, stored: SessionIndex, homes: Iterable[Home], excluded: Sequence[str] = ()) -> None:
+        self.stored = stored
+        self.threads = [
+            Session(home, entry)
+            for home in homes
+            if home.key in stored.homes
+            for entry in stored.homes[home.key].entries
+        ]
+        """Everything that was read, stubs, subagents and duplicates included."""
+        _find_hashed_directories(self.threads)
+        copies: dict[tuple[str, str], list[Session]] = defaultdict(list)
+        for thread in self.threads:
+            if thread.id and thread.entry.is_conversation and not is_excluded(thread.directory, excluded):
+                copies[thread.agent, _identity(thread)].append(thread)
+        chosen = {key: same[0] if len(same) == 1 else max(same, key=_preference) for key, same in copies.items()}
+        self.sessions = [thread for thread in chosen.values() if not thread.entry.thread.subagent_of]
+        self.sessions.sort(key=lambda session: (-session.last_active, session.id, session.agent))
+        for place, session in enumerate(self.sessions):
+            session.place = place
+        _attach_subagents(chosen.values())
+        _link_forks(self.sessions)
+        _choose_titles(self.sessions)
+
+
+def _identity(thread: Session) -> str:
+    parent = thread.entry.thread.subagent_of
+    return f"{parent}/{thread.id}" if parent else thread.id
+
+
+def _preference(copy: Session) -> tuple[object, ...]:
+    on_disk = os.path.exists(copy.entry.source.path)
+    directory_exists = bool(copy.directory and os.path.isdir(copy.directory))
+    thread = copy.entry.thread
+    return (
+        on_disk,
+        directory_exists,
+        copy.last_active,
+        thread.resumable,
+        bool(thread.directory),
+        copy.modified,
+        copy.path,
+    )
+
+
+def _find_hashed_directories(threads: list[Session]) -> None:
+    hashed = [thread for thread in threads if not thread.directory and thread.entry.thread.directory_sha256]
+    if not hashed:
+        return
+    from hashlib import sha256
+
+    known = {thread.directory for thread in threads if thread.directory} | {current_directory()}
+    by_hash = {sha256(os.fsencode(directory)).hexdigest(): directory for directory in known}
+    for thread in hashed:
+        thread.directory = by_hash.get(thread.entry.thread.directory_sha256 or "")
+
+
+def current_directory() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # It has been deleted.
+        return os.environ.get("PWD", os.sep)
+
+
+def _attach_subagents(threads: Iterable[Session]) -> None:
+    by_id = {(thread.agent, thread.id): thread for thread in threads}
+    for thread in sorted((t for t in threads if t.entry.thread.subagent_of), key=lambda thread: thread.path):
+        owner: Session | None = thread
+        visited = set()
+        while owner and (parent_id := owner.entry.thread.subagent_of) and parent_id not in visited:
+            visited.add(parent_id)
+            owner = by_id.get((thread.agent, parent_id))
+        if owner and not owner.entry.thread.subagent_of:
+            owner.subagents.append(thread.entry)
+
+
+def _link_forks(sessions: list[Session]) -> None:
+    """By the parent that a file names, or else by an opening with the same time and text as an older session's."""
+    by_id = {(session.agent, session.id): session for session in sessions}
+    by_start: dict[tuple[str, float], list[Session]] = defaultdict(list)
+    for session in sessions:
+        if session.entry.started:
+            by_start[session.agent, session.entry.started].append(session)
+        if parent := by_id.get((session.agent, session.entry.thread.forked_from or "")):
+            _link(session, parent)
+    for family in (family for family in by_start.values() if len(family) > 1):
+        family.sort(key=lambda s: (bool(s.entry.thread.forked_from), s.entry.thread.created or 0, s.last_active, s.id))
+        originals: dict[tuple[int, ...], Session] = {}
+        for session in family:
+            original = originals.setdefault(tuple(session.entry.prompt_hashes()[:1]), session)
+            if not session.parent:
+                _link(session, original)
+
+
+def _link(fork: Session, parent: Session) -> None:
+    ancestor: Session | None = parent
+    while ancestor and ancestor is not fork:
+        ancestor = ancestor.parent
+    if ancestor is None:
+        fork.parent = parent
+        fork.inherited_rows = len(os.path.commonprefix([fork.entry.prompt_hashes(), parent.entry.prompt_hashes()]))  # type: ignore[type-var]
+
+
+def _choose_titles(sessions: list[Session]) -> None:
+    untitled = [session for session in sessions if not session.title]
+    patterns = [[title.translate(_NO_DIGITS) for title in session.entry.titles] for session in untitled]
+    uses = Counter(
+        pattern for session, own in zip(untitled, patterns, strict=True) if not session.parent for pattern in own
+    )
+    for session, own in zip(untitled, patterns, strict=True):
+        titles = session.entry.titles or [f"Session {session.id[:8]}"]
+        particular = (title for title, pattern in zip(titles, own, strict=False) if uses[pattern] < _TEMPLATE_FROM)
+        session.title = next(particular, titles[0])

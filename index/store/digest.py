@@ -1,0 +1,172 @@
+"""Boils a thread's events down to its entry and its full-text documents, a passage at a time."""
+
+import os
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from msgspec import Raw, Struct
+
+from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
+from index.store.disk import stable_hash
+from index.store.documents import Document, Ledger, Passage, heading_document, pack, passage_document
+from index.store.entries import Entry, Gist
+from index.text.plain import head_and_tail, one_line, strip_escapes
+from index.text.sampling import TurnPool
+from index.text.secrets import mask
+from index.text.terms import prepare, stem_text
+from index.text.titles import TITLE_CHARS, candidate_titles
+
+# Tool text ranks as well by its two ends as in full. A subagent's report is its whole contribution, so it gets more.
+TOOL_CHARS = 2000
+REPORT_CHARS = 12_000
+# A longer exchange becomes several passages, which bounds both memory and the work of continuing a file.
+PASSAGE_CHARS = 64_000
+_ENDING_CHARS = 600
+_TITLE_PROMPTS = 6
+_TITLE_SOURCE_CHARS = 2000
+_MAX_WRITTEN_FILES = 2000
+_NAME_CHARS = 300
+_LARGEST_COUNT = 10**12
+
+
+class Digest(Struct):
+    """Everything gathered so far. It is stored for large files, so that only their new lines need reading."""
+
+    reading: Reading = msgspec.field(default_factory=Reading)
+    passage: Passage = msgspec.field(default_factory=Passage)
+    passage_chars: int = 0
+    rows: list[int] = []
+    row: int = 1
+    pool: TurnPool = msgspec.field(default_factory=TurnPool)
+    first_prompts: list[str] = []
+    first_reply: str = ""
+    first_outcome: str = ""
+    last_reply: str = ""
+    wrote: dict[str, int] = {}
+    model_calls: dict[str, Usage] = {}
+    tool_calls: dict[str, ToolUse] = {}
+    started: float | None = None
+    last_active: float | None = None
+    turns: int = 0
+    is_conversation: bool = False
+
+    def take(self, events: Iterable[Event]) -> Iterator[Document]:
+        """Yields the document of each passage that the events complete."""
+        for event in events:
+            if isinstance(event, Message):
+                yield from self._take_message(event)
+            elif isinstance(event, ToolUse):
+                self.tool_calls[event.call_id] = event
+            elif all(0 <= n < _LARGEST_COUNT for n in (event.input, event.cache_read, event.cache_write, event.output)):
+                self.model_calls[event.call_id] = event
+
+    def finish(self, number: int, source: Source, continuable: bool) -> tuple[Entry, list[Document]]:
+        """The entry, with the documents of the open passage and of the heading."""
+        checkpoint = pack(self) if continuable else b""
+        documents = [self._close_passage()] if self.passage_chars else []
+        thread = _masked(self.reading.thread)
+        titles = candidate_titles(self.first_prompts, [self.first_outcome, self.first_reply, self.last_reply])
+        wrote = {_absolute(path, thread.directory): row for path, row in self.wrote.items()}
+        sample = self.pool.sample()
+        lines = (stem_text(prepare(line)) for turn in sample for line in turn.splitlines())
+        gist = Gist(sample, "".join(f" {line}\n" for line in lines if line), one_line(self.last_reply, _ENDING_CHARS))
+        skipped = self.reading.skipped | ({"unfinished last line": 1} if self.reading.unfinished else {})
+        entry = Entry(
+            number,
+            msgspec.structs.replace(source, detail=""),
+            stable_hash(source),
+            thread,
+            titles,
+            self.started,
+            self.last_active,
+            self.turns,
+            sum(call.total for call in self.model_calls.values()),
+            len(self.tool_calls),
+            self.is_conversation,
+            array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
+            self.reading.offset,
+            skipped=skipped,
+            raw_gist=Raw(msgspec.json.encode(gist)),
+            raw_wrote=Raw(msgspec.json.encode(wrote)),
+        )
+        ledger = Ledger(list(self.model_calls.values()), list(self.tool_calls.values()))
+        return entry, [*documents, heading_document(entry, wrote, ledger, checkpoint)]
+
+    def _take_message(self, message: Message) -> Iterator[Document]:
+        is_turn = message.role == "user" and message.kind in ("text", "command")
+        if message.kind != "local" and message.role != "summary":
+            self.is_conversation = True
+            if time := message.time:
+                self.started = min(self.started or time, time)
+                self.last_active = max(self.last_active or time, time)
+        if is_turn and self.passage_chars:
+            yield self._close_passage()
+        if message.role == "tool":
+            for path in message.wrote:
+                if len(self.wrote) < _MAX_WRITTEN_FILES:
+                    self.wrote[mask(path[:4096])] = self.row
+            text = head_and_tail(message.text, REPORT_CHARS if message.kind == "report" else TOOL_CHARS)
+            self.passage.tool.append(text)
+            self.passage_chars += len(text) + 1
+        elif message.kind != "local" or " " in message.text:
+            text = mask(strip_escapes(message.text))
+            self._note_talk(message, text, is_turn)
+            for position, piece in enumerate(_pieces(text)):
+                if position:
+                    yield self._close_passage()
+                self.passage.talk.append((message.role, piece))
+                self.passage_chars += len(piece) + 1
+        if self.passage_chars >= PASSAGE_CHARS:
+            yield self._close_passage()
+
+    def _note_talk(self, message: Message, text: str, is_turn: bool) -> None:
+        if message.role == "assistant":
+            self.last_reply = text[:_TITLE_SOURCE_CHARS]
+            self.first_reply = self.first_reply or self.last_reply
+            if self.turns <= 1:
+                self.first_outcome = self.last_reply
+        elif message.role == "user" and message.kind != "local":
+            self.pool.add(text)
+            self.turns += is_turn
+            if is_turn and not message.inherited and len(self.first_prompts) < _TITLE_PROMPTS:
+                self.first_prompts.append(text[:_TITLE_SOURCE_CHARS])
+
+    def _close_passage(self) -> Document:
+        passage = self.passage
+        sizes = [sum(len(text) for role, text in passage.talk if (role == "user") == own) for own in (True, False)]
+        opening = passage.talk[0][1] if passage.talk else passage.tool[0]
+        self.rows += [*sizes, self.passage_chars - sum(sizes), zlib.crc32(opening.encode())]
+        # Masking all of a passage's tool text at once is much quicker than piece by piece.
+        document = passage_document(self.row, passage.talk, mask(strip_escapes("\n".join(passage.tool))))
+        self.passage, self.passage_chars, self.row = Passage(), 0, self.row + 1
+        return document
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while len(text) - start > PASSAGE_CHARS:
+        end = start + PASSAGE_CHARS
+        end = text.rfind(" ", start + PASSAGE_CHARS // 2, end) + 1 or end
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _masked(thread: Thread) -> Thread:
+    def tidy(text: str | None, limit: int) -> str | None:
+        return one_line(mask(strip_escapes(text[:_TITLE_SOURCE_CHARS])), limit) or None if text else None
+
+    return msgspec.structs.replace(
+        thread,
+        name=tidy(thread.name, _NAME_CHARS),
+        generated_title=tidy(thread.generated_title, TITLE_CHARS),
+        branch=tidy(thread.branch, _NAME_CHARS),
+        directory=thread.directory if thread.directory and "\0" not in thread.directory else None,
+    )
+
+
+def _absolute(path: str, directory: str | None) -> str:
+    is_windows_path = path[1:3] in (":\\", ":/")
+    return path if is_windows_path or not directory else os.path.normpath(os.path.join(directory, path))

@@ -1,0 +1,77 @@
+"""What goes into the full text: for each thread a heading (row 0) and its passages (rows 1 and up)."""
+
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import TypeVar
+
+import msgspec
+import zstandard
+from msgspec import Struct
+
+from index.reading.model import Role, ToolUse, Usage
+from index.store.entries import CacheDamaged, Entry
+from index.text.terms import distinct, exact_forms, prepare, stem_text
+
+# The fields that stems are counted in. The heading has the last two.
+USER, ASSISTANT, TOOL, TITLE, PLACE = FIELDS = ("u", "a", "t", "h", "p")
+
+Unpacked = TypeVar("Unpacked")
+
+
+class Passage(Struct, array_like=True):
+    """A user turn and all that follows it, or a piece of that."""
+
+    talk: list[tuple[Role, str]] = []
+    tool: list[str] = []
+
+
+class Ledger(Struct, array_like=True):
+    model_calls: list[Usage] = []
+    tool_calls: list[ToolUse] = []
+
+
+class Document(Struct, array_like=True, gc=False):
+    row: int
+    stems: str
+    """JSON: the stems of each field."""
+    exact: str
+    stored: dict[str, bytes]
+
+
+def passage_document(row: int, talk: list[tuple[Role, str]], tool_text: str) -> Document:
+    user = prepare("\n".join([text for role, text in talk if role == "user"]))
+    assistant = prepare("\n".join([text for role, text in talk if role != "user"]))
+    # Tool text repeats itself so much that counting each token once per passage saves most of the work.
+    tool = distinct(prepare(tool_text))
+    stems = {USER: stem_text(user), ASSISTANT: stem_text(assistant), TOOL: stem_text(tool)}
+    stored = {"talk": pack(talk), "tool": pack(tool_text)}
+    return Document(row, msgspec.json.encode(stems).decode(), exact_forms((user, assistant, tool)), stored)
+
+
+def heading_document(entry: Entry, wrote: Iterable[str], ledger: Ledger, checkpoint: bytes) -> Document:
+    thread = entry.thread
+    title = " ".join(filter(None, (thread.name, thread.generated_title)))
+    folders = re.split(r"[/\\]", thread.directory or "")[-2:]
+    file_names = [re.split(r"[/\\]", path)[-1] for path in wrote]
+    place = " ".join([*folders, thread.branch or "", *file_names])
+    prepared = {TITLE: prepare(title), PLACE: distinct(prepare(place))}
+    stems = {field: stem_text(text) for field, text in prepared.items()}
+    stored = {"talk": pack([("summary", title)]), "tool": pack(place), "ledger": pack(ledger), "checkpoint": checkpoint}
+    return Document(0, msgspec.json.encode(stems).decode(), exact_forms(prepared.values()), stored)
+
+
+def pack(value: object) -> bytes:
+    return _compressor().compress(msgspec.msgpack.encode(value))
+
+
+def unpack(data: bytes, shape: type[Unpacked]) -> Unpacked:
+    try:
+        return msgspec.msgpack.decode(zstandard.decompress(data), type=shape)
+    except (zstandard.ZstdError, msgspec.DecodeError, ValueError, MemoryError) as error:
+        raise CacheDamaged(str(error)) from error
+
+
+@cache
+def _compressor() -> zstandard.ZstdCompressor:
+    return zstandard.ZstdCompressor(level=1, write_checksum=True)

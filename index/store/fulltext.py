@@ -1,0 +1,103 @@
+"""Reading the tantivy index: which documents hold a term and how often, and their text."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+import tantivy
+from tantivy import Occur, Query
+
+from index.reading.model import Role
+from index.store.documents import Ledger, unpack
+from index.store.entries import CacheDamaged
+from index.store.schema import document_key, translating_errors
+
+Stored = TypeVar("Stored")
+
+_K1, _B = 1.2, 0.75  # tantivy's fixed BM25 parameters
+
+
+class Postings(msgspec.Struct):
+    """The documents that hold a stem in one field. Each score is `ceiling * count / (count + saturation)`."""
+
+    keys: list[int] = []
+    scores: Sequence[float] = ()
+    ceiling: float = 1.0
+    saturation: float = 1.0
+
+
+class FullText:
+    """A snapshot to search. Any method raises `CacheDamaged` if the files turn out to be damaged."""
+
+    def __init__(self, index: tantivy.Index) -> None:
+        with translating_errors(CacheDamaged):
+            index.config_reader("manual")
+            self._schema = index.schema
+            self._searcher = index.searcher()
+
+    def postings(self, field: str, stem: str) -> Postings:
+        """Tantivy does not hand out counts, and its own scores also reflect documents that are deleted but not yet
+        merged away, so by them a refreshed index would rank unlike a rebuilt one. But a JSON field has no length norm:
+        the count is all that sets one document's score apart from another's, and the ranking can solve for it.
+        """
+        with translating_errors(CacheDamaged):
+            query = Query.term_query(self._schema, f"stems.{field}", stem, index_option="freq")
+            hits = self._hits(query, self._searcher.doc_freq(f"stems.{field}", stem))
+            if not hits:
+                return Postings()
+            scores, addresses = zip(*hits, strict=True)
+            boost, idf, fraction = msgspec.json.decode(query.explain(self._searcher, addresses[0]).to_json())["details"]
+            length, average_length = (detail["value"] for detail in fraction["details"][-2:])
+            saturation = _K1 * (1 - _B + _B * length / average_length)
+            return Postings(self._keys(addresses), scores, boost["value"] * idf["value"], saturation)
+
+    def with_nearby(self, fields: Iterable[str], stems: Sequence[str], slop: int) -> list[int]:
+        """The documents where these stems, at least two, follow each other within `slop` places."""
+        phrases = [Query.phrase_query(self._schema, f"stems.{field}", list(stems), slop) for field in fields]
+        return self._matching(Occur.Should, phrases)
+
+    def with_all_forms(self, forms: Iterable[str]) -> list[int]:
+        return self._matching(Occur.Must, [self._form_query(form) for form in forms])
+
+    def with_any_form(self, forms: Iterable[str]) -> list[int]:
+        return self._matching(Occur.Should, [self._form_query(form) for form in forms])
+
+    def forms_starting(self, prefix: str) -> list[str]:
+        """The unstemmed words and tokens with this prefix. Some may be of deleted documents."""
+        with translating_errors(CacheDamaged):
+            return [form for form, _ in self._searcher.terms_with_prefix("exact", prefix)]
+
+    def talk(self, number: int, row: int) -> list[tuple[Role, str]]:
+        return self._stored(number, row, "talk", list[tuple[Role, str]]) or []
+
+    def tool_text(self, number: int, row: int) -> str:
+        return self._stored(number, row, "tool", str) or ""
+
+    def ledger(self, number: int) -> Ledger:
+        return self._stored(number, 0, "ledger", Ledger) or Ledger()
+
+    def stored_bytes(self, number: int, row: int, field: str) -> bytes:
+        with translating_errors(CacheDamaged):
+            hits = self._hits(Query.term_query(self._schema, "key", document_key(number, row)), 1)
+            return (self._searcher.doc(hits[0][1]).get_first(field) if hits else None) or b""
+
+    def _stored(self, number: int, row: int, field: str, shape: type[Stored]) -> Stored | None:
+        data = self.stored_bytes(number, row, field)
+        return unpack(data, shape) if data else None
+
+    def _form_query(self, form: str) -> Query:
+        return Query.term_query(self._schema, "exact", form, index_option="basic")
+
+    def _matching(self, occur: Occur, queries: list[Query]) -> list[int]:
+        if not queries:
+            return []
+        with translating_errors(CacheDamaged):
+            query = Query.boolean_query([(occur, query) for query in queries])
+            return self._keys([address for _, address in self._hits(query, self._searcher.num_docs)])
+
+    def _hits(self, query: Query, limit: int) -> list[tuple[Any, tantivy.DocAddress]]:
+        return self._searcher.search(query, limit, count=False).hits if limit else []
+
+    def _keys(self, addresses: Sequence[tantivy.DocAddress]) -> list[int]:
+        keys: list[Any] = self._searcher.fast_field_values("key", list(addresses))
+        return keys

@@ -1,0 +1,133 @@
+"""Reading one source, from the start or from where the last reading stopped."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from index.agents import AGENTS
+from index.reading.files import COMPRESSED, describe, open_bytes
+from index.reading.model import READ_ERRORS, Reading, Source, StartOver, Thread
+from index.store.digest import Digest
+from index.store.disk import stable_hash
+from index.store.documents import Document, unpack
+from index.store.entries import CacheDamaged, Entry
+from index.store.homes import is_excluded
+
+# A smaller file is read again in less time than its checkpoint is worth in space.
+CONTINUE_FROM_BYTES = 4_000_000
+# Whether a file has only grown is judged by all of its bytes up to this size, and beyond it by evenly spread blocks.
+_HASHED_BYTES = 8_000_000
+_HASHED_BLOCKS = 128
+_STEP_DOCUMENTS = 40
+
+
+class Job(Struct):
+    agent: str
+    source: Source
+    number: int
+    excluded: list[str]
+    checkpoint: bytes = b""
+    size: int = 0
+    """How many bytes there are to read."""
+
+
+class Step(Struct, omit_defaults=True):
+    """A job's output comes in steps, so that a huge transcript is never in memory. They apply in this order."""
+
+    number: int
+    drop_thread: bool = False
+    drop_rows: list[int] = []
+    documents: list[Document] = []
+    done: bool = False
+    entry: bytes = b""
+    """As JSON. A job that ends without one was of an excluded project."""
+
+
+def has_only_grown(entry: Entry, source: Source) -> bool:
+    old = entry.source.files
+    if entry.read_hash is None or not source.files or source.files[1:] != old[1:]:
+        return False
+    same_detail = stable_hash(msgspec.structs.replace(source, files=old)) == entry.version
+    grown = source.files[0].path == old[0].path and source.files[0].size > max(old[0].size, entry.read_to - 1)
+    return same_detail and grown and _content_hash(old[0].path, old[0].size) == entry.read_hash
+
+
+def run(job: Job) -> Iterator[Step]:
+    if job.checkpoint:
+        try:
+            digest = unpack(job.checkpoint, Digest)
+            yield Step(job.number, drop_rows=[0, digest.row])
+            yield from _read(job, digest)
+            return
+        except (StartOver, CacheDamaged):
+            yield Step(job.number, drop_thread=True)
+    # The directory is only certain at the end of a file, and no text of an excluded project may be written before.
+    if job.excluded and _is_excluded(_thread_of(job), job.excluded):
+        yield Step(job.number, done=True)
+    else:
+        yield from _read(job, Digest())
+
+
+def failure(job: Job, cause: str) -> Step:
+    """Ends a job that could not run. No source has version 0, so the next refresh tries it again."""
+    entry = Entry(job.number, msgspec.structs.replace(job.source, detail=""), 0, Thread(), error=cause)
+    return Step(job.number, drop_thread=True, done=True, entry=msgspec.json.encode(entry))
+
+
+def _read(job: Job, digest: Digest) -> Iterator[Step]:
+    growing = job.source.files[0] if job.source.files else None
+    large = growing and growing.size >= CONTINUE_FROM_BYTES and not growing.path.endswith(COMPRESSED)
+    content_hash = _content_hash(growing.path, growing.size) if growing and large else None
+    documents, error = [], None
+    try:
+        for document in digest.take(AGENTS[job.agent].read(job.source, digest.reading)):
+            documents.append(document)
+            if len(documents) == _STEP_DOCUMENTS:
+                yield Step(job.number, documents=documents)
+                documents = []
+    except StartOver:
+        raise
+    except Exception as caught:  # Even a reader's own bug costs only the rest of this one file.
+        error = describe(caught) if isinstance(caught, READ_ERRORS) else f"unexpected content ({type(caught).__name__})"
+    if _is_excluded(digest.reading.thread, job.excluded):
+        yield Step(job.number, drop_thread=True, done=True)
+        return
+    continuable = content_hash is not None and digest.reading.memory is not None and not error
+    entry, last_documents = digest.finish(job.number, job.source, continuable)
+    entry.error, entry.read_hash = error, content_hash if continuable else None
+    if error and not job.source.files:
+        entry.version = 0  # A database may only have been busy.
+    yield Step(job.number, documents=documents + last_documents, done=True, entry=msgspec.json.encode(entry))
+
+
+def _thread_of(job: Job) -> Thread:
+    reading = Reading()
+    try:
+        for _ in AGENTS[job.agent].read(job.source, reading):
+            pass
+    except Exception:  # The reading proper reports it.
+        pass
+    return reading.thread
+
+
+def _is_excluded(thread: Thread, patterns: list[str]) -> bool:
+    hashes = (hashlib.sha256(os.fsencode(pattern)).hexdigest() for pattern in patterns)
+    return is_excluded(thread.directory, patterns) or thread.directory_sha256 in hashes
+
+
+def _content_hash(path: str, size: int) -> int | None:
+    """Of the file's first `size` bytes, and of which file it is: an editor that saves it makes a new one."""
+    block = min(size, _HASHED_BYTES) // _HASHED_BLOCKS + 1
+    digest = hashlib.sha1(usedforsecurity=False)
+    try:
+        with open_bytes(path) as file:
+            digest.update(str(os.fstat(file.fileno()).st_ino).encode())
+            for place in range(_HASHED_BLOCKS):
+                os.lseek(file.fileno(), max(size - block, 0) * place // (_HASHED_BLOCKS - 1), os.SEEK_SET)
+                digest.update(os.read(file.fileno(), min(block, size)))
+    except READ_ERRORS:
+        return None
+    return int.from_bytes(digest.digest()[:7])

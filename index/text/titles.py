@@ -1,0 +1,70 @@
+"""Titles for sessions whose agent made none."""
+
+import re
+from collections.abc import Iterator
+
+from index.text.plain import one_line
+
+TITLE_CHARS = 100
+_LINES_CONSIDERED = 12
+_TELLING_WORDS = 4
+_TELLING_UNSPACED_CHARS = 6
+
+_ROLE_PLAY = r"(?i)(you are|you're|your task|act as)\b"
+_STOCK_LINE = (
+    r"(?i)(context|summary|overview|background|plan|goal|task|instructions?|conversation|(user|assistant|human)\W*\d*"
+    r"|(please )?(implement|execute|follow) (the following|this) plan)\W*$"
+)
+_PLEASANTRY = r"(?i)^(?:(?:perfect|great|excellent|done|good|sure|okay|ok|all done|all set)\b\W+)+"
+
+
+def candidate_titles(prompts: list[str], replies: list[str]) -> list[str]:
+    """Possible titles, best first. There are several because the first may turn out to be a shared template's."""
+    headlines = [line for prompt in prompts if (line := _headline(prompt))]
+    answers = [line for reply in replies if (line := _reply_headline(reply))]
+    candidates = [line for line in headlines[:1] if _is_telling(line) or _is_plain_request(line)]
+    if headlines and headlines[0].startswith("/"):
+        candidates += [f"{headlines[0]}: {answer}" for answer in answers]
+    else:
+        candidates += [line for line in headlines[1:] if _is_telling(line)][:1] + answers
+    return list(dict.fromkeys(one_line(title, TITLE_CHARS) for title in candidates or headlines[:1]))[:4]
+
+
+def _is_telling(line: str) -> bool:
+    if re.match(_ROLE_PLAY, line):
+        return False
+    words = re.findall(r"[^\W\d_]{2,}", line.partition(" ")[2] if line.startswith("/") else line)
+    return len(words) >= _TELLING_WORDS or sum(ord(c) > 0x2E7F for c in line) >= _TELLING_UNSPACED_CHARS
+
+
+def _is_plain_request(line: str) -> bool:
+    return len(line.split()) > 1 and not line.startswith("/") and not re.match(_ROLE_PLAY, line)
+
+
+def _headline(prompt: str) -> str:
+    lines = list(_content_lines(prompt))
+    if not lines:
+        return ""
+    # "Look at this:" only announces what follows.
+    line = f"{lines[0]} {lines[1]}" if len(lines) > 1 and lines[0].endswith(":") and len(lines[0]) < 40 else lines[0]
+    return re.sub(r"(?i)^(implementation )?plan\s*[:—–-]\s*", "", line)
+
+
+def _reply_headline(reply: str) -> str:
+    for line in _content_lines(reply):
+        sentence = re.split(r"(?<=[a-z)`]{2}[.!])\s", re.sub(_PLEASANTRY, "", line), maxsplit=1)[0].rstrip(":.")
+        if _is_telling(sentence) and not re.match(r"(?i)here('s| is| are)\b|let me\b|[|{\"]", sentence):
+            return sentence
+    return ""
+
+
+def _content_lines(text: str) -> Iterator[str]:
+    """The first lines, without markup, rules, tags and stock headings."""
+    lines = [line for line in text[:4000].splitlines() if line.strip()]
+    for line in lines[:_LINES_CONSIDERED]:
+        if line.lstrip().startswith(("```", "---", "===")):
+            continue
+        line = re.sub(r"^\s*(?:</?[A-Za-z][^<>]*>\s*)+|</[A-Za-z][\w-]*>|\[Image #\d+\]|\*\*|`", "", line)
+        line = one_line(re.sub(r"^\s*(?:#+|[>*•-])\s+", "", line))
+        if re.search(r"\w", line) and not re.match(_STOCK_LINE, line):
+            yield line
