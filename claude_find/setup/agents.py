@@ -1,0 +1,86 @@
+"""Where each agent looks for skills and MCP servers."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+
+from claude_find.errors import UserError
+from claude_find.setup.apply import Change, apply
+from claude_find.setup.edits import PROGRAM, Edit, WholeFile
+from claude_find.setup.servers import JsonServerEntry, TomlServerEntry
+from index.agents import AGENTS, ALIASES
+
+_SUPPORTED = ("claude", "codex", "gemini")
+_FOLDER_VARIABLES = (
+    *(f"CLAUDE_FIND_{kind}_DIR" for kind in ("CACHE", "CONFIG", "DATA")),
+    *(f"XDG_{kind}_HOME" for kind in ("CACHE", "CONFIG", "DATA")),
+)
+
+
+def set_up_skill(agents: list[str] | None, remove: bool) -> list[Change]:
+    """Installs or removes the skill. With no agents named, for those that have a home."""
+    skill = WholeFile(Path(__file__).with_name("SKILL.md").read_text(encoding="utf-8"))
+    # Codex also reads ~/.agents/skills, but so does Gemini, and neither could then be set up without the other.
+    return [apply(agent, _home(agent) / "skills" / PROGRAM / "SKILL.md", skill, remove) for agent in _chosen(agents)]
+
+
+def set_up_mcp(agents: list[str] | None, remove: bool) -> list[Change]:
+    """Registers or unregisters the MCP server. With no agents named, for those that have a home."""
+    chosen = _chosen(agents)
+    command = PROGRAM if remove else _installed_command()
+    return [apply(agent, *_server_entry(agent, command), remove) for agent in chosen]
+
+
+def _server_entry(agent: str, command: str) -> tuple[Path, Edit]:
+    if agent == "claude":
+        folder = _home(agent) if os.environ.get(AGENTS[agent].home_variable) else Path.home()
+        return folder / ".claude.json", JsonServerEntry(command, type="stdio")
+    if agent == "codex":
+        # Codex hides most of the environment from a server, which would then search other folders than the command.
+        variables = [*(each.home_variable for each in AGENTS.values()), *_FOLDER_VARIABLES]
+        in_use = [name for name in variables if os.environ.get(name)]
+        return _home(agent) / "config.toml", TomlServerEntry(command, **({"env_vars": in_use} if in_use else {}))
+    return _home(agent) / "settings.json", JsonServerEntry(command)
+
+
+def _home(agent: str) -> Path:
+    return Path(AGENTS[agent].default_home(os.environ)).absolute()
+
+
+def _chosen(agents: list[str] | None) -> list[str]:
+    if agents:
+        return list(dict.fromkeys(map(_supported, agents)))
+    if present := [agent for agent in _SUPPORTED if _is_present(agent)]:
+        return present
+    homes = ", ".join(str(_home(agent)) for agent in _SUPPORTED)
+    raise UserError("bad_home", f"Found no agent to set up: looked for {homes}. Name one with --agent.")
+
+
+def _is_present(agent: str) -> bool:
+    # Claude Code's settings can exist without its home, since they are usually beside it.
+    return os.path.isdir(_home(agent)) or os.path.isfile(_server_entry(agent, PROGRAM)[0])
+
+
+def _supported(name: str) -> str:
+    agent = ALIASES.get(name, name)
+    if agent not in _SUPPORTED:
+        raise UserError("bad_argument", f"Cannot set up {name!r}. --agent takes {', '.join(_SUPPORTED)}.")
+    return agent
+
+
+def _installed_command() -> str:
+    """An absolute path, since an agent started from an editor or a launcher may have another PATH.
+
+    Links are not followed: the link is what stays put when a package manager upgrades the program.
+    """
+    running = sys.argv[0] if Path(sys.argv[0]).stem == PROGRAM else None
+    found = (
+        (running and shutil.which(running))
+        or shutil.which(PROGRAM, path=sysconfig.get_path("scripts"))
+        or shutil.which(PROGRAM)
+    )
+    if not found:
+        raise UserError("not_found", f"There is no {PROGRAM} command for an agent to run. Install the package first.")
+    return os.path.abspath(found)

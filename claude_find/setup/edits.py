@@ -1,0 +1,75 @@
+"""Ways to put something of ours in a file's text and take it out again. A missing file is the empty text."""
+
+import re
+from abc import ABC, abstractmethod
+
+from claude_find.setup.files import Refusal
+
+PROGRAM = "claude-find"
+SIGNATURE = "Installed by `claude-find setup`"
+
+
+class NotOurs(Refusal):
+    """Something else has the name that we would use."""
+
+
+class Edit(ABC):
+    owns_file = False
+    new_file_mode = 0o666
+
+    @abstractmethod
+    def is_in(self, text: str) -> bool:
+        """Whether some version of it is there. Raises `Refusal` for a text that must be left alone."""
+
+    @abstractmethod
+    def add(self, text: str) -> str:
+        """The text with the current version in it."""
+
+    @abstractmethod
+    def remove(self, text: str) -> str:
+        """The text without it. Only called when it is there."""
+
+
+class WholeFile(Edit):
+    """A file that is all ours, known by the signature in it."""
+
+    owns_file = True
+
+    def __init__(self, content: str) -> None:
+        self._content = content
+
+    def is_in(self, text: str) -> bool:
+        if text and SIGNATURE not in text:
+            raise NotOurs("This file was not installed by claude-find setup. Move it away to install ours.")
+        return bool(text)
+
+    def add(self, text: str) -> str:
+        return self._content
+
+    def remove(self, text: str) -> str:
+        return ""
+
+
+class StartupBlock(Edit):
+    """Lines between two markers in a shell's start-up file."""
+
+    _OPENING = "# >>> claude-find completions >>>"
+    _CLOSING = "# <<< claude-find completions <<<"
+    _BLOCK = re.compile(f"^{_OPENING}$.*?^{_CLOSING}$\n?", re.MULTILINE | re.DOTALL)
+
+    def __init__(self, lines: str) -> None:
+        self._block = f"{self._OPENING}\n{lines}\n{self._CLOSING}\n"
+
+    def is_in(self, text: str) -> bool:
+        blocks = len(self._BLOCK.findall(text))
+        if not blocks == text.count(self._OPENING) == text.count(self._CLOSING):
+            raise Refusal("The 'claude-find completions' markers do not pair up. Delete that block, then try again.")
+        return blocks > 0
+
+    def add(self, text: str) -> str:
+        if self.is_in(text):
+            return self._BLOCK.sub(lambda _: self._block, text)
+        return text + ("\n" if text and not text.endswith("\n") else "") + self._block
+
+    def remove(self, text: str) -> str:
+        return self._BLOCK.sub("", text)

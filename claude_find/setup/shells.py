@@ -1,0 +1,75 @@
+"""Where each shell loads completions from."""
+
+import argparse
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from claude_find.errors import UserError
+from claude_find.setup.apply import Change, apply
+from claude_find.setup.completion_script import completion_script
+from claude_find.setup.edits import PROGRAM, StartupBlock, WholeFile
+
+SHELLS = ("bash", "zsh", "fish")
+
+# bash only finds the script by itself where the bash-completion package is installed.
+_LOAD_IN_BASH = 'if [ -n "${{BASH_VERSION-}}" ] && [ -r {script} ]; then . {script}; fi'
+
+# zsh has no folder of the person's own on its fpath, and adding one this late would need a second, slow compinit.
+_LOAD_IN_ZSH = """\
+if [[ -r {script} ]]; then
+  (( $+functions[compdef] )) || {{ autoload -Uz compinit && compinit -i; }}
+  autoload -Uz {script} && compdef _claude-find claude-find
+fi"""
+
+
+def set_up_completions(parser: argparse.ArgumentParser, shell: str | None, remove: bool) -> list[Change]:
+    """Installs or removes completions for the shell, by default the one in $SHELL."""
+    shell = _chosen(shell)
+    script = _script_path(shell)
+    changes = [apply(shell, script, WholeFile(completion_script(parser, shell)), remove)]
+    if shell != "fish" and (remove or changes[0].action != "failed"):
+        startup_file, loader = (_bash_startup_file(), _LOAD_IN_BASH) if shell == "bash" else (_zshrc(), _LOAD_IN_ZSH)
+        changes.append(apply(shell, startup_file, StartupBlock(loader.format(script=_quoted(script))), remove))
+    return changes
+
+
+def _chosen(shell: str | None) -> str:
+    name = shell or Path(os.environ.get("SHELL", "")).stem
+    if name not in SHELLS:
+        problem = f"There are no completions for {name!r}" if name else "$SHELL is not set"
+        raise UserError("bad_argument", f"{problem}. Choose one of {', '.join(SHELLS)} with --shell.")
+    return name
+
+
+def _script_path(shell: str) -> Path:
+    if shell == "fish":
+        return _folder("XDG_CONFIG_HOME", ".config") / "fish" / "completions" / f"{PROGRAM}.fish"
+    data = _folder("XDG_DATA_HOME", ".local/share")
+    if shell == "bash":
+        return data / "bash-completion" / "completions" / PROGRAM
+    return data / "zsh" / "site-functions" / f"_{PROGRAM}"
+
+
+def _bash_startup_file() -> Path:
+    if sys.platform != "darwin":
+        return Path.home() / ".bashrc"
+    # Terminals on macOS start login shells, which read only the first of these that exists.
+    candidates = [Path.home() / name for name in (".bash_profile", ".bash_login", ".profile")]
+    return next(filter(Path.exists, candidates), candidates[0])
+
+
+def _zshrc() -> Path:
+    return _folder("ZDOTDIR", "") / ".zshrc"
+
+
+def _folder(variable: str, usual: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / usual).absolute()
+
+
+def _quoted(path: Path) -> str:
+    """Relative to the home folder where possible, since start-up files are often shared between machines."""
+    if path.is_relative_to(Path.home()):
+        return "~/" + shlex.quote(path.relative_to(Path.home()).as_posix())
+    return shlex.quote(path.as_posix())
