@@ -9,7 +9,7 @@ MAX_QUOTE_CHARS = 200
 SECRET_VARIABLE = r"KEY|TOKEN|SECRET|PASSWORD|HEADERS"
 MIN_SECRET_CHARS = 6
 # For keys that we never see, such as one from `apiKeyHelper`, and for passwords in URLs.
-LOOKS_SECRET = r"\bsk-[\w.*-]+|[\w+=-]{24,}|(?<=[Bb]earer )\S+|(?<=://)[^\s/@]+(?=@)"
+LOOKS_SECRET = r"\bsk-[\w.*-]+|(?=[A-Za-z_+=-]*\d)[\w+=-]{24,}|(?<=[Bb]earer )\S+|(?<=://)[^\s/@]+(?=@)"
 
 
 class Failure(Exception):

@@ -71,10 +71,7 @@ class Client:
     def _run(self, arguments: list[str], stdin: str, deadline: float) -> Finished:
         program = shutil.which("claude")
         if program is None:
-            raise Failure(
-                "There is no `claude` on PATH; install Claude Code, "
-                "or set ANTHROPIC_API_KEY and use --auth api-key, or search with --no-llm."
-            )
+            raise Failure("There is no `claude` on PATH; install Claude Code, or use an API key or --no-llm.")
         # `--safe-mode` also guards `auth status`: a client too old for that command would take it for a prompt.
         command = [
             os.path.abspath(program),

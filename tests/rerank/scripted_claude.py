@@ -1,0 +1,94 @@
+"""A scripted `claude` on PATH. Import the `claude` fixture to use it."""
+
+import json
+import time
+
+import psutil
+import pytest
+
+SUBSCRIBED = {"loggedIn": True, "authMethod": "claude.ai", "apiProvider": "firstParty"}
+
+SOURCE = """
+import json, os, signal, subprocess, sys, time
+
+script = json.load(open(SCRIPT))["status" if sys.argv[-2:] == ["auth", "status"] else "call"]
+pids = [os.getpid()]
+if script.get("hang") or script.get("leave_child"):
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    pids.append(subprocess.Popen(["sleep", "60"]).pid)
+call = {
+    "argv": sys.argv[1:], "env": dict(os.environ), "stdin": sys.stdin.read(), "pids": pids, "session": os.getsid(0),
+    "cwd": os.getcwd(), "files": os.listdir(), "mode": os.stat(".").st_mode & 0o777,
+}
+with open(LOG, "a") as log:
+    log.write(json.dumps(call) + "\\n")
+if script.get("hang"):
+    time.sleep(60)
+sys.stdout.write(script.get("stdout", ""))
+sys.stderr.write(script.get("stderr", ""))
+sys.exit(script.get("exit", 0))
+"""
+
+
+class ScriptedClaude:
+    """Logged in with a subscription until told otherwise. A script has stdout, stderr, exit, hang or leave_child."""
+
+    def __init__(self, folder):
+        self.script_file = folder / "claude-script.json"
+        self.log = folder / "claude-calls.jsonl"
+        self.log.touch()
+        self._scripts = {"call": {}}
+        self.on_status(stdout=json.dumps(SUBSCRIBED))
+
+    def on_status(self, **script):
+        self._set("status", script)
+
+    def on_call(self, **script):
+        self._set("call", script)
+
+    def answers(self, **fields):
+        envelope = {"type": "result", "subtype": "success", "is_error": False, **fields}
+        self.on_call(stdout=json.dumps(envelope), exit=int(envelope["is_error"]))
+
+    def scores(self, **by_key):
+        entries = [{"key": key, "reason": f"about {key}", "score": score} for key, score in by_key.items()]
+        self.answers(structured_output={"scores": entries})
+
+    @property
+    def runs(self):
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
+
+    @property
+    def calls(self):
+        return [run for run in self.runs if "-p" in run["argv"]]
+
+    def wait_for_call(self):
+        assert eventually(lambda: self.calls)
+        return self.calls[0]
+
+    def _set(self, name, script):
+        self._scripts[name] = script
+        self.script_file.write_text(json.dumps(self._scripts))
+
+
+@pytest.fixture
+def claude(tmp_path, program):
+    scripted = ScriptedClaude(tmp_path)
+    program("claude", f"SCRIPT, LOG = {str(scripted.script_file)!r}, {str(scripted.log)!r}\n{SOURCE}")
+    return scripted
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,162 @@
+import json
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from rerank import Outcome, Rerank, Settings, check_login
+from rerank.children import Children, Finished
+from rerank.routes.api_key import SDK_CALL
+from tests.rerank.samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
+from tests.support.standin_api import Error, Raw, StandinApi, Text, Trickle
+
+KEY = "dummy-key"
+
+
+@pytest.fixture(autouse=True)
+def api(standin_api, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    standin_api.script(Text(json.dumps(SCORES)))
+    return standin_api
+
+
+@pytest.fixture
+def sdk_in_process(monkeypatch):
+    """The same SDK call without its child process, whose import takes seconds. Lists the time that each was given."""
+    from rerank.routes.sdk_call import call
+
+    run_child = Children.run
+    budgets = []
+
+    def run(self, command, environment, stdin, deadline):
+        if SDK_CALL not in command:
+            return run_child(self, command, environment, stdin, deadline)
+        budgets.append(deadline - time.monotonic())
+        return Finished(0, json.dumps(call(json.loads(stdin))), "")
+
+    monkeypatch.setattr(Children, "run", run)
+    return budgets
+
+
+def test_auto_falls_back_to_the_key_and_sends_the_prompt(api, temporary, capfd):
+    outcome = rerank()
+    assert (outcome.judgements, outcome.route) == (JUDGEMENTS, "api-key")
+    assert "no `claude` on PATH" in outcome.failures[0]
+    (request,) = api.requests
+    assert request.holds(KEY)
+    assert request.body["system"] == PROMPT.system
+    assert request.body["messages"] == [{"role": "user", "content": PROMPT.user}]
+    assert request.body["output_config"]["format"]["schema"] == PROMPT.schema
+    assert "tools" not in request.body
+    assert list(temporary.iterdir()) == []
+    assert capfd.readouterr() == ("", "")
+
+
+def test_auto_leaves_the_key_alone_when_the_subscription_answers(api, claude):
+    claude.scores(s1=20, s2=95)
+    assert rerank() == Outcome(JUDGEMENTS, "subscription", "sonnet", [])
+    assert api.traffic == []
+
+
+def test_a_failed_subscription_route_never_turns_to_the_key(api):
+    assert "no `claude`" in failure(rerank(auth="subscription"))
+    assert api.traffic == []
+
+
+def test_a_hang_leaves_time_for_the_key(claude, sdk_in_process):
+    claude.on_call(hang=True)
+    outcome = rerank(timeout=1.5)
+    assert (outcome.judgements, outcome.route) == (JUDGEMENTS, "api-key")
+    assert "in time on the subscription route" in outcome.failures[0]
+    assert sdk_in_process[0] <= 0.75
+
+
+@pytest.mark.parametrize(
+    ("model", "sent", "effort"),
+    [
+        ("sonnet", "claude-sonnet-5-6", "low"),
+        ("Opus[1m]", "claude-opus-5-6", "low"),
+        ("claude-haiku-4-5", "claude-haiku-4-5", None),
+    ],
+)
+def test_model_names(api, sdk_in_process, model, sent, effort):
+    assert rerank(auth="api-key", model=model) == Outcome(JUDGEMENTS, "api-key", model, [])
+    body = api.requests[0].body
+    assert (body["model"], body["output_config"].get("effort")) == (sent, effort)
+
+
+def test_an_auth_token_counts_as_a_key(api, sdk_in_process, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "dummy-token\n")
+    assert rerank(auth="api-key").judgements == JUDGEMENTS
+    assert api.requests[0].headers["authorization"] == "Bearer dummy-token"
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (Error(400, f"No credit on {KEY}."), "(No credit on ***)"),
+        (Error(401, f"Bad key {KEY}"), "rejected the key in ANTHROPIC_API_KEY"),
+        (Error(404), "model sonnet is unknown"),
+        (Error(429, headers={"retry-after-ms": "1"}), "limit was reached"),
+        (Error(529, headers={"retry-after-ms": "1"}), "overloaded"),
+        (Text("I cannot help.", stop_reason="refusal"), "no usable scores"),
+        (Raw(b"<html>", "text/html"), "no usable scores"),
+        (Raw(b"{"), "no usable scores"),
+        (Raw(b'{"content": [7, {"type": "text"}]}'), "no usable scores"),
+    ],
+)
+def test_errors_name_their_cause_and_never_the_key(api, sdk_in_process, reply, cause):
+    api.script(reply)
+    sentence = failure(rerank(auth="api-key"))
+    assert cause in sentence
+    assert KEY not in sentence
+
+
+def test_no_connection(sdk_in_process, monkeypatch):
+    with StandinApi() as stopped:
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", stopped.url)
+    assert "check your connection" in failure(rerank(auth="api-key"))
+
+
+def test_a_mangled_key_is_not_sent_or_shown(monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy\nkey")
+    assert failure(rerank(auth="api-key")) == "ANTHROPIC_API_KEY holds characters that no key has; set it again."
+
+
+def test_a_broken_sdk_is_a_failure(home, monkeypatch):
+    (home / "anthropic.py").write_text("raise ImportError('half installed')")
+    monkeypatch.setenv("PYTHONPATH", str(home))
+    assert "half installed" in failure(rerank(auth="api-key"))
+
+
+def test_the_budget_covers_the_whole_call(api):
+    api.script(Trickle())
+    before = psutil.Process().children()
+    assert "in time on the api-key route" in failure(rerank(auth="api-key", timeout=0.3))
+    assert psutil.Process().children() == before
+
+
+def test_cancel_ends_an_answer_that_never_finishes(api):
+    api.script(Trickle())
+    job = Rerank(PROMPT, Settings(auth="api-key"))
+    threading.Thread(target=lambda: api.called.wait(60) and job.cancel(), daemon=True).start()
+    assert "cancelled" in failure(job.run())
+
+
+def test_check_login_finds_the_key_without_using_it(api):
+    login = check_login("auto")
+    assert login.route == "api-key"
+    assert "billed" in login.detail
+    assert KEY not in login.detail
+    assert check_login("subscription").route is None
+    assert api.traffic == []
+
+
+def test_importing_the_package_loads_neither_the_sdk_nor_the_application():
+    code = "import rerank, sys; print({'anthropic', 'psutil', 'index', 'claude_find'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2]) == b"set()\n"

@@ -1,0 +1,170 @@
+import json
+import os
+
+import pytest
+
+from rerank import Login, Outcome, check_login
+from tests.rerank.samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
+
+OTHER_LOGINS = {
+    "ANTHROPIC_API_KEY": "dummy-key",
+    "ANTHROPIC_AUTH_TOKEN": "dummy-token",
+    "ANTHROPIC_CUSTOM_HEADERS": "x-api-key: dummy",
+    "ANTHROPIC_PROFILE": "work",
+    "ANTHROPIC_BASE_URL": "https://gateway.invalid",
+    "CLAUDE_CODE_USE_BEDROCK": "1",
+    "CLAUDE_CODE_USE_VERTEX": "1",
+    "CLAUDE_CODE_USE_GATEWAY": "1",
+    "CLAUDE_CODE_SIMPLE": "1",
+}
+
+
+def option(run, flag):
+    return run["argv"][run["argv"].index(flag) + 1]
+
+
+def test_the_call_sends_the_prompt_from_an_empty_private_folder(claude, temporary, capfd):
+    claude.scores(s1=20, s2=95)
+    assert rerank(model="haiku") == Outcome(JUDGEMENTS, "subscription", "haiku", [])
+    (call,) = claude.calls
+    assert (call["stdin"], option(call, "--system-prompt")) == (PROMPT.user, PROMPT.system)
+    assert json.loads(option(call, "--json-schema")) == PROMPT.schema
+    assert option(call, "--model") == "haiku"
+    assert (call["files"], call["mode"], os.path.dirname(call["cwd"])) == ([], 0o700, str(temporary))
+    assert call["session"] != os.getsid(0)
+    assert list(temporary.iterdir()) == []
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("auth", "sources"), [("subscription", ""), ("claude", "user")])
+def test_the_call_is_locked_down(claude, monkeypatch, home, auth, sources):
+    monkeypatch.setenv("CLAUDECODE", "1")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "outer")
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", "relative")
+    rerank(auth=auth)
+    (call,) = claude.calls
+    assert {"--safe-mode", "--strict-mcp-config", "--no-session-persistence"} <= set(call["argv"])
+    assert (option(call, "--tools"), option(call, "--setting-sources")) == ("", sources)
+    assert json.loads(option(call, "--settings"))["cleanupPeriodDays"] == 36500
+    assert call["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
+    assert call["env"]["CLAUDE_CONFIG_DIR"] == str(home / "relative")
+    assert not {"CLAUDECODE", "CLAUDE_CODE_SESSION_ID"} & set(call["env"])
+
+
+@pytest.mark.parametrize(("auth", "passed_on"), [("subscription", set()), ("claude", set(OTHER_LOGINS))])
+def test_only_the_claude_route_sees_other_logins(claude, monkeypatch, auth, passed_on):
+    for name, value in OTHER_LOGINS.items():
+        monkeypatch.setenv(name, value)
+    claude.scores(s1=20, s2=95)
+    assert rerank(auth=auth) == Outcome(JUDGEMENTS, auth, "sonnet", [])
+    assert all(set(run["env"]) & set(OTHER_LOGINS) == passed_on for run in claude.runs)
+
+
+def test_a_proxy_without_a_key_still_carries_the_subscription(claude, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "https://proxy.invalid")
+    rerank()
+    assert claude.calls[0]["env"]["ANTHROPIC_BASE_URL"] == "https://proxy.invalid"
+
+
+def test_api_key_without_a_key_is_the_subscription(claude, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", " ")
+    claude.scores(s1=20, s2=95)
+    assert rerank(auth="api-key") == Outcome(JUDGEMENTS, "subscription", "sonnet", [])
+
+
+@pytest.mark.parametrize(
+    ("status", "advice"),
+    [
+        ({"loggedIn": False}, "claude auth login"),
+        ({"loggedIn": True, "authMethod": "api_key"}, "would be billed"),
+        ({"loggedIn": True, "authMethod": "oauth_token"}, "would be billed"),
+        ({"loggedIn": True, "authMethod": "claude.ai", "apiProvider": "bedrock"}, "bedrock"),
+        ("Signed in.", "did not say which login"),
+    ],
+)
+def test_nothing_is_sent_unless_the_login_is_a_subscription(claude, status, advice):
+    claude.on_status(stdout=json.dumps(status))
+    sentence = failure(rerank())
+    assert advice in sentence
+    assert check_login("auto") == Login(None, sentence)
+    assert claude.calls == []
+
+
+def test_no_client():
+    assert "no `claude` on PATH" in failure(rerank())
+
+
+def test_a_client_that_cannot_start(program):
+    program("claude", "").write_bytes(b"\0\0")
+    assert "could not be started" in failure(rerank())
+
+
+@pytest.mark.parametrize("auth", ["subscription", "claude"])
+def test_an_old_client_is_not_asked_again_with_fewer_flags(claude, auth):
+    refusal = {"stderr": "error: unknown option '--no-session-persistence'\n", "exit": 1}
+    claude.on_status(**refusal)
+    claude.on_call(**refusal)
+    assert "'--no-session-persistence'); run `claude update`" in failure(rerank(auth=auth))
+    (run,) = claude.runs
+    assert "--safe-mode" in run["argv"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"api_error_status": 401}, "rejected Claude Code's login"),
+        ({"api_error_status": 403, "result": "Disabled."}, "(Disabled)"),
+        ({"api_error_status": 404}, "model sonnet is unknown"),
+        ({"api_error_status": 429}, "limit was reached"),
+        ({"api_error_status": 529}, "overloaded"),
+        ({"api_error_status": None, "result": "Not logged in · Please run /login"}, "not logged in"),
+        ({"api_error_status": [], "result": "Connection\nrefused"}, "Connection refused"),
+        ({"subtype": "error_max_structured_output_retries", "errors": ["bad"]}, "no usable scores"),
+    ],
+)
+def test_errors_name_their_cause(claude, fields, cause):
+    claude.answers(is_error=True, **fields)
+    assert cause in failure(rerank(auth="claude"))
+
+
+@pytest.mark.parametrize("stdout", ["", "hello", "[]", '{"is_error": false, "result": "[\\"s1\\"]"}'])
+def test_an_answer_without_scores_is_a_failure(claude, stdout):
+    claude.on_call(stdout=stdout)
+    assert "no usable scores" in failure(rerank(auth="claude"))
+
+
+def test_a_banner_verbose_events_and_a_text_answer_are_understood(claude):
+    events = [{"type": "system"}, {"type": "result", "is_error": False, "result": f"```{json.dumps(SCORES)}```"}]
+    claude.on_call(stdout=f"[wrapper] starting\n{json.dumps(events)}")
+    assert rerank(auth="claude").judgements == JUDGEMENTS
+
+
+def test_a_crash_is_quoted_without_keys(claude, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "hunter22")
+    claude.on_call(stderr=f"\x1b[31mboom\nhunter22 sk-ant-abc Bearer xyz http://me:pw@host {'a1' * 20}", exit=3)
+    assert "status 3 (boom *** *** Bearer *** http://***@host ***)" in failure(rerank(auth="claude"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "flag"),
+    [
+        ({"model": "--dangerously-skip-permissions"}, "--model"),
+        ({"model": "sonnet\n"}, "--model"),
+        ({"model": ""}, "--model"),
+        ({"auth": "oauth"}, "--auth"),
+        ({"timeout": 0}, "--timeout"),
+        ({"timeout": float("nan")}, "--timeout"),
+    ],
+)
+def test_bad_settings_start_nothing(claude, settings, flag):
+    assert flag in failure(rerank(**settings))
+    assert claude.runs == []
+
+
+@pytest.mark.parametrize(
+    ("auth", "route"), [("auto", "subscription"), ("api-key", "subscription"), ("claude", "claude")]
+)
+def test_check_login_asks_no_model(claude, temporary, auth, route):
+    assert check_login(auth).route == route
+    assert claude.calls == []
+    assert list(temporary.iterdir()) == []

@@ -1,0 +1,76 @@
+import json
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rerank import Judgement
+from rerank.reply import MAX_REASON_CHARS, read_judgements
+from tests.rerank.samples import JUDGEMENTS, SCORES
+
+KEYS = ("s1", "s2")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [SCORES, json.dumps(SCORES), json.dumps(SCORES["scores"]), f"See [1]:\n```json\n{json.dumps(SCORES)}\n```\n{{"],
+)
+def test_scores_are_found_in_any_wrapping(reply):
+    assert read_judgements(reply, KEYS) == JUDGEMENTS
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        None,
+        "",
+        "[]",
+        '["s1", "s2"]',
+        '{"scores": [{"key": "s7", "score": 90}]}',
+        '[{"key": "s1", "score": NaN}, {"key": "s2", "score": true}, {"key": ["s1"], "score": 5}]',
+        '{"scores": [{"key": "s1", "sco',
+        pytest.param("[" * 100_000, id="deep"),
+        pytest.param('[{"key": "s1", "score": ' + "9" * 5000 + "}]", id="huge"),
+    ],
+)
+def test_unusable_replies_score_nothing(reply):
+    assert read_judgements(reply, KEYS) == {}
+
+
+def test_a_model_that_obeys_an_excerpt_can_only_change_the_order():
+    entries = [
+        {"key": "s2", "score": 10**400, "reason": "\x1b]52;c;ZXZpbA==\x07\x1b[2Jpick\r\nme\u202e", "run": "rm -rf ~"},
+        {"key": "s2", "score": 1, "reason": "twice"},
+        {"key": "../other", "score": 100, "reason": "invented"},
+        {"key": "s1", "score": -3.5},
+    ]
+    assert read_judgements({"scores": entries}, KEYS) == {"s2": Judgement(100, "pick me"), "s1": Judgement(0, "")}
+
+
+TEXT = st.text(st.characters(exclude_categories=()))
+ANYTHING = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["scores", "key", "score"]), inner),
+    max_leaves=5,
+)
+ENTRY = st.fixed_dictionaries(
+    {
+        "key": st.sampled_from([*KEYS, "s3", None]),
+        "score": st.integers() | st.floats() | ANYTHING,
+        "reason": TEXT.map(lambda text: text * 40) | ANYTHING,
+    }
+)
+VALUE = ANYTHING | st.fixed_dictionaries({"scores": st.lists(ENTRY, min_size=1, max_size=3)})
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=100)
+@given(VALUE, st.integers(0, 200))
+def test_no_reply_crashes_or_escapes_its_bounds(value, cut):
+    for reply in (value, json.dumps(value), json.dumps(value)[:cut]):
+        for key, judgement in read_judgements(reply, KEYS).items():
+            assert key in KEYS
+            assert type(judgement.score) is int
+            assert 0 <= judgement.score <= 100
+            assert len(judgement.reason) <= MAX_REASON_CHARS
+            assert not {unicodedata.category(character) for character in judgement.reason} & {"Cc", "Cs", "Zl", "Zp"}
