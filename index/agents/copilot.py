@@ -1,0 +1,232 @@
+"""GitHub Copilot CLI: a folder for each session, with a log of events and a small file that holds its name."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct, field
+
+from index.agents.base import Agent, Caller
+from index.reading.content import Count, has_text, patched_paths, shell_escape, usage_from_prompt, without_blocks
+from index.reading.files import Scan, plain_name, read_small_text, stamp_of
+from index.reading.model import Event, Kind, Message, Reading, Source, Thread, ToolUse, Usage
+from index.reading.passes import note_open_call, opening_records, recall, remember
+from index.reading.places import folder_above
+from index.reading.records import read_lines
+from index.reading.values import argument_text, epoch, path_argument
+
+_SESSIONS = "session-state"
+_EVENTS = "events.jsonl"
+_WORKSPACE = "workspace.yaml"
+_MAX_WORKSPACE_BYTES = 1 << 18
+_WRITING_TOOLS = ("create", "edit", "str_replace_editor")
+_INJECTED_TAGS = ("skill-context", "system_notification", "system_reminder", "reminder", "current_datetime")
+
+
+class Copilot(Agent):
+    name = "copilot"
+    label = "Copilot CLI"
+    home_variable = "COPILOT_HOME"
+    usual_home = ".copilot"
+    skip_permissions_flag = "--allow-all"
+
+    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+        loose_logs, folders = scan.folder(os.path.join(home, _SESSIONS), ".jsonl")
+        for stamp in loose_logs.values():
+            yield Source(stamp.path, (stamp,))
+        for folder in folders.values():
+            files, _ = scan.folder(folder, _EVENTS, _WORKSPACE)
+            if _EVENTS in files:
+                yield Source(files[_EVENTS].path, tuple(files[name] for name in (_EVENTS, _WORKSPACE) if name in files))
+
+    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+        replay = _Replay(reading.thread, recall(reading, _State))
+        continued = reading.memory is not None
+        for record in read_lines(source.path, _Record, reading, reading.offset if continued else 0):
+            yield from replay.events(record)
+        reading.memory = None
+        if reading.thread.session_id:
+            remember(reading, replay.state)
+        if len(source.files) > 1 and not continued:
+            _note_workspace(_read_workspace(source.files[1].path), reading.thread)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        stamp = stamp_of(path)
+        records = opening_records(stamp.path, _Record) if stamp else []
+        if not stamp or not any(record.type in ("session.start", "user.message") for record in records):
+            return None
+        workspace = stamp_of(os.path.join(os.path.dirname(path), _WORKSPACE)) if plain_name(path) == _EVENTS else None
+        return folder_above(path, _SESSIONS), Source(stamp.path, (stamp, workspace) if workspace else (stamp,))
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str] | None:
+        return None if fork else [f"--resume={session_id}"]
+
+    def caller(self, environ: Mapping[str, str]) -> Caller | None:
+        session_id = environ.get("COPILOT_AGENT_SESSION_ID") or None
+        return Caller(self.name, session_id) if session_id or environ.get("COPILOT_CLI") else None
+
+
+def _read_workspace(path: str) -> dict[str, str]:
+    import yaml
+
+    try:
+        # This loader builds only strings, lists and dicts, so a session named `no` or `1.10` keeps its name.
+        fields = yaml.load(read_small_text(path, _MAX_WORKSPACE_BYTES), yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        return {}
+    items = fields.items() if isinstance(fields, dict) else ()
+    return {key: value.encode(errors="replace").decode() for key, value in items if isinstance(value, str)}
+
+
+def _note_workspace(workspace: dict[str, str], thread: Thread) -> None:
+    thread.session_id = thread.session_id or workspace.get("id", "")
+    thread.directory = thread.directory or workspace.get("cwd") or None
+    thread.branch = thread.branch or workspace.get("branch") or None
+    name = workspace.get("name") or None
+    if name and workspace.get("user_named", "true") == "true":
+        thread.name = name
+    else:
+        thread.generated_title = name or workspace.get("summary") or None
+
+
+class _Tokens(Struct, rename="camel", gc=False):
+    model: str = ""
+    input_tokens: Count = 0
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
+    output_tokens: Count = 0
+
+
+class _Details(Struct, gc=False):
+    """The few fields wanted from `context`, `result`, `error` and each of `modelMetrics`."""
+
+    cwd: str | None = None
+    branch: str | None = None
+    content: Any = None
+    message: Any = None
+    usage: _Tokens | None = None
+
+
+class _Data(Struct, rename="camel", gc=False):
+    session_id: str = ""
+    start_time: str | float | None = None
+    context: _Details | None = None
+    info_type: str = ""
+    message: str = ""
+    content: str | None = None
+    source: str | None = None
+    summary_content: str | None = None
+    model: str | None = None
+    tool_call_id: str = ""
+    tool_name: str = ""
+    arguments: Any = None
+    result: _Details | str | None = None
+    error: _Details | str | None = None
+    usage: _Tokens | None = None
+    model_metrics: dict[str, _Details] | None = None
+
+
+class _Record(Struct, rename="camel", gc=False):
+    type: str = ""
+    id: str = ""
+    timestamp: str | float | None = None
+    agent_id: str | None = None
+    data: _Data = field(default_factory=_Data)
+
+
+class _State(Struct):
+    """All that the lines so far mean for the lines to come."""
+
+    model: str = ""
+    has_usage_records: bool = False
+    open_calls: dict[str, str] = field(default_factory=dict)
+
+
+class _Replay:
+    def __init__(self, thread: Thread, state: _State) -> None:
+        self.thread = thread
+        self.state = state
+
+    def events(self, record: _Record) -> Iterator[Event]:
+        time, created = epoch(record.timestamp), self.thread.created
+        inherited = bool(time and created and time < created)
+        self._note_facts(record, inherited)
+        for message in filter(has_text, self._said(record, time)):
+            message.inherited = inherited
+            yield message
+        if not inherited:
+            yield from self._counted(record, time)
+
+    def _note_facts(self, record: _Record, inherited: bool) -> None:
+        thread, data = self.thread, record.data
+        self.state.model = data.model or self.state.model
+        if record.type == "session.start" and not thread.session_id:
+            thread.session_id = data.session_id
+            thread.created = epoch(data.start_time)
+            if data.context:
+                thread.directory, thread.branch = data.context.cwd or None, data.context.branch or None
+        elif data.info_type == "fork" and data.message.startswith("Forked from") and not inherited:
+            ids = re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", data.message)
+            thread.forked_from = next((found for found in ids if found != thread.session_id), None)
+
+    def _said(self, record: _Record, time: float | None) -> Iterator[Message]:
+        data = record.data
+        match record.type:
+            case "user.message" if record.agent_id or (data.source or "").startswith("agent-"):
+                yield Message("assistant", data.content or "", time)
+            case "user.message" if not (data.source or "").startswith(("skill", "system")):
+                yield Message("user", without_blocks(data.content or "", _INJECTED_TAGS), time)
+            case "assistant.message":
+                yield Message("assistant", data.content or "", time)
+            case "session.compaction_complete":
+                yield Message("summary", data.summary_content or "", time)
+            case "tool.user_requested":
+                yield from shell_escape("".join(path_argument(data.arguments, "command")), "", time)
+            case "tool.execution_start":
+                note_open_call(self.state.open_calls, data.tool_call_id, data.tool_name)
+                yield _call(data, time)
+            case "tool.execution_complete":
+                yield _result(data, self.state.open_calls.pop(data.tool_call_id, ""), time)
+
+    def _counted(self, record: _Record, time: float | None) -> Iterator[Usage | ToolUse]:
+        data, session_id = record.data, self.thread.session_id
+        call_id = f"{session_id}:{record.id or time}"
+        if record.type == "tool.execution_start":
+            yield ToolUse(call_id, time, self.state.model, data.tool_name)
+        elif record.type == "session.usage_record" and data.usage:
+            self.state.has_usage_records = True
+            yield _usage(call_id, time, data.usage.model or self.state.model, data.usage)
+        elif record.type == "session.shutdown" and not self.state.has_usage_records:
+            # Totals for the session so far: under one id, each replaces the one before.
+            for model, metrics in (data.model_metrics or {}).items():
+                if metrics.usage:
+                    yield _usage(f"{session_id}:{model}", time, model, metrics.usage)
+
+
+def _call(data: _Data, time: float | None) -> Message:
+    text = argument_text(data.arguments)
+    writes = data.tool_name in _WRITING_TOOLS and path_argument(data.arguments, "command") != ("view",)
+    wrote = path_argument(data.arguments, "path") if writes else patched_paths(text)
+    return Message("tool", text, time, "call", data.tool_name, wrote)
+
+
+def _result(data: _Data, tool: str, time: float | None) -> Message:
+    outcome = data.result or data.error or ""
+    text = outcome if isinstance(outcome, str) else argument_text(outcome.content or outcome.message)
+    if tool == "ask_user" and (answer := re.match(r"User (?:selected|responded): ", text)):
+        return Message("user", text[answer.end() :], time, "answer")
+    kind: Kind = "report" if tool in ("task", "read_agent") else "result"
+    return Message("tool", re.sub(r"<[^<>\n]{0,40}with exit code 0>$", "", text).rstrip(), time, kind, tool)
+
+
+def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usage:
+    return usage_from_prompt(
+        call_id,
+        time,
+        model,
+        prompt=tokens.input_tokens,
+        cache_read=tokens.cache_read_tokens,
+        cache_write=tokens.cache_write_tokens,
+        output=tokens.output_tokens,
+    )

@@ -1,0 +1,187 @@
+"""Pi: one file for each session, holding a tree of entries whose last line ends the branch in use."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from index.agents.base import Agent, Caller
+from index.reading.content import Count, Part, has_text, shell_escape, text_of, without_blocks
+from index.reading.files import Scan, read_small_text, stamp_of
+from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
+from index.reading.passes import opening_records
+from index.reading.places import folder_above, same_folder
+from index.reading.records import decode_object, read_lines
+from index.reading.values import argument_text, epoch, path_argument
+
+
+class Pi(Agent):
+    name = "pi"
+    label = "Pi"
+    home_variable = "PI_CODING_AGENT_DIR"
+    usual_home = os.path.join(".pi", "agent")
+
+    def shared_files(self, home: str) -> list[str]:
+        return [os.path.join(home, "settings.json")]
+
+    def read_shared(self, home: str) -> dict[str, str]:
+        settings = decode_object(read_small_text(self.shared_files(home)[0]), dict, Reading()) or {}
+        folder = settings.get("sessionDir")
+        return {"sessionDir": folder} if isinstance(folder, str) and "\0" not in folder else {}
+
+    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+        stamps = list(scan.tree(os.path.join(home, "sessions"), ".jsonl"))
+        for folder in self._chosen_folders(home, shared):
+            stamps += scan.folder(folder, ".jsonl")[0].values()
+        return (Source(stamp.path, (stamp,)) for stamp in stamps)
+
+    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+        abandoned = _abandoned_entries(source.path)
+        model = ""
+        for entry in read_lines(source.path, _Entry, reading):
+            if entry.type == "session":
+                _note_header(entry, reading.thread)
+            elif entry.type == "session_info":
+                reading.thread.name = (entry.name or "").strip() or None
+            else:
+                model = (entry.message or entry).model or model
+                yield from _events(entry, reading.thread, model, entry.id in abandoned)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        stamp = stamp_of(path)
+        if stamp and any(entry.type == "session" and entry.id for entry in opening_records(stamp.path, _Entry)):
+            home = folder_above(path, "sessions")
+            in_a_home = home != os.path.dirname(os.path.abspath(path))
+            return home if in_a_home else self.default_home(os.environ), Source(stamp.path, (stamp,))
+        return None
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        # By id, Pi finds only the sessions of the current directory.
+        return ["--fork" if fork else "--session", os.path.abspath(path)]
+
+    def caller(self, environ: Mapping[str, str]) -> Caller | None:
+        session_id = environ.get("PI_SESSION_ID") or None
+        return Caller(self.name, session_id) if session_id or environ.get("PI_CODING_AGENT") else None
+
+    def _chosen_folders(self, home: str, shared: Mapping[str, str]) -> list[str]:
+        """Where the person told Pi to put all sessions. A relative folder differs by project, and is passed over."""
+        folders = [shared.get("sessionDir", "")]
+        moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
+        if moved and same_folder(home, self.default_home(os.environ)):
+            folders.append(moved)
+        return [folder for folder in map(os.path.expanduser, folders) if os.path.isabs(folder)]
+
+
+class _Block(Part, gc=False):
+    id: str = ""
+    name: str = ""
+    arguments: Any = None
+
+
+class _Tokens(Struct, rename="camel", gc=False):
+    input: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+    output: Count = 0
+
+
+class _Message(Struct, rename="camel", gc=False):
+    role: str = ""
+    content: str | list[_Block] | None = None
+    model: str = ""
+    usage: _Tokens | None = None
+    tool_name: str = ""
+    command: str = ""
+    output: str = ""
+
+
+class _Link(Struct, rename="camel", gc=False):
+    type: str = ""
+    id: str = ""
+    parent_id: str | None = "?"
+    """None at a root. Missing, it is as good as a parent that was lost."""
+
+
+class _Entry(_Link, rename="camel", gc=False):
+    timestamp: str | float | None = None
+    cwd: str | None = None
+    parent_session: str | None = None
+    branched_from: str | None = None
+    name: str | None = None
+    summary: str = ""
+    model: str = ""
+    usage: _Tokens | None = None
+    message: _Message | None = None
+
+
+def _abandoned_entries(path: str) -> set[str]:
+    """The entries off the branch in use."""
+    parents: dict[str, str | None] = {}
+    leaf = ""
+    for link in read_lines(path, _Link, Reading()):
+        if link.id and link.type not in ("", "session"):
+            # Where a damaged line broke the chain, the entry before it takes its place.
+            parents.setdefault(link.id, link.parent_id if link.parent_id is None or link.parent_id in parents else leaf)
+            leaf = link.id
+    ancestor: str | None = leaf
+    while ancestor in parents:
+        ancestor = parents.pop(ancestor)
+    return set(parents)
+
+
+def _note_header(header: _Entry, thread: Thread) -> None:
+    if thread.session_id:
+        return
+    thread.session_id = header.id
+    thread.directory = header.cwd or None
+    thread.created = epoch(header.timestamp)
+    if parent := re.search(r"Z_([^/\\]+)\.jsonl$", header.parent_session or header.branched_from or ""):
+        thread.forked_from = parent[1]
+
+
+def _events(entry: _Entry, thread: Thread, model: str, abandoned: bool) -> Iterator[Event]:
+    time = epoch(entry.timestamp)
+    inherited = bool(thread.forked_from and time and thread.created and time < thread.created)
+    if not abandoned:
+        for message in filter(has_text, _said(entry, time)):
+            message.inherited = inherited
+            yield message
+    if inherited:
+        return
+    call_id = f"{thread.session_id}:{entry.id or time}"
+    if tokens := (entry.message or entry).usage:
+        yield Usage(call_id, time, model, tokens.input, tokens.cache_read, tokens.cache_write, tokens.output)
+    for position, call in enumerate(_calls(entry.message)):
+        yield ToolUse(f"{call_id}:{position}", time, model, call.name)
+
+
+def _calls(message: _Message | None) -> list[_Block]:
+    blocks = message.content if message and isinstance(message.content, list) else []
+    return [block for block in blocks if block.type == "toolCall"]
+
+
+def _said(entry: _Entry, time: float | None) -> Iterator[Message]:
+    message = entry.message or _Message()
+    if entry.type == "compaction":
+        yield Message("summary", entry.summary, time)
+    elif message.role == "user":
+        yield _prompt(text_of(message.content), time)
+    elif message.role == "assistant":
+        yield Message("assistant", text_of(message.content), time)
+        for call in _calls(message):
+            wrote = path_argument(call.arguments, "path", "file_path") if call.name in ("write", "edit") else ()
+            yield Message("tool", argument_text(call.arguments), time, "call", call.name, wrote)
+    elif message.role == "toolResult":
+        yield Message("tool", text_of(message.content), time, "result", message.tool_name)
+    elif message.role == "bashExecution":
+        yield from shell_escape(message.command, message.output, time)
+
+
+def _prompt(text: str, time: float | None) -> Message:
+    """Pi puts attached files, and the body of a skill, in front of what was typed."""
+    typed = without_blocks(text, ("file", "skill"))
+    if skill := re.match(r'<skill name="([^"]+)"', text):
+        return Message("user", f"/skill:{skill[1]} {typed}".strip(), time, "command")
+    return Message("user", typed, time)
