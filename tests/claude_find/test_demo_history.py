@@ -9,6 +9,9 @@ import pytest
 
 from claude_find.demo import write_history
 from claude_find.demo.script import load_sessions
+from index.agents import AGENTS
+from index.reading.files import Scan
+from index.reading.model import Message, Reading, Usage
 
 DAY = 86_400
 NOW = datetime.fromisoformat("2026-03-25T12:00:00+00:00").timestamp()
@@ -87,3 +90,29 @@ print(sum(path.stat().st_size for path in Path({str(tmp_path / "shared")!r}).rgl
     write_history(str(tmp_path / "alone"), NOW)
     assert sizes_seen == {sum(path.stat().st_size for path in (tmp_path / "alone").rglob("*.jsonl"))}
     assert contents(tmp_path / "shared") == contents(tmp_path / "alone")
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini", "pi"])
+def test_every_session_is_read_back_as_scripted(tmp_path, name):
+    agent, home = AGENTS[name], write_history(str(tmp_path / "demo"), NOW)[name]
+    scripted = {session.id: session for session in SESSIONS if session.agent == name}
+    for source in agent.discover(home, agent.read_shared(home), Scan()):
+        reading = Reading()
+        events = list(agent.read(source, reading))
+        thread, session = reading.thread, scripted.pop(reading.thread.session_id)
+        messages = [event for event in events if isinstance(event, Message)]
+        own = [message for message in messages if not message.inherited]
+        tools = [tool for turn in session.turns for tool in turn.tools]
+        parent = session.fork and next(other.id for other in SESSIONS if other.key == session.fork.of)
+
+        assert (thread.directory, thread.forked_from, reading.skipped) == (session.directory, parent, {})
+        assert (thread.name or thread.generated_title) == (session.name or session.title)
+        assert thread.branch == (session.branch if name in ("claude", "codex") else None)
+        assert [each.text for each in own if each.role == "user"] == [turn.prompt for turn in session.turns]
+        assert [each.text for each in own if each.role == "assistant"] == [turn.reply for turn in session.turns]
+        assert {session.absolute(path) for message in own for path in message.wrote} == {
+            session.absolute(tool.path) for tool in tools if tool.write or tool.edit
+        }
+        assert Path(source.path).stat().st_mtime == messages[-1].time
+        assert sum(event.total for event in events if isinstance(event, Usage)) > 0
+    assert not scripted
