@@ -24,8 +24,10 @@ CANCELLED = 130
 class UserError(Exception):
     """A sentence that names the cause and the next step, with a code that scripts can rely on."""
 
-    def __init__(self, code: Code, detail: str, exit_code: int = FAILED) -> None:
+    def __init__(self, code: Code, detail: str, exit_code: int = FAILED, **fields: object) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail
         self.exit_code = exit_code
+        self.fields = fields
+        """What the JSON holds besides `error` and `detail`."""

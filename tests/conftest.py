@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.cli import Run
+from tests.support.transcripts import Transcript
+
 SAMPLE_HOMES = Path(__file__).parent / "homes"
 
 # Downloading the embedding model needs these; nothing else of the real environment reaches a test.
@@ -52,3 +55,28 @@ def sample_home(home):
         return Path(shutil.copytree(SAMPLE_HOMES / agent, AGENTS[agent].default_home(os.environ)))
 
     return copy
+
+
+@pytest.fixture
+def session(home):
+    """Starts a Claude Code transcript in the default home."""
+    return lambda *arguments, **options: Transcript(home / ".claude", *arguments, **options)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command in this process. Not for anything that starts an agent."""
+    from claude_find.cli.main import run
+
+    def invoke(*arguments):
+        capsys.readouterr()
+        code = run([str(argument) for argument in arguments])
+        return Run(code, *capsys.readouterr())
+
+    return invoke
+
+
+@pytest.fixture
+def find(cli):
+    """The ids that a local search gives, best first."""
+    return lambda *arguments: cli("search", "--no-llm", "--json", *arguments).ids

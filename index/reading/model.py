@@ -107,6 +107,8 @@ class Reading(Struct):
     """How far the growing file has been read."""
     unfinished: bool = False
     """The file ends in half a line, which starts at `offset`."""
+    continuable: bool = True
+    """False when reading on from `offset` would not give what reading afresh does."""
     memory: bytes | None = None
     """The reader's own state at `offset`. A reader that leaves it set gets this object back once the file has grown."""
 

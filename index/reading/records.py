@@ -34,7 +34,9 @@ def read_lines(path: str, shape: type[Record], reading: Reading, offset: int = 0
     with open_bytes(path) as file:
         if offset:
             file.seek(offset)
-        for line, size in _lines(_as_utf8(file) if not offset else file):
+        text = file if offset else _as_utf8(file)
+        reading.continuable = text is file
+        for line, size in _lines(text):
             if line is None:
                 reading.skip("line over the size limit")
             else:
@@ -44,7 +46,9 @@ def read_lines(path: str, shape: type[Record], reading: Reading, offset: int = 0
                     if not line.endswith(b"\n") and line.strip() and not _is_whole(line):
                         # The agent may be in the middle of writing it, so the next reading starts here again.
                         reading.unfinished = True
-                        yield from _salvage(line, shape, Reading())
+                        whole = list(_salvage(line, shape, Reading()))
+                        reading.continuable = not whole
+                        yield from whole
                         break
                     yield from _salvage(line, shape, reading)
                 else:

@@ -62,6 +62,10 @@ class FullText:
     def with_any_form(self, forms: Iterable[str]) -> list[int]:
         return self._matching(Occur.Should, [self._form_query(form) for form in forms])
 
+    def has_form(self, form: str) -> bool:
+        with translating_errors(CacheDamaged):
+            return self._searcher.doc_freq("exact", form) > 0
+
     def forms_starting(self, prefix: str) -> list[str]:
         """The unstemmed words and tokens with this prefix. Some may be of deleted documents."""
         with translating_errors(CacheDamaged):

@@ -35,7 +35,8 @@ class Listing:
         self._agent = AGENTS[home.agent]
         self._shared_files = [stamp for path in self._agent.shared_files(home.path) if (stamp := stamp_of(path))]
         self._sources = self._discover({})
-        self.signature = stable_hash((self._shared_files, self._sources))
+        # Not the ctime of shared files: merely opening a database moves that of its log.
+        self.signature = stable_hash(([(at.path, at.mtime_ns, at.size) for at in self._shared_files], self._sources))
 
     def sources(self) -> list[Source] | None:
         """Every source with what the shared files say of it. None if those cannot be read just now."""

@@ -95,7 +95,7 @@ def _read(job: Job, digest: Digest) -> Iterator[Step]:
     if _is_excluded(digest.reading.thread, job.excluded):
         yield Step(job.number, drop_thread=True, done=True)
         return
-    continuable = content_hash is not None and digest.reading.memory is not None and not error
+    continuable = content_hash is not None and bool(digest.reading.memory) and digest.reading.continuable and not error
     entry, last_documents = digest.finish(job.number, job.source, continuable)
     entry.error, entry.read_hash = error, content_hash if continuable else None
     if error and not job.source.files:

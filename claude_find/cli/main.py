@@ -1,0 +1,89 @@
+"""Runs one command, and turns every expected failure into a sentence and an exit code."""
+
+import contextlib
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+
+from claude_find.cli import parsing
+from claude_find.errors import BAD_USAGE, CANCELLED, FAILED, UserError
+from claude_find.history import History
+from claude_find.output.terminal import print_json, tell
+from index.query.filters import BadQuery
+from index.reading.files import describe
+from index.store.entries import CacheDamaged
+
+
+def run(argv: list[str]) -> int:
+    _prepare_process()
+    typed = parsing.split([argument.encode(errors="replace").decode() for argument in argv])
+    with contextlib.ExitStack() as cleanup:
+        try:
+            code = _run_reporting(typed, cleanup)
+            sys.stdout.flush()
+            cleanup.close()
+        except BrokenPipeError:  # `| head` has seen enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 0
+        except KeyboardInterrupt:
+            cleanup.pop_all()
+            return CANCELLED
+        except OSError as error:
+            tell(f"Cannot write the output: {describe(error)}.")
+            return FAILED
+    return code
+
+
+def _run_reporting(typed: parsing.Typed, cleanup: contextlib.ExitStack) -> int:
+    try:
+        return _run_command(typed, cleanup)
+    except SystemExit as exit_request:  # --help, --version, or a signal
+        return int(exit_request.code or 0)
+    except BadQuery as error:
+        failure = UserError("bad_argument", str(error), BAD_USAGE)
+    except UserError as error:
+        failure = error
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        failure = UserError("io_error", f"{error.filename or 'A file operation failed'}: {describe(error)}.")
+    except CacheDamaged as error:
+        failure = UserError("io_error", f"The index cannot be read ({error}). Run claude-find index --full.")
+    if _wants_json(typed):
+        print_json({"error": failure.code, "detail": failure.detail} | failure.fields)
+    if not _wants_json(typed) or not sys.stdout.isatty():
+        tell(failure.detail)
+    # For resolve, exit code 2 means one thing only.
+    return FAILED if typed.command == "resolve" and failure.code != "ambiguous" else failure.exit_code
+
+
+def _run_command(typed: parsing.Typed, cleanup: contextlib.ExitStack) -> int:
+    args = parsing.parse(typed)
+    args.command = typed.command
+    args.json = _wants_json(typed)
+    history = History(args)
+    cleanup.callback(history.close)
+    command = import_module(f"claude_find.commands.{typed.command}")
+    try:
+        return int(command.run(args, history))
+    except CacheDamaged:
+        history.repair()
+        return int(command.run(args, history))
+
+
+def _wants_json(typed: parsing.Typed) -> bool:
+    if "--json" in typed.options or "--format=json" in typed.options:
+        return True
+    return typed.command == "resolve" and "--pretty" not in typed.options and not sys.stdout.isatty()
+
+
+def _prepare_process() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    # As exceptions, these end children and remove temporary files on the way out.
+    for name in ("SIGTERM", "SIGHUP"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))

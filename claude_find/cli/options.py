@@ -1,0 +1,234 @@
+"""Every command and option, defined once. Help, completions and the command reference derive from here."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any, NamedTuple, get_args
+
+from claude_find.config import Auth, Mode
+from index.agents import AGENTS
+
+
+class Option(NamedTuple):
+    flags: tuple[str, ...]
+    settings: dict[str, Any]
+
+    @property
+    def takes_value(self) -> bool:
+        return self.settings.get("action") in (None, "append")
+
+
+class Command(NamedTuple):
+    summary: str
+    example: str
+    words: Option | None
+    groups: dict[str, list[Option]]
+
+    @property
+    def room(self) -> float:
+        """How many words may follow the command's name."""
+        return 0 if not self.words else float("inf") if self.words.settings.get("nargs") == "*" else 1
+
+
+def _switch(flags: str, text: str, **settings: Any) -> Option:
+    return Option(tuple(flags.split()), {"action": "store_true", "help": text} | settings)
+
+
+def _value(flags: str, metavar: str | None, text: str, **settings: Any) -> Option:
+    return Option(tuple(flags.split()), {"metavar": metavar, "help": text} | settings)
+
+
+def _repeatable(flags: str, metavar: str, text: str, **settings: Any) -> Option:
+    return _value(flags, metavar, text, action="append", **settings)
+
+
+def _above_zero(kind: type[float], highest: int) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if 0 < kind(text) <= highest:
+                return kind(text)
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a{' whole' * (kind is int)} number above 0, up to {highest:,}"
+        )
+
+    return parse
+
+
+_COUNT = _above_zero(int, 10**9)
+_JSON = _switch("--json", "report as JSON")
+_REDACT = [
+    _switch("--redact", "mask secrets (the default inside an agent)", default=None),
+    _switch("--no-redact", "do not mask secrets", dest="redact", action="store_false", default=None),
+]
+_GENERAL = [
+    _switch("-q --quiet", "no progress on stderr", default=None),
+    _switch("--demo", "use the built-in sample history"),
+    *(
+        _repeatable(f"--{name}-home", "DIR", f"read this {agent.label} home instead (repeatable)")
+        for name, agent in AGENTS.items()
+    ),
+]
+_FILTERS = [
+    _repeatable("--agent", "NAME", f"only this agent: {', '.join(AGENTS)} (repeatable)"),
+    _repeatable("--project --workspace", "PATH|NAME", "only this project, with its subfolders and worktrees"),
+    _switch("--here", "only the current project"),
+    _value("--since", "T", "last active since: 7d, 12h, yesterday, 2026-03-25"),
+    _value("--until", "T", "last active until; a date includes that day"),
+    _value("--days", "N", "last active in the past N days", type=_above_zero(float, 36_500)),
+    _repeatable("--branch", "B", "only sessions on this git branch"),
+    _repeatable("--file", "PATH", "only sessions that wrote or edited this file; the end of its path is enough"),
+    _switch("--include-current", "inside an agent, do not leave out the calling session"),
+]
+_RESUMING = [
+    _switch("--fork", "continue in a copy, leaving the session as it is"),
+    _switch("--recreate-dir", "create the session's directory if it is gone"),
+    _switch("--skip-permissions", "pass the agent's own flag for not asking"),
+    _repeatable("--agent-arg", "ARG", "pass this to the agent (repeatable)"),
+]
+_SEARCH = [
+    _switch("--print", "list and exit; implied when stdout is not a terminal"),
+    _JSON,
+    _value("--limit", "N", "candidates to consider (25); Claude sees the first 50 at most", type=_COUNT),
+    _value("--top", "N", "how many of them to list", type=_COUNT),
+    _repeatable("--exclude", "WORD", "leave out sessions that hold this word (repeatable)"),
+    _value("--mode", None, "auto is hybrid once search by meaning is on, else lexical", choices=get_args(Mode)),
+    _switch("--reindex", "rebuild the index first; alone, rebuild and exit"),
+    _switch("--redact", "accepted for scripts: search results are always masked"),
+]
+_RERANK = [
+    _switch("--no-llm", "no model call and no network", dest="llm", action="store_false", default=None),
+    _switch("--llm", "re-rank with Claude, whatever the default", default=None),
+    _value("--model", "M", "the model that re-ranks (sonnet)"),
+    _value("--auth", None, "how to reach Claude (auto)", choices=get_args(Auth)),
+    _value("--timeout", "S", "seconds for the whole re-rank (90)", type=_above_zero(float, 86_400)),
+    _switch("--show-prompt", "print what would be sent to Claude, and send nothing"),
+]
+_REF = _value("ref", "REF", "a name, an id, a fragment of either, or a transcript's path")
+_REF_AGENT = _value("--agent", "NAME", "look only among this agent's sessions")
+
+
+def _command(summary: str, example: str, words: Option | None, own: list[Option], **more: list[Option]) -> Command:
+    groups = {"options": own} | {title.replace("_", "-"): options for title, options in more.items()}
+    return Command(summary, example, words, groups | {"general": _GENERAL})
+
+
+COMMANDS = {
+    "search": _command(
+        "find a session, pick it and resume it (the default command)",
+        'claude-find "the flaky webhook test last month"',
+        _value("query", "QUERY", "plain English, or keys such as codeowners,repos; none lists the newest", nargs="*"),
+        _SEARCH,
+        re_rank=_RERANK,
+        filters=_FILTERS,
+        resuming=_RESUMING,
+    ),
+    "resolve": _command(
+        "turn a name, an id or a fragment into exactly one record",
+        "claude-find resolve webhook-retries --agent all",
+        _value("ref", "REF", "a name, an id, or a fragment of either or of the file's name"),
+        [
+            _value("--agent", "NAME|all", "whose sessions to look among (claude)"),
+            _repeatable("--home", "DIR", "that agent's home"),
+            _switch("--json", "JSON, the default when piped"),
+            _switch("--pretty", "a panel, the default on a terminal"),
+        ],
+    ),
+    "resume": _command(
+        "reopen a session",
+        "claude-find resume 1b6f0c52 --fork",
+        _REF,
+        [_REF_AGENT, _switch("--print", "print the command instead"), _JSON],
+        resuming=_RESUMING,
+    ),
+    "show": _command(
+        "read or export a whole session",
+        "claude-find show 1b6f0c52 --format html -o session.html",
+        _REF,
+        [
+            _REF_AGENT,
+            _value(
+                "--format", None, "markdown unless FILE ends in .json or .html", choices=("markdown", "json", "html")
+            ),
+            _switch("--json", "the same as --format json"),
+            _value("-o --output", "FILE", "write to this file"),
+            _switch("--tools", "include tool calls and their output"),
+            _value("--around", "QUERY", "only the exchanges that best match this"),
+            _value("--max-chars", "N", "at most this much message text", type=_COUNT),
+            *_REDACT,
+        ],
+    ),
+    "timeline": _command(
+        "list sessions by their last message",
+        "claude-find timeline --since 7d --group-by project",
+        None,
+        [
+            _value("--group-by", None, "headings (day)", choices=("day", "project", "agent", "none"), default="day"),
+            _value("--limit", "N", "only the newest N", type=_COUNT),
+            _JSON,
+        ],
+        filters=_FILTERS,
+    ),
+    "related": _command(
+        "list forks, parents, and sessions on the same files or topic",
+        "claude-find related webhook-retries",
+        _REF,
+        [_REF_AGENT, _value("--limit", "N", "at most this many (10)", type=_COUNT, default=10), _JSON],
+    ),
+    "stats": _command(
+        "total the tokens or the tool calls",
+        "claude-find stats tokens --group-by project --days 30",
+        _value("measure", None, "what to count", choices=("tokens", "tools")),
+        [
+            _value(
+                "--group-by",
+                None,
+                "one row for each (tokens: day; tools: tool)",
+                choices=("day", "project", "agent", "model", "tool"),
+            ),
+            _JSON,
+        ],
+        filters=_FILTERS,
+    ),
+    "index": _command(
+        "refresh the index, with progress",
+        "claude-find index --semantic",
+        None,
+        [
+            _switch("--full", "rebuild it"),
+            _switch("--semantic", "turn search by meaning on: download its model once, and build it", default=None),
+            _switch("--no-semantic", "turn it off", dest="semantic", action="store_false", default=None),
+            _JSON,
+        ],
+    ),
+    "keep": _command(
+        "copy transcripts to where the agents' clean-up cannot reach",
+        "claude-find keep --auto on",
+        None,
+        [
+            _value("--auto", None, "also keep at every refresh", choices=("on", "off")),
+            _switch("--list", "list what is kept"),
+            _value("--forget", "REF", "delete a session's copy and never keep it again"),
+            _REF_AGENT,
+            _JSON,
+        ],
+    ),
+    "doctor": _command(
+        "report what was read, what was skipped and what to fix",
+        "claude-find doctor 1b6f0c52",
+        _value("ref", "REF", "say why this session is missing or cannot be resumed", nargs="?"),
+        [_REF_AGENT, _JSON],
+    ),
+    "mcp": _command("serve search to agents over MCP, on stdio", "claude-find setup mcp", None, []),
+    "setup": _command(
+        "install the skill or the MCP server into an agent, or completions into a shell",
+        "claude-find setup skill --agent claude",
+        _value("what", None, "what to install", choices=("skill", "mcp", "completions")),
+        [
+            _repeatable("--agent", "NAME", "claude, codex or gemini (those that are installed)"),
+            _value("--shell", None, "for completions (yours)", choices=("bash", "zsh", "fish")),
+            _switch("--remove", "undo it"),
+            _JSON,
+        ],
+    ),
+}

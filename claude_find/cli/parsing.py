@@ -1,0 +1,131 @@
+"""From the typed words to a command and its arguments."""
+
+import argparse
+import shlex
+from typing import NamedTuple, NoReturn
+
+from claude_find import __version__
+from claude_find.cli.options import COMMANDS, Command, Option
+from claude_find.errors import BAD_USAGE, UserError
+
+PROGRAM = "claude-find"
+_DESCRIPTION = "Describe a past coding-agent conversation in plain English, and be back in it a moment later."
+
+
+class Typed(NamedTuple):
+    command: str
+    is_named: bool
+    options: list[str]
+    """Each joined to its value by `=`, so that a value may begin with a dash."""
+    words: list[str]
+
+
+def split(argv: list[str]) -> Typed:
+    """The first word selects a command only if it names one that has room for the words after it."""
+    groups = (group for command in COMMANDS.values() for group in command.groups.values())
+    with_value = {flag for group in groups for option in group if option.takes_value for flag in option.flags}
+    before: list[str] = []
+    after: list[str] = []
+    words: list[str] = []
+    first_is_literal = False
+    remaining = iter(argv)
+    for argument in remaining:
+        options = after if words else before
+        if argument == "--":
+            first_is_literal = not words
+            words += remaining
+        elif argument in with_value:
+            value = next(remaining, None)
+            options.append(argument if value is None else f"{argument}={value}")
+        elif argument.startswith("-") and argument.lstrip("-")[:1].isalpha() and " " not in argument.partition("=")[0]:
+            options.append(argument)
+        else:
+            words.append(argument)
+    if first_is_literal or not words or words[0] not in COMMANDS or len(words) - 1 > COMMANDS[words[0]].room:
+        return Typed("search", False, before + after, words)
+    replaced = {flag for option in after if (flag := option.partition("=")[0]).endswith("-home")}
+    return Typed(words[0], True, [o for o in before if o.partition("=")[0] not in replaced] + after, words[1:])
+
+
+def parse(typed: Typed) -> argparse.Namespace:
+    if not typed.is_named and {"-h", "--help"}.intersection(typed.options):
+        overview_parser().parse_args(["--help"])
+    # Only this command's parser is built: all twelve would add a tenth to a search.
+    parser = _Parser(prog=f"{PROGRAM} {typed.command}", add_help=False)
+    parser.typed = typed
+    _define(parser, COMMANDS[typed.command])
+    parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}", help=argparse.SUPPRESS)
+    if typed.command != "search":
+        return parser.parse_args([*typed.options, *(["--", *typed.words] if typed.words else [])])
+    args = parser.parse_args(typed.options)
+    args.query = typed.words
+    return args
+
+
+def subcommand_parser() -> argparse.ArgumentParser:
+    """Every command at once, for the completions."""
+    examples = [COMMANDS[name].example for name in ("search", "timeline", "show")]
+    parser = argparse.ArgumentParser(
+        prog=PROGRAM,
+        usage=f"{PROGRAM} [QUERY ...] [options]\n       {PROGRAM} COMMAND [options]",
+        description=_DESCRIPTION,
+        epilog="examples:\n  " + "\n  ".join([f"{PROGRAM} --demo", *examples]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
+    commands = parser.add_subparsers(title="commands (each has its own --help)", metavar="COMMAND", prog=PROGRAM)
+    for name, command in COMMANDS.items():
+        _define(commands.add_parser(name, help=command.summary, add_help=False), command)
+    return parser
+
+
+def overview_parser() -> argparse.ArgumentParser:
+    """For the overall help: the commands, and the options of the default one."""
+    parser = subcommand_parser()
+    _add_groups(parser, {f"search {title}": options for title, options in COMMANDS["search"].groups.items()})
+    return parser
+
+
+def search_hint(command: str, words: list[str]) -> str:
+    return f"To search for those words: {PROGRAM} search {shlex.join([command, *words])}"
+
+
+class _Parser(argparse.ArgumentParser):
+    typed: Typed
+
+    def error(self, message: str) -> NoReturn:
+        hint = f"See {self.prog} --help."
+        if message.startswith("unrecognized") and self.typed.command == "search":
+            hint = f"To search for a word that begins with a dash, quote the query or put -- before it. {hint}"
+        elif message.startswith(("argument measure", "argument what")):
+            hint = search_hint(self.typed.command, self.typed.words)
+        raise UserError("bad_argument", f"{message[0].upper()}{message[1:]}. {hint}", BAD_USAGE)
+
+
+def _define(parser: argparse.ArgumentParser, command: Command) -> None:
+    words = command.words
+    parser.allow_abbrev = False
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.description = f"{command.summary[0].upper()}{command.summary[1:]}."
+    parser.epilog = f"example:\n  {command.example}"
+    parser.usage = f"%(prog)s {_usage_of_words(command)}[options]"
+    if words:
+        parser.add_argument(*words.flags, **words.settings)
+    _add_groups(parser, command.groups).add_argument("-h", "--help", action="help", help="show this help")
+
+
+def _add_groups(parser: argparse.ArgumentParser, groups: dict[str, list[Option]]) -> "argparse._ArgumentGroup":
+    """Returns the last group."""
+    for title, options in groups.items():
+        group = parser.add_argument_group(title)
+        for option in options:
+            group.add_argument(*option.flags, **option.settings)
+    return group
+
+
+def _usage_of_words(command: Command) -> str:
+    if not command.words:
+        return ""
+    settings = command.words.settings
+    name = settings["metavar"] or "|".join(settings["choices"])
+    return {"*": f"[{name} ...] ", "?": f"[{name}] "}.get(settings.get("nargs", ""), f"{name} ")

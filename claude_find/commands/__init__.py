@@ -1,0 +1,1 @@
+"""One module for each command, with `run(args, history)` returning the exit code."""

@@ -1,0 +1,101 @@
+"""`config.toml`. Every key is optional, and a wrong one is an error that names it."""
+
+import codecs
+import os
+import re
+from typing import Annotated, Literal, TypeAlias
+
+import msgspec
+from msgspec import Meta, Struct
+
+from claude_find.errors import UserError
+from index.agents import AGENTS, ALIASES
+
+Mode: TypeAlias = Literal["auto", "lexical", "semantic", "hybrid"]
+Auth: TypeAlias = Literal["auto", "subscription", "api-key", "claude"]
+
+_OTHER_WAYS_TO_SKIP_PERMISSIONS = ("--yolo", "-y", "yolo", "bypassPermissions", "--allow-all-tools")
+
+
+class Defaults(Struct, forbid_unknown_fields=True):
+    llm: bool = True
+    mode: Mode = "auto"
+    model: str = "sonnet"
+    auth: Auth = "auto"
+    timeout: Annotated[float, Meta(gt=0, le=86_400)] = 90
+    limit: Annotated[int, Meta(ge=1)] = 25
+    top: Annotated[int, Meta(ge=1)] | None = None
+    quiet: bool = False
+
+
+class Config(Struct, forbid_unknown_fields=True):
+    defaults: Defaults = msgspec.field(default_factory=Defaults)
+    homes: dict[str, list[str]] = {}
+    agent_args: dict[str, list[str]] = {}
+    exclude_projects: list[str] = []
+    model_folder: str | None = None
+
+
+def load_config(path: str) -> Config:
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+    except (FileNotFoundError, NotADirectoryError):
+        return Config()
+    except OSError as error:
+        raise UserError("bad_config", f"Cannot read {path}: {error.strerror}.") from error
+    import tomllib
+
+    try:
+        encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+        config = msgspec.convert(tomllib.loads(re.sub(r"\r\n?", "\n", data.decode(encoding))), Config)
+    except UnicodeDecodeError as error:
+        raise UserError("bad_config", f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError("bad_config", f"{path} is not valid TOML: {error}.") from error
+    except msgspec.ValidationError as error:
+        raise UserError("bad_config", f"{path}: {_explained(str(error))}") from error
+    return _normalised(config, path)
+
+
+def _explained(error: str) -> str:
+    cause, _, location = error.partition(" - at `$.")
+    key = location.rstrip("`").replace("[...]", "")
+    if "unknown field" in cause:
+        accepted = ", ".join((Defaults if key else Config).__struct_fields__)
+        return f"there is no key '{cause.split('`')[1]}'{f' in [{key}]' if key else ''}. Use {accepted}."
+    choices = {"defaults.mode": Mode, "defaults.auth": Auth}.get(key)
+    accepted = f" Use {', '.join(getattr(choices, '__args__', ()))}." if choices else ""
+    return f"{key} has a wrong value ({cause.replace('`', '')}).{accepted}"
+
+
+def _normalised(config: Config, path: str) -> Config:
+    def located(folder: str) -> str:
+        if "\0" in folder or not folder.strip():
+            raise UserError("bad_config", f"{path}: {folder!r} is not a path.")
+        return os.path.abspath(os.path.join(os.path.dirname(path), os.path.expanduser(folder)))
+
+    def by_agent(table: str, values: dict[str, list[str]]) -> dict[str, list[str]]:
+        for name in values:
+            if ALIASES.get(name, name) not in AGENTS:
+                raise UserError(
+                    "bad_config", f"{path}: there is no agent '{name}' in [{table}]. Use {', '.join(AGENTS)}."
+                )
+        return {ALIASES.get(name, name): value for name, value in values.items()}
+
+    config.homes = {name: list(map(located, homes)) for name, homes in by_agent("homes", config.homes).items()}
+    config.agent_args = by_agent("agent_args", config.agent_args)
+    for name, arguments in config.agent_args.items():
+        forbidden = {AGENTS[name].skip_permissions_flag, *_OTHER_WAYS_TO_SKIP_PERMISSIONS}
+        if found := forbidden.intersection(part for argument in arguments for part in argument.split("=")):
+            detail = (
+                f"agent_args.{name} holds {found.pop()}, which is never a default. Pass --skip-permissions instead."
+            )
+            raise UserError("bad_config", f"{path}: {detail}")
+    config.exclude_projects = [
+        located(project) if project.startswith(("~", "/")) else project
+        for project in config.exclude_projects
+        if project
+    ]
+    config.model_folder = located(config.model_folder) if config.model_folder else None
+    return config

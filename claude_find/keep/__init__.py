@@ -1,0 +1,1 @@
+"""Copies of transcripts, out of reach of the agents' clean-up."""

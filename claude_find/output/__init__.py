@@ -1,0 +1,1 @@
+"""How results look: as records, as JSON and on a terminal."""

@@ -1,0 +1,62 @@
+"""Times, sizes, paths and columns, as people read them."""
+
+import os
+import time
+from datetime import datetime
+
+from index.text.plain import one_line
+
+_AGE_UNITS = (("y", 365 * 86_400), ("mo", 30 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
+
+
+def iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+
+
+def local_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def age(moment: float) -> str:
+    seconds = time.time() - moment
+    return next((f"{int(seconds // length)}{unit}" for unit, length in _AGE_UNITS if seconds >= length), "now")
+
+
+def ago(moment: float) -> str:
+    return "just now" if age(moment) == "now" else f"{age(moment)} ago"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(byte_count: int) -> str:
+    return f"{byte_count / 1e6:,.1f} MB" if byte_count >= 100_000 else f"{byte_count / 1e3:.0f} kB"
+
+
+def short_path(path: str, base: str | None = None) -> str:
+    """On one line, and relative to `base` or to the home folder if it is inside."""
+    for folder, prefix in ((base, ""), (os.path.expanduser("~"), "~/")):
+        if folder and path.startswith(folder + "/"):
+            return one_line(prefix + path[len(folder) + 1 :])
+    return one_line(path)
+
+
+def cells(text: str) -> int:
+    """How many columns the text takes."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def fit(text: str, width: int) -> str:
+    """Cut or padded to exactly `width` columns."""
+    if cells(text) <= width:
+        return text + " " * (width - cells(text))
+    if text.isascii():
+        return text[: width - 1] + "…"
+    from rich.cells import set_cell_size
+
+    return set_cell_size(text, width - 1) + "…"

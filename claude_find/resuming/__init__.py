@@ -1,0 +1,1 @@
+"""Getting back into a session: the command that does it, and handing over the terminal."""

@@ -1,0 +1,1 @@
+"""Search by meaning: a local MiniLM, the chunks it reads, and the vectors it makes."""

@@ -1,0 +1,81 @@
+"""Queries that ask for a file, by its name or by its kind."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+from msgspec import Struct
+
+from index.text.terms import prepare, stem_text
+
+_DOCUMENTS = (".md", ".mdx", ".rst", ".txt", ".adoc")
+_SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".ts", ".rb", ".ps1")
+# These name a kind of file by themselves.
+_KINDS = {
+    "markdown": (".md", ".mdx"),
+    "md": (".md", ".mdx"),
+    "doc": _DOCUMENTS,
+    "document": _DOCUMENTS,
+    "script": _SCRIPTS,
+    "notebook": (".ipynb",),
+    "spreadsheet": (".csv", ".tsv", ".xlsx"),
+}
+# These, and any extension, do so before "file" or "script".
+_LANGUAGES = {
+    "python": (".py",),
+    "shell": (".sh", ".bash", ".zsh"),
+    "bash": (".sh", ".bash"),
+    "javascript": (".js", ".jsx", ".mjs"),
+    "typescript": (".ts", ".tsx"),
+    "rust": (".rs",),
+    "ruby": (".rb",),
+    "terraform": (".tf",),
+    "text": (".txt",),
+    "yaml": (".yaml", ".yml"),
+    "yml": (".yaml", ".yml"),
+    "config": (".toml", ".yaml", ".yml", ".json", ".ini", ".conf", ".cfg"),
+}
+_EXTENSIONS = "c cpp cs css csv go h html ini java js json jsx kt php py rb rs sh sql svg swift tf toml ts tsx txt xml"
+_FILE_WORDS = ("file", "files", "script", "scripts")
+_MOST_SHOWN = 8
+
+
+class WantedFiles(Struct):
+    names: list[str]
+    """Tokens that could be a file's whole name."""
+    endings: tuple[str, ...]
+    """Of the kind asked for. The empty ending stands for any file."""
+    stems: set[str]
+
+    @property
+    def is_explicit(self) -> bool:
+        """Whether the query plainly asks for a file, and does not merely share a word with one."""
+        return bool(self.endings) or any(re.search(r"\.[a-z]\w{0,5}$", name) for name in self.names)
+
+    def among(self, paths: Iterable[str]) -> list[str]:
+        """The files named, or else those of the kind: the ones with the query's words in their path, if any have."""
+        named, of_kind = [], []
+        for path in paths:
+            *folders, name = path.replace("\\", "/").split("/")
+            lowered = name.lower()
+            if lowered in self.names or lowered.rpartition(".")[0] in self.names:
+                named.append((lowered not in self.names, path))
+            elif self.endings and lowered.endswith(self.endings):
+                place = f"{' '.join(folders[-1:])} {name.rpartition('.')[0] or name}"
+                of_kind.append((-len(self.stems.intersection(stem_text(prepare(place)).split())), path))
+        wanted = [path for is_loose, path in sorted(named) if not is_loose or path.lower().endswith(self.endings or "")]
+        fitting = [path for shared, path in sorted(of_kind) if shared]
+        if not wanted and not fitting and any(self.endings):
+            fitting = [path for _, path in of_kind]
+        return (wanted + fitting)[:_MOST_SHOWN]
+
+
+def wanted_files(tokens: list[str]) -> WantedFiles:
+    """`tokens` are the query's, in lower case and in order."""
+    known = _LANGUAGES | {extension: (f".{extension}",) for extension in _EXTENSIONS.split()}
+    endings = [e for kind, noun in pairwise(tokens) if noun in _FILE_WORDS for e in known.get(kind.lstrip("."), ())]
+    endings = endings or [ending for token in tokens for ending in _KINDS.get(token.lstrip("."), ())]
+    if not endings and "file" in tokens:
+        endings = [""]
+    topic = " ".join(token for token in tokens if token not in _FILE_WORDS)
+    return WantedFiles(tokens, tuple(endings), set(stem_text(topic.encode()).split()))

@@ -1,0 +1,88 @@
+"""Any string becomes a `Query`."""
+
+import re
+from datetime import datetime
+
+from msgspec import Struct
+
+from index.query.artifacts import WantedFiles, wanted_files
+from index.query.filters import Filters, check_length, take_inline_filters
+from index.query.times import Period, find_period
+from index.text.plain import plain
+from index.text.terms import STOP_WORDS, prepare, stems_of, words_of
+
+MAX_TERMS = 64
+_MAX_LITERALS = 16
+
+# What is left of "what did I work on yesterday" once the time and the stop words are gone.
+_ASKING_FOR_ACTIVITY = frozenset(
+    "work worked working done session sessions conversation conversations chat chats show list everything anything "  # noqa: SIM905
+    "stuff things thing happened talk talked discuss discussed up find".split()
+)
+
+
+class Term(Struct):
+    stem: str
+    word: str
+    """As typed, in lower case and without accents."""
+    weight: float = 1.0
+    is_part: bool = False
+    """One part of a camelCase word, or a Hebrew word without its prefix."""
+
+
+class Query(Struct):
+    text: str
+    """Without its filters and its time."""
+    filters: Filters
+    terms: list[Term] = []
+    sequence: list[str] = []
+    """The stems in the order typed, for finding neighbours."""
+    keys: list[str] = []
+    phrases: list[str] = []
+    tokens: list[str] = []
+    """Those with punctuation, such as `.env` and `dl-316`."""
+    token_count: int = 0
+    """How many tokens there are besides stop words."""
+    period: Period | None = None
+    files: WantedFiles | None = None
+
+
+def parse(typed: str, filters: Filters, now: datetime) -> Query:
+    check_length(typed)
+    filters, text = take_inline_filters(plain(typed).replace("“", '"').replace("”", '"'), filters, now)
+    text = " ".join(text.split())
+    keys = [part.strip().rstrip(".-") for part in text.split(",")]
+    if len(keys) > 1 and any(keys) and not any(" " in key for key in keys):
+        keys = list(dict.fromkeys(key.lower() for key in keys if key))[:MAX_TERMS]
+        query = Query(text, filters, keys=keys, files=wanted_files(keys))
+        _add_terms(query, prepare(" ".join(keys), query=True))
+        return query
+    period, text = find_period(text, now)
+    prepared = prepare(text, query=True)
+    tokens = [
+        token for raw in prepared.decode().lower().split() if (token := _trimmed(raw)) and token not in STOP_WORDS
+    ]
+    if period and _ASKING_FOR_ACTIVITY.issuperset(tokens):
+        return Query("", filters, period=period)
+    query = Query(" ".join(text.split()), filters, token_count=len(tokens), period=period, files=wanted_files(tokens))
+    query.tokens = list(dict.fromkeys(token for token in tokens if re.search(r"[._-]", token)))[:_MAX_LITERALS]
+    query.phrases = [phrase for phrase in text.split('"')[1:-1:2] if phrase.strip()][:_MAX_LITERALS]
+    _add_terms(query, prepared)
+    return query
+
+
+def _trimmed(token: str) -> str:
+    return re.sub(r"^(?:-+|\.{2,})", "", token.rstrip(".-"))
+
+
+def _add_terms(query: Query, prepared: bytes) -> None:
+    terms: dict[str, Term] = {}
+    for word in map(bytes.decode, words_of(prepared)):
+        stems = stems_of(word)
+        query.sequence += stems
+        for position, stem in enumerate(stems):
+            # The parts of a word share one word's weight.
+            term = Term(stem, word.lower(), 1 / max(len(stems) - 1, 2), True) if position else Term(stem, word.lower())
+            if stem not in terms or terms[stem].weight < term.weight:
+                terms[stem] = term
+    query.terms = list(terms.values())[:MAX_TERMS]

@@ -1,0 +1,1 @@
+"""From a query to a ranked shortlist, with the reason for each place."""

@@ -1,0 +1,55 @@
+"""What the full text holds of a query: how often each term is in each field of each row."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from index.query.parse import MAX_TERMS, Term
+from index.ranking.rows import Flags, Floats, Rows
+from index.store.documents import ASSISTANT, FIELDS, TITLE, USER
+from index.store.fulltext import FullText
+
+# Single precision tells counts apart up to several hundred, and BM25 has long since stopped caring by then.
+_HIGHEST_COUNT = 200
+_NEIGHBOUR_SLOP = 2
+_MAX_PAIRS = 16
+
+
+class Evidence:
+    def __init__(self, text: FullText, rows: Rows) -> None:
+        self.text = text
+        self.rows = rows
+
+    def counts(self, stem: str) -> Floats:
+        """By field and row."""
+        counts = np.zeros((len(FIELDS), self.rows.count), np.float32)
+        for place, field in enumerate(FIELDS):
+            postings = self.text.postings(field, stem)
+            if postings.keys:
+                rows, known = self.rows.locate(postings.keys)
+                fraction = np.array(postings.scores)[known] / postings.ceiling
+                solved = postings.saturation * fraction / np.maximum(1 - fraction, 1e-9)
+                counts[place, rows] = np.minimum(np.rint(solved), _HIGHEST_COUNT)
+        return counts
+
+    def neighbours(self, sequence: list[str], terms: list[Term]) -> list[Flags]:
+        """For each pair of words that are next to each other in the query, the rows of talk where they are close."""
+        present = {term.stem for term in terms}
+        pairs = dict.fromkeys(p for p in pairwise(sequence[: MAX_TERMS * 2]) if p[0] != p[1] and present.issuperset(p))
+        fields = (USER, ASSISTANT, TITLE)
+        return [
+            self.rows.flags(self.text.with_nearby(fields, pair, _NEIGHBOUR_SLOP)) for pair in list(pairs)[:_MAX_PAIRS]
+        ]
+
+    def with_token(self, token: str) -> Flags:
+        """The rows with exactly this token. `dl-316` is also in `dl-316-fix` and `1.5` in `v1.5`, but not in `1.5.4`."""
+        forms = [token, f"v{token}"] if token[0].isdigit() else [token]
+        for form in self.text.forms_starting(token):
+            rest = form[len(token) :]
+            if rest.startswith(("-", "_")) or (rest[:1] == "." and rest[1:].isalpha() and token[0] != "."):
+                forms.append(form)
+        return self.rows.flags(self.text.with_any_form(forms))
+
+    def sessions_with_form(self, form: str) -> int:
+        rows, _ = self.rows.locate(self.text.with_all_forms([form]))
+        return len(set(self.rows.session[rows].tolist()))

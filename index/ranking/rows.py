@@ -1,0 +1,74 @@
+"""The catalog as arrays: a row for each heading and passage, with each session's rows side by side."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from index.sessions.catalog import Catalog
+from index.store.entries import ASSISTANT_CHARS, ROW_WIDTH, TOOL_CHARS, USER_CHARS, CacheDamaged
+from index.store.schema import ROW_BITS
+
+Floats: TypeAlias = NDArray[np.float32]
+Integers: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+
+class Rows:
+    def __init__(self, catalog: Catalog) -> None:
+        sessions = catalog.sessions
+        threads = [(entry, session.place) for session in sessions for entry in (session.entry, *session.subagents)]
+        numbers = np.array([entry.number for entry, _ in threads], dtype=np.int64)
+        sizes = np.array([entry.row_count for entry, _ in threads], dtype=np.int64)
+        starts = np.cumsum(sizes) - sizes
+        try:
+            table = np.frombuffer(b"".join([entry.rows for entry, _ in threads]), np.uint32).reshape(-1, ROW_WIDTH)
+            # One spare place at the end stands for every thread that is not in the catalog.
+            self._start_of = np.zeros(catalog.stored.next_number + 1, np.int64)
+            self._size_of = np.zeros(catalog.stored.next_number + 1, np.int64)
+            self._start_of[numbers], self._size_of[numbers] = starts, sizes
+        except (ValueError, IndexError) as error:
+            raise CacheDamaged(str(error)) from error
+        self.count = len(table)
+        self.session_count = len(sessions)
+        self.session: Integers = np.repeat(np.array([place for _, place in threads], dtype=np.int64), sizes)
+        self.number: Integers = np.repeat(numbers, sizes)
+        self.row_in_thread: Integers = np.arange(self.count) - np.repeat(starts, sizes)
+        self.bounds: Integers = np.searchsorted(self.session, np.arange(self.session_count + 1))
+        self.user_chars, self.assistant_chars, self.tool_chars = (
+            table[:, column].astype(np.float32) for column in (USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS)
+        )
+        self.inherited: Flags = np.zeros(self.count, np.bool_)
+        for session in sessions:
+            if session.inherited_rows:
+                heading = self.bounds[session.place]
+                self.inherited[heading : heading + 1 + session.inherited_rows] = True
+                self.inherited[heading] = _has_parents_title(session.title, session.parent and session.parent.title)
+
+    def locate(self, keys: Sequence[int]) -> tuple[Integers, Flags]:
+        """The rows of those document keys that belong to the catalog, and which keys those are."""
+        array = np.array(keys, dtype=np.int64)
+        numbers = np.minimum(array >> ROW_BITS, len(self._start_of) - 1)
+        rows = array & ((1 << ROW_BITS) - 1)
+        known = rows < self._size_of[numbers]
+        return (self._start_of[numbers] + rows)[known], known
+
+    def flags(self, keys: Sequence[int]) -> Flags:
+        flagged = np.zeros(self.count, np.bool_)
+        flagged[self.locate(keys)[0]] = True
+        return flagged
+
+    def address(self, row: int) -> tuple[int, int]:
+        """The thread's number and the row within it."""
+        return int(self.number[row]), int(self.row_in_thread[row])
+
+    def sum_by_session(self, values: Floats) -> Floats:
+        return np.add.reduceat(values, self.bounds[:-1], axis=-1)
+
+    def max_by_session(self, values: Floats) -> Floats:
+        return np.maximum.reduceat(values, self.bounds[:-1], axis=-1)
+
+
+def _has_parents_title(title: str, parents_title: str | None) -> bool:
+    return bool(parents_title) and title.startswith(parents_title or "")

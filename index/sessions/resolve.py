@@ -1,0 +1,42 @@
+"""From a name, an id or a fragment to the sessions it means. The first tier with a match wins."""
+
+from collections.abc import Callable, Sequence
+
+from index.agents import AGENTS
+from index.reading.files import plain_name
+from index.sessions.catalog import Session
+
+SHORTEST_FRAGMENT = 4
+_NEVER_IN_A_REF = frozenset("/\\*?[]")
+
+
+def resolve(sessions: Sequence[Session], ref: str) -> tuple[list[Session], str]:
+    """The matches in the given order, and what they were matched by."""
+    if not ref or not _NEVER_IN_A_REF.isdisjoint(ref):
+        return [], ""
+    long_enough = len(ref) >= SHORTEST_FRAGMENT
+    # Hexadecimal ids mean the same in either case; others do not.
+    as_id = {
+        name: ref if "g" in agent.id_characters else ref.lower()
+        for name, agent in AGENTS.items()
+        if long_enough and set(ref) <= set(agent.id_characters)
+    }
+    tiers: list[tuple[str, Callable[[Session], bool]]] = [
+        ("id", lambda session: session.id in (ref, as_id.get(session.agent))),
+        ("name", lambda session: session.name == ref),
+        ("partial-id", lambda session: session.agent in as_id and session.id.startswith(as_id[session.agent])),
+        ("id-substring", lambda session: session.agent in as_id and as_id[session.agent] in session.id),
+        ("filename", lambda session: long_enough and any(ref in name for name in _file_names(session))),
+        ("name", lambda session: ref.casefold() in (session.name or "").casefold()),
+    ]
+    for matched_by, matches in tiers:
+        if found := list(filter(matches, sessions)):
+            return found, matched_by
+    return [], ""
+
+
+def _file_names(session: Session) -> list[str]:
+    """Of the session's own transcripts. A database's name is every session's."""
+    source = session.entry.source
+    names = [plain_name(stamp.path) for stamp in source.files if stamp.path == source.path or session.id in stamp.path]
+    return [name for name in names if name == plain_name(source.path) or session.id in name]
