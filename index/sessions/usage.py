@@ -1,0 +1,90 @@
+"""Totals of tokens and tool calls, in which each call counts once however many forks hold a copy of it."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+
+from index.query.filters import Filters
+from index.reading.model import ToolUse, Usage
+from index.sessions.catalog import Catalog, Session
+from index.sessions.projects import project_root
+
+if TYPE_CHECKING:
+    from index.store.fulltext import FullText
+
+TOKEN_PARTS = ("input", "cache_read", "cache_write", "output")
+UNKNOWN = "(unknown)"
+
+
+class Row(Struct):
+    key: str
+    parts: Counter[str] = msgspec.field(default_factory=Counter)
+    """Tokens by `TOKEN_PARTS`, or tool calls by tool."""
+    calls: int = 0
+    sessions: set[tuple[str, str]] = set()
+
+    @property
+    def total(self) -> int:
+        return self.parts.total()
+
+
+def totals(measure: str, group_by: str, catalog: Catalog, text: "FullText", filters: Filters) -> list[Row]:
+    """Of `tokens` or `tools`, by `day`, `project`, `agent`, `model` or `tool`. Days in order, else largest first."""
+    rows: dict[str, Row] = {}
+    for session, call, moment in _chosen_calls(measure, catalog, text, filters):
+        key = _key(group_by, session, call, moment) or UNKNOWN
+        row = rows.get(key) or rows.setdefault(key, Row(key))
+        row.calls += 1
+        row.sessions.add((session.agent, session.id))
+        if isinstance(call, ToolUse):
+            row.parts[call.tool or UNKNOWN] += 1
+        else:
+            for part in TOKEN_PARTS:
+                row.parts[part] += getattr(call, part)
+    return sorted(rows.values(), key=lambda row: (0 if group_by == "day" else -row.total, row.key))
+
+
+def _chosen_calls(
+    measure: str, catalog: Catalog, text: "FullText", filters: Filters
+) -> Iterator[tuple[Session, Usage | ToolUse, float]]:
+    """Time is judged call by call. Sessions that the other filters leave out are still read, to claim their calls."""
+    chosen = set(msgspec.structs.replace(filters, since=None, until=None).apply(catalog.sessions))
+    since, until = filters.since or 0, float("inf") if filters.until is None else filters.until
+    claimed: dict[str, set[str]] = {session.agent: set() for session in chosen}
+    for session in sorted((s for s in catalog.sessions if s.agent in claimed), key=_seniority):
+        for call in _calls_in(session, measure, text):
+            if call.call_id not in claimed[session.agent]:
+                claimed[session.agent].add(call.call_id)
+                moment = call.time or session.last_active
+                if session in chosen and since <= moment < until:
+                    yield session, call, moment
+
+
+def _calls_in(session: Session, measure: str, text: "FullText") -> Iterator[Usage | ToolUse]:
+    for entry in (session.entry, *session.subagents):
+        if measure == "tokens" and entry.tokens:
+            yield from (call for call in text.ledger(entry.number).model_calls if call.total)
+        elif measure == "tools" and entry.tool_calls:
+            yield from text.ledger(entry.number).tool_calls
+
+
+def _seniority(session: Session) -> tuple[int, float, float, str]:
+    """Ancestors before their forks. Of forks whose parent is gone, the oldest gets the calls that they share."""
+    generation, root = 0, session
+    while root.parent:
+        generation, root = generation + 1, root.parent
+    return generation + bool(root.entry.thread.forked_from), session.started, session.last_active, session.id
+
+
+def _key(group_by: str, session: Session, call: Usage | ToolUse, moment: float) -> str | None:
+    if group_by == "day":
+        return time.strftime("%Y-%m-%d", time.localtime(moment))
+    if group_by == "project":
+        return session.directory and (project_root(session.directory) or session.directory)
+    if group_by == "agent":
+        return session.agent
+    return call.tool if group_by == "tool" and isinstance(call, ToolUse) else call.model
