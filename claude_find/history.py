@@ -55,10 +55,7 @@ class History:
         self.cache.homes = homes + self.archive.mirrors(homes)
         with ProgressBar("Indexing", self.quiet) as progress:
             self.cache.refresh(rebuild, progress, wait)
-        catalog = self._take_in_refresh()
-        if rebuild:
-            self.meaning.drop_unused(self.cache)
-        return catalog
+        return self._take_in_refresh()
 
     def repair(self) -> None:
         """After `CacheDamaged`."""
@@ -140,6 +137,8 @@ class History:
         if not catalog or catalog.stored is not self.cache.stored:
             catalog = self._catalog = Catalog(self.cache.stored, self.cache.homes, self.config.exclude_projects)
         self.notes = [*self.cache.notes, *self._missing_home_notes(), *self._unreadable_notes(catalog)]
+        if self.cache.was_rebuilt:
+            self.meaning.drop_unused(catalog, self.cache)
         if self.archive.is_automatic:
             from claude_find.keep.copying import keep_automatically
 

@@ -18,7 +18,7 @@ def headline(session: Session) -> str:
 
 
 def session_row(session: Session, records: Records, paint: Paint, width: int, when: str | None = None) -> str:
-    """Agent, age, project, title and marks in at most `width` columns. A project is cut from its end, never its name."""
+    """Agent, age, project, title and marks in at most `width` columns. A long project loses its end."""
     project_columns = min(max(width // 5, 12), 30)
     when = when or age(session.last_active).rjust(_AGE_COLUMNS)
     marks = " ".join(f"[{mark}]" for mark in records.marks(session))

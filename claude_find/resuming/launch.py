@@ -50,7 +50,7 @@ def resume(session: Session, history: History, options: ResumeOptions) -> int:
 
         restore(session, history.archive)
         tell(f"Put the kept copy back at {session.path}")
-    _replace_process(os.path.abspath(program), command)
+    return _replace_process(os.path.abspath(program), command)
 
 
 def _wants_fork() -> bool:

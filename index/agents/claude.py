@@ -145,6 +145,7 @@ class _Record(Struct, gc=False):
     cwd: str = ""
     sessionId: str = ""
     session_id: str = ""
+    entrypoint: str = ""
     gitBranch: str | None = None
     isSidechain: bool = False
     isMeta: bool = False
@@ -220,6 +221,8 @@ def _note_context(record: _Record, state: _State) -> bool:
     """Takes in the directory, branch and parent. True if the record was copied from the parent."""
     thread = state.thread
     _note_directory(record.cwd, state)
+    if record.entrypoint:
+        thread.scripted = record.entrypoint == "sdk-cli"
     if record.gitBranch and record.gitBranch != "HEAD":
         thread.branch = record.gitBranch
     if state.is_subagent:

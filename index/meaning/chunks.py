@@ -6,18 +6,18 @@ from itertools import islice
 from index.reading.model import Role
 
 CHUNK_CHARS = 500
-# Prompts and final replies lead with their point, so their later chunks add time and little else.
+# Prompts and replies lead with their point, so their later chunks add time and little else.
 _PROMPT_CHUNKS = 4
 _REPLY_CHUNKS = 3
 _SHORTEST_CHUNK = 16
 
 
-def passage_chunks(talk: list[tuple[Role, str]]) -> list[tuple[Role, str]]:
-    """The start of what the person said, and of the reply that ended the exchange."""
+def passage_chunks(talk: list[tuple[Role, str]]) -> list[str]:
+    """The start of what the person said, of the reply that ended the exchange, and of the remarks on the way."""
     said = "\n".join(text for role, text in talk if role == "user")
     replies = [text for role, text in talk if role != "user"]
-    chunks: list[tuple[Role, str]] = [("user", chunk) for chunk in _cut(said, _PROMPT_CHUNKS)]
-    return chunks + [("assistant", chunk) for chunk in _cut(replies[-1] if replies else "", _REPLY_CHUNKS)]
+    final, interim = "".join(replies[-1:]), "\n".join(replies[:-1])
+    return _cut(said, _PROMPT_CHUNKS) + _cut(final, _REPLY_CHUNKS) + _cut(interim, _REPLY_CHUNKS)
 
 
 def _cut(text: str, most: int) -> list[str]:

@@ -9,6 +9,7 @@ from index.store.disk import make_private_folder, replace_file
 
 if TYPE_CHECKING:
     from index.meaning.vectors import Vectors
+    from index.sessions.catalog import Catalog
     from index.store.cache import Cache
 
 
@@ -54,9 +55,14 @@ class Meaning:
         self._vectors = self._vectors or Vectors(self.vector_folder)
         return self._vectors
 
-    def drop_unused(self, cache: "Cache") -> None:
+    def pending(self, catalog: "Catalog") -> int:
+        """How many sessions have turns without vectors."""
+        self.vectors.reload()
+        return len(self.vectors.pending(catalog.sessions))
+
+    def drop_unused(self, catalog: "Catalog", cache: "Cache") -> None:
         """After a rebuild: no vector of a deleted session or an excluded project may stay."""
-        if os.path.isdir(self.vector_folder) and not cache.write_error:
+        if os.path.isdir(self.vector_folder):
             from index.meaning.building import drop_unused
 
-            drop_unused(self.vectors, cache)
+            drop_unused(self.vectors, catalog, cache.full_text())

@@ -31,8 +31,10 @@ class Term(Struct):
 
 
 class Query(Struct):
+    typed: str
+    """Without its filters."""
     text: str
-    """Without its filters and its time."""
+    """Without its time too."""
     filters: Filters
     terms: list[Term] = []
     sequence: list[str] = []
@@ -46,6 +48,10 @@ class Query(Struct):
     period: Period | None = None
     files: WantedFiles | None = None
 
+    @property
+    def has_words(self) -> bool:
+        return bool(words_of(prepare(self.text)))
+
 
 def parse(typed: str, filters: Filters, now: datetime) -> Query:
     check_length(typed)
@@ -54,17 +60,18 @@ def parse(typed: str, filters: Filters, now: datetime) -> Query:
     keys = [part.strip().rstrip(".-") for part in text.split(",")]
     if len(keys) > 1 and any(keys) and not any(" " in key for key in keys):
         keys = list(dict.fromkeys(key.lower() for key in keys if key))[:MAX_TERMS]
-        query = Query(text, filters, keys=keys, files=wanted_files(keys))
+        query = Query(text, text, filters, keys=keys, files=wanted_files(keys))
         _add_terms(query, prepare(" ".join(keys), query=True))
         return query
+    typed = text
     period, text = find_period(text, now)
     prepared = prepare(text, query=True)
     tokens = [
         token for raw in prepared.decode().lower().split() if (token := _trimmed(raw)) and token not in STOP_WORDS
     ]
     if period and _ASKING_FOR_ACTIVITY.issuperset(tokens):
-        return Query("", filters, period=period)
-    query = Query(" ".join(text.split()), filters, token_count=len(tokens), period=period, files=wanted_files(tokens))
+        return Query(typed, "", filters, period=period)
+    query = Query(typed, " ".join(text.split()), filters, token_count=len(tokens), period=period, files=wanted_files(tokens))
     query.tokens = list(dict.fromkeys(token for token in tokens if re.search(r"[._-]", token)))[:_MAX_LITERALS]
     query.phrases = [phrase for phrase in text.split('"')[1:-1:2] if phrase.strip()][:_MAX_LITERALS]
     _add_terms(query, prepared)

@@ -47,6 +47,11 @@ class Period(Struct, frozen=True):
     end: float
     phrase: str = ""
 
+    @property
+    def dates(self) -> str:
+        first, last = (datetime.fromtimestamp(moment).date() for moment in (self.start, self.end - 1))
+        return f"{first}" if first == last else f"{first} to {last}"
+
 
 def find_period(text: str, now: datetime) -> tuple[Period | None, str]:
     """The first time named in a sentence, and the sentence without it. `now` is naive local time."""

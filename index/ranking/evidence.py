@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from index.query.parse import MAX_TERMS, Term
+from index.query.synonyms import synonyms_of
 from index.ranking.rows import Flags, Floats, Rows
 from index.store.documents import ASSISTANT, FIELDS, TITLE, USER
 from index.store.fulltext import FullText
@@ -41,8 +42,13 @@ class Evidence:
             self.rows.flags(self.text.with_nearby(fields, pair, _NEIGHBOUR_SLOP)) for pair in list(pairs)[:_MAX_PAIRS]
         ]
 
+    def with_synonym(self, stem: str, typed: set[str]) -> Flags:
+        """The rows where the person, or the title, has another word for this one that is not in the query too."""
+        others = [other for other in synonyms_of(stem) if other not in typed]
+        return self.rows.flags(self.text.with_any_stem((USER, TITLE), others))
+
     def with_token(self, token: str) -> Flags:
-        """The rows with exactly this token. `dl-316` is also in `dl-316-fix` and `1.5` in `v1.5`, but not in `1.5.4`."""
+        """The rows with exactly this token. `dl-316` is in `dl-316-fix` and `1.5` in `v1.5`, but not in `1.5.4`."""
         forms = [token, f"v{token}"] if token[0].isdigit() else [token]
         for form in self.text.forms_starting(token):
             rest = form[len(token) :]

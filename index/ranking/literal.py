@@ -4,9 +4,48 @@ import re
 
 import numpy as np
 
+from index.query.parse import Query
+from index.ranking.evidence import Evidence
 from index.ranking.rows import Flags, Floats, Rows
 from index.store.fulltext import FullText
 from index.text.terms import fold, is_unspaced, prepare, words_of
+
+_QUOTED_BUDGET = 400
+_VERBATIM_BUDGET = 12
+_VERBATIM_FROM_TERMS = 4
+# Among more words than this, a token with punctuation is one clue of several.
+_LOOKUP_TOKENS = 3
+
+
+def find_literals(query: Query, evidence: Evidence, promise: Floats) -> tuple[dict[str, Flags], Flags, Floats]:
+    """The sessions that hold each literal, the rows where any is, and each session's tier.
+
+    A whole tier ranks above the one below whatever the scores; a fraction of one is a strong favour.
+    """
+    text, rows = evidence.text, evidence.rows
+    found: dict[str, tuple[Flags, float]] = {}
+    for key in query.keys:
+        found[key] = rows_with_literal(text, rows, key, promise=promise), 1
+    for token in query.tokens:
+        # "long-term" in a sentence is spelling; "dl-316" and ".env" are names.
+        is_name = not token.replace("-", "").isalpha()
+        if query.token_count <= _LOOKUP_TOKENS or is_name:
+            is_decisive = query.token_count <= (_LOOKUP_TOKENS if is_name else 2)
+            found[token] = evidence.with_token(token), 1 if is_decisive else 1 / query.token_count
+    phrases = dict.fromkeys(query.phrases, _QUOTED_BUDGET)
+    if not query.keys and (not query.terms or is_unspaced(query.text)):
+        phrases[query.text] = _QUOTED_BUDGET
+    elif not query.keys and len(query.terms) >= _VERBATIM_FROM_TERMS:
+        phrases.setdefault(query.text, _VERBATIM_BUDGET)
+    for phrase, budget in phrases.items():
+        holders = rows_with_literal(text, rows, phrase, as_phrase=True, promise=promise, budget=budget)
+        # An unquoted query may be a pasted message, but may as well be what a template or a quotation says.
+        found[phrase] = holders, 1 if budget == _QUOTED_BUDGET else 0.25
+    literal_rows, tiers = np.zeros(rows.count, np.bool_), np.zeros(rows.session_count, np.float32)
+    for holders, tier in found.values():
+        literal_rows |= holders
+        tiers += tier * rows.sessions_with(holders)
+    return {literal: rows.sessions_with(holders) for literal, (holders, _) in found.items()}, literal_rows, tiers
 
 
 def rows_with_literal(
@@ -14,7 +53,7 @@ def rows_with_literal(
     rows: Rows,
     literal: str,
     *,
-    as_phrase: bool,
+    as_phrase: bool = False,
     promise: Floats | None = None,
     budget: int | None = None,
 ) -> Flags:

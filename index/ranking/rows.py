@@ -39,12 +39,14 @@ class Rows:
         self.user_chars, self.assistant_chars, self.tool_chars = (
             table[:, column].astype(np.float32) for column in (USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS)
         )
+        self.started = np.array([session.started for session in sessions])
+        self.last_active = np.array([session.last_active for session in sessions])
         self.inherited: Flags = np.zeros(self.count, np.bool_)
         for session in sessions:
             if session.inherited_rows:
                 heading = self.bounds[session.place]
                 self.inherited[heading : heading + 1 + session.inherited_rows] = True
-                self.inherited[heading] = _has_parents_title(session.title, session.parent and session.parent.title)
+                self.inherited[heading] = bool(session.parent and session.title.startswith(session.parent.title))
 
     def locate(self, keys: Sequence[int]) -> tuple[Integers, Flags]:
         """The rows of those document keys that belong to the catalog, and which keys those are."""
@@ -63,12 +65,11 @@ class Rows:
         """The thread's number and the row within it."""
         return int(self.number[row]), int(self.row_in_thread[row])
 
+    def sessions_with(self, flags: Flags) -> Flags:
+        return np.logical_or.reduceat(flags, self.bounds[:-1], axis=-1)
+
     def sum_by_session(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.bounds[:-1], axis=-1)
 
     def max_by_session(self, values: Floats) -> Floats:
         return np.maximum.reduceat(values, self.bounds[:-1], axis=-1)
-
-
-def _has_parents_title(title: str, parents_title: str | None) -> bool:
-    return bool(parents_title) and title.startswith(parents_title or "")

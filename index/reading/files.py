@@ -104,7 +104,7 @@ def open_bytes(path: str) -> Iterator[BinaryIO]:
 
         try:
             unpacked = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            yield io.BufferedReader(unpacked, _BUFFER_BYTES)  # type: ignore[type-var]
+            yield io.BufferedReader(unpacked, _BUFFER_BYTES)
         except zstandard.ZstdError as error:
             raise Unreadable(f"damaged compression ({error})") from error
 

@@ -51,6 +51,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     subagent_of: str | None = None
     archived: bool = False
     resumable: bool = True
+    scripted: bool = False
+    """Started by a program, with nobody at the keyboard."""
 
 
 class Message(Struct, gc=False):

@@ -4,7 +4,6 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, BinaryIO, TypeVar
 
 import msgspec
@@ -29,7 +28,7 @@ def read_lines(path: str, shape: type[Record], reading: Reading, offset: int = 0
 
     Give every field of `shape` a default: a field of the wrong type is dropped and the rest of its record kept.
     """
-    decode = _decoder(shape).decode
+    decode = msgspec.json.Decoder(shape).decode
     reading.unfinished = False
     with open_bytes(path) as file:
         if offset:
@@ -72,7 +71,7 @@ def read_document(path: str, shape: type[Record], reading: Reading) -> Record:
 def decode_object(data: bytes | str, shape: type[Record], reading: Reading) -> Record | None:
     """One JSON object, as from a database cell; None, and counted as skipped, if it is not one."""
     try:
-        return _decoder(shape).decode(data)
+        return msgspec.json.decode(data, type=shape)
     except _DECODE_ERRORS:
         text = _decode_text(data) if isinstance(data, bytes) else data
     value, _ = _parse_prefix(text, 0)
@@ -80,11 +79,6 @@ def decode_object(data: bytes | str, shape: type[Record], reading: Reading) -> R
         return _convert(value, shape, reading)
     reading.skip("damaged record")
     return None
-
-
-@cache
-def _decoder(shape: type[Record]) -> "msgspec.json.Decoder[Record]":
-    return msgspec.json.Decoder(shape)
 
 
 def _as_utf8(file: BinaryIO) -> BinaryIO:

@@ -3,6 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from index.store.entries import Entry, SessionIndex
 from index.store.homes import Home, is_excluded
@@ -163,7 +164,8 @@ def _link(fork: Session, parent: Session) -> None:
         ancestor = ancestor.parent
     if ancestor is None:
         fork.parent = parent
-        fork.inherited_rows = len(os.path.commonprefix([fork.entry.prompt_hashes(), parent.entry.prompt_hashes()]))  # type: ignore[type-var]
+        pairs = zip(fork.entry.prompt_hashes(), parent.entry.prompt_hashes(), strict=False)
+        fork.inherited_rows = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _choose_titles(sessions: list[Session]) -> None:

@@ -38,6 +38,7 @@ class Cache:
         self.notes: list[str] = []
         """What the person should know about the last refresh."""
         self.write_error: str | None = None
+        self.was_rebuilt = False
         self._stamp: Stamp | None = None
         self._in_memory: tantivy.Index | None = None
         self._text: FullText | None = None
@@ -45,7 +46,7 @@ class Cache:
 
     def refresh(self, rebuild: bool = False, progress: "Progress | None" = None, wait: bool = False) -> None:
         """Makes `stored` true to the homes. Unless told to `wait`, it leaves the work to a process already at it."""
-        self.notes, self.write_error = [], None
+        self.notes, self.write_error, self.was_rebuilt = [], None, False
         self._reload()
         self.listings = [Listing(home) for home in self.homes if os.path.isdir(home.path)]
         if not rebuild and self._is_current():
@@ -150,7 +151,7 @@ class Cache:
         path = os.path.join(self.folder, entries.FILE_NAME)
         replace_file(path, msgspec.json.encode(new))
         self._adopt(new)
-        self._stamp = stamp_of(path)
+        self._stamp, self.was_rebuilt = stamp_of(path), afresh
 
     def _remove_leftovers(self) -> None:
         """Older full texts, and whatever a killed refresh left."""

@@ -56,6 +56,10 @@ class FullText:
         phrases = [Query.phrase_query(self._schema, f"stems.{field}", list(stems), slop) for field in fields]
         return self._matching(Occur.Should, phrases)
 
+    def with_any_stem(self, fields: Iterable[str], stems: Sequence[str]) -> list[int]:
+        terms = [Query.term_query(self._schema, f"stems.{field}", stem, "basic") for field in fields for stem in stems]
+        return self._matching(Occur.Should, terms)
+
     def with_all_forms(self, forms: Iterable[str]) -> list[int]:
         return self._matching(Occur.Must, [self._form_query(form) for form in forms])
 

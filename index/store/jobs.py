@@ -114,7 +114,7 @@ def _thread_of(job: Job) -> Thread:
 
 
 def _is_excluded(thread: Thread, patterns: list[str]) -> bool:
-    hashes = (hashlib.sha256(os.fsencode(pattern)).hexdigest() for pattern in patterns)
+    hashes = [hashlib.sha256(os.fsencode(pattern)).hexdigest() for pattern in patterns]
     return is_excluded(thread.directory, patterns) or thread.directory_sha256 in hashes
 
 

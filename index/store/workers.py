@@ -37,7 +37,8 @@ def run_in_parallel(jobs: list[Job]) -> Iterator[Step]:
         for _ in children:
             yield from iter(steps.get, None)
     finally:
-        left, _ = list(waiting), waiting.clear()
+        left = list(waiting)
+        waiting.clear()
         for child in children:
             child.kill()
             child.wait()

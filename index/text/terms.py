@@ -62,6 +62,11 @@ def stems_of(word: str) -> list[str]:
     return _STEMS[word.encode()].split()
 
 
+def stem_in_order(words: str) -> list[str]:
+    """Just the stemmer, for lower-case words with spaces between them."""
+    return _stemmer().analyze(words)
+
+
 def distinct(prepared: bytes) -> bytes:
     """Each token once."""
     return b" ".join(set(prepared.split()))

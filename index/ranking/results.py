@@ -1,0 +1,114 @@
+"""The answer to a query. Why each session matched is only worked out when asked for."""
+
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+from index.query.parse import Query
+from index.ranking.bm25 import ASSISTANT, TOOL, USER
+from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher
+from index.ranking.lexical import WordMatch
+from index.ranking.rows import Flags, Rows
+from index.sessions.catalog import Session
+from index.store.fulltext import FullText
+from index.text.plain import one_line
+
+Mode: TypeAlias = Literal["lexical", "semantic", "hybrid"]
+
+_PASSAGES_READ = 2
+
+
+class Result(Struct):
+    session: Session
+    score: int
+    """The best is 100."""
+    is_guess: bool = False
+    """Found by meaning alone."""
+    closest_row: int | None = None
+
+
+class Why(Struct):
+    excerpts: list[Excerpt]
+    files: list[str]
+    unmatched_words: list[str]
+
+
+class Traces(Struct):
+    """What ranking found out on the way, kept for explaining."""
+
+    text: FullText
+    rows: Rows
+    words: WordMatch
+    literal_rows: Flags
+    literals: dict[str, Flags]
+    """For each key, phrase or exact token, the sessions that hold it."""
+
+
+class Results:
+    def __init__(self, query: Query, mode: Mode, traces: Traces | None = None) -> None:
+        self.query = query
+        self.mode = mode
+        self.ranked: list[Result] = []
+        self.notes: list[str] = []
+        self.is_weak = False
+        """Whether even the best session lacks much of the query."""
+        self._traces = traces
+
+    @property
+    def is_listing(self) -> bool:
+        """Newest first, with nothing to match."""
+        return not self.query.text
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        traces = self._traces
+        if self.query.keys:
+            return Matcher((), self.query.keys)
+        if not traces:
+            return Matcher([(term, 1.0) for term in self.query.terms], [] if self.query.terms else [self.query.text])
+        return Matcher(zip(traces.words.terms, traces.words.rarities.tolist(), strict=True), traces.literals)
+
+    def why(self, result: Result) -> Why:
+        session, query = result.session, self.query
+        excerpts = [] if self.is_listing else self.matcher.excerpts(self._best_messages(result))
+        wrote = session.wrote() if query.files or query.filters.files else []
+        files = query.filters.files_among(wrote) + (query.files.among(wrote) if query.files else [])
+        return Why(excerpts or self._opening(result), list(dict.fromkeys(files)), self._unmatched(session))
+
+    def _best_messages(self, result: Result) -> list[tuple[str, str]]:
+        if not (traces := self._traces):
+            return [("user", turn) for turn in result.session.entry.gist().sample]
+        start, end = traces.rows.bounds[result.session.place : result.session.place + 2].tolist()
+        is_literal = traces.literal_rows[start:end]
+        scores = (traces.words.row_scores[start:end] + is_literal * 1e3) * (traces.rows.row_in_thread[start:end] > 0)
+        messages: list[tuple[str, str]] = []
+        for row in (np.argsort(-scores, kind="stable")[:_PASSAGES_READ] + start).tolist():
+            if scores[row - start] <= 0:
+                break
+            counts, address = traces.words.counts[:, :, row], traces.rows.address(row)
+            talk = traces.text.talk(*address)
+            # Tool text is long, so it is only read when it has something that the talk lacks.
+            only_in_tools = (counts[TOOL] > 0) & (counts[USER] + counts[ASSISTANT] == 0)
+            lacks_literal = traces.literal_rows[row] and not self.matcher.has_literal(talk)
+            needs_tools = lacks_literal or (not messages and only_in_tools.any())
+            messages += [*talk, ("tool", traces.text.tool_text(*address))] if needs_tools else talk
+        return messages
+
+    def _opening(self, result: Result) -> list[Excerpt]:
+        """With no word to show: the passage closest in meaning, or how the session began."""
+        messages: list[tuple[str, str]] = [("user", turn) for turn in result.session.entry.gist().sample[:1]]
+        if self._traces and result.closest_row:
+            start, end = self._traces.rows.bounds[result.session.place : result.session.place + 2].tolist()
+            if start + result.closest_row < end:
+                talk = self._traces.text.talk(*self._traces.rows.address(start + result.closest_row))
+                messages = [*talk[:1], *talk[1:][-1:]] or messages
+        return [Excerpt(role, one_line(text, EXCERPT_CHARS)) for role, text in messages]
+
+    def _unmatched(self, session: Session) -> list[str]:
+        if not self._traces:
+            return []
+        if self.query.keys:
+            return [key for key, holders in self._traces.literals.items() if not holders[session.place]]
+        return self._traces.words.unmatched_words(session.place)
