@@ -8,9 +8,9 @@ import os
 from pathlib import Path
 
 import msgspec
-import platformdirs
 from msgspec import Struct
 
+from claude_find.folders import data_folder
 from claude_find.setup import files
 
 
@@ -45,8 +45,7 @@ class Receipts:
     """The receipts by file, kept in the data folder for as long as anything is installed."""
 
     def __init__(self) -> None:
-        folder = os.environ.get("CLAUDE_FIND_DATA_DIR") or platformdirs.user_data_dir("claude-find")
-        self._path = Path(os.path.realpath(folder), "setup.json")
+        self._path = Path(os.path.realpath(data_folder()), "setup.json")
         try:
             self._by_file = msgspec.json.decode(self._path.read_bytes(), type=dict[str, Receipt])
         except (OSError, ValueError):

@@ -1,0 +1,1 @@
+"""What was read, what was skipped and what to fix: for the whole history, and for one session."""

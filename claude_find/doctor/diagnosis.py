@@ -1,0 +1,157 @@
+"""Why one session is missing or cannot be resumed."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterable, Iterator
+
+from claude_find import folders
+from claude_find.doctor.expiry import SOON_DAYS, Expiry
+from claude_find.doctor.report import Diagnosis, Finding
+from claude_find.doctor.whereabouts import how_to_read
+from claude_find.history import History
+from claude_find.keep.packing import checked_seal
+from claude_find.output.records import Records
+from index.agents import AGENTS
+from index.reading.files import describe
+from index.reading.model import READ_ERRORS
+from index.sessions.catalog import Session
+from index.store.entries import Entry
+from index.store.homes import is_excluded
+
+_CHECK_THE_FILE = "Check its permissions, and that it is an ordinary file."
+
+
+class Examiner:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self._records = Records(history)
+        self._expiry = Expiry(history)
+
+    def of_session(self, session: Session) -> Diagnosis:
+        findings = [
+            *self._obstacles(session),
+            *self._copy_findings(session),
+            *(finding for entry in (session.entry, *session.subagents) for finding in _damage(entry)),
+            *self._duplicates(session),
+        ]
+        return self._diagnosis(session, findings, session)
+
+    def of_thread(self, thread: Session) -> Diagnosis:
+        """Of anything in the index, whether or not it became a session."""
+        if thread.place >= 0:
+            return self.of_session(thread)
+        if is_excluded(thread.directory, self._history.config.exclude_projects):
+            return self.of_excluded(thread)
+        parent_id = thread.entry.thread.subagent_of
+        shown = self._owner(thread) if parent_id else self._session_with(thread.agent, thread.id)
+        findings = list(_damage(thread.entry))
+        if parent_id:
+            findings.append(_subagent(parent_id, shown))
+        elif thread.id and thread.entry.is_conversation and shown:
+            detail = f"Another file holds the same session, and is used instead: {shown.entry.source.path}"
+            findings.append(Finding("duplicate", detail))
+        elif not thread.entry.error:
+            findings.append(Finding("stub", "It holds no conversation, so there is nothing to find or resume."))
+        return self._diagnosis(thread, [*findings, *self._hidden_copy(thread)], shown)
+
+    def of_excluded(self, thread: Session) -> Diagnosis:
+        detail = f"Its project, {thread.directory or 'known only by a hash'}, is excluded."
+        fix = f"Take it out of exclude_projects in {folders.config_file()}."
+        return self._diagnosis(thread, [Finding("excluded", detail, fix)])
+
+    def of_elsewhere(self, thread: Session) -> Diagnosis:
+        detail = f"It is {'kept from' if thread.home.mirrors else 'in'} {thread.home_path}, which is not read."
+        return self._diagnosis(thread, [Finding("home_not_read", detail, how_to_read(thread.home))])
+
+    def of_loose(self, thread: Session) -> Diagnosis:
+        """Of a transcript that was named by its path and is not in the index."""
+        if is_excluded(thread.directory, self._history.config.exclude_projects):
+            return self.of_excluded(thread)
+        if thread.home not in self._history.homes and thread.path.startswith(thread.home.path + os.sep):
+            return self.of_elsewhere(thread)
+        detail = f"It is not where {AGENTS[thread.agent].label} keeps its sessions, so no search finds it."
+        fix = f"Name it by its path: claude-find resume {shlex.quote(thread.path)}"
+        return self._diagnosis(thread, [Finding("home_not_read", detail, fix)])
+
+    def of_deleted(self, logged: Session) -> Diagnosis:
+        where = f" in {logged.directory}" if logged.directory else ""
+        copy = "keep was told to forget it" if self._history.archive.is_forgotten(logged) else "it was not kept"
+        detail = f"{AGENTS[logged.agent].label} had this session{where}, but its transcript is gone and {copy}."
+        fix = f"Only what you typed is left: grep -F -- {shlex.quote(logged.id)} {shlex.quote(logged.path)}"
+        if days := self._expiry.retention_days(logged.agent, logged.home_path):
+            detail += f" The agent deletes transcripts after {days:g} days; claude-find keep --auto on saves the rest."
+        return Diagnosis(logged.agent, logged.id, None, [Finding("deleted", detail, fix)])
+
+    def of_unreadable(self, agent: str, path: str, reason: str) -> Diagnosis:
+        return Diagnosis(agent, None, path, [Finding("unreadable", f"Cannot read {path}: {reason}.", _CHECK_THE_FILE)])
+
+    def _diagnosis(self, thread: Session, findings: Iterable[Finding], shown: Session | None = None) -> Diagnosis:
+        record = self._records.of(shown) if shown else None
+        return Diagnosis(thread.agent, thread.id or None, thread.entry.source.path, list(findings), record)
+
+    def _obstacles(self, session: Session) -> Iterator[Finding]:
+        agent, resume = AGENTS[session.agent], f"claude-find resume {shlex.quote(session.id)}"
+        if reason := self._records.why_not_resumable(session):
+            fix = f"You can still read it: claude-find show {shlex.quote(session.id)}"
+            yield Finding("not_resumable", f"It cannot be resumed: {reason}.", fix)
+            return
+        if self._records.directory_is_gone(session):
+            yield Finding("directory_gone", f"Its directory is gone: {session.directory}", f"{resume} --recreate-dir")
+        elif not session.directory and not agent.resumes_anywhere:
+            detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
+            yield Finding("directory_unknown", detail, f"Run {resume} from that directory, or add --fork.")
+        if not self._history.is_demo and not shutil.which(agent.name):
+            yield Finding("agent_missing", f"There is no `{agent.name}` on PATH.", f"Install {agent.label}.")
+        if self._records.is_live(session):
+            yield Finding("open_elsewhere", "It is open in another terminal.", f"Close it there, or {resume} --fork")
+
+    def _copy_findings(self, session: Session) -> Iterator[Finding]:
+        label, is_at_home = AGENTS[session.agent].label, os.path.exists(session.path)
+        if self._expiry.is_at_risk(session):
+            detail = f"{label} may delete it within {SOON_DAYS} days."
+            yield Finding("expiring", detail, self._expiry.how_to_stop([session]))
+        if not self._records.is_kept(session):
+            return
+        try:
+            checked_seal(self._history.archive.copy_of(session))
+        except READ_ERRORS as error:
+            fix = "claude-find keep" if is_at_home else f"Read what is left: claude-find show {shlex.quote(session.id)}"
+            yield Finding("copy_damaged", f"Its kept copy is damaged: {describe(error)}.", fix)
+        else:
+            if not is_at_home:
+                yield Finding("only_kept", f"{label} has deleted it. Resuming puts the kept copy back first.")
+
+    def _hidden_copy(self, thread: Session) -> Iterator[Finding]:
+        if not thread.entry.is_conversation and not thread.home.mirrors and self._records.is_kept(thread):
+            fix = f"Move {thread.path} out of the way, and the copy takes its place."
+            yield Finding("copy_hidden", "There is a kept copy from before it became like this.", fix)
+
+    def _duplicates(self, session: Session) -> Iterator[Finding]:
+        for other in self._history.catalog.threads:
+            path = other.entry.source.path
+            if (other.agent, other.id) == (session.agent, session.id) and other is not session and os.path.exists(path):
+                yield Finding("duplicate", f"Another file has the same id, and is not used: {path}")
+
+    def _session_with(self, agent: str, session_id: str | None) -> Session | None:
+        return next((s for s in self._history.catalog.sessions if (s.agent, s.id) == (agent, session_id)), None)
+
+    def _owner(self, subagent: Session) -> Session | None:
+        sessions = self._history.catalog.sessions
+        owners = (session for session in sessions if any(entry is subagent.entry for entry in session.subagents))
+        return next(owners, None) or self._session_with(subagent.agent, subagent.entry.thread.subagent_of)
+
+
+def _damage(entry: Entry) -> Iterator[Finding]:
+    if entry.error:
+        yield Finding("unreadable", f"Cannot read all of {entry.source.path}: {entry.error}.", _CHECK_THE_FILE)
+    if entry.skipped:
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in entry.skipped.items())
+        yield Finding("damaged", f"Skipped in {entry.source.path}: {reasons}. The rest was read.")
+
+
+def _subagent(parent_id: str, parent: Session | None) -> Finding:
+    if not parent:
+        return Finding("subagent", f"It is a subagent's thread of {parent_id}, which is not among the sessions.")
+    detail = f"It is a subagent's thread, and its text counts for session {parent.id}."
+    return Finding("subagent", detail, f"claude-find resume {shlex.quote(parent.id)}")

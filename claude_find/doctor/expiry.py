@@ -1,0 +1,45 @@
+"""Which sessions their agent is about to delete."""
+
+import os
+import time
+
+from claude_find.history import History
+from claude_find.keep.status import retention_advice
+from index.agents import AGENTS
+from index.reading.files import stamp_of
+from index.sessions.catalog import Session
+
+SOON_DAYS = 7
+_DAY_SECONDS = 86_400
+# The data folder's file system may round a copy's mtime down.
+_MTIME_SLACK_SECONDS = 2
+
+
+class Expiry:
+    def __init__(self, history: History) -> None:
+        self._archive = history.archive
+        self._days: dict[tuple[str, str], float | None] = {}
+        if not history.is_demo:
+            self._days = {(h.agent, h.path): AGENTS[h.agent].retention_days(h.path) for h in history.homes}
+
+    def retention_days(self, agent: str, home: str) -> float | None:
+        return self._days.get((agent, home))
+
+    def is_soon(self, session: Session) -> bool:
+        """Or overdue. The agents go by the file's mtime, not by the times in it."""
+        days = self.retention_days(session.agent, session.home_path)
+        is_old = days is not None and time.time() - session.modified >= (days - SOON_DAYS) * _DAY_SECONDS
+        return is_old and os.path.exists(session.path)
+
+    def is_safe(self, session: Session) -> bool:
+        copy = stamp_of(self._archive.copy_of(session))
+        return copy is not None and copy.mtime_ns / 1e9 >= session.modified - _MTIME_SLACK_SECONDS
+
+    def is_at_risk(self, session: Session) -> bool:
+        return self.is_soon(session) and not self.is_safe(session)
+
+    def how_to_stop(self, sessions: list[Session]) -> str:
+        settings = "; ".join(map(retention_advice, sorted({session.agent for session in sessions})))
+        if all(map(self._archive.is_forgotten, sessions)):
+            return f"keep was told to forget this, so only the agent's own setting helps. {settings}."
+        return f"Run claude-find keep --auto on, or stop the deleting itself. {settings}."

@@ -1,0 +1,41 @@
+"""Accounts for everything that was found in a home and is not a session."""
+
+from collections import Counter
+
+from claude_find.doctor.report import Skipped, SkippedFile, SkippedLines
+from claude_find.history import History
+from index.sessions.catalog import Session
+from index.store.homes import is_excluded
+
+
+def count_skipped(history: History) -> Skipped:
+    catalog = history.catalog
+    kinds = _count_unused(history)
+    indexes = (catalog.stored.homes.get(home.key) for home in history.cache.homes)
+    return Skipped(
+        files=[SkippedFile(path, reason) for path, reason in sorted(history.unreadable(catalog).items())],
+        lines=[
+            SkippedLines(thread.entry.source.path, reason, count)
+            for thread in sorted(catalog.threads, key=lambda thread: thread.path)
+            for reason, count in thread.entry.skipped.items()
+        ],
+        stubs=kinds["stub"],
+        duplicates=kinds["duplicate"],
+        orphan_subagents=kinds["orphan"],
+        excluded=kinds["excluded"] + sum(len(index.excluded) for index in indexes if index),
+    )
+
+
+def _count_unused(history: History) -> Counter[str]:
+    sessions = history.catalog.sessions
+    used = {entry.number for session in sessions for entry in (session.entry, *session.subagents)}
+    known = {(s.agent, entry.thread.session_id) for s in sessions for entry in (s.entry, *s.subagents)}
+
+    def kind_of(thread: Session) -> str:
+        if not thread.id or not thread.entry.is_conversation:
+            return "unreadable" if thread.entry.error else "stub"
+        if is_excluded(thread.directory, history.config.exclude_projects):
+            return "excluded"
+        return "duplicate" if (thread.agent, thread.id) in known else "orphan"
+
+    return Counter(kind_of(thread) for thread in history.catalog.threads if thread.entry.number not in used)

@@ -1,0 +1,87 @@
+"""Where a session may be when the index has nothing of it."""
+
+import contextlib
+import glob
+import os
+import shlex
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from claude_find import folders
+from claude_find.history import History
+from claude_find.keep.status import all_mirrors
+from claude_find.keep.unindexed import read_thread, threads_named_like
+from index.agents import AGENTS
+from index.reading.model import READ_ERRORS, Reading, Source, Thread
+from index.reading.records import read_lines
+from index.sessions.catalog import Session
+from index.store.entries import Entry
+from index.store.homes import Home
+
+# The agents that log each prompt with its session's id use this name, and their clean-up leaves the log alone.
+_PROMPT_LOG = "history.jsonl"
+
+
+class _LoggedPrompt(Struct):
+    sessionId: str = ""
+    session_id: str = ""
+    project: str | None = None
+
+
+def excluded_threads(history: History) -> Iterator[Session]:
+    """The index holds nothing of them, not even an id, so their files are read now."""
+    indexed = {(thread.entry.source.path, thread.entry.source.key) for thread in history.catalog.threads}
+    for listing in history.cache.listings:
+        index = history.catalog.stored.homes.get(listing.home.key)
+        for source in (listing.sources() or ()) if index and index.excluded else ():
+            if (source.path, source.key) not in indexed:
+                yield read_thread(listing.home, source)
+
+
+def threads_elsewhere(history: History, ref: str) -> Iterator[Session]:
+    """In homes that this run does not read, and in their mirrors."""
+    read = {(home.agent, os.path.realpath(home.path)) for home in history.cache.homes}
+    for home in [*_other_homes(history), *all_mirrors(history.archive)]:
+        if (place := (home.agent, os.path.realpath(home.path))) not in read:
+            read.add(place)
+            yield from threads_named_like(home, ref)
+
+
+def logged_threads(history: History) -> Iterator[Session]:
+    """The sessions that the prompt logs name. Each one's path is that of the log."""
+    for home in history.homes:
+        log, directories = os.path.join(home.path, _PROMPT_LOG), {}
+        with contextlib.suppress(*READ_ERRORS):
+            for prompt in read_lines(log, _LoggedPrompt, Reading()):
+                directories[prompt.sessionId or prompt.session_id] = prompt.project
+        for session_id, directory in directories.items():
+            if session_id:
+                yield Session(home, Entry(0, Source(log, ()), 0, Thread(session_id, directory)))
+
+
+def thread_in_file(path: str) -> Session | None:
+    for agent in AGENTS.values():
+        with contextlib.suppress(*READ_ERRORS):
+            if found := agent.source_at(path):
+                return read_thread(Home(agent.name, found[0]), found[1])
+    return None
+
+
+def how_to_read(home: Home) -> str:
+    path = shlex.quote(home.mirrors or home.path)
+    return f"Add --{home.agent}-home {path}, or list it under homes.{home.agent} in {folders.config_file()}."
+
+
+def _other_homes(history: History) -> Iterator[Home]:
+    """Those that are the default or configured but were replaced, look-alikes such as ~/.claude-work, and past ones."""
+    if history.is_demo:
+        return
+    for name, agent in AGENTS.items():
+        look_alikes = sorted(glob.glob(glob.escape(agent.default_home({})) + "*"))
+        for path in (agent.default_home(os.environ), *history.config.homes.get(name, ()), *look_alikes):
+            yield Home(name, path)
+    for key in history.catalog.stored.homes:
+        name, _, path = key.partition(":")
+        if name in AGENTS and not path.startswith(history.archive.folder + os.sep):
+            yield Home(name, path)

@@ -1,0 +1,122 @@
+"""Which sessions to copy: all of them on request, and after a refresh those that changed.
+
+With nothing to copy, this costs one small file for each home, and none of the modules that write is imported.
+"""
+
+import contextlib
+import os
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from claude_find.errors import UserError
+from claude_find.keep.layout import SEEN_FILE, Archive
+from claude_find.keep.members import Family, families
+from claude_find.output.formats import counted
+from index.reading.files import COMPRESSED, describe, read_small_text, stamp_of
+from index.sessions.catalog import Catalog
+from index.store.homes import Home
+
+if TYPE_CHECKING:
+    from claude_find.keep.writer import Outcome
+
+# Extending a copy means hashing the whole transcript, which for a large one is too slow to do after every turn.
+_LARGE_BYTES = 4_000_000
+_SPACING_SECONDS = 600
+
+
+def keep_all(
+    catalog: Catalog, archive: Archive, agent: str | None, progress: Callable[[int, int], None] | None = None
+) -> "Outcome":
+    """Checks every copy, so it also replaces those that are damaged or missing."""
+    from claude_find.keep.locking import writing
+
+    survey = _Survey(catalog, archive)
+    with writing(archive):
+        return survey.keep([family for family in survey.at_home if agent in (None, family.head.agent)], progress)
+
+
+def keep_automatically(catalog: Catalog, archive: Archive) -> list[str]:
+    """Notes for the person. It neither raises nor waits: what is left now is taken up after the next refresh."""
+    if refusal := archive.refusal:
+        return [refusal]
+    survey = _Survey(catalog, archive)
+    due = [family for family in survey.at_home if not survey.is_seen(family) and not _can_wait(family, archive)]
+    if not due:
+        return []
+    from claude_find.keep.locking import Busy, writing
+
+    try:
+        with writing(archive, wait=False):
+            outcome = survey.keep(due)
+    except Busy:
+        return []
+    except UserError as error:
+        return [error.detail]
+    except OSError as error:
+        return [f"Cannot keep copies in {archive.folder} ({describe(error)}): free some space, or check who owns it."]
+    return outcome.notes + failure_notes(outcome)
+
+
+def failure_notes(outcome: "Outcome") -> list[str]:
+    if not outcome.failures:
+        return []
+    (path, cause), *rest = outcome.failures.items()
+    others = f" and {counted(len(rest), 'other file')}" if rest else ""
+    return [f"Could not keep {path} ({cause}){others}. Earlier copies are safe; mend that and run claude-find keep."]
+
+
+class _Survey:
+    """The sessions that can be kept, and which versions of their transcripts have been dealt with."""
+
+    def __init__(self, catalog: Catalog, archive: Archive) -> None:
+        self._archive = archive
+        listed = {(session.agent, session.id) for session in catalog.sessions}
+        found = [family for family in families(catalog.threads) if (family.head.agent, family.head.id) in listed]
+        self._only_kept = [family for family in found if family.head.home.mirrors]
+        self.at_home = [family for family in found if _is_at_risk(family)]
+        self._seen = {home: self._load_seen(home) for home in {family.head.home for family in self.at_home}}
+
+    def is_seen(self, family: Family) -> bool:
+        seen = self._seen[family.head.home]
+        return all(entry.version in seen for entry in family.entries)
+
+    def keep(self, due: list[Family], progress: Callable[[int, int], None] | None = None) -> "Outcome":
+        from claude_find.keep.writer import Writer
+
+        outcome = Writer(self._archive, self._only_kept).keep(due, progress)
+        tried = {family.head for family in due}
+        seen = outcome.settled + [f for f in self.at_home if f.head not in tried and self.is_seen(f)]
+        for home in {head.home for head in tried}:
+            self._save_seen(home, [entry.version for f in seen if f.head.home == home for entry in f.entries])
+        return outcome
+
+    def _seen_file(self, home: Home) -> str:
+        return os.path.join(self._archive.mirror_of(home.agent, home.path).path, SEEN_FILE)
+
+    def _load_seen(self, home: Home) -> set[int]:
+        try:
+            return msgspec.json.decode(read_small_text(self._seen_file(home)), type=set[int])
+        except (msgspec.DecodeError, RecursionError):
+            return set()
+
+    def _save_seen(self, home: Home, versions: list[int]) -> None:
+        from claude_find.keep.durable import write_file
+
+        with contextlib.suppress(OSError):  # It only saves time.
+            write_file(self._seen_file(home), msgspec.json.encode(versions), self._archive.staging)
+
+
+def _is_at_risk(family: Family) -> bool:
+    """No agent that deletes transcripts compresses them, so a compressed one is somebody's copy already."""
+    entry = family.head.entry
+    return entry.is_conversation and not entry.source.path.endswith(COMPRESSED)
+
+
+def _can_wait(family: Family, archive: Archive) -> bool:
+    if sum(stamp.size for entry in family.entries for stamp in entry.source.files) < _LARGE_BYTES:
+        return False
+    copy = stamp_of(archive.copy_of(family.head))
+    return copy is not None and 0 <= time.time() - copy.mtime_ns / 1e9 < _SPACING_SECONDS

@@ -1,0 +1,46 @@
+"""Puts a kept session back where its agent looks for it."""
+
+import os
+
+from claude_find.errors import UserError
+from claude_find.keep.durable import draft_in
+from claude_find.keep.layout import Archive
+from claude_find.keep.members import Family, copies_of
+from claude_find.keep.packing import checked_seal, unpack
+from claude_find.output.terminal import tell
+from index.reading.files import describe
+from index.reading.model import Unreadable
+from index.sessions.catalog import Session
+
+
+def restore(session: Session, archive: Archive) -> None:
+    """The files get the present time, or the agent's next clean-up would delete them again."""
+    mirror, transcript = archive.mirror_of(session.agent, session.home_path), archive.copy_of(session)
+    try:
+        checked_seal(transcript)
+        for copy in copies_of(Family(session, session.subagents), mirror)[:-1]:
+            _put_back_if_sound(copy, mirror.original_of(copy))
+        # Last, so that a restore that is cut short is done again.
+        _put_back(transcript, session.path)
+    except Unreadable as error:
+        advice = f"Read what is left with claude-find show {session.id}"
+        raise UserError("cannot_resume", f"The kept copy {transcript} is damaged: {error}. {advice}") from error
+    except OSError as error:
+        raise UserError(
+            "cannot_resume", f"Cannot put {transcript} back at {session.path}: {describe(error)}."
+        ) from error
+
+
+def _put_back_if_sound(copy: str, original: str) -> None:
+    """The conversation can go on without a subagent's file or a tool's output."""
+    try:
+        _put_back(copy, original)
+    except Unreadable as error:
+        tell(f"Left out {copy}, which is damaged: {error}.")
+
+
+def _put_back(copy: str, original: str) -> None:
+    if not os.path.lexists(original):
+        with draft_in(os.path.dirname(original)) as draft:
+            unpack(copy, draft.file)
+            draft.publish_if_absent(original)

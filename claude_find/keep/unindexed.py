@@ -1,0 +1,34 @@
+"""Looks for a session where the index does not: in homes that are not read, in mirrors, in excluded projects."""
+
+import contextlib
+
+from index.agents import AGENTS
+from index.reading.files import Scan, describe
+from index.reading.model import READ_ERRORS, Reading, Source
+from index.sessions.catalog import Session
+from index.store.entries import Entry
+from index.store.homes import Home
+
+# Every agent puts at least this much of an id in the path of its transcript.
+ID_CHARS_IN_PATH = 8
+
+
+def threads_named_like(home: Home, ref: str) -> list[Session]:
+    """Only files whose path holds the start of `ref` are opened, so a chosen name is not found this way."""
+    agent, start = AGENTS[home.agent], ref[:ID_CHARS_IN_PATH].lower()
+    shared: dict[str, str] = {}
+    with contextlib.suppress(*READ_ERRORS):
+        shared = agent.read_shared(home.path)
+    sources = agent.discover(home.path, shared, Scan())
+    return [read_thread(home, s) for s in sources if start in (s.path[len(home.path) :] + s.key).lower()]
+
+
+def read_thread(home: Home, source: Source) -> Session:
+    """What a transcript says about itself. None of its text is held, and nothing is stored."""
+    reading, error = Reading(), None
+    try:
+        for _ in AGENTS[home.agent].read(source, reading):
+            pass
+    except Exception as caught:  # As in the index, even a reader's own bug costs only this file.
+        error = describe(caught)
+    return Session(home, Entry(0, source, 0, reading.thread, skipped=reading.skipped, error=error))
