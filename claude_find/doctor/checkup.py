@@ -15,6 +15,7 @@ from claude_find.history import History
 from claude_find.keep.copying import keep_automatically
 from claude_find.keep.status import all_mirrors, bytes_in, status_of
 from claude_find.output.formats import counted
+from claude_find.picker import fzf
 from index.reading.files import describe
 from index.sessions.catalog import Session
 from index.store.homes import Home
@@ -76,17 +77,13 @@ def _rerank(history: History) -> report.RerankRoute:
 
 
 def _picker() -> report.Picker:
-    from iterfzf import BUNDLED_EXECUTABLE
-
-    if not BUNDLED_EXECUTABLE or not hasattr(os, "mkfifo"):
-        return report.Picker(False, "the live picker is not available on this system")
     try:
         # Without the person's FZF_ variables, as the picker runs it.
         answer = subprocess.check_output(
-            [BUNDLED_EXECUTABLE, "--version"], env={}, stdin=subprocess.DEVNULL, timeout=_FZF_SECONDS
+            [fzf.program(), "--version"], env={}, stdin=subprocess.DEVNULL, timeout=_FZF_SECONDS
         )
-    except (OSError, subprocess.SubprocessError) as error:
-        return report.Picker(False, f"{BUNDLED_EXECUTABLE} does not run ({describe(error)})")
+    except (fzf.Unavailable, OSError, subprocess.SubprocessError) as error:
+        return report.Picker(False, f"fzf cannot run ({describe(error)})")
     return report.Picker(True, f"fzf {answer.decode(errors='replace').partition(' ')[0].strip()}")
 
 
