@@ -2,6 +2,10 @@
 
 from typing import Literal, TypeAlias
 
+from index.query.filters import BadQuery
+from index.reading.files import describe
+from index.store.entries import CacheDamaged
+
 Code: TypeAlias = Literal[
     "bad_argument",
     "bad_config",
@@ -31,3 +35,21 @@ class UserError(Exception):
         self.exit_code = exit_code
         self.fields = fields
         """What the JSON holds besides `error` and `detail`."""
+
+    @property
+    def document(self) -> dict[str, object]:
+        return {"error": self.code, "detail": self.detail} | self.fields
+
+
+EXPECTED_ERRORS = (UserError, BadQuery, OSError, CacheDamaged)
+
+
+def as_user_error(error: Exception) -> UserError:
+    """For one of `EXPECTED_ERRORS`."""
+    if isinstance(error, UserError):
+        return error
+    if isinstance(error, BadQuery):
+        return UserError("bad_argument", str(error), BAD_USAGE)
+    if isinstance(error, OSError):
+        return UserError("io_error", f"{error.filename or 'A file operation failed'}: {describe(error)}.")
+    return UserError("io_error", f"The index cannot be read ({error}). Run claude-find index --full.")

@@ -8,10 +8,9 @@ import sys
 from importlib import import_module
 
 from claude_find.cli import parsing
-from claude_find.errors import BAD_USAGE, CANCELLED, FAILED, UserError
+from claude_find.errors import CANCELLED, EXPECTED_ERRORS, FAILED, as_user_error
 from claude_find.history import History
 from claude_find.output.terminal import print_json, tell
-from index.query.filters import BadQuery
 from index.reading.files import describe
 from index.store.entries import CacheDamaged
 
@@ -41,18 +40,12 @@ def _run_reporting(typed: parsing.Typed, cleanup: contextlib.ExitStack) -> int:
         return _run_command(typed, cleanup)
     except SystemExit as exit_request:  # --help, --version, or a signal
         return int(exit_request.code or 0)
-    except BadQuery as error:
-        failure = UserError("bad_argument", str(error), BAD_USAGE)
-    except UserError as error:
-        failure = error
     except BrokenPipeError:
         raise
-    except OSError as error:
-        failure = UserError("io_error", f"{error.filename or 'A file operation failed'}: {describe(error)}.")
-    except CacheDamaged as error:
-        failure = UserError("io_error", f"The index cannot be read ({error}). Run claude-find index --full.")
+    except EXPECTED_ERRORS as error:
+        failure = as_user_error(error)
     if _wants_json(typed):
-        print_json({"error": failure.code, "detail": failure.detail} | failure.fields)
+        print_json(failure.document)
     if not _wants_json(typed) or not sys.stdout.isatty():
         tell(failure.detail)
     # For resolve, exit code 2 means one thing only.

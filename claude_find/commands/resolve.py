@@ -76,4 +76,4 @@ def _print_panel(session: Session, record: dict[str, Any], records: Records) -> 
             table.add_row(label, Text(one_line(value)))
     console().print(Panel(table, title=Text(session.title, "bold"), title_align="left", expand=False))
     # Outside the frame, so that it can be copied whole.
-    print(record["resume_command"] or f"Cannot be resumed: {records.why_not_resumable(session)}.")
+    print(record["resume_command"] or records.explain_no_command(session))

@@ -85,6 +85,10 @@ class Records:
             return own_command(session, options, recreate_dir=is_gone)
         return line
 
+    def explain_no_command(self, session: Session) -> str:
+        reason = self.why_not_resumable(session) or f"{AGENTS[session.agent].label} cannot fork from the command line"
+        return f"Cannot be resumed: {reason}."
+
     def marks(self, session: Session) -> list[str]:
         """What a row says about a session besides its title."""
         marks = {

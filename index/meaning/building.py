@@ -48,7 +48,9 @@ def drop_unused(vectors: Vectors, catalog: Catalog, text: FullText) -> None:
             lock.release()
 
 
-def _build(vectors: Vectors, model: Model, pending: list[Session], text: FullText) -> Generator[tuple[int, int], None, None]:
+def _build(
+    vectors: Vectors, model: Model, pending: list[Session], text: FullText
+) -> Generator[tuple[int, int], None, None]:
     sessions, made = dict(vectors.sessions), vectors.keys()
     sizes = [sum(entry.row_count for entry in (session.entry, *session.subagents)) for session in pending]
     done, total, saved_at = 0, sum(sizes), time.monotonic()

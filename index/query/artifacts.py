@@ -46,6 +46,8 @@ class WantedFiles(Struct):
     endings: tuple[str, ...]
     """Of the kind asked for. The empty ending stands for any file."""
     stems: set[str]
+    kind_words: set[str]
+    """The words that said which kind, and which the session need not hold."""
 
     @property
     def is_explicit(self) -> bool:
@@ -77,5 +79,6 @@ def wanted_files(tokens: list[str]) -> WantedFiles:
     endings = endings or [ending for token in tokens for ending in _KINDS.get(token.lstrip("."), ())]
     if not endings and "file" in tokens:
         endings = [""]
+    kind_words = {word for word in tokens if endings and (word in _FILE_WORDS or word in _KINDS or word in known)}
     topic = " ".join(token for token in tokens if token not in _FILE_WORDS)
-    return WantedFiles(tokens, tuple(endings), set(stem_text(topic.encode()).split()))
+    return WantedFiles(tokens, tuple(endings), set(stem_text(topic.encode()).split()), kind_words)

@@ -32,6 +32,10 @@ class Filters(Struct, frozen=True):
     hidden: frozenset[str] = frozenset()
     """Ids to leave out."""
 
+    @property
+    def is_narrowing(self) -> bool:
+        return self != Filters(hidden=self.hidden)
+
     def with_value(self, name: str, value: str, now: datetime) -> "Filters":
         """`name` is one of `INLINE_NAMES`."""
         replace = msgspec.structs.replace

@@ -71,7 +71,9 @@ def parse(typed: str, filters: Filters, now: datetime) -> Query:
     ]
     if period and _ASKING_FOR_ACTIVITY.issuperset(tokens):
         return Query(typed, "", filters, period=period)
-    query = Query(typed, " ".join(text.split()), filters, token_count=len(tokens), period=period, files=wanted_files(tokens))
+    query = Query(
+        typed, " ".join(text.split()), filters, token_count=len(tokens), period=period, files=wanted_files(tokens)
+    )
     query.tokens = list(dict.fromkeys(token for token in tokens if re.search(r"[._-]", token)))[:_MAX_LITERALS]
     query.phrases = [phrase for phrase in text.split('"')[1:-1:2] if phrase.strip()][:_MAX_LITERALS]
     _add_terms(query, prepared)

@@ -35,10 +35,17 @@ class Matcher:
 
     def __init__(self, terms: Iterable[tuple[Term, float]], literals: Iterable[str] = ()) -> None:
         """Each term comes with its worth. A literal must be there exactly, and is worth more than any term."""
-        pairs = list(terms)
+        literals = [folded for literal in literals if (folded := fold(literal).strip())]
+        # The 5 of "1.5.4" means nothing by itself.
+        pairs = [pair for pair in terms if not (pair[0].word.isdigit() and pair[0].word in " ".join(literals))]
         self._probes: list[tuple[str, str | None]] = [(_probe(term), term.stem) for term, _ in pairs]
         self._worth = [worth for _, worth in pairs]
-        for literal in filter(None, (fold(literal).strip() for literal in literals)):
+        # An irregular verb as typed, such as "wrote", does not begin like its stem.
+        for (term, worth), (probe, _) in zip(pairs, list(self._probes), strict=True):
+            if not term.is_part and not term.word.startswith(probe):
+                self._probes.append((term.word, term.stem))
+                self._worth.append(worth)
+        for literal in literals:
             self._probes.append((literal, None))
             self._worth.append(max(self._worth, default=1.0))
 
@@ -125,7 +132,8 @@ def _confirm(text: str, lowered: str, start: int, end: int, stem: str | None) ->
 
 def _probe(term: Term) -> str:
     """What every form of the word begins with: stemming turns a final y into i, and may add an e."""
-    shared = term.stem if term.is_part else commonprefix([term.stem, term.word]) or term.stem  # noqa: RUF071
+    shared = commonprefix([term.stem, term.word])  # noqa: RUF071
+    shared = term.stem if term.is_part or len(shared) < len(term.stem) - 1 else shared
     return shared[:-1] if len(shared) > 3 and shared[-1] in "ie" else shared
 
 

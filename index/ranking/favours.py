@@ -21,7 +21,9 @@ def with_meaning(lexical: Floats, similarity: Floats, weight: float) -> tuple[Fl
     if missing.all():
         return lexical, ~missing
     known = similarity[~missing]
-    above = (np.maximum(similarity - known.mean(), 0) + 0.01 * np.maximum(similarity, 0)) / max(known.std(), _LEAST_SPREAD)
+    above = (np.maximum(similarity - known.mean(), 0) + 0.01 * np.maximum(similarity, 0)) / max(
+        known.std(), _LEAST_SPREAD
+    )
     if missing.any():
         # A session without vectors yet gets the meaning that its lexical place suggests, and so keeps that place.
         place = np.searchsorted(np.sort(-lexical[~missing]), -lexical[missing])

@@ -43,6 +43,7 @@ class WordMatch:
     def __init__(self, query: Query, corpus: Corpus, evidence: Evidence, weights: Weights, is_typing: bool) -> None:
         self._corpus, self._rows, self._weights = corpus, corpus.rows, weights
         self.terms = list(query.terms)
+        self._kind_words = query.files.kind_words if query.files else set()
         self.corrections: dict[str, str] = {}
         counts = [evidence.counts(term.stem) for term in self.terms]
         sequence = query.sequence
@@ -52,7 +53,7 @@ class WordMatch:
         empty = np.zeros((len(FIELDS), 0, self._rows.count), np.float32)
         self.counts: Floats = np.stack(counts, axis=1) if counts else empty
         """By field, term and row."""
-        self.held: Flags = self._rows.sessions_with(self.counts.any(axis=0))
+        self.held: Flags = self._rows.sessions_with(self.counts.sum(axis=0) > 0)
         """By term and session."""
         typed = {term.stem for term in self.terms}
         self._synonyms = np.zeros(self.counts.shape[1:], np.float32)
@@ -68,14 +69,20 @@ class WordMatch:
     def scores(self, typed_share: Floats | None = None) -> Floats:
         """By session. `typed_share` says, by term and session, what the person's mentions are worth."""
         corpus, rows, weights = self._corpus, self._rows, self._weights
-        counts, synonyms, nearness = self.counts * self._worth, self._synonyms * self._worth, self._nearness * self._worth
+        counts, synonyms, nearness = (
+            self.counts * self._worth,
+            self._synonyms * self._worth,
+            self._nearness * self._worth,
+        )
         if typed_share is not None:
             counts[USER] *= typed_share[:, rows.session]
             nearness *= typed_share.mean(0)[rows.session]
         term_weights = np.array([term.weight for term in self.terms], np.float32)
         totals = rows.sum_by_session(counts)
         self.rarities = corpus.sessions.rarities(totals) * term_weights
-        self.row_scores = corpus.passages.scores(counts, synonyms, term_weights, weights) + weights.neighbours * nearness
+        self.row_scores = (
+            corpus.passages.scores(counts, synonyms, term_weights, weights) + weights.neighbours * nearness
+        )
         whole = corpus.sessions.scores(totals, rows.sum_by_session(synonyms), term_weights, weights)
         scores = weights.whole_session * whole + weights.best_passage * rows.max_by_session(self.row_scores)
         # Synonyms only reorder: a session needs one of the words themselves.
@@ -88,13 +95,15 @@ class WordMatch:
 
     def unmatched_words(self, place: int | None = None) -> list[str]:
         """The query's words that are not in this session, or in none."""
-        held = self.held.any(axis=1) if place is None else self.held[:, place]
+        held = self.held.sum(axis=1) > 0 if place is None else self.held[:, place]
         found = {term.word for term, is_held in zip(self.terms, held.tolist(), strict=True) if is_held}
+        found |= self._kind_words
         return list(dict.fromkeys(term.word for term in self.terms if term.word not in found))
 
     def _repair_spelling(self, query: Query, counts: list[Floats], evidence: Evidence, is_typing: bool) -> list[str]:
         """Replaces each word that occurs nowhere, in `terms` and `counts`. Returns the query's stems in order."""
         known = {term.word for term, found in zip(self.terms, counts, strict=True) if found.any()}
+        known |= self._kind_words
         literal = " ".join(query.phrases).lower()
         replaced: dict[str, str] = {}
         unknown = [(at, term) for at, term in enumerate(self.terms) if term.word not in known and not term.is_part]

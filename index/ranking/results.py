@@ -1,7 +1,6 @@
 """The answer to a query. Why each session matched is only worked out when asked for."""
 
 from functools import cached_property
-from typing import Literal, TypeAlias
 
 import numpy as np
 from msgspec import Struct
@@ -10,12 +9,11 @@ from index.query.parse import Query
 from index.ranking.bm25 import ASSISTANT, TOOL, USER
 from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher
 from index.ranking.lexical import WordMatch
+from index.ranking.request import Mode, Request
 from index.ranking.rows import Flags, Rows
 from index.sessions.catalog import Session
 from index.store.fulltext import FullText
 from index.text.plain import one_line
-
-Mode: TypeAlias = Literal["lexical", "semantic", "hybrid"]
 
 _PASSAGES_READ = 2
 
@@ -47,9 +45,11 @@ class Traces(Struct):
 
 
 class Results:
-    def __init__(self, query: Query, mode: Mode, traces: Traces | None = None) -> None:
+    def __init__(self, request: Request, query: Query, traces: Traces | None = None) -> None:
         self.query = query
-        self.mode = mode
+        self.request = request
+        self.mode: Mode = "lexical"
+        """The one that was in fact used."""
         self.ranked: list[Result] = []
         self.notes: list[str] = []
         self.is_weak = False
@@ -60,6 +60,10 @@ class Results:
     def is_listing(self) -> bool:
         """Newest first, with nothing to match."""
         return not self.query.text
+
+    @property
+    def asks_for_files(self) -> bool:
+        return bool(self.query.filters.files or (self.query.files and self.query.files.is_explicit))
 
     @cached_property
     def matcher(self) -> Matcher:

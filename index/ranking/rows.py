@@ -1,7 +1,7 @@
 """The catalog as arrays: a row for each heading and passage, with each session's rows side by side."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from index.sessions.catalog import Catalog
 from index.store.entries import ASSISTANT_CHARS, ROW_WIDTH, TOOL_CHARS, USER_CHARS, CacheDamaged
 from index.store.schema import ROW_BITS
 
-Floats: TypeAlias = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 

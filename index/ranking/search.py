@@ -5,18 +5,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from msgspec import Struct, field
 
 from index.meaning.model import ModelUnavailable
 from index.meaning.state import Meaning
-from index.query.filters import Filters
 from index.query.parse import Query, parse
 from index.ranking import favours
 from index.ranking.evidence import Evidence
 from index.ranking.lexical import Corpus, WordMatch
 from index.ranking.literal import find_literals, rows_with_literal
 from index.ranking.prefilter import Sample, own_counts, sample_scores
-from index.ranking.results import Mode, Result, Results, Traces
+from index.ranking.request import Request
+from index.ranking.results import Result, Results, Traces
 from index.ranking.rows import Flags, Floats, Integers, Rows
 from index.ranking.weights import Weights
 from index.sessions.catalog import Catalog, Session
@@ -30,16 +29,6 @@ if TYPE_CHECKING:
 POOL_SIZE = 100
 _WEAK_BELOW_SHARE = 0.6
 _SHORT_QUERY_TERMS = 2
-
-
-class Request(Struct, frozen=True):
-    text: str
-    filters: Filters = field(default_factory=Filters)
-    limit: int = 25
-    mode: Mode = "lexical"
-    excluded_words: tuple[str, ...] = ()
-    is_typing: bool = False
-    """The last word may be unfinished."""
 
 
 class Searcher:
@@ -88,7 +77,7 @@ class Searcher:
         scores = self._lexical_scores(words, allowed, request.limit)
         literals, literal_rows, tiers = find_literals(query, evidence, words.row_scores * allowed[rows.session])
         has_words = tiers > 0 if query.keys else (scores > 0) | (tiers > 0)
-        results = Results(query, "lexical", Traces(evidence.text, rows, words, literal_rows, literals))
+        results = Results(request, query, Traces(evidence.text, rows, words, literal_rows, literals))
         listed, by_chunk = has_words, None
         if request.mode != "lexical" and not query.keys and (found := self._similarities(query, results)):
             results.mode, by_chunk = request.mode, found[1]
@@ -178,14 +167,15 @@ class Searcher:
         else:
             texts = ("\n".join([session.title, *session.entry.gist().sample]).casefold() for session in sessions)
             scores = np.array([query.text.casefold() in text for text in texts], np.float32)
-        results = Results(query, "lexical")
+        results = Results(request, query)
         for place in _best(scores, scores > 0, request.limit).tolist():
             results.ranked.append(Result(sessions[place], round(100 * float(scores[place] / scores.max()))))
         return results
 
 
 def listing(query: Query, sessions: list[Session], request: Request) -> Results:
-    results = Results(query, request.mode)
+    results = Results(request, query)
+    results.mode = request.mode
     if period := query.period:
         sessions = [s for s in sessions if s.started < period.end and s.last_active >= period.start]
         results.notes += [] if sessions else [f"No session was active {period.phrase}."]

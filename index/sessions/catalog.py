@@ -79,7 +79,7 @@ class Catalog:
         for thread in self.threads:
             if thread.id and thread.entry.is_conversation and not is_excluded(thread.directory, excluded):
                 copies[thread.agent, _identity(thread)].append(thread)
-        chosen = {key: same[0] if len(same) == 1 else max(same, key=_preference) for key, same in copies.items()}
+        chosen = {key: same[0] if len(same) == 1 else _best_copy(same) for key, same in copies.items()}
         self.sessions = [thread for thread in chosen.values() if not thread.entry.thread.subagent_of]
         self.sessions.sort(key=lambda session: (-session.last_active, session.id, session.agent))
         for place, session in enumerate(self.sessions):
@@ -92,6 +92,13 @@ class Catalog:
 def _identity(thread: Session) -> str:
     parent = thread.entry.thread.subagent_of
     return f"{parent}/{thread.id}" if parent else thread.id
+
+
+def _best_copy(copies: list[Session]) -> Session:
+    """A kept copy of a transcript that has since moved stands back for the transcript itself."""
+    present = [copy.last_active for copy in copies if os.path.exists(copy.path)]
+    current = [copy for copy in copies if not copy.home.mirrors or copy.last_active > max(present, default=0)]
+    return max(current or copies, key=_preference)
 
 
 def _preference(copy: Session) -> tuple[object, ...]:

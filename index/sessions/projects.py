@@ -21,6 +21,9 @@ def project_root(directory: str) -> str:
         before, found, after = path.partition(marker)
         if found:
             return before + marker + after.partition("/")[0]
+    if "/.codex/worktrees/" in path and not os.path.isdir(path):  # <marker><random>/<repository>
+        before, marker, after = path.partition("/.codex/worktrees/")
+        return before + marker + "".join(after.split("/")[1:2])
     return _repository_on_disk(path) or path
 
 

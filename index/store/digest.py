@@ -69,6 +69,7 @@ class Digest(Struct):
         thread = _masked(self.reading.thread)
         titles = candidate_titles(self.first_prompts, [self.first_outcome, self.first_reply, self.last_reply])
         wrote = {_absolute(path, thread.directory): row for path, row in self.wrote.items()}
+        titles = titles or _last_resort_title(self.first_reply, wrote)
         sample = self.pool.sample()
         lines = (stem_text(prepare(line)) for turn in sample for line in turn.splitlines())
         gist = Gist(sample, "".join(f" {line}\n" for line in lines if line), one_line(self.last_reply, _ENDING_CHARS))
@@ -152,6 +153,11 @@ def _pieces(text: str) -> Iterator[str]:
         yield text[start:end]
         start = end
     yield text[start:]
+
+
+def _last_resort_title(reply: str, wrote: Iterable[str]) -> list[str]:
+    names = ", ".join(os.path.basename(path) for path in wrote)
+    return [one_line(f"Changes to {names}" if names else reply, TITLE_CHARS)] if names or reply else []
 
 
 def _masked(thread: Thread) -> Thread:

@@ -32,6 +32,10 @@ class Gist(Struct, omit_defaults=True):
     ending: str = ""
     """The start of the last reply."""
 
+    def first_own_turn(self, inherited: int) -> str:
+        """For a fork, about where it leaves its parent."""
+        return self.sample[min(inherited, len(self.sample) - 1)] if self.sample else ""
+
 
 class Entry(Struct, omit_defaults=True, gc=False):
     """One thread."""

@@ -24,6 +24,15 @@ STOP_WORDS = frozenset(
 _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+"
 _ACCENTS = "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\ufe00-\ufe0f]"
 _HEBREW_PREFIXES = "והבלמשכ"
+# People recall in the past tense what they asked for in the present, and the stemmer only knows regular verbs.
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in """began:begin broke:break broken:break brought:bring built:build caught:catch chose:choose
+    chosen:choose drew:draw found:find froze:freeze frozen:freeze gave:give grew:grow hid:hide hidden:hide hung:hang
+    kept:keep lost:lose made:make paid:pay ran:run rebuilt:rebuild rewrote:rewrite rewritten:rewrite said:say sent:send
+    shown:show shrank:shrink spent:spend threw:throw thrown:throw took:take written:write wrote:write
+    """.split()  # noqa: SIM905
+)
 _LONGEST_WORD = 64
 _CACHED_WORDS = 200_000
 
@@ -122,7 +131,7 @@ def _stems(word: str) -> list[str]:
         parts = re.findall(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+\d*", word)
         if len(parts) > 1:
             lowered = " ".join([lowered, *(part for part in map(str.lower, parts) if part not in STOP_WORDS)])
-    return _stemmer().analyze(lowered)
+    return _stemmer().analyze(_IRREGULAR.get(lowered, lowered))
 
 
 class _StemCache(dict[bytes, str]):

@@ -65,6 +65,7 @@ def _content_lines(text: str) -> Iterator[str]:
         if line.lstrip().startswith(("```", "---", "===")):
             continue
         line = re.sub(r"^\s*(?:</?[A-Za-z][^<>]*>\s*)+|</[A-Za-z][\w-]*>|\[Image #\d+\]|\*\*|`", "", line)
+        line = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", line).replace("https://", "")
         line = one_line(re.sub(r"^\s*(?:#+|[>*•-])\s+", "", line))
         if re.search(r"\w", line) and not re.match(_STOCK_LINE, line):
             yield line

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+QUERY ?= the webhook test that kept failing at random
+
+.PHONY: demo test lint lock
+
+demo: .venv/installed  ## search the built-in sample history
+	@$(BIN)/claude-find --demo "$(QUERY)" || test $$? -eq 130
+
+test: .venv/installed
+	$(BIN)/pytest -n auto --maxprocesses 4
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lock:  ## after a change of dependencies; needs uv
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header pyproject.toml -o requirements.lock
+
+.venv/installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.lock --editable .
+	touch $@

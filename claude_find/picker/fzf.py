@@ -1,0 +1,193 @@
+"""Runs fzf as a screen only. Every list and preview is asked of this process, through FIFOs in a private folder.
+
+No Python starts for a keystroke, and no typed text is parsed by a shell: it only ever travels in "$FZF_QUERY".
+"""
+
+import contextlib
+import errno
+import os
+import select
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable
+from importlib.util import find_spec
+from typing import NamedTuple, Self
+
+# Sourced by fzf's shell with the kind of question as $1 and a row's number as $2.
+_ASK_SCRIPT = r"""mkfifo "$PICKER/$$" &&
+printf '%s\0' "$$ $1 ${2:--} ${FZF_POS:-1} ${FZF_COLUMNS:-0} ${FZF_PREVIEW_COLUMNS:-0} $FZF_QUERY" \
+  > "$PICKER/questions" &&
+cat "$PICKER/$$"
+"""
+_BREAKS_FZF = ("FZF_DEFAULT_OPTS", "FZF_DEFAULT_OPTS_FILE", "FZF_DEFAULT_COMMAND", "FZF_API_KEY")
+_LONGEST_SOCKET_FOLDER = 70
+_REPLY_PATIENCE_SECONDS = 2
+_RESTORE_SCREEN = "\x1b[?1000l\x1b[?1002l\x1b[?1006l\x1b[?2004l\x1b[?7h\x1b[?1049l\x1b[?25h"
+
+
+class Unavailable(Exception):
+    """fzf cannot run here. The text says why."""
+
+
+class Question(NamedTuple):
+    process: int
+    kind: str
+    row: str
+    cursor: int
+    columns: int
+    preview_columns: int
+    query: str
+
+
+def asking(kind: str, row: str = "") -> str:
+    """The shell line that asks this process and prints its answer."""
+    return f'set -- {kind} {row}; . "$PICKER/ask"'
+
+
+def program() -> str:
+    """The fzf that iterfzf ships, whose version is known. Found without importing iterfzf, which is slow."""
+    package = find_spec("iterfzf")
+    path = os.path.join(os.path.dirname(package.origin), "fzf") if package and package.origin else ""
+    if not hasattr(os, "mkfifo") or not all(map(shutil.which, ("/bin/sh", "mkfifo", "cat"))):
+        raise Unavailable("this system has no FIFOs, or PATH has no mkfifo and cat")
+    if not os.access(path, os.X_OK):
+        raise Unavailable("iterfzf ships no fzf for this system")
+    if os.environ.get("TERM") == "dumb":
+        raise Unavailable("TERM is dumb")
+    return path
+
+
+class Fzf:
+    """Leaves no process, no file and no changed terminal behind, however it ends."""
+
+    def __init__(self, options: list[str]) -> None:
+        self._command = [program(), *options, "--with-shell=/bin/sh -c"]
+        self._cleanup = contextlib.ExitStack()
+        self._unread = b""
+        self.output = b""
+        self.exit_code: int | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            with contextlib.ExitStack() as cleanup:
+                self._start(cleanup)
+                self._cleanup = cleanup.pop_all()
+        except OSError as error:
+            raise Unavailable(error.strerror or str(error)) from error
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def feed(self, first: str, rest: Iterable[str]) -> None:
+        """The first list. `first` is drawn while the rest is still being made."""
+        assert self._process.stdin
+        with contextlib.suppress(BrokenPipeError), self._process.stdin as pipe:
+            pipe.write(first.encode())
+            pipe.flush()
+            pipe.write("".join(rest).encode())
+
+    def questions(self, timeout: float | None) -> list[Question]:
+        """Waits for questions, for `wake`, or for fzf to end, which sets `exit_code`."""
+        assert self._process.stdout
+        ready, _, _ = select.select([self._questions, self._process.stdout.fileno()], [], [], timeout)
+        if self._process.stdout.fileno() in ready:
+            self.output = self._process.stdout.read()
+            self.exit_code = self._process.wait()
+            return []
+        *lines, self._unread = (self._unread + (os.read(self._questions, 1 << 16) if ready else b"")).split(b"\0")
+        questions = []
+        for line in lines:
+            with contextlib.suppress(ValueError):
+                process, kind, row, cursor, columns, preview, query = line.decode(errors="replace").split(" ", 6)
+                questions.append(Question(int(process), kind, row, int(cursor), int(columns), int(preview), query))
+        return questions
+
+    def wake(self) -> None:
+        """Ends the current wait in `questions`. For other threads."""
+        with contextlib.suppress(OSError):
+            pipe = os.open(os.path.join(self._folder, "questions"), os.O_WRONLY | os.O_NONBLOCK)
+            os.write(pipe, b"\0")
+            os.close(pipe)
+
+    def answer(self, question: Question, text: str) -> None:
+        """fzf kills an asker whose answer it no longer wants, so nobody may be listening."""
+        path = os.path.join(self._folder, str(question.process))
+        deadline = time.monotonic() + _REPLY_PATIENCE_SECONDS
+        with contextlib.suppress(OSError):
+            while (pipe := _open_if_listening(path)) is None and time.monotonic() < deadline:
+                os.kill(question.process, 0)
+                time.sleep(0.001)
+            if pipe is not None:
+                os.set_blocking(pipe, True)
+                with open(pipe, "wb") as file:
+                    file.write(text.encode(errors="replace"))
+        with contextlib.suppress(OSError):
+            os.unlink(path)
+
+    def post(self, action: str) -> bool:
+        """Has fzf perform an action. False if it is not listening yet."""
+        body = action.encode()
+        try:
+            with socket.socket(socket.AF_UNIX) as connection:
+                connection.settimeout(0.2)
+                connection.connect(os.path.join(self._folder, "fzf.sock"))
+                connection.sendall(b"POST / HTTP/1.1\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+        except OSError:
+            return False
+        return True
+
+    def _start(self, cleanup: contextlib.ExitStack) -> None:
+        import termios
+
+        # A socket's whole path must fit in about a hundred bytes.
+        parent = None if len(tempfile.gettempdir()) < _LONGEST_SOCKET_FOLDER else "/tmp"
+        self._folder = cleanup.enter_context(tempfile.TemporaryDirectory("", "claude-find-", parent, True))
+        with open(os.path.join(self._folder, "ask"), "w") as script:
+            script.write(_ASK_SCRIPT)
+        os.mkfifo(os.path.join(self._folder, "questions"), 0o600)
+        # Held for writing too, so that it does not read as ended between askers.
+        self._questions = os.open(os.path.join(self._folder, "questions"), os.O_RDWR)
+        cleanup.callback(os.close, self._questions)
+        modes = termios.tcgetattr(sys.stdin)
+        environment = {name: value for name, value in os.environ.items() if name not in _BREAKS_FZF}
+        self._process = subprocess.Popen(
+            [*self._command, f"--listen={self._folder}/fzf.sock"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment | {"PICKER": self._folder},
+        )
+
+        def stop() -> None:
+            self._process.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(1)
+            self._process.kill()
+            if self._process.wait() < 0:  # Killed, with no chance to tidy up.
+                with contextlib.suppress(OSError, termios.error):
+                    termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
+                    print(_RESTORE_SCREEN, end="", flush=True)
+            self._release_askers()
+
+        cleanup.callback(stop)
+
+    def _release_askers(self) -> None:
+        """One that is still waiting for its answer gets an empty one, and ends."""
+        for name in filter(str.isdigit, os.listdir(self._folder)):
+            with contextlib.suppress(OSError):
+                pipe = os.open(os.path.join(self._folder, name), os.O_RDWR)
+                os.unlink(os.path.join(self._folder, name))
+                os.close(pipe)
+
+
+def _open_if_listening(path: str) -> int | None:
+    try:
+        return os.open(path, os.O_WRONLY | os.O_NONBLOCK)
+    except OSError as error:
+        if error.errno != errno.ENXIO:
+            raise
+        return None

@@ -1,0 +1,131 @@
+"""How the picker looks: fzf's layout and keys, the rows and the preview."""
+
+import os
+import textwrap
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from claude_find.output.formats import ago, cells, counted, local_time, short_path
+from claude_find.output.listing import headline, session_row
+from claude_find.output.records import Records
+from claude_find.output.results import file_line, score_text, speaker
+from claude_find.output.terminal import Paint
+from claude_find.picker.fzf import asking
+from claude_find.resuming.command import ResumeOptions
+from index.agents import AGENTS
+from index.sessions.catalog import Session
+from index.text.plain import one_line
+
+if TYPE_CHECKING:
+    from claude_find.picker.state import Row
+
+STATUS_LINES = 2
+RELOAD = "reload-sync:"
+
+# From this width the preview is beside the list, and below it under the list.
+_SIDE_BY_SIDE_COLUMNS = 140
+_PREVIEW_PERCENT = 42
+_COLOURS = "base16,fg+:-1:bold,bg+:-1,gutter:-1,pointer:1,prompt:6,header:-1,footer:-1:dim,border:-1:dim,query:-1"
+_OPENING_CHARS = 320
+_FILES_SHOWN = 6
+
+
+def fzf_options(query: str, can_rerank: bool) -> list[str]:
+    keys = ["enter resume", "^F fork", "^O read", "^Y copy", "^A this project/all", *["^R re-rank"] * can_rerank]
+    bindings = [
+        "enter:print(resume)+accept-non-empty",
+        "double-click:print(resume)+accept-non-empty",
+        "ctrl-f:print(fork)+accept-non-empty",
+        f"change:first+{RELOAD}{asking('list')}",
+        f"resize:{RELOAD}{asking('update')}",
+        f"ctrl-a:first+{RELOAD}{asking('scope')}",
+        f"ctrl-r:first+{RELOAD}{asking('rerank')}",
+        f"ctrl-y:{RELOAD}{asking('copy', '{1}')}",
+        f'ctrl-o:execute:page=$({asking("read", "{1}")}) && eval "$page"',
+    ]
+    threshold = _SIDE_BY_SIDE_COLUMNS * _PREVIEW_PERCENT // 100
+    return [
+        *("--disabled", "--ansi", "--no-multi", "--layout=reverse", "--info=hidden", "--no-separator", "--no-hscroll"),
+        *("--delimiter=\t", "--with-nth=2..", "--accept-nth=1", "--print-query", "--gutter= ", "--ellipsis=…"),
+        *("--prompt=find> ", f"--query={query}", f"--header-lines={STATUS_LINES}"),
+        *(f"--footer={'  '.join(keys)}", "--footer-border=none", f"--preview={asking('preview', '{1}')}"),
+        f"--preview-window=right,{_PREVIEW_PERCENT}%,wrap,border-left,<{threshold}(down,50%,border-top)",
+        "--wrap-sign=",
+        "--no-color" if os.environ.get("NO_COLOR") else f"--color={_COLOURS}",
+        *(f"--bind={binding}" for binding in bindings),
+    ]
+
+
+def list_columns(screen_columns: int) -> int:
+    is_wide = screen_columns >= _SIDE_BY_SIDE_COLUMNS
+    return screen_columns - is_wide * (screen_columns * _PREVIEW_PERCENT // 100) - 4
+
+
+def row_text(row: "Row", records: Records, paint: Paint, columns: int) -> str:
+    if not row.item or not row.results or row.results.is_listing:
+        return session_row(row.session, records, paint, columns)
+    score = score_text(row.item, row.results) + ("?" if row.item.result.is_guess else " ")
+    return f"{paint(score, 'bold')} {session_row(row.session, records, paint, columns - 5)}"
+
+
+class Preview:
+    def __init__(self, records: Records, options: ResumeOptions, paint: Paint, columns: int) -> None:
+        self._records, self._options, self._paint = records, options, paint
+        self._columns = max(columns - 1, 20)
+
+    def of(self, row: "Row") -> str:
+        session, paint = row.session, self._paint
+        gist, wrote = session.entry.gist(), session.wrote()
+        files = [short_path(path, session.directory) for path in wrote[:_FILES_SHOWN]]
+        files += [f"and {len(wrote) - _FILES_SHOWN} more"] if wrote[_FILES_SHOWN:] else []
+        last_turn = self._said("you", one_line(gist.sample[-1], _OPENING_CHARS // 2)) if gist.sample[1:] else []
+        sections = {
+            "Why it matched": list(self._why(row)),
+            "How it started": self._said("you", one_line(gist.first_own_turn(session.inherited_rows), _OPENING_CHARS)),
+            "Where it left off": last_turn + self._said("agent", one_line(gist.ending, _OPENING_CHARS)),
+            "Files written": self._wrap(", ".join(files)),
+            "Resume": [
+                self._records.resume_command(session, self._options) or self._records.explain_no_command(session)
+            ],
+        }
+        lines = [paint(line, "bold") for line in self._wrap(headline(session))]
+        lines += [paint(line, "dim") for line in self._wrap(" · ".join(filter(None, _facts(session))))]
+        for heading, body in sections.items():
+            lines += ["", paint(heading, "project"), *body] if body else []
+        return "\n".join(lines) + "\n"
+
+    def _why(self, row: "Row") -> Iterator[str]:
+        if not row.item or not row.results or row.results.is_listing:
+            return
+        why = row.results.why(row.item.result)
+        yield from (file_line(path, self._records, self._paint, row.session.directory) for path in why.files)
+        yield from self._said("Claude", row.item.reason or "")
+        if row.item.result.is_guess:
+            yield from self._wrap("A guess by meaning: none of the query's words is in it.")
+        for excerpt in why.excerpts:
+            label, *_ = lines = self._wrap(f"{speaker(excerpt.role)}: {excerpt.text}")
+            lines[0] = label.partition(":")[2]
+            lines = [self._paint.highlight(line, row.results.matcher.spans(line)) for line in lines]
+            yield from [self._paint(f"{speaker(excerpt.role)}:", "dim") + lines[0], *lines[1:]]
+        if why.unmatched_words and not row.item.result.is_guess:
+            yield from self._said("not in it", one_line(", ".join(why.unmatched_words), 100))
+
+    def _said(self, who: str, text: str) -> list[str]:
+        lines = self._wrap(f"{who}: {text}") if text else []
+        return [self._paint(f"{who}:", "dim") + line[len(who) + 1 :] for line in lines[:1]] + lines[1:]
+
+    def _wrap(self, text: str) -> list[str]:
+        """Wide characters narrow the measure; fzf wraps whatever still sticks out."""
+        width = self._columns * len(text) // max(cells(text), len(text), 1)
+        return textwrap.wrap(text, max(width, 12), break_on_hyphens=False)
+
+
+def _facts(session: Session) -> list[str | None]:
+    branch = session.entry.thread.branch
+    return [
+        AGENTS[session.agent].label,
+        f"{local_time(session.last_active)} ({ago(session.last_active)})",
+        counted(session.entry.turns, "turn"),
+        session.directory and short_path(session.directory),
+        branch and f"branch {branch}",
+    ]
