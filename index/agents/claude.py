@@ -198,8 +198,10 @@ def _first_state(path: str) -> _State:
 
 
 def _conversation_events(record: _Record, state: _State) -> list[Event]:
-    time = epoch(record.timestamp)
     inherited = _note_context(record, state)
+    if record.attachment and record.attachment.type != "queued_command":
+        return []
+    time = epoch(record.timestamp)
     messages = _messages(record, time, state)
     if record.uuid and (messages or record.type == "system"):
         size = sum([len(message.text) for message in messages])
@@ -334,8 +336,6 @@ def _queued_prompt(record: _Record, state: _State) -> list[Message]:
 
 
 def _attached_prompt(attachment: _Detail, time: float | None, state: _State) -> list[Message]:
-    if attachment.type != "queued_command":
-        return []
     text = _text_of(attachment.prompt)
     if text in state.absorbed:
         state.absorbed.remove(text)

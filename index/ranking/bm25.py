@@ -6,12 +6,12 @@ from index.ranking.rows import Floats
 from index.ranking.weights import Weights
 
 # The order of fields in an array of counts.
-USER, ASSISTANT, TOOL, TITLE, PLACE = range(5)
+FIELD_COUNT = 5
+USER, ASSISTANT, TOOL, TITLE, PLACE = range(FIELD_COUNT)
 
 _LENGTH_NORM = 0.75
 # A word that is all over tool output but rare in talk is still a telling word, though less so.
 _TOOL_SHARE_OF_SPREAD = 0.2
-_MOST_PLACE_MENTIONS = 2
 
 
 def rarity(holders: Floats, total: int) -> Floats:
@@ -39,7 +39,7 @@ class Level:
         mentions = counts[USER] * (weights.typed * self._shrink[USER])
         mentions += counts[ASSISTANT] * self._shrink[ASSISTANT]
         mentions += counts[TOOL] * (weights.tool * self._shrink[TOOL])
-        mentions += counts[TITLE] * weights.title + np.minimum(counts[PLACE], _MOST_PLACE_MENTIONS) * weights.place
+        mentions += counts[TITLE] * weights.title + counts[PLACE] * weights.place
         rarities = self.rarities(counts)
         group_rarities = np.minimum(rarities, rarity(np.count_nonzero(synonyms + counts[USER], axis=1), self._size))
         by_synonym = self._saturated(synonyms * (weights.typed * self._shrink[USER]), weights.synonym * group_rarities)
@@ -47,4 +47,5 @@ class Level:
         return scores
 
     def _saturated(self, mentions: Floats, rarities: Floats) -> Floats:
-        return mentions / (mentions + self._saturation) * (rarities[:, None] * (self._saturation + 1))
+        scores: Floats = mentions / (mentions + self._saturation) * (rarities[:, None] * (self._saturation + 1))
+        return scores

@@ -6,14 +6,18 @@ import numpy as np
 
 from index.query.parse import MAX_TERMS, Term
 from index.query.synonyms import synonyms_of
+from index.ranking import bm25
 from index.ranking.rows import Flags, Floats, Rows
-from index.store.documents import ASSISTANT, FIELDS, TITLE, USER
+from index.store.documents import ASSISTANT, PLACE, TITLE, USER
 from index.store.fulltext import FullText
+from index.text.terms import likely_forms
 
 # Single precision tells counts apart up to several hundred, and BM25 has long since stopped caring by then.
 _HIGHEST_COUNT = 200
 _NEIGHBOUR_SLOP = 2
 _MAX_PAIRS = 16
+_COUNTED_FIELDS = {bm25.USER: USER, bm25.ASSISTANT: ASSISTANT}
+_HEADING_FIELDS = {bm25.TITLE: TITLE, bm25.PLACE: PLACE}
 
 
 class Evidence:
@@ -21,16 +25,20 @@ class Evidence:
         self.text = text
         self.rows = rows
 
-    def counts(self, stem: str) -> Floats:
-        """By field and row."""
-        counts = np.zeros((len(FIELDS), self.rows.count), np.float32)
-        for place, field in enumerate(FIELDS):
-            postings = self.text.postings(field, stem)
+    def counts(self, term: Term) -> Floats:
+        """By field and row. Outside the talk a term is only present or not; in tool text, only where the talk lacks it."""
+        counts = np.zeros((bm25.FIELD_COUNT, self.rows.count), np.float32)
+        for place, field in _COUNTED_FIELDS.items():
+            postings = self.text.postings(field, term.stem)
             if postings.keys:
                 rows, known = self.rows.locate(postings.keys)
                 fraction = np.array(postings.scores)[known] / postings.ceiling
                 solved = postings.saturation * fraction / np.maximum(1 - fraction, 1e-9)
                 counts[place, rows] = np.minimum(np.rint(solved), _HIGHEST_COUNT)
+        for place, field in _HEADING_FIELDS.items():
+            counts[place] = self.rows.flags(self.text.with_any_stem([field], [term.stem]))
+        forms = likely_forms(term.stem, term.stem if term.is_part else term.word)
+        counts[bm25.TOOL] = self.rows.flags(self.text.with_any_form(forms)) & (counts.sum(0) == 0)
         return counts
 
     def neighbours(self, sequence: list[str], terms: list[Term]) -> list[Flags]:

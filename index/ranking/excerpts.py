@@ -1,7 +1,9 @@
 """The passages that show why a session matched, and where the query's words are in them."""
 
 import re
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, islice
 from os.path import commonprefix
 
 from msgspec import Struct
@@ -14,8 +16,11 @@ EXCERPT_CHARS = 240
 MOST_EXCERPTS = 3
 
 _LEAD_CHARS = 50
-_HITS_PER_TERM = 6
-_TRIES_PER_TERM = 30
+_REACH_CHARS = 95
+# Excerpts are sought around the first few mentions of the few most telling words.
+_ANCHOR_TERMS = 3
+_ANCHORS_PER_TERM = 4
+_TRIES_PER_TERM = 40
 _ROLE_WORTH = {"user": 1.2, "tool": 0.6}
 
 
@@ -24,10 +29,10 @@ class Excerpt(Struct):
     text: str
 
 
-class Hit(Struct, array_like=True, order=True, gc=False):
+class _Window(Struct, gc=False):
+    message: int
     start: int
-    end: int
-    term: int
+    terms: list[int]
 
 
 class Matcher:
@@ -47,63 +52,70 @@ class Matcher:
                 self._worth.append(worth)
         for literal in literals:
             self._probes.append((literal, None))
-            self._worth.append(max(self._worth, default=1.0))
+            self._worth.append(max(self._worth, default=1.0) * 1.01)
+        self._by_worth = sorted(range(len(self._worth)), key=lambda term: -self._worth[term])
+        self._is_ascii = all(probe.isascii() for probe, _ in self._probes)
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """In order, without overlaps."""
+        lowered = _fold_in_place(text)
         spans: list[tuple[int, int]] = []
-        for hit in self._hits(text):
-            if spans and hit.start <= spans[-1][1]:
-                spans[-1] = spans[-1][0], max(spans[-1][1], hit.end)
+        for start, end in sorted(span for term in self._by_worth for span in self._mentions(text, lowered, term)):
+            if spans and start <= spans[-1][1]:
+                spans[-1] = spans[-1][0], max(spans[-1][1], end)
             else:
-                spans.append((hit.start, hit.end))
+                spans.append((start, end))
         return spans
 
     def has_literal(self, messages: Iterable[tuple[str, str]]) -> bool:
         said = "\n".join(text for _, text in messages).lower()
         return any(probe in said for probe, stem in self._probes if stem is None)
 
-    def excerpts(self, messages: Iterable[tuple[str, str]]) -> list[Excerpt]:
+    def excerpts(self, messages: Sequence[tuple[str, str]]) -> list[Excerpt]:
         """The best window of each of the best messages. After the first, words not shown yet count double."""
-        windows = [(role, text, *self._best_window(hits)) for role, text in messages if (hits := self._hits(text))]
+        text = "\n".join([said for _, said in messages])
+        starts = list(accumulate([len(said) + 1 for _, said in messages], initial=0))
+        # Folding accents away is slow, and seldom what stands between a word and its match.
+        quickly_lowered = text.encode("ascii", "replace").lower().decode() if self._is_ascii else ""
+        windows = self._windows(text, quickly_lowered, starts) or self._windows(text, _fold_in_place(text), starts)
         excerpts: list[Excerpt] = []
-        shown: set[int] = set()
+        worth = list(self._worth)
 
-        def worth(window: tuple[str, str, int, set[int]]) -> float:
-            return _ROLE_WORTH.get(window[0], 1) * sum(self._worth[t] / (1 + (t in shown)) for t in sorted(window[3]))
+        def value(window: _Window) -> float:
+            return _ROLE_WORTH.get(messages[window.message][0], 1) * sum([worth[term] for term in window.terms])
 
         while windows and len(excerpts) < MOST_EXCERPTS:
-            windows.remove(best := max(windows, key=worth))
-            shown |= best[3]
-            excerpt = Excerpt(best[0], _around(best[1], best[2]))
-            if excerpt not in excerpts:
+            best = max(windows, key=value)
+            windows = [window for window in windows if window.message != best.message]
+            for term in best.terms:
+                worth[term] = self._worth[term] / 2
+            role, said = messages[best.message]
+            if (excerpt := Excerpt(role, _around(said, best.start - starts[best.message]))) not in excerpts:
                 excerpts.append(excerpt)
         return excerpts
 
-    def _hits(self, text: str) -> list[Hit]:
-        lowered = text.lower() if text.isascii() else _fold_in_place(text)
-        hits = []
-        for term, (probe, stem) in enumerate(self._probes):
-            end = found = tries = 0
-            while found < _HITS_PER_TERM and tries < _TRIES_PER_TERM and (start := lowered.find(probe, end)) >= 0:
-                tries += 1
-                end = start + len(probe)
-                if word_end := _confirm(text, lowered, start, end, stem):
-                    hits.append(Hit(start, word_end, term))
-                    found += 1
-        return sorted(hits)
+    def _windows(self, text: str, lowered: str, starts: list[int]) -> list[_Window]:
+        present = [(term, self._probes[term][0]) for term in self._by_worth if self._probes[term][0] in lowered]
+        mentions = (list(islice(self._mentions(text, lowered, term), _ANCHORS_PER_TERM)) for term, _ in present)
+        windows = []
+        for anchor, _ in chain.from_iterable(islice(filter(None, mentions), _ANCHOR_TERMS)):
+            message = bisect_right(starts, anchor) - 1
+            start = max(starts[message], anchor - _REACH_CHARS)
+            near = lowered[start : min(starts[message + 1], anchor + _REACH_CHARS)]
+            found = {term: position for term, probe in present if (position := near.find(probe)) >= 0}
+            terms = list(found) or [present[0][0]]  # A literal can be longer than the window.
+            windows.append(_Window(message, start + min(found.values(), default=anchor - start), terms))
+        return windows
 
-    def _best_window(self, hits: list[Hit]) -> tuple[int, set[int]]:
-        """Where it starts, and the terms in it."""
-        best: tuple[float, int, set[int]] = (-1.0, 0, set())
-        last = 0
-        for first, hit in enumerate(hits):
-            while last < len(hits) and (last <= first or hits[last].end <= hit.start + EXCERPT_CHARS - _LEAD_CHARS):
-                last += 1
-            terms = {other.term for other in hits[first:last]}
-            if (worth := sum([self._worth[term] for term in terms])) > best[0] + 1e-6:
-                best = worth, hit.start, terms
-        return best[1], best[2]
+    def _mentions(self, text: str, lowered: str, term: int) -> Iterator[tuple[int, int]]:
+        probe, stem = self._probes[term]
+        end = 0
+        for _ in range(_TRIES_PER_TERM):
+            if (start := lowered.find(probe, end)) < 0:
+                return
+            end = start + len(probe)
+            if word_end := _confirm(text, lowered, start, end, stem):
+                yield start, word_end
 
 
 _WORD_REST = re.compile(r"[a-z0-9]*")
@@ -157,4 +169,4 @@ def _around(text: str, position: int) -> str:
         line_start = text.rfind("\n", start, position)
         start = (line_start if line_start >= 0 else text.find(" ", start, position)) + 1 or start
     lead = "…" if start and text[start - 1] != "\n" else ""
-    return lead + one_line(text[start : start + EXCERPT_CHARS * 3], EXCERPT_CHARS)
+    return lead + one_line(text[start : start + EXCERPT_CHARS * 2], EXCERPT_CHARS)

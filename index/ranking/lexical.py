@@ -5,12 +5,11 @@ import numpy as np
 from index.query.parse import Query, Term
 from index.query.synonyms import synonyms_of
 from index.ranking import spelling
-from index.ranking.bm25 import USER, Level, rarity
+from index.ranking.bm25 import FIELD_COUNT, USER, Level, rarity
 from index.ranking.evidence import Evidence
 from index.ranking.rows import Flags, Floats, Rows
 from index.ranking.weights import Weights
 from index.sessions.catalog import Session
-from index.store.documents import FIELDS
 from index.text.terms import stems_of
 
 # A whole session repeats its topic far more often than a passage does, so it saturates later.
@@ -45,12 +44,12 @@ class WordMatch:
         self.terms = list(query.terms)
         self._kind_words = query.files.kind_words if query.files else set()
         self.corrections: dict[str, str] = {}
-        counts = [evidence.counts(term.stem) for term in self.terms]
+        counts = [evidence.counts(term) for term in self.terms]
         sequence = query.sequence
         is_prose = not query.keys
         if is_prose and weights.corrected_word:
             sequence = self._repair_spelling(query, counts, evidence, is_typing)
-        empty = np.zeros((len(FIELDS), 0, self._rows.count), np.float32)
+        empty = np.zeros((FIELD_COUNT, 0, self._rows.count), np.float32)
         self.counts: Floats = np.stack(counts, axis=1) if counts else empty
         """By field, term and row."""
         self.held: Flags = self._rows.sessions_with(self.counts.sum(axis=0) > 0)
@@ -116,7 +115,7 @@ class WordMatch:
             if word and (stems := stems_of(word)):
                 replaced[term.stem] = stems[0]
                 self.terms[place] = Term(stems[0], word, self._weights.corrected_word)
-                counts[place] = evidence.counts(stems[0])
+                counts[place] = evidence.counts(self.terms[place])
             elif word:  # a misspelt stop word
                 self.terms[place] = Term(term.stem, term.word, 0)
         return [replaced.get(stem, stem) for stem in query.sequence]

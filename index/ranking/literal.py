@@ -1,6 +1,8 @@
 """Finding text exactly as written: keys, quoted phrases, pasted messages and excluded words."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -10,9 +12,11 @@ from index.ranking.rows import Flags, Floats, Rows
 from index.store.fulltext import FullText
 from index.text.terms import fold, is_unspaced, prepare, words_of
 
-_QUOTED_BUDGET = 400
-_VERBATIM_BUDGET = 12
-_VERBATIM_FROM_TERMS = 4
+_PHRASE_ROWS_READ = 400
+_PASTE_ROWS_READ = 6
+_PASTE_FROM_TERMS = 3
+# An unquoted query may be a pasted message, but may as well be what a template or a quotation says.
+_PASTE_TIER = 0.25
 # Among more words than this, a token with punctuation is one clue of several.
 _LOOKUP_TOKENS = 3
 
@@ -25,22 +29,18 @@ def find_literals(query: Query, evidence: Evidence, promise: Floats) -> tuple[di
     text, rows = evidence.text, evidence.rows
     found: dict[str, tuple[Flags, float]] = {}
     for key in query.keys:
-        found[key] = rows_with_literal(text, rows, key, promise=promise), 1
+        found[key] = rows_with_literal(text, rows, key, promise), 1
     for token in query.tokens:
         # "long-term" in a sentence is spelling; "dl-316" and ".env" are names.
         is_name = not token.replace("-", "").isalpha()
         if query.token_count <= _LOOKUP_TOKENS or is_name:
             is_decisive = query.token_count <= (_LOOKUP_TOKENS if is_name else 2)
             found[token] = evidence.with_token(token), 1 if is_decisive else 1 / query.token_count
-    phrases = dict.fromkeys(query.phrases, _QUOTED_BUDGET)
-    if not query.keys and (not query.terms or is_unspaced(query.text)):
-        phrases[query.text] = _QUOTED_BUDGET
-    elif not query.keys and len(query.terms) >= _VERBATIM_FROM_TERMS:
-        phrases.setdefault(query.text, _VERBATIM_BUDGET)
-    for phrase, budget in phrases.items():
-        holders = rows_with_literal(text, rows, phrase, as_phrase=True, promise=promise, budget=budget)
-        # An unquoted query may be a pasted message, but may as well be what a template or a quotation says.
-        found[phrase] = holders, 1 if budget == _QUOTED_BUDGET else 0.25
+    is_one_phrase = not query.keys and (not query.terms or is_unspaced(query.text))
+    if not query.keys and len(query.terms) >= _PASTE_FROM_TERMS:
+        found[query.text] = _rows_with_paste(text, rows, query.text, promise), _PASTE_TIER
+    for phrase in [*query.phrases, *[query.text] * is_one_phrase]:
+        found[phrase] = _rows_with(text, rows, phrase, _pattern(phrase, True), promise, _PHRASE_ROWS_READ), 1
     literal_rows, tiers = np.zeros(rows.count, np.bool_), np.zeros(rows.session_count, np.float32)
     for holders, tier in found.values():
         literal_rows |= holders
@@ -48,50 +48,55 @@ def find_literals(query: Query, evidence: Evidence, promise: Floats) -> tuple[di
     return {literal: rows.sessions_with(holders) for literal, (holders, _) in found.items()}, literal_rows, tiers
 
 
-def rows_with_literal(
-    text: FullText,
-    rows: Rows,
-    literal: str,
-    *,
-    as_phrase: bool = False,
-    promise: Floats | None = None,
-    budget: int | None = None,
-) -> Flags:
-    """Rows that hold `literal` as whole words, in any case. In a phrase, any punctuation may lie between the words.
+def rows_with_literal(text: FullText, rows: Rows, literal: str, promise: Floats | None = None) -> Flags:
+    """Rows that hold `literal` as whole words, in any case."""
+    if _words(literal) == [fold(literal).strip()]:
+        return rows.flags(text.with_all_forms(_words(literal)))
+    return _rows_with(text, rows, literal, _pattern(literal, False), promise, rows.count)
 
-    The index knows which rows have all the words; their text settles the rest. Reading is the slow part, so it stops
-    at a session's first hit, goes by `promise`, and reads at most `budget` rows.
-    """
-    words = [word.decode().lower() for word in words_of(prepare(literal, query=True))]
+
+def _rows_with(
+    text: FullText, rows: Rows, literal: str, pattern: re.Pattern[str], promise: Floats | None, most_read: int
+) -> Flags:
+    """The index knows which rows have all the words, and their text settles the rest. A session's first hit will do."""
     found = np.zeros(rows.count, np.bool_)
-    if not words:
-        return found
-    candidates = rows.locate(text.with_all_forms(set(words)))[0]
-    if words == [fold(literal).strip()]:
-        found[candidates] = True
-        return found
-    candidates.sort()
-    if promise is not None:
-        candidates = candidates[np.argsort(-promise[candidates], kind="stable")]
-    pattern = _pattern(literal, as_phrase) if len(candidates) else None
-    settled = set()
-    for row in candidates.tolist():
-        if budget == 0 or not pattern:
-            break
-        if rows.session[row] in settled:
-            continue
-        budget = budget and budget - 1
-        address = rows.address(row)
-        in_talk = any(pattern.search(fold(said)) for _, said in text.talk(*address))
-        if in_talk or pattern.search(fold(text.tool_text(*address))):
+    settled: set[int] = set()
+    unsettled = (row for row in _candidates(text, rows, literal, promise) if rows.session[row] not in settled)
+    for row in islice(unsettled, most_read):
+        if any(pattern.search(fold(piece)) for piece in _texts(text, rows, row)):
             found[row] = True
             settled.add(rows.session[row])
     return found
 
 
+def _rows_with_paste(text: FullText, rows: Rows, pasted: str, promise: Floats) -> Flags:
+    """Tried for most queries, so only on the likeliest rows, and letter for letter."""
+    found = np.zeros(rows.count, np.bool_)
+    wanted = pasted.encode().lower()
+    for row in _candidates(text, rows, pasted, promise)[:_PASTE_ROWS_READ]:
+        found[row] = any(wanted in piece.encode().lower().replace(b"\n", b" ") for piece in _texts(text, rows, row))
+    return found
+
+
+def _candidates(text: FullText, rows: Rows, literal: str, promise: Floats | None) -> list[int]:
+    places = np.sort(rows.locate(text.with_all_forms(set(_words(literal))))[0])
+    ordered: list[int] = (places if promise is None else places[np.argsort(-promise[places], kind="stable")]).tolist()
+    return ordered
+
+
+def _texts(text: FullText, rows: Rows, row: int) -> Iterator[str]:
+    yield "\0".join([said for _, said in text.talk(*rows.address(row))])
+    yield text.tool_text(*rows.address(row))
+
+
+def _words(literal: str) -> list[str]:
+    return [word.decode().lower() for word in words_of(prepare(literal, query=True))]
+
+
 def _pattern(literal: str, as_phrase: bool) -> re.Pattern[str]:
+    """In a phrase, any punctuation may lie between the words."""
     folded = fold(literal).strip()
     pieces = re.findall(r"[^\x00-/:-@\[-`{-\x7f]+", folded) if as_phrase else folded.split()
-    body = (r"[\W_]+" if as_phrase else r"\s+").join(map(re.escape, pieces))
+    body = (r"(?:[^\w\0]|_)+" if as_phrase else r"\s+").join(map(re.escape, pieces))
     # Unspaced scripts have no word boundaries.
     return re.compile(body if is_unspaced(folded) else rf"(?<![^\W_]){body}(?![^\W_])")

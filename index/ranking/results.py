@@ -6,11 +6,11 @@ import numpy as np
 from msgspec import Struct
 
 from index.query.parse import Query
-from index.ranking.bm25 import ASSISTANT, TOOL, USER
+from index.ranking.bm25 import TOOL
 from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher
 from index.ranking.lexical import WordMatch
 from index.ranking.request import Mode, Request
-from index.ranking.rows import Flags, Rows
+from index.ranking.rows import Flags, Integers, Rows
 from index.sessions.catalog import Session
 from index.store.fulltext import FullText
 from index.text.plain import one_line
@@ -88,16 +88,18 @@ class Results:
         is_literal = traces.literal_rows[start:end]
         scores = (traces.words.row_scores[start:end] + is_literal * 1e3) * (traces.rows.row_in_thread[start:end] > 0)
         messages: list[tuple[str, str]] = []
+        unseen = traces.words.held[:, result.session.place]
         for row in (np.argsort(-scores, kind="stable")[:_PASSAGES_READ] + start).tolist():
-            if scores[row - start] <= 0:
-                break
             counts, address = traces.words.counts[:, :, row], traces.rows.address(row)
+            in_row = counts.any(axis=0)
+            # Reading is the slow part: a second passage, or tool text, only for something not seen yet.
+            if scores[row - start] <= 0 or (messages and not (unseen & in_row).any()):
+                break
             talk = traces.text.talk(*address)
-            # Tool text is long, so it is only read when it has something that the talk lacks.
-            only_in_tools = (counts[TOOL] > 0) & (counts[USER] + counts[ASSISTANT] == 0)
             lacks_literal = traces.literal_rows[row] and not self.matcher.has_literal(talk)
-            needs_tools = lacks_literal or (not messages and only_in_tools.any())
+            needs_tools = lacks_literal or (not messages and counts[TOOL, _most_telling(traces, in_row)].any())
             messages += [*talk, ("tool", traces.text.tool_text(*address))] if needs_tools else talk
+            unseen = unseen & ~in_row
         return messages
 
     def _opening(self, result: Result) -> list[Excerpt]:
@@ -116,3 +118,7 @@ class Results:
         if self.query.keys:
             return [key for key, holders in self._traces.literals.items() if not holders[session.place]]
         return self._traces.words.unmatched_words(session.place)
+
+
+def _most_telling(traces: Traces, among: Flags) -> Integers:
+    return np.argsort(-traces.words.rarities * among, kind="stable")[:1]

@@ -58,7 +58,8 @@ class Rows:
 
     def flags(self, keys: Sequence[int]) -> Flags:
         flagged = np.zeros(self.count, np.bool_)
-        flagged[self.locate(keys)[0]] = True
+        if keys:
+            flagged[self.locate(keys)[0]] = True
         return flagged
 
     def address(self, row: int) -> tuple[int, int]:

@@ -98,9 +98,11 @@ class Searcher:
             tiers[places], listed[places], has_words[places] = tiers.max() + 1, True, True
         # Within a tier the score decides, and between equals the newer session.
         final = scores / max(scores.max(), 1e-9) * 0.999 + tiers + 1e-6
-        for place in _best(final, listed & allowed, request.limit).tolist():
-            result = Result(self.catalog.sessions[place], 100, not has_words[place])
-            result.score = round(100 * float(final[place] / final[listed & allowed].max()))
+        shortlist = _best(final, listed & allowed, request.limit)
+        for place, score in zip(
+            shortlist.tolist(), (100 * final[shortlist] / final[shortlist[:1]]).tolist(), strict=True
+        ):
+            result = Result(self.catalog.sessions[place], round(score), not has_words[place])
             if result.is_guess and self._similarity and by_chunk is not None:
                 result.closest_row = self._similarity.closest_row(place, by_chunk)
             results.ranked.append(result)

@@ -6,7 +6,7 @@ from msgspec import Struct
 class Weights(Struct, frozen=True):
     # What one mention is worth, against one by the assistant.
     typed: float = 3.0
-    tool: float = 0.25
+    tool: float = 0.5
     title: float = 3.0
     place: float = 1.0
     """In the project, the branch or the name of a file written."""

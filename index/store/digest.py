@@ -15,12 +15,15 @@ from index.store.entries import Entry, Gist
 from index.text.plain import head_and_tail, one_line, strip_escapes
 from index.text.sampling import TurnPool
 from index.text.secrets import mask
-from index.text.terms import prepare, stem_text
+from index.text.terms import rough, stem_text
 from index.text.titles import TITLE_CHARS, candidate_titles
 
 # Tool text ranks as well by its two ends as in full. A subagent's report is its whole contribution, so it gets more.
 TOOL_CHARS = 2000
 REPORT_CHARS = 12_000
+# A file that was only looked at says little about the session, and such files are a third of all tool text.
+READ_FILE_CHARS = 500
+_READING_TOOLS = frozenset(("Read", "read", "read_file", "view"))
 # A longer exchange becomes several passages, which bounds both memory and the work of continuing a file.
 PASSAGE_CHARS = 64_000
 _ENDING_CHARS = 600
@@ -71,7 +74,7 @@ class Digest(Struct):
         wrote = {_absolute(path, thread.directory): row for path, row in self.wrote.items()}
         titles = titles or _last_resort_title(self.first_reply, wrote)
         sample = self.pool.sample()
-        lines = (stem_text(prepare(line)) for turn in sample for line in turn.splitlines())
+        lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
         gist = Gist(sample, "".join(f" {line}\n" for line in lines if line), one_line(self.last_reply, _ENDING_CHARS))
         skipped = self.reading.skipped | ({"unfinished last line": 1} if self.reading.unfinished else {})
         entry = Entry(
@@ -108,7 +111,7 @@ class Digest(Struct):
             for path in message.wrote:
                 if len(self.wrote) < _MAX_WRITTEN_FILES:
                     self.wrote[mask(path[:4096])] = self.row
-            text = head_and_tail(message.text, REPORT_CHARS if message.kind == "report" else TOOL_CHARS)
+            text = head_and_tail(message.text, _tool_limit(message))
             self.passage.tool.append(text)
             self.passage_chars += len(text) + 1
         elif message.kind != "local" or " " in message.text:
@@ -139,10 +142,17 @@ class Digest(Struct):
         sizes = [sum(len(text) for role, text in passage.talk if (role == "user") == own) for own in (True, False)]
         opening = passage.talk[0][1] if passage.talk else passage.tool[0]
         self.rows += [*sizes, self.passage_chars - sum(sizes), zlib.crc32(opening.encode())]
-        # Masking all of a passage's tool text at once is much quicker than piece by piece.
-        document = passage_document(self.row, passage.talk, mask(strip_escapes("\n".join(passage.tool))))
+        # Many lines of tool text are repeats, such as the two sides of an edit.
+        lines = dict.fromkeys("\n".join(passage.tool).split("\n"))
+        document = passage_document(self.row, passage.talk, mask(strip_escapes("\n".join(lines))))
         self.passage, self.passage_chars, self.row = Passage(), 0, self.row + 1
         return document
+
+
+def _tool_limit(message: Message) -> int:
+    if message.kind == "report":
+        return REPORT_CHARS
+    return READ_FILE_CHARS if message.tool in _READING_TOOLS else TOOL_CHARS
 
 
 def _pieces(text: str) -> Iterator[str]:

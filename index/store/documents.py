@@ -11,10 +11,11 @@ from msgspec import Struct
 
 from index.reading.model import Role, ToolUse, Usage
 from index.store.entries import CacheDamaged, Entry
-from index.text.terms import distinct, exact_forms, prepare, stem_text
+from index.text.terms import exact_forms, rough, stem_text
 
-# The fields that stems are counted in. The heading has the last two.
-USER, ASSISTANT, TOOL, TITLE, PLACE = FIELDS = ("u", "a", "t", "h", "p")
+# The fields that stems are counted in; the heading has the last two. Tool text is five times the talk and ranks as
+# well by mere presence, so it is only among a passage's exact forms.
+USER, ASSISTANT, TITLE, PLACE = "u", "a", "h", "p"
 
 Unpacked = TypeVar("Unpacked")
 
@@ -40,25 +41,23 @@ class Document(Struct, array_like=True, gc=False):
 
 
 def passage_document(row: int, talk: list[tuple[Role, str]], tool_text: str) -> Document:
-    user = prepare("\n".join([text for role, text in talk if role == "user"]))
-    assistant = prepare("\n".join([text for role, text in talk if role != "user"]))
-    # Tool text repeats itself so much that counting each token once per passage saves most of the work.
-    tool = distinct(prepare(tool_text))
-    stems = {USER: stem_text(user), ASSISTANT: stem_text(assistant), TOOL: stem_text(tool)}
-    stored = {"talk": pack(talk), "tool": pack(tool_text)}
-    return Document(row, msgspec.json.encode(stems).decode(), exact_forms((user, assistant, tool)), stored)
+    user = rough("\n".join([text for role, text in talk if role == "user"]))
+    assistant = rough("\n".join([text for role, text in talk if role != "user"]))
+    stems = {USER: stem_text(user), ASSISTANT: stem_text(assistant)}
+    exact = exact_forms(b" ".join((user, assistant, rough(tool_text))))
+    return Document(row, msgspec.json.encode(stems).decode(), exact, {"talk": pack(talk), "tool": pack(tool_text)})
 
 
 def heading_document(entry: Entry, wrote: Iterable[str], ledger: Ledger, checkpoint: bytes) -> Document:
     thread = entry.thread
     title = " ".join(filter(None, (thread.name, thread.generated_title)))
     folders = re.split(r"[/\\]", thread.directory or "")[-2:]
-    file_names = [re.split(r"[/\\]", path)[-1] for path in wrote]
+    file_names = {path.replace("\\", "/").rpartition("/")[2]: None for path in wrote}
     place = " ".join([*folders, thread.branch or "", *file_names])
-    prepared = {TITLE: prepare(title), PLACE: distinct(prepare(place))}
+    prepared = {TITLE: rough(title), PLACE: rough(place)}
     stems = {field: stem_text(text) for field, text in prepared.items()}
     stored = {"talk": pack([("summary", title)]), "tool": pack(place), "ledger": pack(ledger), "checkpoint": checkpoint}
-    return Document(0, msgspec.json.encode(stems).decode(), exact_forms(prepared.values()), stored)
+    return Document(0, msgspec.json.encode(stems).decode(), exact_forms(b" ".join(prepared.values())), stored)
 
 
 def pack(value: object) -> bytes:

@@ -34,6 +34,7 @@ class FullText:
             index.config_reader("manual")
             self._schema = index.schema
             self._searcher = index.searcher()
+            self._size = self._searcher.num_docs
 
     def postings(self, field: str, stem: str) -> Postings:
         """Tantivy does not hand out counts, and its own scores also reflect documents that are deleted but not yet
@@ -49,7 +50,8 @@ class FullText:
             boost, idf, fraction = msgspec.json.decode(query.explain(self._searcher, addresses[0]).to_json())["details"]
             length, average_length = (detail["value"] for detail in fraction["details"][-2:])
             saturation = _K1 * (1 - _B + _B * length / average_length)
-            return Postings(self._keys(addresses), scores, boost["value"] * idf["value"], saturation)
+            keys: list[Any] = self._searcher.fast_field_values("key", list(addresses))
+            return Postings(keys, scores, boost["value"] * idf["value"], saturation)
 
     def with_nearby(self, fields: Iterable[str], stems: Sequence[str], slop: int) -> list[int]:
         """The documents where these stems, at least two, follow each other within `slop` places."""
@@ -101,11 +103,9 @@ class FullText:
             return []
         with translating_errors(CacheDamaged):
             query = Query.boolean_query([(occur, query) for query in queries])
-            return self._keys([address for _, address in self._hits(query, self._searcher.num_docs)])
+            # Ordered by key, each hit comes with its key, which saves looking that up.
+            found = self._searcher.search(query, max(self._size, 1), count=False, order_by_field="key")
+            return [key for key, _ in found.hits]
 
     def _hits(self, query: Query, limit: int) -> list[tuple[Any, tantivy.DocAddress]]:
         return self._searcher.search(query, limit, count=False).hits if limit else []
-
-    def _keys(self, addresses: Sequence[tantivy.DocAddress]) -> list[int]:
-        keys: list[Any] = self._searcher.fast_field_values("key", list(addresses))
-        return keys

@@ -7,11 +7,16 @@ The work is done on bytes, where translating and splitting run at memory speed.
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import chain, filterfalse
+from typing import TypeVar
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
+Value = TypeVar("Value")
+
+PART_MARK = "+"
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are aren as at be because been before being but by can could couldn d
     did didn do does doesn doing don for from had has hasn have haven having he her here him his how i if in into is isn
@@ -33,6 +38,8 @@ _IRREGULAR = dict(
     shown:show shrank:shrink spent:spend threw:throw thrown:throw took:take written:write wrote:write
     """.split()  # noqa: SIM905
 )
+_ENDINGS = ["", *"s e es ed ing er ers y ies ied ion ions ate ated ation ations or ment al ity ly".split()]  # noqa: SIM905
+_CAMEL_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+\d*")
 _LONGEST_WORD = 64
 _CACHED_WORDS = 200_000
 
@@ -57,18 +64,23 @@ def prepare(text: str, query: bool = False) -> bytes:
     return text.encode().translate(_TOKENS_ONLY)
 
 
+def rough(text: str) -> bytes:
+    """Like `prepare`, but leaves what is not ASCII for `stem_text` and `exact_forms` to settle token by token."""
+    return text.encode().translate(_TOKENS_ONLY)
+
+
 def words_of(prepared: bytes) -> list[bytes]:
     return prepared.translate(_WORDS_ONLY).split()
 
 
-def stem_text(prepared: bytes) -> str:
+def stem_text(text: bytes) -> str:
     """The stems in order, each followed by a space, without stop words."""
-    return "".join(map(_STEMS.__getitem__, words_of(prepared)))
+    return "".join(map(_STEMS.__getitem__, words_of(text)))
 
 
 def stems_of(word: str) -> list[str]:
     """The word's own stem first, then those of its parts. Nothing for a stop word."""
-    return _STEMS[word.encode()].split()
+    return (_STEMS[word.encode()] if word.isascii() else _settled_stems(word)).split()
 
 
 def stem_in_order(words: str) -> list[str]:
@@ -76,19 +88,29 @@ def stem_in_order(words: str) -> list[str]:
     return _stemmer().analyze(words)
 
 
-def distinct(prepared: bytes) -> bytes:
-    """Each token once."""
-    return b" ".join(set(prepared.split()))
-
-
-def exact_forms(prepared: Iterable[bytes]) -> str:
-    """Each word and each token once, in lower case and unstemmed."""
-    text = b" " + b" ".join(prepared).lower() + b" "
-    for edge in (b". ", b". ", b". ", b"- ", b" --", b" -", b" ..."):
-        text = text.replace(edge, b" ")
+def exact_forms(text: bytes) -> str:
+    """Each token, word and camelCase part once, in lower case and unstemmed. Parts begin with `PART_MARK`."""
     tokens = set(text.split())
-    tokens.update(words_of(b" ".join(tokens)))
-    return b" ".join(tokens).decode()
+    if unsettled := list(filterfalse(bytes.isascii, tokens)):
+        tokens.difference_update(unsettled)
+        tokens.update(prepare(b" ".join(unsettled).decode()).split())
+    words = set(words_of(b" ".join(tokens)))
+    punctuated = b" " + b" ".join(tokens - words) + b" "
+    for edge in (b"... ", b". ", b"- ", b" --", b" -", b" ..."):
+        punctuated = punctuated.replace(edge, b" ")
+    whole = b" ".join(words.union(punctuated.split())).lower().decode()
+    parts = set(chain.from_iterable(map(_PARTS.__getitem__, filterfalse(bytes.islower, words))))
+    return f"{whole} {' '.join(parts)}"
+
+
+def likely_forms(stem: str, word: str) -> list[str]:
+    """The word and the other spellings of its stem, whole and as camelCase parts, for looking among exact forms."""
+    bases = {stem, stem[:-1], stem + stem[-1]}
+    guesses = [base + ending for base in bases for ending in _ENDINGS if base] if stem.isascii() else []
+    forms = {word, stem} | {
+        guess for guess, its in zip(guesses, stem_in_order(" ".join(guesses)), strict=True) if its == stem
+    }
+    return [mark + form for form in sorted(forms) for mark in ("", PART_MARK)]
 
 
 def is_unspaced(text: str) -> bool:
@@ -117,30 +139,43 @@ def _stemmer() -> TextAnalyzer:
     return TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
 
 
-def _stems(word: str) -> list[str]:
+def _parts(word: str) -> list[str]:
+    """A camelCase word's parts, or a Hebrew word without the articles and prepositions written as its first letters."""
+    if word[0] in _HEBREW_PREFIXES:
+        prefix = min(len(word) - len(word.lstrip(_HEBREW_PREFIXES)), len(word) - 3, 3)
+        return [word[start:] for start in range(1, prefix + 1)]
+    if word[1:].islower() or word.isupper() or word.isdigit() or len(word) > _LONGEST_WORD or not word.isascii():
+        return []
+    parts = _CAMEL_PART.findall(word)
+    return [part for part in map(str.lower, parts) if part not in STOP_WORDS] if len(parts) > 1 else []
+
+
+def _stems(word: bytes) -> str:
+    if not word.isascii():
+        return "".join([_settled_stems(piece.decode()) for piece in words_of(prepare(word.decode()))])
+    return _settled_stems(word.decode())
+
+
+def _settled_stems(word: str) -> str:
     lowered = word.lower()
     if lowered in STOP_WORDS or len(word) > _LONGEST_WORD:
-        return []
-    if word[0] in _HEBREW_PREFIXES:
-        # Articles and prepositions are written as the first letters of the next word.
-        prefix = min(len(word) - len(word.lstrip(_HEBREW_PREFIXES)), len(word) - 3, 3)
-        return [word[start:] for start in range(max(prefix, 0) + 1)]
-    if word.isdigit() or not word.isascii():
-        return [lowered]
-    if word[1:] != lowered[1:] and not word.isupper():
-        parts = re.findall(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+\d*", word)
-        if len(parts) > 1:
-            lowered = " ".join([lowered, *(part for part in map(str.lower, parts) if part not in STOP_WORDS)])
-    return _stemmer().analyze(_IRREGULAR.get(lowered, lowered))
+        return ""
+    words = " ".join([_IRREGULAR.get(lowered, lowered), *_parts(word)])
+    return (" ".join(stem_in_order(words)) if word.isascii() else words) + " "
 
 
-class _StemCache(dict[bytes, str]):
-    def __missing__(self, word: bytes) -> str:
+class _Memo(dict[bytes, Value]):
+    """Quicker than `functools.cache` when mapped over millions of words."""
+
+    def __init__(self, compute: Callable[[bytes], Value]) -> None:
+        self._compute = compute
+
+    def __missing__(self, word: bytes) -> Value:
         if len(self) > _CACHED_WORDS:
             self.clear()
-        stems = _stems(word.decode())
-        self[word] = text = " ".join(stems) + " " if stems else ""
-        return text
+        self[word] = value = self._compute(word)
+        return value
 
 
-_STEMS = _StemCache()
+_STEMS = _Memo(_stems)
+_PARTS = _Memo(lambda word: tuple([PART_MARK + part for part in _parts(word.decode())]))
