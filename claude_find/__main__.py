@@ -8,6 +8,8 @@ import sys
 def main() -> None:
     # Start-up is most of a search, and collecting while modules load finds nothing. Long-lived commands turn it on.
     gc.disable()
+    # numpy would start a thread for each core, to multiply tiny arrays. Set past `os.environ`, so no agent inherits it.
+    os.putenv("OPENBLAS_NUM_THREADS", "1")
     _put_own_packages_first()
     from claude_find.cli.main import run
 

@@ -17,6 +17,7 @@ class Records:
 
     def __init__(self, history: "History") -> None:
         self._history = history
+        self._any_kept = os.path.isdir(history.archive.root)
         self._live: dict[tuple[str, str], set[str]] = {}
         self._directories: dict[str | None, bool] = {None: False}
 
@@ -62,7 +63,7 @@ class Records:
         return session.id in self._live[key]
 
     def is_kept(self, session: Session) -> bool:
-        return self._history.archive.has_copy(session)
+        return self._any_kept and self._history.archive.has_copy(session)
 
     def why_not_resumable(self, session: Session) -> str | None:
         if not session.entry.thread.resumable:

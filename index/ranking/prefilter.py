@@ -7,7 +7,6 @@ from rank_bm25 import BM25Plus
 
 from index.ranking.rows import Floats
 from index.sessions.catalog import Session
-from index.text.terms import prepare, stem_text
 
 _TEMPLATE_FROM_SESSIONS = 3
 _SHORTEST_TEMPLATE_LINE = 24
@@ -17,9 +16,9 @@ class Sample:
     """A session's sampled turns, title and project, as stems with a space on either side."""
 
     def __init__(self, session: Session) -> None:
-        folder = (session.directory or "").replace("\\", "/").rpartition("/")[2]
-        turns = session.entry.gist().sample_stems
-        self.stems = f"{turns} {stem_text(prepare(f'{session.title} {folder}'))}"
+        gist = session.entry.gist()
+        turns = gist.sample_stems
+        self.stems = turns + gist.heading_stems
         self.length = self.stems.count(" ")
         # A fork shares its parent's lines without their being a template.
         lines = () if session.parent else turns.split("\n")

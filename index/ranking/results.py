@@ -10,7 +10,7 @@ from index.ranking.bm25 import TOOL
 from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher
 from index.ranking.lexical import WordMatch
 from index.ranking.request import Mode, Request
-from index.ranking.rows import Flags, Integers, Rows
+from index.ranking.rows import Flags, Rows
 from index.sessions.catalog import Session
 from index.store.fulltext import FullText
 from index.text.plain import one_line
@@ -91,13 +91,13 @@ class Results:
         unseen = traces.words.held[:, result.session.place]
         for row in (np.argsort(-scores, kind="stable")[:_PASSAGES_READ] + start).tolist():
             counts, address = traces.words.counts[:, :, row], traces.rows.address(row)
-            in_row = counts.any(axis=0)
+            in_row = counts.sum(axis=0) > 0
             # Reading is the slow part: a second passage, or tool text, only for something not seen yet.
             if scores[row - start] <= 0 or (messages and not (unseen & in_row).any()):
                 break
             talk = traces.text.talk(*address)
             lacks_literal = traces.literal_rows[row] and not self.matcher.has_literal(talk)
-            needs_tools = lacks_literal or (not messages and counts[TOOL, _most_telling(traces, in_row)].any())
+            needs_tools = lacks_literal or (not messages and in_row.any() and counts[TOOL, _most_telling(traces, in_row)])
             messages += [*talk, ("tool", traces.text.tool_text(*address))] if needs_tools else talk
             unseen = unseen & ~in_row
         return messages
@@ -120,5 +120,5 @@ class Results:
         return self._traces.words.unmatched_words(session.place)
 
 
-def _most_telling(traces: Traces, among: Flags) -> Integers:
-    return np.argsort(-traces.words.rarities * among, kind="stable")[:1]
+def _most_telling(traces: Traces, among: Flags) -> int:
+    return int(np.argmax(traces.words.rarities * among))

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from index.sessions.catalog import Catalog
 from index.store.entries import ASSISTANT_CHARS, ROW_WIDTH, TOOL_CHARS, USER_CHARS, CacheDamaged
 from index.store.schema import ROW_BITS
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Integers: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
+Integers: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
+Flags: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
 
 class Rows:

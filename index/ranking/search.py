@@ -76,6 +76,7 @@ class Searcher:
         words = WordMatch(query, self._corpus, evidence, self.weights, request.is_typing)
         scores = self._lexical_scores(words, allowed, request.limit)
         literals, literal_rows, tiers = find_literals(query, evidence, words.row_scores * allowed[rows.session])
+        tiers *= self.weights.literal
         has_words = tiers > 0 if query.keys else (scores > 0) | (tiers > 0)
         results = Results(request, query, Traces(evidence.text, rows, words, literal_rows, literals))
         listed, by_chunk = has_words, None

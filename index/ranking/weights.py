@@ -19,6 +19,8 @@ class Weights(Struct, frozen=True):
     sample: float = 0.15
     """rank-bm25 over the sampled turns, title and project."""
     corrected_word: float = 1.0
+    literal: float = 1.0
+    """The height of a tier, for holding a key, a phrase or an exact token; 1 is the whole range of scores."""
 
     # What is taken back.
     length: float = 0.05

@@ -76,6 +76,8 @@ class Digest(Struct):
         sample = self.pool.sample()
         lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
         gist = Gist(sample, "".join(f" {line}\n" for line in lines if line), one_line(self.last_reply, _ENDING_CHARS))
+        heading = (thread.name, thread.generated_title or "".join(titles[:1]), os.path.basename(thread.directory or ""))
+        gist.heading_stems = " " + stem_text(rough(" ".join(filter(None, heading))))
         skipped = self.reading.skipped | ({"unfinished last line": 1} if self.reading.unfinished else {})
         entry = Entry(
             number,
