@@ -1,0 +1,108 @@
+"""Ways to time and weigh a program from outside."""
+
+import contextlib
+import fcntl
+import json
+import os
+import pty
+import select
+import struct
+import subprocess
+import termios
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import psutil
+
+from benchmarks.common import CLAUDE_FIND, output_of
+
+_SAMPLE_SECONDS = 0.02
+
+
+def seconds(command: Sequence[str], environment: dict[str, str]) -> float:
+    start = time.perf_counter()
+    output_of(command, environment)
+    return time.perf_counter() - start
+
+
+def peak_memory(command: Sequence[str], environment: dict[str, str]) -> int:
+    """The highest sum of resident bytes over the process and its children. Shared pages count in each."""
+    process, peak = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            peak = max(peak, sum(member.memory_info().rss for member in (process, *process.children(recursive=True))))
+        time.sleep(_SAMPLE_SECONDS)
+    return peak
+
+
+def first_row_seconds(environment: dict[str, str], awaited: bytes) -> float:
+    """From starting the picker in a terminal until `awaited` is drawn."""
+    screen, terminal = pty.openpty()
+    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
+    start = time.perf_counter()
+    process = subprocess.Popen([CLAUDE_FIND], env=environment, preexec_fn=lambda: os.login_tty(terminal))
+    drawn = b""
+    while awaited not in drawn:
+        if not select.select([screen], [], [], 30)[0]:
+            raise SystemExit(f"The picker drew no row: {drawn[-500:]!r}")
+        drawn += os.read(screen, 1 << 16)
+    elapsed = time.perf_counter() - start
+    os.write(screen, b"\x03")
+    while process.poll() is None:
+        if select.select([screen], [], [], 0.05)[0]:
+            os.read(screen, 1 << 16)
+    os.close(screen)
+    os.close(terminal)
+    return elapsed
+
+
+@contextlib.contextmanager
+def mcp_search(environment: dict[str, str]) -> Iterator[Callable[[str], float]]:
+    """A running server, and a function that times one search from request to reply."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen([CLAUDE_FIND, "mcp"], env=environment, stdin=pipe, stdout=pipe, text=True) as server:
+
+        def send(method: str, parameters: dict[str, object], **identity: int) -> float:
+            assert server.stdin
+            assert server.stdout
+            start = time.perf_counter()
+            print(
+                json.dumps({"jsonrpc": "2.0", "method": method, "params": parameters} | identity),
+                file=server.stdin,
+                flush=True,
+            )
+            reply = server.stdout.readline() if identity else '{"result": {}}'
+            elapsed = time.perf_counter() - start
+            if json.loads(reply).get("result", {"isError": True}).get("isError"):
+                raise SystemExit(f"The MCP server answered {reply}")
+            return elapsed
+
+        client = {"name": "benchmark", "version": "1"}
+        send("initialize", {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}, id=0)
+        send("notifications/initialized", {})
+        yield lambda query: send("tools/call", {"name": "search", "arguments": {"query": query}}, id=1)
+
+
+def picker_search(environment: dict[str, str]) -> Callable[[str], float]:
+    """Times what an open picker does for a keystroke, from the query to the text of its rows. Drawing is fzf's."""
+    from claude_find.cli import parsing
+    from claude_find.history import History
+    from claude_find.output.records import Records
+    from claude_find.output.terminal import Paint
+    from claude_find.picker.screen import row_text
+    from claude_find.picker.state import Picking
+    from index.ranking.request import Request
+
+    os.environ.clear()
+    os.environ.update(environment)
+    history = History(parsing.parse(parsing.split([])))
+    picking, records = Picking(history, Request(""), None, None, lists_all=True), Records(history)
+
+    def timed(query: str) -> float:
+        start = time.perf_counter()
+        picking.set_query(query)
+        for row in picking.view.arrange(cursor=1):
+            row_text(row, records, Paint(styled=True), 116)
+        return time.perf_counter() - start
+
+    return timed

@@ -1,0 +1,127 @@
+"""How well search ranks, without Claude's re-rank: beside fast-resume, and with each signal off in turn.
+
+python -m benchmarks.quality HOME QUERIES.jsonl --work DIR [--peer PATH_TO_FR] [--semantic]
+"""
+
+import argparse
+import os
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from benchmarks.common import CLAUDE_FIND, LabelledQuery, clean_environment, output_of, print_table, read_queries
+from claude_find.cli import parsing
+from claude_find.history import History
+from claude_find.searching import search
+from index.ranking.request import Mode, Request
+from index.ranking.rows import Floats
+from index.ranking.weights import Weights
+from index.text.terms import STOP_WORDS
+
+DEPTH = 25
+RESAMPLES = 10_000
+
+# Each signal's name in `Weights`, and the value that switches it off.
+OFF = {
+    "typed": 1.0,
+    "tool": 0.0,
+    "title": 0.0,
+    "place": 0.0,
+    "whole_session": 0.0,
+    "best_passage": 0.0,
+    "neighbours": 0.0,
+    "synonym": 0.0,
+    "sample": 0.0,
+    "corrected_word": 0.0,
+    "literal": 0.0,
+    "length": 0.0,
+    "inherited": 1.0,
+    "template": 0.0,
+    "quoting": 1.0,
+    "file": 0.0,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("home", type=Path, help="a folder laid out like a home directory")
+    parser.add_argument("queries", type=Path, help='lines of {"query", "kind", "relevant": [session ids]}')
+    parser.add_argument("--work", type=Path, required=True, help="for the indexes; reuse it to keep the vectors")
+    parser.add_argument("--peer", help="fast-resume's fr program")
+    parser.add_argument("--semantic", action="store_true", help="also by meaning; the first run makes the vectors")
+    args = parser.parse_args()
+    queries, environment = read_queries(args.queries), clean_environment(args.home, args.work)
+    network = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_CERT"))}
+    output_of([CLAUDE_FIND, "index", *(["--semantic"] if args.semantic else [])], environment | network)
+    os.environ.clear()
+    os.environ.update(environment)
+    history = History(parsing.parse(parsing.split(["index"])))
+    print(f"{len(history.catalog.sessions)} sessions, {len(queries)} queries\n")
+
+    modes: list[Mode] = ["lexical", "semantic", "hybrid"] if args.semantic else ["lexical"]
+    systems: dict[str, Floats] = {mode: ranks(queries, own_search(history, mode, Weights())) for mode in modes}
+    if args.peer:
+        systems["fast-resume"] = ranks(queries, peer_search(args.peer, environment, frozenset()))
+        systems["fast-resume, stop words removed"] = ranks(queries, peer_search(args.peer, environment, STOP_WORDS))
+    base = systems["lexical"]
+    heading = ["hit@1", "hit@5", "hit@25", "MRR"]
+    rows = ([name, *figures(found), difference(found, base)] for name, found in systems.items())
+    print_table(["System", *heading, "MRR against lexical (95%)"], rows)
+    print_table(["System", "Kind", "Queries", *heading], by_kind(systems, queries))
+    print_table(["Lexical, without", *heading, "MRR against lexical (95%)"], ablations(history, queries, base))
+
+
+def own_search(history: History, mode: Mode, weights: Weights) -> Callable[[str], list[str]]:
+    """The very function that the command calls."""
+
+    def find(text: str) -> list[str]:
+        history.searcher.weights = weights
+        return [result.session.id for result in search(history, Request(text, limit=DEPTH, mode=mode)).ranked]
+
+    return find
+
+
+def peer_search(program: str, environment: dict[str, str], dropped: frozenset[str]) -> Callable[[str], list[str]]:
+    def find(text: str) -> list[str]:
+        kept = " ".join(word for word in text.split() if not dropped.issuperset(re.findall(r"\w+", word.lower())))
+        output = output_of([program, "--json", "--limit", str(DEPTH), "--", kept], environment)
+        return [session["id"] for session in msgspec.json.decode(output)["sessions"]] if output else []
+
+    return find
+
+
+def ranks(queries: list[LabelledQuery], find: Callable[[str], list[str]]) -> Floats:
+    """For each query, the place of the first relevant session; infinite if none is listed."""
+    places = ([place for place, found in enumerate(find(q.query), 1) if found in q.relevant] for q in queries)
+    return np.array([min(found, default=np.inf) for found in places], float)
+
+
+def figures(found: Floats) -> list[str]:
+    return [f"{value:.3f}" for value in (*((found <= depth).mean() for depth in (1, 5, DEPTH)), (1 / found).mean())]
+
+
+def difference(found: Floats, base: Floats) -> str:
+    """In MRR, with a paired bootstrap interval over the queries."""
+    gains = 1 / found - 1 / base
+    low, high = np.percentile(np.random.default_rng(0).choice(gains, (RESAMPLES, len(gains))).mean(1), [2.5, 97.5])
+    return f"{gains.mean():+.3f} ({low:+.3f} to {high:+.3f})" if gains.any() else "none"
+
+
+def by_kind(systems: dict[str, Floats], queries: list[LabelledQuery]) -> Iterable[list[str]]:
+    kinds = np.array([query.kind for query in queries])
+    for name, found in systems.items():
+        for kind in sorted(set(kinds.tolist())):
+            yield [name, kind, str((kinds == kind).sum()), *figures(found[kinds == kind])]
+
+
+def ablations(history: History, queries: list[LabelledQuery], base: Floats) -> Iterable[list[str]]:
+    for signal, off in OFF.items():
+        found = ranks(queries, own_search(history, "lexical", Weights(**{signal: off})))
+        yield [f"`{signal}`", *figures(found), difference(found, base)]
+
+
+if __name__ == "__main__":
+    main()
