@@ -1,0 +1,275 @@
+import json
+import uuid
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from index.agents import AGENTS
+from index.reading.model import ToolUse, Usage
+from tests.conftest import SAMPLE_HOMES
+from tests.index.agents import readers
+from tests.index.checks import known_bug
+
+CLAUDE = AGENTS["claude"]
+EXPECTED = json.loads((SAMPLE_HOMES / "claude.expected.json").read_text())
+SESSIONS = {key: expected for key, expected in EXPECTED["sessions"].items() if not expected["stub"]}
+
+
+def text(words):
+    return {"type": "text", "text": words}
+
+
+def without_pastes(prompts, expected):
+    for paste in expected["pasted"]:
+        prompts = [prompt.replace(paste.strip(), "").strip() for prompt in prompts]
+    return prompts
+
+
+def full_id(prefix):
+    return next(key for key in SESSIONS if key.startswith(prefix))
+
+
+@pytest.fixture(scope="module")
+def reads():
+    return readers.read_home(CLAUDE, SAMPLE_HOMES / "claude")
+
+
+@pytest.mark.parametrize("session_id", SESSIONS, ids=lambda key: key[:8])
+def test_the_reader_gets_a_sample_session_right(reads, session_id):
+    found, expected = reads[session_id], SESSIONS[session_id]
+    assert found.thread.directory == expected["resume_dir"]
+    assert found.thread.name == expected["custom_name"]
+    assert found.thread.generated_title == (expected["title"] or expected["auto_name"])
+    assert found.thread.scripted == expected["headless"]
+    prompts = [words for role, kind, words in found.said if (role, kind) == ("user", "text")]
+    assert without_pastes(prompts, expected) == expected["typed_inherited"] + expected["typed"]
+    assert without_pastes(found.typed(), expected)[-len(expected["typed"]) :] == expected["typed"]
+    assert [words for _, kind, words in found.said if kind == "answer"] == expected["answers"]
+    assert found.tokens == expected["tokens"]["in_file"]["total"]
+    assert found.tool_calls == expected["tool_calls"]["in_file"]
+    assert not found.reading.skipped
+
+
+@pytest.mark.parametrize("session_id", SESSIONS, ids=lambda key: key[:8])
+def test_commands_are_given_as_they_were_typed(reads, session_id):
+    # A command that starts a new session is written to the new file, and a fork copies its parent's.
+    moved = {"/clear", "/branch", "/exit"}
+    expected = SESSIONS[session_id]
+    inherited = SESSIONS[expected["forked_from"]]["commands"] if expected["forked_from"] else []
+    commands = [words for _, kind, words in reads[session_id].said if kind in ("command", "local")]
+    assert [c for c in commands if c not in {*moved, *inherited}] == [c for c in expected["commands"] if c not in moved]
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    ["1b6f", "8d29", "f0e6", "057a", known_bug("after /clear, `session_id` still names the session before", "403e")],
+)
+def test_only_a_fork_has_a_parent_and_inherited_messages(reads, prefix):
+    found, parent = reads[full_id(prefix)], SESSIONS[full_id(prefix)]["forked_from"]
+    assert found.thread.forked_from == parent
+    assert any(message.inherited for message in found.messages) == bool(parent)
+
+
+def test_subagent_files_belong_to_their_parent(reads):
+    parent = full_id("d552")
+    expected = SESSIONS[parent]
+    subagents = [found for found in reads.values() if found.thread.subagent_of]
+    files = sorted(str(Path(found.source.path).relative_to(SAMPLE_HOMES / "claude")) for found in subagents)
+    assert files == expected["subagent_files"]
+    assert {found.thread.subagent_of for found in subagents} == {parent}
+    assert [words for found in subagents for role, _, words in found.said if role == "user"] == []
+    assert sum(found.tokens for found in subagents) == expected["tokens"]["subagents"]["total"]
+    assert sum((found.tool_calls for found in subagents), Counter()) == expected["tool_calls"]["subagents"]
+
+
+def test_a_call_has_the_same_id_in_every_fork(reads):
+    events = [event for found in reads.values() for event in found.events]
+    tokens = {event.call_id: event.total for event in events if isinstance(event, Usage)}
+    tools = {event.call_id for event in events if isinstance(event, ToolUse)}
+    own = [expected["tool_calls"][scope] for expected in SESSIONS.values() for scope in ("own", "subagents")]
+    assert sum(tokens.values()) == EXPECTED["token_total_all_sessions"]
+    assert len(tools) == sum(sum(calls.values()) for calls in own)
+
+
+def test_only_words_of_the_conversation_are_indexed(sample_home, find):
+    sample_home("claude")
+    holders = {
+        "quokka": [],
+        "zeppelin": [],
+        "marmalade": [],
+        "autovacuum": ["228f"],
+        "heliotrope": ["228f"],
+        "thanos": ["d552"],
+        "idempotency": ["1b6f", "8d29"],
+        "Valkey": ["2024"],
+        "Retry-After": ["2024"],
+        "byline.html": ["4734"],
+    }
+    assert holders.keys() == EXPECTED["only_in"].keys()
+    assert {word: [key[:4] for key in find(f"{word},")] for word in holders} == holders
+
+
+def test_keys_find_the_sample_session_before_its_fork(sample_home, find):
+    sample_home("claude")
+    assert find("codeowners,repos")[:2] == [full_id("1b6f"), full_id("8d29")]
+
+
+def test_no_bytes_crash_the_reader(home):
+    folder = home / ".claude" / "projects" / "-work"
+    folder.mkdir(parents=True)
+    for prefix in ("2024", "4734", "057a", "d552"):
+        lines = (SAMPLE_HOMES / "claude" / SESSIONS[full_id(prefix)]["file"]).read_bytes().splitlines(keepends=True)
+        spoken = [line for line in lines if not json.loads(line)["type"].startswith("api-request") and len(line) < 3000]
+        (folder / f"{full_id(prefix)}.jsonl").write_bytes(b"".join(spoken))
+    readers.check_no_bytes_crash(CLAUDE, home / ".claude")
+
+
+def test_reading_on_from_any_point_equals_reading_afresh(home, session):
+    transcript = session().turn("Profile the importer").tool("Bash", {"command": "make"}, "built")
+    transcript.record(type="queue-operation", operation="enqueue", content="and the exporter")
+    transcript.record(type="queue-operation", operation="remove").named("profiling").write("/work/shop/a.py")
+    line = transcript.line("user", "Now tune it")
+    transcript.raw(line).assistant("Tuned.").raw(line)
+    assert readers.check_continuing_equals_fresh(CLAUDE, home / ".claude") > 30
+
+
+class TestOldFormats:
+    def test_a_summary_record_is_the_title_of_the_session_that_holds_its_leaf(self, session, search):
+        leaf = str(uuid.uuid4())
+        transcript = session().record(type="summary", summary="Importer speed-up", leafUuid=leaf)
+        transcript.record(type="summary", summary="Another session's walrus", leafUuid=str(uuid.uuid4()))
+        transcript.user("Why is it slow?").assistant("It reads twice.", uuid=leaf)
+        assert [result["title"] for result in search()["results"]] == ["Importer speed-up"]
+        assert search("walrus")["results"] == []
+
+    def test_a_file_of_summaries_alone_is_no_session(self, session, find):
+        session().record(type="summary", summary="Importer speed-up", leafUuid=str(uuid.uuid4()))
+        assert find() == []
+
+    def test_sidechain_lines_count_for_the_session_but_not_as_typed(self, chat, find, typed):
+        transcript = chat("Audit the importer")
+        transcript.user("Search for walrus usages", isSidechain=True).assistant("Found a narwhal.", isSidechain=True)
+        assert typed(transcript) == ["Audit the importer"]
+        assert find("narwhal") == [transcript.id]
+
+    def test_an_agent_file_beside_the_sessions_counts_for_its_parent(self, chat, session, find):
+        parent = chat("Audit the importer")
+        fields = {"isSidechain": True, "sessionId": parent.id, "agentId": "a1b2c3d"}
+        session(session_id="agent-a1b2c3d").user("Look around", **fields).assistant("Found a narwhal.", **fields)
+        assert find() == find("narwhal") == [parent.id]
+
+    def test_an_agent_file_without_its_parent_is_no_session(self, session, find):
+        session(session_id="agent-a1b2c3d").user("Warmup", isSidechain=True, sessionId=str(uuid.uuid4()))
+        assert find() == []
+
+    @pytest.mark.parametrize("removal", [{}, {"content": "also the walrus"}], ids=["bare", "with text"])
+    def test_a_mid_turn_prompt_that_is_only_in_the_queue_counts(self, chat, find, typed, removal):
+        transcript = chat("Audit the importer")
+        transcript.record(type="queue-operation", operation="enqueue", content="also the walrus")
+        transcript.record(type="queue-operation", operation="remove", **removal).assistant("Both done.")
+        assert typed(transcript) == ["Audit the importer", "also the walrus"]
+        assert find("walrus") == [transcript.id]
+
+    @pytest.mark.parametrize("order", [("dequeue", "user"), ("remove", "attachment"), ("attachment", "remove")])
+    def test_a_queued_prompt_that_is_also_delivered_counts_once(self, chat, typed, order):
+        transcript = chat("Audit the importer").record(type="queue-operation", operation="enqueue", content="and more")
+        for step in order:
+            if step == "user":
+                transcript.user("and more")
+            elif step == "attachment":
+                transcript.record(type="attachment", attachment={"type": "queued_command", "prompt": "and more"})
+            else:
+                transcript.record(type="queue-operation", operation=step)
+        assert typed(transcript) == ["Audit the importer", "and more"]
+
+
+INJECTED = {
+    "reminder": "<system-reminder>Mind the walrus.</system-reminder>",
+    "opened file": "<ide_opened_file>The user opened walrus.py in the IDE.</ide_opened_file>",
+    "selection": "<ide_selection>The user selected walrus</ide_selection>",
+    "command output": "<local-command-stdout>\x1b[1mwalrus\x1b[0m</local-command-stdout>",
+    "caveat": "Caveat: The messages below were generated by the user while running walrus commands.",
+    "hook": "<user-prompt-submit-hook>walrus</user-prompt-submit-hook>",
+    "skill": "Base directory for this skill: /skills/walrus\n\n# Walrus",
+    "interrupt": "[Request interrupted by user for walrus use]",
+}
+
+
+class TestInjectedText:
+    def test_each_block_is_judged_alone(self, session, find, typed):
+        blocks = [text(injected) for injected in INJECTED.values()]
+        transcript = session().user([*blocks, text("Audit the importer"), *blocks]).assistant("Done.")
+        assert typed(transcript) == ["Audit the importer"]
+        assert find("walrus") == []
+
+    @pytest.mark.parametrize(
+        "layout", ["{0}\nAudit the importer", "Audit the importer\n{0}", "{0}Audit the importer{0}"]
+    )
+    def test_a_reminder_in_the_same_block_goes(self, session, typed, layout):
+        assert typed(session().turn(layout.format(INJECTED["reminder"]))) == ["Audit the importer"]
+
+    @pytest.mark.parametrize(
+        "prompt",
+        [
+            "Why does <system-reminder> show up in my titles?",
+            "<div>hello</div> is not centred",
+            "<command-line> parsing is broken",
+            "Explain what <task-notification> means",
+        ],
+    )
+    def test_typed_text_that_only_looks_injected_stays(self, session, typed, prompt):
+        assert typed(session().turn(prompt)) == [prompt]
+
+    def test_meta_records_attachments_and_request_logs_are_not_indexed(self, chat, find):
+        transcript = chat("Audit the importer").user("The walrus skill's body", isMeta=True)
+        transcript.record(type="attachment", attachment={"type": "instructions", "content": "walrus"})
+        transcript.record(type="api-request-blob", message={"role": "user", "content": "walrus"})
+        transcript.tool("Read", {"file_path": "a.py"}, f"print(1)\n{INJECTED['reminder']}")
+        assert (find("walrus"), find("importer")) == ([], [transcript.id])
+
+    @pytest.mark.parametrize(
+        ("content", "fields"),
+        [
+            ("<bash-stdout>walrus</bash-stdout><bash-stderr></bash-stderr>", {}),
+            ("<task-notification><task-id>1</task-id><result>walrus</result></task-notification>", {}),
+            ("The walrus task ended", {"origin": {"kind": "task-notification"}}),
+            ("We spoke of a walrus", {"isCompactSummary": True}),
+            ("This session is being continued from a previous conversation about a walrus", {}),
+        ],
+    )
+    def test_output_and_summaries_are_searched_but_not_typed(self, chat, find, typed, content, fields):
+        transcript = chat("Audit the importer").user(content, **fields)
+        assert typed(transcript) == ["Audit the importer"]
+        assert find("walrus") == [transcript.id]
+
+    def test_a_session_of_housekeeping_alone_is_a_stub(self, session, find):
+        transcript = session().user(INJECTED["caveat"], isMeta=True).user("<command-name>/clear</command-name>")
+        transcript.user("<local-command-stdout></local-command-stdout>")
+        assert find() == []
+
+
+class TestDirectory:
+    def test_a_cd_in_the_shell_does_not_move_the_session(self, chat, search):
+        chat("Audit the importer").user("and here", cwd="/work/shop/src")
+        assert search()["results"][0]["directory"] == "/work/shop"
+
+    def test_the_last_relocation_wins(self, chat, search):
+        transcript = chat("Audit the importer").record(type="relocated", relocatedCwd="/work/etl")
+        transcript.record(type="relocated", relocatedCwd="/work/blog")
+        assert search()["results"][0]["directory"] == "/work/blog"
+
+    @pytest.mark.parametrize(
+        "repository",
+        [
+            "/work/shop",
+            known_bug("an emoji makes two dashes of a slug", "/work/🛒 shop"),
+            known_bug("a slug is cut at 200 characters", "/work/" + "deep/" * 45 + "shop"),
+        ],
+    )
+    def test_a_worktree_session_filed_under_its_repository_resumes_there(self, home, session, search, repository):
+        transcript = session().user("Audit the importer", cwd=f"{repository}/.claude/worktrees/audit")
+        transcript.record(type="worktree-state", worktreeSession={"originalCwd": repository})
+        slug = "".join(c if c.isascii() and c.isalnum() else "-" * (1 + (ord(c) > 0xFFFF)) for c in repository)
+        transcript.path.parent.rename(home / ".claude" / "projects" / (slug[:200] + "-1x2y3z" * (len(slug) > 200)))
+        assert search()["results"][0]["directory"] == repository
