@@ -130,7 +130,8 @@ def _salvage(line: bytes, shape: type[Record], reading: Reading) -> Iterator[Rec
                 value, position_after = _glued_record(text, position), len(text)
             if value is not None and (record := _convert(value, shape, reading)) is not None:
                 yield record
-            position = len(text) - len(text[position_after:].lstrip("\ufeff \t\r\n"))
+            following = re.compile(r"[^\ufeff \t\r\n]").search(text, position_after)
+            position = following.start() if following else len(text)
 
 
 def _glued_record(text: str, start: int) -> dict[str, Any] | None:
