@@ -10,6 +10,9 @@ _ESCAPE_SEQUENCE = (
 # C0 and C1 controls, the overrides that reorder a line, and lone surrogates from undecodable file names.
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _WORD_SEARCH_CHARS = 200
+_GAPS = " \n,;&"
+# A new line or a short word. Any other word may be a value that only the name before it shows to be secret.
+_SAFE_START = rf"\n|[{_GAPS}](?=[^\W\d]{{1,11}}\b)"
 
 
 def strip_escapes(text: str) -> str:
@@ -35,7 +38,8 @@ def head_and_tail(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     head_end, tail_start = limit * 2 // 3, len(text) - limit // 3
-    space_before = text.rfind(" ", max(0, head_end - _WORD_SEARCH_CHARS), head_end)
-    space_after = text.find(" ", tail_start, tail_start + _WORD_SEARCH_CHARS)
-    head = text[: space_before if space_before > 0 else head_end]
-    return f"{head} … {text[space_after + 1 if space_after > 0 else tail_start :]}"
+    gap_before = max([text.rfind(gap, max(0, head_end - _WORD_SEARCH_CHARS), head_end) for gap in _GAPS])
+    ahead = text[tail_start : tail_start + _WORD_SEARCH_CHARS]
+    gap_after = re.search(_SAFE_START, ahead) or re.search(f"[{_GAPS}]", ahead)
+    head = text[: gap_before if gap_before > 0 else head_end]
+    return f"{head} … {text[tail_start + (gap_after.end() if gap_after else 0) :]}"

@@ -11,10 +11,13 @@ _TELLING_WORDS = 4
 _TELLING_UNSPACED_CHARS = 6
 
 _ROLE_PLAY = r"(?i)(you are|you're|your task|act as)\b"
+_PLAN_REQUEST = r"(please )?(implement|execute|follow) (the following|this) plan"
 _STOCK_LINE = (
     r"(?i)(context|summary|overview|background|plan|goal|task|instructions?|conversation|(user|assistant|human)\W*\d*"
-    r"|(please )?(implement|execute|follow) (the following|this) plan)\W*$"
+    rf"|{_PLAN_REQUEST})\W*$"
 )
+# Front matter, comments, and opening tags, whose attributes may run over several lines.
+_MARKUP_BLOCK = r"(?s)\A---\n[\w-]+:.*?\n---\n|<!--.*?-->|(?<![^\n])<[A-Za-z][\w-]*\s+[\w-]+=[^<>]*>"
 _PLEASANTRY = r"(?i)^(?:(?:perfect|great|excellent|done|good|sure|okay|ok|all done|all set)\b\W+)+"
 
 
@@ -27,6 +30,10 @@ def candidate_titles(prompts: list[str], replies: list[str]) -> list[str]:
         candidates += [f"{headlines[0]}: {answer}" for answer in answers]
     else:
         candidates += [line for line in headlines[1:] if _is_telling(line)][:1] + answers
+    # What sets one use of a template apart is filled in after its opening, or at its end.
+    if len(candidates) < 2:
+        later = [line for prompt in prompts[:1] for line in list(_content_lines(prompt))[1:] if _is_telling(line)]
+        candidates += later[:1] + later[-1:]
     return list(dict.fromkeys(one_line(title, TITLE_CHARS) for title in candidates or headlines[:1]))[:4]
 
 
@@ -47,7 +54,7 @@ def _headline(prompt: str) -> str:
         return ""
     # "Look at this:" only announces what follows.
     line = f"{lines[0]} {lines[1]}" if len(lines) > 1 and lines[0].endswith(":") and len(lines[0]) < 40 else lines[0]
-    return re.sub(r"(?i)^(implementation )?plan\s*[:—–-]\s*", "", line)
+    return re.sub(rf"(?i)^(?:(?:{_PLAN_REQUEST}|(implementation )?plan)\s*[:—–-]\s*)+", "", line)
 
 
 def _reply_headline(reply: str) -> str:
@@ -60,7 +67,7 @@ def _reply_headline(reply: str) -> str:
 
 def _content_lines(text: str) -> Iterator[str]:
     """The first lines, without markup, rules, tags and stock headings."""
-    lines = [line for line in text[:4000].splitlines() if line.strip()]
+    lines = [line for line in re.sub(_MARKUP_BLOCK, "", text[:4000]).splitlines() if line.strip()]
     for line in lines[:_LINES_CONSIDERED]:
         if line.lstrip().startswith(("```", "---", "===")):
             continue

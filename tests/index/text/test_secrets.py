@@ -1,0 +1,214 @@
+"""The samples are made up, and put together from pieces so that no scanner takes them for real."""
+
+import json
+
+import pytest
+
+from index.text.secrets import MASK, mask
+from tests.index.checks import everything_in, known_bug, must_end
+
+BODY = "Zq7Xw2Lp9Rk4Vn8Tb3Hy6Jd5Mc1Fg0Qs" + "W4eU7iOa"
+KEY_LINE = "MIIEvQ" + BODY + "ADANBgkqhkiG9w0BAQ"
+BEGIN, END = (f"-----{word} RSA PRIVATE" + " KEY-----" for word in ("BEGIN", "END"))
+
+PREFIXES = """sk- sk-ant-api03- sk-proj- sk_live_ sk_test_ rk_live_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat-
+    AIza ya29. GOCSPX- xoxb- xoxp- xapp- npm_ hf_ gsk_ r8_ sbp_ shpat_ lin_api_ dop_v1_ xai- pypi-AgE""".split()  # noqa: SIM905
+TOKENS = [
+    *(prefix + BODY for prefix in PREFIXES),
+    *(prefix + BODY[:16].upper() for prefix in ("AKIA", "ASIA")),
+    ".".join(["SG", BODY[:22], BODY]),
+    ".".join(["eyJ" + BODY, "eyJ" + BODY, BODY]),
+]
+# In each of these, {} stands for the secret.
+SETTINGS = [
+    "password={}",
+    "DB_PASSWORD={}",
+    "passwd: {}",
+    '"password": "{}"',
+    '{{\\"password\\":\\"{}\\"}}',
+    "password => '{}'",
+    'password := "{}"',
+    "the password is {}",
+    "mysql --password={} shop",
+    "mysql --password {} shop",
+    "passphrase: {}",
+    "SMTP_PASS={}",
+    "client_secret={}&grant_type=code",
+    "AWS_SECRET_ACCESS_KEY={}",
+    "export AUTH_TOKEN='{}'",
+    "//registry.example.com/:_authToken={}",
+    "api_key = {}",
+    'apiKey: "{}",',
+    "X-Api-Key: {}",
+    "Authorization: Bearer {}",
+    "Authorization: Basic {}",
+    "postgres://shop:{}@db.example.com/shop",
+    "redis://:{}@cache.example.com",
+    "https://hooks.slack" + ".com/services/{}",
+    "סיסמה 密码 password={}",
+]
+
+
+@pytest.mark.parametrize("token", TOKENS, ids=lambda token: token[:10])
+def test_a_token_is_masked_wherever_it_stands(token):
+    for layout in ("{}", "use {} here", '["{}"]', "ключ:{}\n"):
+        assert mask(layout.format(token)) == layout.format(MASK)
+
+
+@pytest.mark.xfail(strict=True, reason="the escape's last character passes for the start of a word")
+@pytest.mark.parametrize("escape", ["\\n", "\\t", "%20", "%3D"])
+def test_a_token_is_masked_straight_after_an_escape(escape):
+    assert mask(f"a{escape}{TOKENS[0]}") == f"a{escape}{MASK}"
+
+
+@pytest.mark.parametrize("layout", SETTINGS)
+def test_a_value_is_masked_by_its_name(layout):
+    assert mask(layout.format(BODY)) == layout.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        f"{BEGIN}\n{KEY_LINE}\n{KEY_LINE}\n{END}",
+        f"{BEGIN}\\n{KEY_LINE}\\n{KEY_LINE}\\n{END}",
+        f"{BEGIN}\n{KEY_LINE}\n{KEY_LINE}",
+        f"{BEGIN}\n     2→{KEY_LINE}\n     3→{KEY_LINE}",
+        f"{KEY_LINE}\n{KEY_LINE}\n{END}",
+        known_bug("line numbers hide a key's end", f"    41→{KEY_LINE}\n    42→{KEY_LINE}\n    43→{END}"),
+    ],
+    ids=["whole", "in JSON", "start", "numbered start", "end", "numbered end"],
+)
+def test_a_private_key_is_masked_whole_or_in_part(key):
+    masked = mask(f"Here it is:\n{key}\n\nWhy is it refused?")
+    assert BODY not in masked
+    assert masked.startswith("Here it is:")
+    assert masked.endswith("Why is it refused?")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "password = request.form['password']",
+        "password = getpass()",
+        "password: string;",
+        "self.password = password",
+        'PASSWORD="${DB_PASSWORD}"',
+        "password: <your password>",
+        "password_file = /run/secrets/db",
+        "the password is wrong",
+        "token = lexer.next_token()",
+        "max_tokens=4096",
+        "tokenizer: whitespace",
+        "key = 'user_id'",
+        "sorted(rows, key=lambda row: row.id)",
+        "secret: process.env.SECRET",
+        "Authorization: Bearer $TOKEN",
+        "use bearer authentication",
+        "https://example.com:8080/a@b",
+        "git@example.com:shop/api.git",
+        "task-management-system-overview-page",
+        "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+        "1b6f0c52-7d3e-4a91-8c44-5e2a9f10d7b3",
+        "grep -r 'PRIVATE KEY' .",
+    ],
+)
+def test_ordinary_code_is_left_alone(code):
+    assert mask(code) == code
+
+
+@pytest.mark.parametrize(
+    ("start", "unit"),
+    [
+        *(("", unit) for unit in ("password", "password=", "password ", "token:'", "key=", "://", "://a:", "bearer ")),
+        *(("", unit) for unit in ("sk-", "SG.", "eyJ", "eyJaaaaaaaa.", "-")),
+        ("bearer ", "a"),
+        ("password is ", "a"),
+        ("PRIVATE KEY ", "a "),
+        ("PRIVATE KEY a", " "),
+        *((BEGIN, unit) for unit in ("\n", "\n1", "1\t", "\nAAAA", "\na: ")),
+    ],
+    ids=lambda value: ascii(value[:16]),
+)
+def test_hostile_text_takes_linear_work(start, unit):
+    with must_end():
+        assert mask(start + unit * (100_000 // len(unit)) + "\n. The end").endswith("end")
+
+
+@pytest.mark.parametrize(
+    ("start", "unit"),
+    [
+        known_bug("the JWT pattern starts again after every dash", "", "eyJ-"),
+        known_bug("the words around PRIVATE KEY are unbounded", "-----BEGIN ", "PRIVATE KEY "),
+    ],
+)
+def test_an_opening_that_repeats_and_never_closes_takes_linear_work(start, unit):
+    with must_end():
+        assert mask(start + unit * 100_000 + "\n. The end").endswith("end")
+
+
+SECRET = "ghp_" + BODY
+PLACES = {
+    "prompt": lambda transcript: transcript.turn(f"use {SECRET}"),
+    "reply": lambda transcript: transcript.assistant(f"I used {SECRET}"),
+    "coloured": lambda transcript: transcript.turn(f"use \x1b[1m{SECRET[:4]}\x1b[0m{SECRET[4:]}"),
+    "tool": lambda transcript: transcript.tool("Bash", {"command": f"login {SECRET}"}, f"welcome {SECRET}"),
+    "file name": lambda transcript: transcript.write(f"/work/shop/{SECRET}.txt"),
+    "name": lambda transcript: transcript.named(f"login {SECRET}"),
+    "title": lambda transcript: transcript.record(type="ai-title", aiTitle=f"Log in with {SECRET}"),
+    "branch": lambda transcript: transcript.user("go on", gitBranch=SECRET),
+    "queue": lambda transcript: transcript.record(type="queue-operation", operation="enqueue", content=SECRET),
+}
+
+
+@pytest.mark.xfail(strict=True, reason="repeated lines are dropped before masking, the second BEGIN and END among them")
+def test_two_private_keys_in_one_exchange_are_both_masked(chat, find, cache):
+    transcript = chat("Show the keys")
+    for line in (KEY_LINE[::-1], KEY_LINE):
+        transcript.tool("Bash", {"command": "cat key"}, f"{BEGIN}\n{line}\n{END}")
+    assert find("keys") == [transcript.id]
+    assert BODY.lower() not in everything_in(cache)
+
+
+def test_no_secret_reaches_the_cache_or_a_result(chat, search, cache):
+    for put in PLACES.values():
+        put(chat("Log in to the registry", "I saw a narwhal."))
+    results = search("login use registry")["results"]
+    stored = everything_in(cache)
+    assert len(results) == len(PLACES)
+    assert BODY not in json.dumps(results)
+    assert "i saw a narwhal." in stored
+    assert BODY.lower() not in stored
+
+
+@pytest.mark.parametrize(
+    "place", ["prompt", *(known_bug("the checkpoint is stored unmasked", place) for place in ("tool", "name", "queue"))]
+)
+def test_no_secret_is_kept_for_reading_on(chat, find, cache, monkeypatch, place):
+    monkeypatch.setattr("index.store.jobs.CONTINUE_FROM_BYTES", 0)
+    transcript = PLACES[place](chat("Log in to the registry"))
+    assert find("registry") == [transcript.id]
+    assert BODY.lower() not in everything_in(cache)
+
+
+@pytest.mark.parametrize(
+    ("filler", "secret"),
+    [
+        ("some words ", f"{SECRET} "),
+        ("NAME=value\n", f"GITHUB={SECRET}\n"),
+        ('"name":"value",', f'"github":"{SECRET}",'),
+        ("name: value\n", f"password: {BODY}\n"),
+        ("word ", f"Authorization: Bearer {BODY} "),
+        ("some words\n", f"{BEGIN}\n" + f"{KEY_LINE}\n" * 25 + f"{END}\n"),
+    ],
+    ids=["prose", "env file", "compact JSON", "named value", "named value in a long line", "private key"],
+)
+def test_clipping_tool_text_leaves_no_part_of_a_secret(chat, find, cache, filler, secret):
+    """The secret slides through the places where long output is cut, whichever those are."""
+    transcript, padding = chat("Show the settings"), filler * (2500 // len(filler))
+    for distance in range(0, 2100, len(filler) * 2):
+        near = padding[:distance]
+        transcript.user("again").tool("Bash", {}, near + secret + padding)
+        transcript.user("again").tool("Bash", {}, padding + secret + near)
+    assert find("settings") == [transcript.id]
+    stored = everything_in(cache)
+    assert [piece for piece in (BODY[:12], BODY[-12:]) if piece.lower() in stored] == []

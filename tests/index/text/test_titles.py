@@ -1,0 +1,68 @@
+import pytest
+
+
+@pytest.fixture
+def title(search):
+    return lambda transcript: next(r["title"] for r in search()["results"] if r["session_id"] == transcript.id)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Add retries to the webhook sender",
+        "Add retries to the webhook sender\n\nIt drops events under load.",
+        "Implement the following plan:\n\n# Add retries to the webhook sender\n\n## Context\nIt drops events.",
+        "Implement the following plan:\n\n# Plan: Add retries to the webhook sender",
+        "Implement the following plan: Add retries to the webhook sender",
+        "<task>\nAdd retries to the webhook sender\n</task>",
+        '<task priority="high">Add retries to the webhook sender</task>',
+        '<task\n  priority="high">\nAdd retries to the webhook sender\n</task>',
+        "<!-- from the issue form -->\nAdd retries to the webhook sender",
+        "<system-reminder>Be brief and mind the style guide.</system-reminder>\nAdd retries to the webhook sender",
+        "## Task\n\n**Add retries to the webhook sender**",
+        "[Image #1] Add retries to the webhook sender",
+        "---\nname: retry task\nmodel: sonnet\n---\nAdd retries to the webhook sender",
+        "\x1b[31mAdd retries\x1b[0m to the webhook\x07 sender",
+    ],
+)
+def test_the_title_is_what_was_asked(chat, title, prompt):
+    assert title(chat(prompt)) == "Add retries to the webhook sender"
+
+
+@pytest.mark.parametrize("opening", ["hi", "continue", "Implement the following plan:", "<context/>", "???"])
+def test_an_opening_that_says_nothing_gives_way_to_the_next_prompt(chat, title, opening):
+    assert title(chat(opening).turn("Add retries to the webhook sender")) == "Add retries to the webhook sender"
+
+
+def test_a_bare_command_is_titled_by_what_came_of_it(chat, title):
+    command = "<command-message>review</command-message>\n<command-name>/review</command-name>"
+    assert title(chat(command, "Perfect! The webhook sender never retries. Fix it?")) == (
+        "/review: The webhook sender never retries"
+    )
+
+
+@pytest.mark.parametrize("reply", ["The {} module has a race in its cache.", "Done."])
+def test_a_template_s_first_line_is_no_title(chat, title, reply):
+    topics = ["webhook", "importer", "billing"]
+    template = "Review the change below and report any problems.\n\nThe change rewrites the {} module."
+    transcripts = [chat(template.format(topic), reply.format(topic)) for topic in topics]
+    assert [topic in title(transcript) for topic, transcript in zip(topics, transcripts, strict=True)] == [True] * 3
+
+
+def test_a_role_given_to_the_model_is_no_title(chat, title):
+    assert "webhook" in title(chat("You are a careful senior engineer.\n\nAdd retries to the webhook sender"))
+
+
+def test_a_generated_title_comes_before_the_name_and_the_last_one_wins(chat, search):
+    transcript = chat("hi").record(type="ai-title", aiTitle="Greeting").named("first").named("hooks")
+    transcript.record(type="ai-title", aiTitle="Webhook retries")
+    assert [(result["title"], result["name"]) for result in search()["results"]] == [("Webhook retries", "hooks")]
+
+
+@pytest.mark.parametrize("prompt", ["?", "<a></a>", "```\n```", "\x1b[2J", "word " * 500, "x" * 5000, "漢字" * 500])
+def test_a_title_is_one_short_line_and_never_empty(chat, title, prompt):
+    found = title(chat(prompt, " "))
+    assert found.strip()
+    assert found.isprintable()
+    assert len(found) <= 100
+    assert "<" not in found
