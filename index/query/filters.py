@@ -102,6 +102,9 @@ def take_inline_filters(text: str, filters: Filters, now: datetime) -> tuple[Fil
     """The filters with those in the query added, and the query without them."""
     if ":" not in text:
         return filters, text
+    pattern = rf'(?<!\S)({"|".join(INLINE_NAMES)}):(?:"([^"]+)"|([^\s"]+))'
+    words = re.sub(pattern, lambda match: " " * len(match[0]), text)
+    first_word, last_word = len(words) - len(words.lstrip()), len(words.rstrip())
 
     def take(match: re.Match[str]) -> str:
         nonlocal filters
@@ -113,8 +116,17 @@ def take_inline_filters(text: str, filters: Filters, now: datetime) -> tuple[Fil
             or text.count('"', 0, match.start()) % 2
         ):
             return match[0]
-        filters = filters.with_value(name, value, now)
+        # So is a URI or an impossible value inside a sentence, where pasted messages have them and people do not.
+        is_inside = first_word < match.start() < last_word
+        if is_inside and match[0].startswith("file:/"):
+            return match[0]
+        try:
+            filters = filters.with_value(name, value, now)
+        except BadQuery:
+            if is_inside:
+                return match[0]
+            raise
         return " "
 
-    rest = re.sub(rf'(?<!\S)({"|".join(INLINE_NAMES)}):(?:"([^"]+)"|([^\s"]+))', take, text)
+    rest = re.sub(pattern, take, text)
     return filters, rest

@@ -42,7 +42,7 @@ class Query(Struct):
     keys: list[str] = []
     phrases: list[str] = []
     tokens: list[str] = []
-    """Those with punctuation, such as `.env` and `dl-316`."""
+    """Those with punctuation, such as `.env` and `dl-316`; or stop words, if there is nothing else."""
     token_count: int = 0
     """How many tokens there are besides stop words."""
     period: Period | None = None
@@ -77,6 +77,9 @@ def parse(typed: str, filters: Filters, now: datetime) -> Query:
     query.tokens = list(dict.fromkeys(token for token in tokens if re.search(r"[._-]", token)))[:_MAX_LITERALS]
     query.phrases = [phrase for phrase in text.split('"')[1:-1:2] if phrase.strip()][:_MAX_LITERALS]
     _add_terms(query, prepared)
+    if not tokens and len(stop_words := prepared.decode().lower().split()) > 1:
+        # They have no stems, so each is looked for as it is.
+        query.tokens = list(dict.fromkeys(filter(None, map(_trimmed, stop_words))))[:_MAX_LITERALS]
     return query
 
 

@@ -19,19 +19,22 @@ _COUNT = rf"(?:\d{{1,3}}|(?:a )?(?:couple(?: of)?|few)|{'|'.join(_COUNTS)})"
 _UNIT = f"(?:{'|'.join(_UNIT_DAYS)})"
 _PART = f"(?:{'|'.join(_PARTS_OF_DAY)})"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
+_MAY_AS_VERB = r"(?-i:may)\ (?!(?:i|we|the|when|where|that|about|and|or|for|in|on|to|with|last|this)\b)[a-z]"
 # A month or a weekday is a time only beside a word or number that says so, since "may" and "march" are verbs too.
 _PHRASE = rf"""(?<![\w./-])(?:(?:from|during|back|earlier|sometime|about|around|over|within|in|on|the)\ )*(?:
     (?P<day>today|tonight|day\ before\ yesterday|yesterday)(?:\ (?P<day_part>{_PART}))?
   | (?P<which>this|last|past|previous)\ (?P<span>weekend|week|month|year|{_PART})(?!\ of\b)
+  | (?:over|during|at|on)\ the\ (?P<weekend>weekend)
   | (?:last|past)\ (?P<recent_count>{_COUNT.replace(" ", "[ ]")})\ (?P<recent_unit>{_UNIT})s?(?!\ of\b)
   | (?P<count>{_COUNT.replace(" ", "[ ]")})\ (?P<unit>{_UNIT})s?\ (?:ago|back)
   | (?P<weekday_lead>last|on|this|from)\ (?P<weekday>{"|".join(_WEEKDAYS)})(?:\ (?P<weekday_part>{_PART}))?
   | (?P<date>(?!may\ \d(?!\d?(?:st|nd|rd|th))){_MONTH}\ {_DAY}|(?<=on\ )may\ {_DAY}
       |{_DAY}\ (?:of\ )?(?!may\ [a-z]){_MONTH})(?:,?\ (?P<date_year>20\d\d))?
-  | (?P<month_lead>in|during|last|from|early|late|mid)[ -](?P<month>{_MONTH})(?:\ (?P<month_year>20\d\d))?
+  | (?P<month_lead>in|during|last|from|early|late|mid)[ -](?!{_MAY_AS_VERB})
+      (?P<month>{_MONTH})(?:\ (?P<month_year>20\d\d))?
   | (?P<dated_month>{_MONTH})\ (?P<dated_year>20\d\d)
   | (?<=on\ )(?P<iso>20\d\d-\d\d-\d\d)
-)(?:['’]s)?(?![\w/-]|\.\w)"""
+)(?:['’]s)?(?![\w/(-]|\.\w)"""
 # Compiling the pattern takes longer than a search, so it is only done for a query with one of these words.
 _CUES = frozenset(
     (
@@ -100,6 +103,8 @@ def _span(found: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
         return _day(today - timedelta(days_back), "night" if day == "tonight" else found.get("day_part"))
     if "span" in found:
         return _calendar_span(found["which"], found["span"], today, now)
+    if "weekend" in found:
+        return _calendar_span("this", "weekend", today, now)
     if "recent_unit" in found:
         return now - timedelta(_count(found["recent_count"]) * _UNIT_DAYS[found["recent_unit"]]), now
     if "unit" in found:
