@@ -1,0 +1,125 @@
+"""Which session comes first."""
+
+import json
+import uuid
+
+import pytest
+
+from tests.index.checks import known_bug
+from tests.support.transcripts import START
+
+WORK = "Fix the race in the webhook dispatcher"
+
+
+def test_typed_beats_said_beats_tool_output(chat, find):
+    typed, said = chat("look at the walrus", "look at the thing"), chat("look at the thing", "look at the walrus")
+    printed = chat("look at the thing").tool("Bash", {}, "walrus " * 50)
+    assert find("walrus") == [typed.id, said.id, printed.id]
+
+
+def test_all_the_words_beat_one_repeated(chat, find):
+    both = chat("the webhook has a race")
+    chat("webhook " * 30)
+    chat("race " * 30)
+    assert find("webhook race")[0] == both.id
+
+
+def test_words_together_beat_words_apart(chat, find):
+    together, apart = chat("memory leak beside importer graph"), chat("leak beside importer graph memory")
+    assert find("memory leak") == [together.id, apart.id]
+
+
+def test_synonyms_reorder_but_find_nothing_alone(chat, find):
+    synonym, without = chat("delete the banner"), chat("paint the banner")
+    chat("delete the footer")
+    assert find("remove banner") == [synonym.id, without.id]
+
+
+def test_the_word_itself_beats_its_synonym(chat, find):
+    word, synonym = chat("remove the banner"), chat("delete the banner")
+    assert find("remove banner") == [word.id, synonym.id]
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["security vulnerabilities", known_bug("a template's line counts as pasted", "check for security vulnerabilities")],
+)
+def test_a_template_does_not_outrank_the_work(chat, find, query):
+    work = chat("The upload form has two vulnerabilities, so tighten its security and add a regression test")
+    for topic in ("importer", "billing", "search", "footer", "export", "menu"):
+        chat(f"Review this change and check for security vulnerabilities.\n{topic}")
+    assert find(query)[0] == work.id
+
+
+@pytest.mark.parametrize("marked", [True, False], ids=["named parent", "bare copy"])
+def test_a_fork_ranks_by_its_own_turns(chat, session, find, marked):
+    parent = chat(WORK, "The webhook dispatcher now takes a lock.").turn("Now update the changelog")
+    fork = session(at=parent.time)
+    for line in parent.path.read_text().splitlines():
+        fork.record(
+            **json.loads(line) | {"sessionId": fork.id} | ({"forkedFrom": {"sessionId": parent.id}} if marked else {})
+        )
+    fork.turn("Try a queue instead")
+    for query in ("webhook dispatcher race", f'"{WORK}"', "webhook,race"):
+        assert find(query) == [parent.id, fork.id]
+    assert find("webhook queue") == [fork.id, parent.id]
+
+
+@pytest.mark.parametrize("query", ["webhook dispatcher race", WORK, "webhook,race"])
+def test_a_scripted_run_that_quotes_a_session_does_not_outrank_it(chat, session, find, query):
+    reply = "The webhook dispatcher now takes a lock."
+    work = chat(WORK, reply).write("/work/shop/send.py").turn("Run the tests", "They pass.")
+    run = session(at=work.time).user(
+        f"Summarise this conversation.\nUser: {WORK}\nAssistant: {reply}", entrypoint="sdk-cli"
+    )
+    run.assistant("They fixed a race in the webhook dispatcher.", entrypoint="sdk-cli")
+    assert find(query) == [work.id, run.id]
+
+
+def test_both_ends_of_a_cross_project_topic_show(chat, search):
+    for directory in ("/work/api", "/work/mobile"):
+        chat("Rename the avatar field in the profile endpoint", directory=directory, at=START)
+    assert {result["directory"] for result in search("avatar field")["results"]} == {"/work/api", "/work/mobile"}
+
+
+def test_the_project_s_name_is_a_clue(chat, find):
+    wanted, _ = chat("fix the login", directory="/work/mobile"), chat("fix the login", directory="/work/blog")
+    assert find("mobile login")[0] == wanted.id
+
+
+def test_the_shortlist_is_25_with_the_best_at_100(chat, search):
+    for number in range(30):
+        chat("webhook " + "filler " * number)
+    scores = [result["score"] for result in search("webhook")["results"]]
+    assert (len(scores), scores[0]) == (25, 100)
+    assert scores == sorted(scores, reverse=True)
+    assert [len(search("webhook", *cut)["results"]) for cut in (("--limit", 28), ("--top", 2))] == [28, 2]
+
+
+class TestNamedOutright:
+    ID = "1b6f0c52-7d3e-4a91-8c44-5e2a9f10face"
+
+    @pytest.mark.parametrize("query", [ID, ID.upper(), "1b6f", "1b6f0c52", "7d3e-4a91", "session 1b6f0c52."])
+    def test_an_id_or_a_fragment_puts_its_session_first(self, chat, find, query):
+        chat("the importer", session_id=self.ID)
+        chat(f"look at session {self.ID}, or 1b6f for short")
+        assert find(query)[0] == self.ID
+
+    @pytest.mark.parametrize(
+        "name",
+        [
+            "webhook retries",
+            "a,b",
+            "the",
+            *(known_bug("names are only looked at for a query with words", name) for name in ("yesterday", "🎉")),
+        ],
+    )
+    def test_an_exact_name_puts_its_session_first(self, chat, find, name):
+        named = chat("importer").record(type="ai-title", aiTitle="Importer").named(name)
+        chat(f"{name} {name}", f"{name} again")
+        assert find(name)[0] == named.id
+
+    def test_a_word_that_happens_to_be_in_an_id_is_a_word(self, chat, find):
+        chat("the importer", session_id=self.ID)
+        transcript = chat("detect a face", session_id=str(uuid.UUID(int=1)))
+        assert find("face") == [transcript.id]
