@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 QUERY ?= the webhook test that kept failing at random
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint reference lock
 
 demo: .venv/installed  ## search the built-in sample history
 	@$(BIN)/claude-find --demo "$(QUERY)" || test $$? -eq 130
@@ -14,6 +14,9 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+reference: .venv/installed
+	$(BIN)/python -m tests.support.reference > docs/commands.md
 
 lock:  ## after a change of dependencies; needs uv
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header pyproject.toml -o requirements.lock

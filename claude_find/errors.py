@@ -10,7 +10,6 @@ Code: TypeAlias = Literal[
     "bad_argument",
     "bad_config",
     "bad_home",
-    "no_history",
     "not_found",
     "ambiguous",
     "not_a_session",

@@ -23,6 +23,8 @@ _SUBAGENT_TOOLS = frozenset(("Agent", "Task", "TaskOutput"))
 # Their output only confirms the call, in the same words every time.
 _SILENT_TOOLS = _WRITING_TOOLS | {"TodoWrite", "TaskUpdate", "TaskCreate", "Skill", "ToolSearch", "EnterPlanMode"}
 _REJECTION = "The user doesn't want to proceed with this tool use."
+_FRESH_STARTS = ("/clear", "Implement the following plan:")
+_SLUG_CHARS = 200
 _MAX_DIRECTORIES = 50
 _MAX_WAITING = 200
 
@@ -50,7 +52,7 @@ class Claude(Agent):
                 yield Source(stamp.path, (stamp, *name_files.get(name, ())))
 
     def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        state = msgspec.msgpack.decode(reading.memory, type=_State) if reading.memory else _first_state(source.path)
+        state = msgspec.json.decode(reading.memory, type=_State) if reading.memory else _first_state(source.path)
         try:
             for record in read_lines(source.path, _Record, reading, reading.offset):
                 if record.type in ("user", "assistant", "attachment", "system"):
@@ -61,7 +63,7 @@ class Claude(Agent):
                     _note_state(record, state)
         finally:
             reading.thread = _thread(state, source.path)
-        reading.memory = msgspec.msgpack.encode(state)
+        reading.memory = msgspec.json.encode(state)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
         stamp = stamp_of(path)
@@ -182,6 +184,8 @@ class _State(Struct):
     is_subagent: bool
     directories: list[str] = []
     relocated: str = ""
+    copies_are_over: bool = False
+    """From here on another `session_id` is only stale: the process was started for an earlier session."""
     summaries: dict[str, str] = {}
     seen: dict[str, int] = {}
     """The text size of each record by uuid: compaction writes some records a second time."""
@@ -203,6 +207,8 @@ def _conversation_events(record: _Record, state: _State) -> list[Event]:
         return []
     time = epoch(record.timestamp)
     messages = _messages(record, time, state)
+    if messages and not state.seen and messages[0].text.startswith(_FRESH_STARTS):
+        state.copies_are_over = True
     if record.uuid and (messages or record.type == "system"):
         size = sum([len(message.text) for message in messages])
         if state.seen.get(record.uuid) == size:
@@ -231,7 +237,9 @@ def _note_context(record: _Record, state: _State) -> bool:
         thread.subagent_of = thread.subagent_of or record.sessionId or None
         return False
     # A copied record names its first session in one of three ways, depending on the command and the version.
-    author = (record.forkedFrom and record.forkedFrom.sessionId) or record.session_id or record.sessionId
+    state.copies_are_over |= record.session_id == thread.session_id
+    process_session = "" if state.copies_are_over else record.session_id
+    author = (record.forkedFrom and record.forkedFrom.sessionId) or process_session or record.sessionId
     if author and author != thread.session_id:
         thread.forked_from = author
         return True
@@ -384,8 +392,13 @@ def _directory(state: _State, path: str) -> str | None:
     """The last relocation, else the first directory; but if the file was moved, the directory it was moved to."""
     candidates = [state.relocated, *state.directories] if state.relocated else state.directories
     folder = os.path.basename(os.path.dirname(path))
-    filed_under = (directory for directory in candidates if re.sub(r"[^A-Za-z0-9]", "-", directory) == folder)
-    return state.relocated or next(filed_under, candidates[0] if candidates else None)
+    filed_under = (directory for directory in candidates if _slug(directory) == folder[:_SLUG_CHARS])
+    return state.relocated or min(filed_under, key=len, default=candidates[0] if candidates else None)
+
+
+def _slug(directory: str) -> str:
+    """Without the hash that follows a long one. The client counts in UTF-16, so an emoji is two dashes."""
+    return re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", directory)[:_SLUG_CHARS]
 
 
 def _blocks(content: str | list[_Block | str] | list[_Block] | None) -> list[_Block]:

@@ -26,7 +26,7 @@ class Evidence:
         self.rows = rows
 
     def counts(self, term: Term) -> Floats:
-        """By field and row. Outside the talk a term is only present or not; in tool text, only where the talk lacks it."""
+        """By field and row. Outside the talk a term counts once, and in tool text only where the talk lacks it."""
         counts = np.zeros((bm25.FIELD_COUNT, self.rows.count), np.float32)
         for place, field in _COUNTED_FIELDS.items():
             postings = self.text.postings(field, term.stem)

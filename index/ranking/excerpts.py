@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate, chain, islice
 from os.path import commonprefix
 
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from index.query.parse import Term
 from index.text.plain import one_line
-from index.text.terms import fold, is_unspaced, stems_of
+from index.text.terms import fold, irregular_forms, is_unspaced, stems_of
 
 EXCERPT_CHARS = 240
 MOST_EXCERPTS = 3
@@ -45,11 +46,11 @@ class Matcher:
         pairs = [pair for pair in terms if not (pair[0].word.isdigit() and pair[0].word in " ".join(literals))]
         self._probes: list[tuple[str, str | None]] = [(_probe(term), term.stem) for term, _ in pairs]
         self._worth = [worth for _, worth in pairs]
-        # An irregular verb as typed, such as "wrote", does not begin like its stem.
         for (term, worth), (probe, _) in zip(pairs, list(self._probes), strict=True):
-            if not term.is_part and not term.word.startswith(probe):
-                self._probes.append((term.word, term.stem))
-                self._worth.append(worth)
+            for form in irregular_forms(term.stem):
+                if not form.startswith(probe):
+                    self._probes.append((form, term.stem))
+                    self._worth.append(worth)
         for literal in literals:
             self._probes.append((literal, None))
             self._worth.append(max(self._worth, default=1.0) * 1.01)
@@ -58,9 +59,10 @@ class Matcher:
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """In order, without overlaps."""
-        lowered = _fold_in_place(text)
+        lowered, places = _folded(text)
+        mentions = (span for term in self._by_worth for span in self._mentions(text, lowered, term, places))
         spans: list[tuple[int, int]] = []
-        for start, end in sorted(span for term in self._by_worth for span in self._mentions(text, lowered, term)):
+        for start, end in sorted(mentions):
             if spans and start <= spans[-1][1]:
                 spans[-1] = spans[-1][0], max(spans[-1][1], end)
             else:
@@ -77,7 +79,7 @@ class Matcher:
         starts = list(accumulate([len(said) + 1 for _, said in messages], initial=0))
         # Folding accents away is slow, and seldom what stands between a word and its match.
         quickly_lowered = text.encode("ascii", "replace").lower().decode() if self._is_ascii else ""
-        windows = self._windows(text, quickly_lowered, starts) or self._windows(text, _fold_in_place(text), starts)
+        windows = self._windows(text, quickly_lowered, None, starts) or self._windows(text, *_folded(text), starts)
         excerpts: list[Excerpt] = []
         worth = list(self._worth)
 
@@ -94,28 +96,30 @@ class Matcher:
                 excerpts.append(excerpt)
         return excerpts
 
-    def _windows(self, text: str, lowered: str, starts: list[int]) -> list[_Window]:
+    def _windows(self, text: str, lowered: str, places: list[int] | None, starts: list[int]) -> list[_Window]:
         present = [(term, self._probes[term][0]) for term in self._by_worth if self._probes[term][0] in lowered]
-        mentions = (list(islice(self._mentions(text, lowered, term), _ANCHORS_PER_TERM)) for term, _ in present)
+        mentions = (list(islice(self._mentions(text, lowered, term, places), _ANCHORS_PER_TERM)) for term, _ in present)
         windows = []
         for anchor, _ in chain.from_iterable(islice(filter(None, mentions), _ANCHOR_TERMS)):
             message = bisect_right(starts, anchor) - 1
             start = max(starts[message], anchor - _REACH_CHARS)
-            near = lowered[start : min(starts[message + 1], anchor + _REACH_CHARS)]
+            end = min(starts[message + 1], anchor + _REACH_CHARS)
+            near = lowered[start:end] if places is None else fold(text[start:end])
             found = {term: position for term, probe in present if (position := near.find(probe)) >= 0}
             terms = list(found) or [present[0][0]]  # A literal can be longer than the window.
             windows.append(_Window(message, start + min(found.values(), default=anchor - start), terms))
         return windows
 
-    def _mentions(self, text: str, lowered: str, term: int) -> Iterator[tuple[int, int]]:
+    def _mentions(self, text: str, lowered: str, term: int, places: list[int] | None) -> Iterator[tuple[int, int]]:
+        """As spans of `text`. `places` maps positions of `lowered` to those, where they differ."""
         probe, stem = self._probes[term]
         end = 0
         for _ in range(_TRIES_PER_TERM):
             if (start := lowered.find(probe, end)) < 0:
                 return
             end = start + len(probe)
-            if word_end := _confirm(text, lowered, start, end, stem):
-                yield start, word_end
+            if word_end := _confirm(lowered if places else text, lowered, start, end, stem):
+                yield (places[start], max(places[word_end], places[start] + 1)) if places else (start, word_end)
 
 
 _WORD_REST = re.compile(r"[a-z0-9]*")
@@ -149,18 +153,17 @@ def _probe(term: Term) -> str:
     return shared[:-1] if len(shared) > 3 and shared[-1] in "ie" else shared
 
 
-class _SameLengthFolds(dict[str, str]):
-    def __missing__(self, character: str) -> str:
-        self[character] = folded = (fold(character) or " ")[0]
-        return folded
+_fold_character = lru_cache(maxsize=4096)(fold)
 
 
-_FOLDS = _SameLengthFolds()
-
-
-def _fold_in_place(text: str) -> str:
-    """Folded a character at a time, so that positions stay those of the text."""
-    return re.sub(r"[^\x00-\x7f]", lambda found: _FOLDS[found[0]], text).lower()
+def _folded(text: str) -> tuple[str, list[int] | None]:
+    """The text folded and, if that changes lengths as for ß or vowel points, where each position came from."""
+    if text.isascii():
+        return text.lower(), None
+    pieces = list(map(_fold_character, text))
+    if set(map(len, pieces)) == {1}:
+        return "".join(pieces), None
+    return "".join(pieces), [*(place for place, piece in enumerate(pieces) for _ in piece), len(text)]
 
 
 def _around(text: str, position: int) -> str:

@@ -8,7 +8,9 @@ import numpy as np
 
 from index.query.parse import Query
 from index.ranking.evidence import Evidence
+from index.ranking.prefilter import TEMPLATE_FROM_SESSIONS
 from index.ranking.rows import Flags, Floats, Rows
+from index.sessions.catalog import Session
 from index.store.fulltext import FullText
 from index.text.terms import fold, is_unspaced, prepare, words_of
 
@@ -21,7 +23,9 @@ _PASTE_TIER = 0.25
 _LOOKUP_TOKENS = 3
 
 
-def find_literals(query: Query, evidence: Evidence, promise: Floats) -> tuple[dict[str, Flags], Flags, Floats]:
+def find_literals(
+    query: Query, evidence: Evidence, promise: Floats, sessions: list[Session]
+) -> tuple[dict[str, Flags], Flags, Floats]:
     """The sessions that hold each literal, the rows where any is, and each session's tier.
 
     A whole tier ranks above the one below whatever the scores; a fraction of one is a strong favour.
@@ -29,7 +33,10 @@ def find_literals(query: Query, evidence: Evidence, promise: Floats) -> tuple[di
     text, rows = evidence.text, evidence.rows
     found: dict[str, tuple[Flags, float]] = {}
     for key in query.keys:
-        found[key] = rows_with_literal(text, rows, key, promise), 1
+        holders = rows_with_literal(text, rows, key, promise)
+        if not _words(key):
+            holders[[rows.bounds[session.place] for session in sessions if holds_symbols(session, key)]] = True
+        found[key] = holders, 1
     for token in query.tokens:
         # "long-term" in a sentence is spelling; "dl-316" and ".env" are names.
         is_name = not token.replace("-", "").isalpha()
@@ -46,6 +53,11 @@ def find_literals(query: Query, evidence: Evidence, promise: Floats) -> tuple[di
         literal_rows |= holders
         tiers += tier * rows.sessions_with(holders)
     return {literal: rows.sessions_with(holders) for literal, (holders, _) in found.items()}, literal_rows, tiers
+
+
+def holds_symbols(session: Session, symbols: str) -> bool:
+    """The full text has only words, so symbols and emoji are sought in the title and the sampled turns."""
+    return any(symbols in text for text in (session.title, session.name or "", *session.entry.gist().sample))
 
 
 def rows_with_literal(text: FullText, rows: Rows, literal: str, promise: Floats | None = None) -> Flags:
@@ -70,12 +82,12 @@ def _rows_with(
 
 
 def _rows_with_paste(text: FullText, rows: Rows, pasted: str, promise: Floats) -> Flags:
-    """Tried for most queries, so only on the likeliest rows, and letter for letter."""
+    """Tried for most queries, so only on the likeliest rows, and letter for letter. What many hold is a template."""
     found = np.zeros(rows.count, np.bool_)
     wanted = pasted.encode().lower()
     for row in _candidates(text, rows, pasted, promise)[:_PASTE_ROWS_READ]:
         found[row] = any(wanted in piece.encode().lower().replace(b"\n", b" ") for piece in _texts(text, rows, row))
-    return found
+    return found if rows.sessions_with(found).sum() < TEMPLATE_FROM_SESSIONS else np.zeros_like(found)
 
 
 def _candidates(text: FullText, rows: Rows, literal: str, promise: Floats | None) -> list[int]:

@@ -1,5 +1,6 @@
 """The answer to a query. Why each session matched is only worked out when asked for."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -24,7 +25,6 @@ class Result(Struct):
     """The best is 100."""
     is_guess: bool = False
     """Found by meaning alone."""
-    closest_row: int | None = None
 
 
 class Why(Struct):
@@ -54,7 +54,10 @@ class Results:
         self.notes: list[str] = []
         self.is_weak = False
         """Whether even the best session lacks much of the query."""
+        self.closest_row: Callable[[Session], int | None] = lambda _: None
+        """Which of a session's rows is closest in meaning."""
         self._traces = traces
+        self._named: list[Session] = []
 
     @property
     def is_listing(self) -> bool:
@@ -73,6 +76,13 @@ class Results:
         if not traces:
             return Matcher([(term, 1.0) for term in self.query.terms], [] if self.query.terms else [self.query.text])
         return Matcher(zip(traces.words.terms, traces.words.rarities.tolist(), strict=True), traces.literals)
+
+    def lead_with(self, named: list[Session]) -> None:
+        """Sessions that the query names outright. What became of its words then no longer matters."""
+        first = [Result(session, 100) for session in dict.fromkeys(named)]
+        rest = [Result(r.session, r.score // 2, r.is_guess) for r in self.ranked if r.session not in named]
+        self.ranked = [*first, *(r for r in rest if not r.is_guess)][: self.request.limit]
+        self.notes, self.is_weak, self._named = [], False, named
 
     def why(self, result: Result) -> Why:
         session, query = result.session, self.query
@@ -97,7 +107,9 @@ class Results:
                 break
             talk = traces.text.talk(*address)
             lacks_literal = traces.literal_rows[row] and not self.matcher.has_literal(talk)
-            needs_tools = lacks_literal or (not messages and in_row.any() and counts[TOOL, _most_telling(traces, in_row)])
+            needs_tools = lacks_literal or (
+                not messages and in_row.any() and counts[TOOL, _most_telling(traces, in_row)]
+            )
             messages += [*talk, ("tool", traces.text.tool_text(*address))] if needs_tools else talk
             unseen = unseen & ~in_row
         return messages
@@ -105,15 +117,15 @@ class Results:
     def _opening(self, result: Result) -> list[Excerpt]:
         """With no word to show: the passage closest in meaning, or how the session began."""
         messages: list[tuple[str, str]] = [("user", turn) for turn in result.session.entry.gist().sample[:1]]
-        if self._traces and result.closest_row:
+        if self._traces and (closest := self.closest_row(result.session)):
             start, end = self._traces.rows.bounds[result.session.place : result.session.place + 2].tolist()
-            if start + result.closest_row < end:
-                talk = self._traces.text.talk(*self._traces.rows.address(start + result.closest_row))
+            if start + closest < end:
+                talk = self._traces.text.talk(*self._traces.rows.address(start + closest))
                 messages = [*talk[:1], *talk[1:][-1:]] or messages
         return [Excerpt(role, one_line(text, EXCERPT_CHARS)) for role, text in messages]
 
     def _unmatched(self, session: Session) -> list[str]:
-        if not self._traces:
+        if not self._traces or session in self._named:
             return []
         if self.query.keys:
             return [key for key, holders in self._traces.literals.items() if not holders[session.place]]

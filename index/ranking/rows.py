@@ -73,3 +73,9 @@ class Rows:
 
     def max_by_session(self, values: Floats) -> Floats:
         return np.maximum.reduceat(values, self.bounds[:-1], axis=-1)
+
+
+def best_places(scores: Floats, among: Flags, count: int) -> Integers:
+    """Best first; of equals the earlier in the catalog, which is the newer."""
+    places = np.flatnonzero(among)
+    return places[np.argsort(-scores[places], kind="stable")[:count]]

@@ -112,7 +112,7 @@ class Reading(Struct):
     continuable: bool = True
     """False when reading on from `offset` would not give what reading afresh does."""
     memory: bytes | None = None
-    """The reader's own state at `offset`. A reader that leaves it set gets this object back once the file has grown."""
+    """The reader's own state at `offset`, as JSON. If it is set, this object is handed back once the file has grown."""
 
     def skip(self, reason: str) -> None:
         self.skipped[reason] = self.skipped.get(reason, 0) + 1

@@ -6,6 +6,7 @@ from typing import Any
 _LATEST_TIME = 32_503_680_000.0  # the year 3000; later ones overflow date arithmetic
 _MILLISECONDS_FROM = 1e11  # as seconds this would be the year 5138
 _MAX_NESTING = 6
+_HOLDS_TEXT = (str, list, dict)
 
 
 def epoch(value: str | float | None) -> float | None:
@@ -29,7 +30,9 @@ def argument_text(arguments: Any, depth: int = 0) -> str:
         arguments = list(arguments.values())
     if not isinstance(arguments, list) or depth > _MAX_NESTING:
         return ""
-    return "\n".join(filter(None, [argument_text(value, depth + 1) for value in arguments]))
+    return "\n".join(
+        filter(None, [argument_text(value, depth + 1) for value in arguments if isinstance(value, _HOLDS_TEXT)])
+    )
 
 
 def path_argument(arguments: Any, *keys: str) -> tuple[str, ...]:

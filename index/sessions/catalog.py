@@ -10,7 +10,6 @@ from index.store.homes import Home, is_excluded
 
 # A title that this many unrelated sessions have, numbers aside, is a template's.
 _TEMPLATE_FROM = 3
-_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 class Session:
@@ -148,12 +147,12 @@ def _attach_subagents(threads: Iterable[Session]) -> None:
 
 
 def _link_forks(sessions: list[Session]) -> None:
-    """By the parent that a file names, or else by an opening with the same time and text as an older session's."""
+    """By the parent that a file names, or else by an opening equal in place, time and text to an older session's."""
     by_id = {(session.agent, session.id): session for session in sessions}
-    by_start: dict[tuple[str, float], list[Session]] = defaultdict(list)
+    by_start: dict[tuple[str, str | None, float], list[Session]] = defaultdict(list)
     for session in sessions:
         if session.entry.started:
-            by_start[session.agent, session.entry.started].append(session)
+            by_start[session.agent, session.directory, session.entry.started].append(session)
         if parent := by_id.get((session.agent, session.entry.thread.forked_from or "")):
             _link(session, parent)
     for family in (family for family in by_start.values() if len(family) > 1):
@@ -177,7 +176,9 @@ def _link(fork: Session, parent: Session) -> None:
 
 def _choose_titles(sessions: list[Session]) -> None:
     untitled = [session for session in sessions if not session.title]
-    patterns = [[title.translate(_NO_DIGITS) for title in session.entry.titles] for session in untitled]
+    patterns = [
+        [title.encode().translate(None, b"0123456789") for title in session.entry.titles] for session in untitled
+    ]
     uses = Counter(
         pattern for session, own in zip(untitled, patterns, strict=True) if not session.parent for pattern in own
     )

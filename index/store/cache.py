@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _PATIENCE_SECONDS = 0.4
 # With an unwritable cache, a history up to this size is indexed in memory rather than searched out of date.
 _IN_MEMORY_UP_TO_BYTES = 300_000_000
+_NEARLY_FULL_BYTES = 1_000_000
 
 
 class Cache:
@@ -55,7 +56,7 @@ class Cache:
         try:
             self._update_on_disk(rebuild, progress, wait or rebuild)
         except OSError as error:
-            self._do_without_disk(describe(error), progress)
+            self._do_without_disk("the disk is full" if _is_full(self.folder) else describe(error), progress)
 
     def full_text(self) -> "FullText":
         from index.store.fulltext import FullText
@@ -185,3 +186,10 @@ class Cache:
             Update(SessionIndex(), text_index, writer, self.excluded).apply(self.listings, progress), text_index
         )
         writer.close()
+
+
+def _is_full(folder: str) -> bool:
+    """Tantivy's own account of a full disk is often just that a thread has failed."""
+    import shutil
+
+    return os.path.isdir(folder) and shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES

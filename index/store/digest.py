@@ -9,12 +9,13 @@ import msgspec
 from msgspec import Raw, Struct
 
 from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
+from index.reading.values import argument_text
 from index.store.disk import stable_hash
 from index.store.documents import Document, Ledger, Passage, heading_document, pack, passage_document
 from index.store.entries import Entry, Gist
 from index.text.plain import head_and_tail, one_line, strip_escapes
 from index.text.sampling import TurnPool
-from index.text.secrets import mask
+from index.text.secrets import mask, mask_private_keys
 from index.text.terms import rough, stem_text
 from index.text.titles import TITLE_CHARS, candidate_titles
 
@@ -67,7 +68,7 @@ class Digest(Struct):
 
     def finish(self, number: int, source: Source, continuable: bool) -> tuple[Entry, list[Document]]:
         """The entry, with the documents of the open passage and of the heading."""
-        checkpoint = pack(self) if continuable else b""
+        checkpoint = self._checkpoint() if continuable else b""
         documents = [self._close_passage()] if self.passage_chars else []
         thread = _masked(self.reading.thread)
         titles = candidate_titles(self.first_prompts, [self.first_outcome, self.first_reply, self.last_reply])
@@ -76,7 +77,7 @@ class Digest(Struct):
         sample = self.pool.sample()
         lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
         gist = Gist(sample, "".join(f" {line}\n" for line in lines if line), one_line(self.last_reply, _ENDING_CHARS))
-        heading = (thread.name, thread.generated_title or "".join(titles[:1]), os.path.basename(thread.directory or ""))
+        heading = (thread.name, thread.generated_title, os.path.basename(thread.directory or ""))
         gist.heading_stems = " " + stem_text(rough(" ".join(filter(None, heading))))
         skipped = self.reading.skipped | ({"unfinished last line": 1} if self.reading.unfinished else {})
         entry = Entry(
@@ -99,6 +100,14 @@ class Digest(Struct):
         )
         ledger = Ledger(list(self.model_calls.values()), list(self.tool_calls.values()))
         return entry, [*documents, heading_document(entry, wrote, ledger, checkpoint)]
+
+    def _checkpoint(self) -> bytes:
+        """Nothing if the reader's state holds a secret: it cannot be masked, so the file is read afresh instead."""
+        state = [msgspec.json.decode(self.reading.memory or b"{}"), msgspec.to_builtins(self.reading.thread)]
+        if mask(remembered := strip_escapes(argument_text(state))) != remembered:
+            return b""
+        passage = Passage(self.passage.talk, [mask(strip_escapes(text)) for text in self.passage.tool])
+        return pack(msgspec.structs.replace(self, passage=passage))
 
     def _take_message(self, message: Message) -> Iterator[Document]:
         is_turn = message.role == "user" and message.kind in ("text", "command")
@@ -142,10 +151,10 @@ class Digest(Struct):
     def _close_passage(self) -> Document:
         passage = self.passage
         sizes = [sum(len(text) for role, text in passage.talk if (role == "user") == own) for own in (True, False)]
-        opening = passage.talk[0][1] if passage.talk else passage.tool[0]
+        opening = passage.talk[0][1] if passage.talk else mask(strip_escapes(passage.tool[0]))
         self.rows += [*sizes, self.passage_chars - sum(sizes), zlib.crc32(opening.encode())]
         # Many lines of tool text are repeats, such as the two sides of an edit.
-        lines = dict.fromkeys("\n".join(passage.tool).split("\n"))
+        lines = dict.fromkeys(mask_private_keys("\n".join(passage.tool)).split("\n"))
         document = passage_document(self.row, passage.talk, mask(strip_escapes("\n".join(lines))))
         self.passage, self.passage_chars, self.row = Passage(), 0, self.row + 1
         return document

@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from index.reading.model import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 3
+FORMAT = 5
 FILE_NAME = "session-index.json"
 
 # Each row of `Entry.rows` is this many unsigned 32-bit numbers.
@@ -32,7 +32,7 @@ class Gist(Struct, omit_defaults=True):
     ending: str = ""
     """The start of the last reply."""
     heading_stems: str = ""
-    """Of the title and the project."""
+    """Of the name, the agent's title and the project. Any other title is from the sample."""
 
     def first_own_turn(self, inherited: int) -> str:
         """For a fork, about where it leaves its parent."""

@@ -32,6 +32,8 @@ class Job(Struct):
     checkpoint: bytes = b""
     size: int = 0
     """How many bytes there are to read."""
+    parents: list[str] = []
+    """Threads known not to be excluded. Where projects are excluded, a subagent is only read once its parent is."""
 
 
 class Step(Struct, omit_defaults=True):
@@ -44,6 +46,7 @@ class Step(Struct, omit_defaults=True):
     done: bool = False
     entry: bytes = b""
     """As JSON. A job that ends without one was of an excluded project."""
+    awaits_parent: str = ""
 
 
 def has_only_grown(entry: Entry, source: Source) -> bool:
@@ -65,8 +68,11 @@ def run(job: Job) -> Iterator[Step]:
         except (StartOver, CacheDamaged):
             yield Step(job.number, drop_thread=True)
     # The directory is only certain at the end of a file, and no text of an excluded project may be written before.
-    if job.excluded and _is_excluded(_thread_of(job), job.excluded):
+    thread = _thread_of(job) if job.excluded else Thread()
+    if _is_excluded(thread, job.excluded):
         yield Step(job.number, done=True)
+    elif thread.subagent_of and thread.subagent_of not in job.parents:
+        yield Step(job.number, done=True, awaits_parent=thread.subagent_of)
     else:
         yield from _read(job, Digest())
 
@@ -81,7 +87,7 @@ def _read(job: Job, digest: Digest) -> Iterator[Step]:
     growing = job.source.files[0] if job.source.files else None
     large = growing and growing.size >= CONTINUE_FROM_BYTES and not growing.path.endswith(COMPRESSED)
     content_hash = _content_hash(growing.path, growing.size) if growing and large else None
-    documents, error = [], None
+    documents, error, may_pass = [], None, False
     try:
         for document in digest.take(AGENTS[job.agent].read(job.source, digest.reading)):
             documents.append(document)
@@ -92,14 +98,15 @@ def _read(job: Job, digest: Digest) -> Iterator[Step]:
         raise
     except Exception as caught:  # Even a reader's own bug costs only the rest of this one file.
         error = describe(caught) if isinstance(caught, READ_ERRORS) else f"unexpected content ({type(caught).__name__})"
+        # A database may only have been busy, and a network disk away. A change of permissions shows in the ctime.
+        may_pass = not job.source.files or (isinstance(caught, OSError) and not isinstance(caught, PermissionError))
     if _is_excluded(digest.reading.thread, job.excluded):
         yield Step(job.number, drop_thread=True, done=True)
         return
     continuable = content_hash is not None and bool(digest.reading.memory) and digest.reading.continuable and not error
     entry, last_documents = digest.finish(job.number, job.source, continuable)
     entry.error, entry.read_hash = error, content_hash if continuable else None
-    if error and not job.source.files:
-        entry.version = 0  # A database may only have been busy.
+    entry.version = 0 if may_pass else entry.version
     yield Step(job.number, documents=documents + last_documents, done=True, entry=msgspec.json.encode(entry))
 
 

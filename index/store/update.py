@@ -29,6 +29,7 @@ class Update:
         self._writer = writer
         self._excluded = excluded
         self._jobs: dict[int, tuple[Job, HomeIndex]] = {}
+        self._awaiting: dict[int, str] = {}
 
     def apply(self, listings: list[Listing], progress: Progress | None) -> SessionIndex:
         """The index after the update. The old one is left as it was."""
@@ -36,11 +37,13 @@ class Update:
             self._plan(listing)
         jobs = [job for job, _ in self._jobs.values()]
         done, total = 0, sum(job.size for job in jobs)
-        for step in _steps(jobs, total):
-            self._apply(step)
-            done += self._jobs[step.number][0].size if step.done else 0
-            if progress:
-                progress(done, total)
+        while jobs:
+            for step in _steps(jobs):
+                self._apply(step)
+                done += self._jobs[step.number][0].size if step.done and not step.awaits_parent else 0
+                if progress:
+                    progress(done, total)
+            jobs = self._subagents_due()
         self._new.text_commit = self._writer.commit()
         return self._new
 
@@ -79,6 +82,18 @@ class Update:
         self._writer.drop_thread(entry.number)
         return Job(agent, source, entry.number, self._excluded, size=size)
 
+    def _subagents_due(self) -> list[Job]:
+        """Those whose parents turned out not to be excluded. When there are none, the rest count as excluded."""
+        entries = (entry for home in self._new.homes.values() for entry in home.entries) if self._awaiting else ()
+        indexed = {entry.thread.session_id for entry in entries}
+        due = {number: parent for number, parent in self._awaiting.items() if parent in indexed}
+        for number in due or list(self._awaiting):
+            del self._awaiting[number]
+            job, home = self._jobs[number]
+            if not due:
+                home.excluded.add(stable_hash(job.source))
+        return [msgspec.structs.replace(self._jobs[number][0], parents=[parent]) for number, parent in due.items()]
+
     def _apply(self, step: Step) -> None:
         if step.drop_thread:
             self._writer.drop_thread(step.number)
@@ -89,12 +104,14 @@ class Update:
         if step.entry:
             home.entries.append(entry := msgspec.json.decode(step.entry, type=Entry))
             home.signature = home.signature if entry.version else 0
+        elif step.awaits_parent:
+            self._awaiting[step.number] = step.awaits_parent
         elif step.done:
             home.excluded.add(stable_hash(job.source))
 
 
-def _steps(jobs: list[Job], total_bytes: int) -> Iterator[Step]:
-    if len(jobs) > 1 and total_bytes >= _PARALLEL_FROM_BYTES:
+def _steps(jobs: list[Job]) -> Iterator[Step]:
+    if len(jobs) > 1 and sum(job.size for job in jobs) >= _PARALLEL_FROM_BYTES:
         from index.store.workers import run_in_parallel
 
         return run_in_parallel(jobs)

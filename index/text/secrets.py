@@ -20,9 +20,9 @@ _PREFIXED_TOKENS = (
     r"xai-[A-Za-z0-9]{28,}",
     r"pypi-AgE[A-Za-z0-9_-]{30,}",
     r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
-    r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",  # JWT
+    r"(?<![_-])eyJ[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",  # JWT
 )
-_TOKEN = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(_PREFIXED_TOKENS)})")
+_TOKEN = re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}}))(?:{'|'.join(_PREFIXED_TOKENS)})")
 _SHORTEST_TOKEN = 20
 
 # What follows a telling word: the rest of its name, an assignment, and the value.
@@ -51,10 +51,9 @@ _ALWAYS_SECRET_AFTER = (b"passw", b"passphrase", b"bearer ", b": basic ", b"://"
 _NOT_A_VALUE = re.compile(r"[$<\[{%*/~]|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|(?:string|boolean|password|undefined|required)$")
 
 _KEY_LINES = r"(?:(?:\s|\\[nr]|\d+[→\t])+(?:[A-Za-z0-9+/=]{4,}(?=[\r\n\\-]|\Z| …)|[A-Za-z0-9+/=]{40,}|[\w-]+: [^\n]*))*"
-_PRIVATE_KEY = rf"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:[\s\S]{{0,8000}}?-----END [A-Z ]*-----|{_KEY_LINES})"
-_PRIVATE_KEY_END = (
-    r"(?<![A-Za-z0-9+/=])(?:[A-Za-z0-9+/=]{1,80}(?:\s|\\n)+){1,80}-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----"
-)
+_KEY_LABEL = r"[A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,20}-----"
+_PRIVATE_KEY = rf"-----BEGIN {_KEY_LABEL}(?:[\s\S]{{0,8000}}?-----END {_KEY_LABEL}|{_KEY_LINES})"
+_PRIVATE_KEY_END = rf"(?<![A-Za-z0-9+/=])(?:[A-Za-z0-9+/=]{{1,80}}+(?:\s|\\n|→)++){{1,160}}-----END {_KEY_LABEL}"
 
 _TOKEN_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 _AS_RUNS = bytes(ord("x") if byte in _TOKEN_BYTES else ord(" ") for byte in range(256))
@@ -62,8 +61,7 @@ _AS_RUNS = bytes(ord("x") if byte in _TOKEN_BYTES else ord(" ") for byte in rang
 
 def mask(text: str) -> str:
     """The text with every recognised secret replaced by `MASK`."""
-    if "PRIVATE KEY" in text:
-        text = re.sub(_PRIVATE_KEY_END, MASK, re.sub(_PRIVATE_KEY, MASK, text))
+    text = mask_private_keys(text)
     # One byte for each character. Byte searches find the few places worth a pattern, ten times faster than patterns do.
     narrow = text.encode("ascii", "replace")
     spans = sorted(_token_spans(text, narrow) + _value_spans(text, narrow.lower()))
@@ -73,6 +71,11 @@ def mask(text: str) -> str:
             pieces += [text[position:start], MASK]
         position = max(position, end)
     return "".join([*pieces, text[position:]]) if spans else text
+
+
+def mask_private_keys(text: str) -> str:
+    """The one kind of secret that spans lines."""
+    return re.sub(_PRIVATE_KEY_END, MASK, re.sub(_PRIVATE_KEY, MASK, text)) if "PRIVATE KEY" in text else text
 
 
 def _token_spans(text: str, narrow: bytes) -> list[tuple[int, int]]:

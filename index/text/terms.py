@@ -113,6 +113,10 @@ def likely_forms(stem: str, word: str) -> list[str]:
     return [mark + form for form in sorted(forms) for mark in ("", PART_MARK)]
 
 
+def irregular_forms(stem: str) -> list[str]:
+    return [form for form, verb in _IRREGULAR.items() if verb == stem]
+
+
 def is_unspaced(text: str) -> bool:
     return not text.isascii() and re.search(_UNSPACED, text) is not None
 

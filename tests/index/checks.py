@@ -6,7 +6,6 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 
-import pytest
 import tantivy
 import zstandard
 from hypothesis import HealthCheck, settings
@@ -14,11 +13,6 @@ from hypothesis import HealthCheck, settings
 _ZSTD_FRAME = re.escape(zstandard.FRAME_HEADER)
 _GIVE_UP_AFTER_CPU_SECONDS = 5
 _HOLD_LOCK = "import sys, fasteners\nwith fasteners.InterProcessLock(sys.argv[1]):\n print(flush=True)\n input()"
-
-
-def known_bug(reason, *values):
-    """A case of a parametrised test that fails until the bug is fixed."""
-    return pytest.param(*values, marks=pytest.mark.xfail(strict=True, reason=reason))
 
 
 def seeded(examples):

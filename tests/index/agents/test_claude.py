@@ -9,7 +9,6 @@ from index.agents import AGENTS
 from index.reading.model import ToolUse, Usage
 from tests.conftest import SAMPLE_HOMES
 from tests.index.agents import readers
-from tests.index.checks import known_bug
 
 CLAUDE = AGENTS["claude"]
 EXPECTED = json.loads((SAMPLE_HOMES / "claude.expected.json").read_text())
@@ -63,7 +62,7 @@ def test_commands_are_given_as_they_were_typed(reads, session_id):
 
 @pytest.mark.parametrize(
     "prefix",
-    ["1b6f", "8d29", "f0e6", "057a", known_bug("after /clear, `session_id` still names the session before", "403e")],
+    ["1b6f", "8d29", "f0e6", "057a", "403e"],
 )
 def test_only_a_fork_has_a_parent_and_inherited_messages(reads, prefix):
     found, parent = reads[full_id(prefix)], SESSIONS[full_id(prefix)]["forked_from"]
@@ -263,8 +262,8 @@ class TestDirectory:
         "repository",
         [
             "/work/shop",
-            known_bug("an emoji makes two dashes of a slug", "/work/🛒 shop"),
-            known_bug("a slug is cut at 200 characters", "/work/" + "deep/" * 45 + "shop"),
+            "/work/🛒 shop",
+            "/work/" + "deep/" * 45 + "shop",
         ],
     )
     def test_a_worktree_session_filed_under_its_repository_resumes_there(self, home, session, search, repository):

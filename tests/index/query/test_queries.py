@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tests.index.checks import known_bug, seeded
+from tests.index.checks import seeded
 
 
 class TestKeys:
@@ -30,7 +30,7 @@ class TestKeys:
             ("repos.", "list repos", "list reports"),
             ("repos-", "list repos", "list reports"),
             ("日本", "日本語に翻訳", "本日は晴れ"),
-            known_bug("a key without letters has no candidates", "=>", "use => here", "use = here"),
+            ("=>", "use => here", "use = here"),
         ],
     )
     def test_a_key_is_matched_literally(self, chat, find, key, holder, other):

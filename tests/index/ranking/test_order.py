@@ -5,7 +5,6 @@ import uuid
 
 import pytest
 
-from tests.index.checks import known_bug
 from tests.support.transcripts import START
 
 WORK = "Fix the race in the webhook dispatcher"
@@ -42,7 +41,7 @@ def test_the_word_itself_beats_its_synonym(chat, find):
 
 @pytest.mark.parametrize(
     "query",
-    ["security vulnerabilities", known_bug("a template's line counts as pasted", "check for security vulnerabilities")],
+    ["security vulnerabilities", "check for security vulnerabilities"],
 )
 def test_a_template_does_not_outrank_the_work(chat, find, query):
     work = chat("The upload form has two vulnerabilities, so tighten its security and add a regression test")
@@ -111,7 +110,8 @@ class TestNamedOutright:
             "webhook retries",
             "a,b",
             "the",
-            *(known_bug("names are only looked at for a query with words", name) for name in ("yesterday", "🎉")),
+            "yesterday",
+            "🎉",
         ],
     )
     def test_an_exact_name_puts_its_session_first(self, chat, find, name):

@@ -5,13 +5,11 @@ import sys
 
 import pytest
 
-from tests.index.checks import known_bug
-
 FORMS = [
     ("retrying", "add retries"),
     ("migration", "we migrated it"),
     ("wrote", "write it"),
-    known_bug("no excerpt for an irregular form", "write", "we wrote it"),
+    ("write", "we wrote it"),
     ("user name", "call getUserName"),
     ("getusername", "call getUserName"),
     ("getUserName", "fetch the user name"),
@@ -23,14 +21,14 @@ FORMS = [
     ("cafe", "the café menu"),
     ("CAFÉ", "the cafe menu"),
     ("café", "the cafe\u0301 menu"),
-    known_bug("no excerpt where folding changes the length", "strasse", "die Straße"),
+    ("strasse", "die Straße"),
     ("istanbul", "İstanbul"),
     ("ОШИБКА", "ошибка сборки"),
     ("api", "ＡＰＩ"),
     ("תפריט", "תרגם את התפריט"),
     ("תפריט", "ובתפריט"),
     ("בתפריט", "תפריט חדש"),
-    known_bug("no excerpt where folding changes the length", "שלום", "שָׁלוֹם"),
+    ("שלום", "שָׁלוֹם"),
     ("日本語", "メニューを日本語に翻訳して"),
     ("翻訳", "メニューを日本語に翻訳して"),
     ("猫", "我的猫很可爱"),

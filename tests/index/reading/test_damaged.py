@@ -10,7 +10,7 @@ import pytest
 
 from index.agents import AGENTS
 from tests.index.agents.readers import read_home
-from tests.index.checks import known_bug, must_end
+from tests.index.checks import must_end
 
 
 @pytest.fixture
@@ -191,9 +191,7 @@ class TestOddFiles:
         transcript.path.with_name(os.fsdecode(b"\xff.jsonl")).write_bytes(b"{}\n")
         assert find("walrus") == [transcript.id]
 
-    @pytest.mark.parametrize(
-        "code", [errno.EACCES, known_bug("a passing fault is never tried again", errno.EIO)], ids=errno.errorcode.get
-    )
+    @pytest.mark.parametrize("code", [errno.EACCES, errno.EIO], ids=errno.errorcode.get)
     def test_an_unreadable_file_is_reported_and_read_once_it_can_be(self, chat, find, skipped, code):
         readable, unreadable = chat("a walrus here"), chat("a walrus there")
         real_open = os.open

@@ -248,7 +248,6 @@ class TestPrivacy:
         configure("")
         assert find("walrus") == [excluded.id]
 
-    @pytest.mark.xfail(strict=True, reason="a subagent is judged by its own directory alone")
     def test_an_excluded_session_s_subagent_leaves_nothing_wherever_it_ran(self, chat, find, configure, cache):
         parent, subagent = chat("a walrus", directory="/work/arctic"), chat("count the tusks", directory="/tmp/scratch")
         (folder := parent.path.with_suffix("") / "subagents").mkdir(parents=True)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from index.text.secrets import MASK, mask
-from tests.index.checks import everything_in, known_bug, must_end
+from tests.index.checks import everything_in, must_end
 
 BODY = "Zq7Xw2Lp9Rk4Vn8Tb3Hy6Jd5Mc1Fg0Qs" + "W4eU7iOa"
 KEY_LINE = "MIIEvQ" + BODY + "ADANBgkqhkiG9w0BAQ"
@@ -55,7 +55,6 @@ def test_a_token_is_masked_wherever_it_stands(token):
         assert mask(layout.format(token)) == layout.format(MASK)
 
 
-@pytest.mark.xfail(strict=True, reason="the escape's last character passes for the start of a word")
 @pytest.mark.parametrize("escape", ["\\n", "\\t", "%20", "%3D"])
 def test_a_token_is_masked_straight_after_an_escape(escape):
     assert mask(f"a{escape}{TOKENS[0]}") == f"a{escape}{MASK}"
@@ -74,7 +73,7 @@ def test_a_value_is_masked_by_its_name(layout):
         f"{BEGIN}\n{KEY_LINE}\n{KEY_LINE}",
         f"{BEGIN}\n     2→{KEY_LINE}\n     3→{KEY_LINE}",
         f"{KEY_LINE}\n{KEY_LINE}\n{END}",
-        known_bug("line numbers hide a key's end", f"    41→{KEY_LINE}\n    42→{KEY_LINE}\n    43→{END}"),
+        f"    41→{KEY_LINE}\n    42→{KEY_LINE}\n    43→{END}",
     ],
     ids=["whole", "in JSON", "start", "numbered start", "end", "numbered end"],
 )
@@ -137,8 +136,8 @@ def test_hostile_text_takes_linear_work(start, unit):
 @pytest.mark.parametrize(
     ("start", "unit"),
     [
-        known_bug("the JWT pattern starts again after every dash", "", "eyJ-"),
-        known_bug("the words around PRIVATE KEY are unbounded", "-----BEGIN ", "PRIVATE KEY "),
+        ("", "eyJ-"),
+        ("-----BEGIN ", "PRIVATE KEY "),
     ],
 )
 def test_an_opening_that_repeats_and_never_closes_takes_linear_work(start, unit):
@@ -160,7 +159,6 @@ PLACES = {
 }
 
 
-@pytest.mark.xfail(strict=True, reason="repeated lines are dropped before masking, the second BEGIN and END among them")
 def test_two_private_keys_in_one_exchange_are_both_masked(chat, find, cache):
     transcript = chat("Show the keys")
     for line in (KEY_LINE[::-1], KEY_LINE):
@@ -180,9 +178,7 @@ def test_no_secret_reaches_the_cache_or_a_result(chat, search, cache):
     assert BODY.lower() not in stored
 
 
-@pytest.mark.parametrize(
-    "place", ["prompt", *(known_bug("the checkpoint is stored unmasked", place) for place in ("tool", "name", "queue"))]
-)
+@pytest.mark.parametrize("place", ["prompt", "tool", "name", "queue"])
 def test_no_secret_is_kept_for_reading_on(chat, find, cache, monkeypatch, place):
     monkeypatch.setattr("index.store.jobs.CONTINUE_FROM_BYTES", 0)
     transcript = PLACES[place](chat("Log in to the registry"))
