@@ -51,10 +51,10 @@ def load_config(path: str) -> Config:
         config = msgspec.convert(tomllib.loads(re.sub(r"\r\n?", "\n", data.decode(encoding))), Config)
     except UnicodeDecodeError as error:
         raise UserError("bad_config", f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UserError("bad_config", f"{path} is not valid TOML: {error}.") from error
     except msgspec.ValidationError as error:
         raise UserError("bad_config", f"{path}: {_explained(str(error))}") from error
+    except (ValueError, RecursionError) as error:
+        raise UserError("bad_config", f"{path} is not valid TOML: {error}.") from error
     return _normalised(config, path)
 
 
@@ -76,16 +76,20 @@ def _normalised(config: Config, path: str) -> Config:
         return os.path.abspath(os.path.join(os.path.dirname(path), os.path.expanduser(folder)))
 
     def by_agent(table: str, values: dict[str, list[str]]) -> dict[str, list[str]]:
-        for name in values:
+        merged: dict[str, list[str]] = {}
+        for name, value in values.items():
             if ALIASES.get(name, name) not in AGENTS:
                 raise UserError(
                     "bad_config", f"{path}: there is no agent '{name}' in [{table}]. Use {', '.join(AGENTS)}."
                 )
-        return {ALIASES.get(name, name): value for name, value in values.items()}
+            merged.setdefault(ALIASES.get(name, name), []).extend(value)
+        return merged
 
     config.homes = {name: list(map(located, homes)) for name, homes in by_agent("homes", config.homes).items()}
     config.agent_args = by_agent("agent_args", config.agent_args)
     for name, arguments in config.agent_args.items():
+        if any("\0" in argument for argument in arguments):
+            raise UserError("bad_config", f"{path}: agent_args.{name} holds a NUL, which no program can be given.")
         forbidden = {AGENTS[name].skip_permissions_flag, *_OTHER_WAYS_TO_SKIP_PERMISSIONS}
         if found := forbidden.intersection(part for argument in arguments for part in argument.split("=")):
             detail = (

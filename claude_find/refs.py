@@ -27,7 +27,7 @@ def find_session(history: History, ref: str, agent: str | None, command: str, ma
     sessions = [session for session in history.catalog.sessions if agent in (None, session.agent)]
     matches, _ = resolve(sessions, ref)
     if not matches and ("/" in ref or os.path.isfile(ref)):
-        matches = _at_path(history, absolute(ref), agent)
+        matches = _at_path(history, ref, agent, command)
     if not matches:
         raise not_found(history, ref, agent, command)
     if len(matches) == 1:
@@ -64,11 +64,11 @@ def ambiguous(history: History, ref: str, agent: str | None, matches: Sequence[S
     )
 
 
-def _at_path(history: History, path: str, agent: str | None) -> list[Session]:
+def _at_path(history: History, ref: str, agent: str | None, command: str) -> list[Session]:
     from index.sessions.loose import sessions_at
 
-    if not os.path.isfile(path):
-        raise UserError("not_found", f"There is no file {path}, and no session's name or id holds a '/'.")
+    if not os.path.isfile(path := absolute(ref)):
+        raise UserError("not_found", f"There is no file {path}. {search_hint(command, [ref])}")
     sessions = sessions_at(path, history.catalog)
     if not sessions:
         raise UserError("not_a_session", f"{path} is not a session of {', '.join(AGENTS)}.")

@@ -37,7 +37,7 @@ def split(argv: list[str]) -> Typed:
         elif argument in with_value:
             value = next(remaining, None)
             options.append(argument if value is None else f"{argument}={value}")
-        elif argument.startswith("-") and argument.lstrip("-")[:1].isalpha() and " " not in argument.partition("=")[0]:
+        elif argument.partition("=")[0] in with_value or _looks_like_option(argument):
             options.append(argument)
         else:
             words.append(argument)
@@ -87,7 +87,13 @@ def overview_parser() -> argparse.ArgumentParser:
 
 
 def search_hint(command: str, words: list[str]) -> str:
-    return f"To search for those words: {PROGRAM} search {shlex.join([command, *words])}"
+    end_of_options = ["--"] if any(word.startswith("-") for word in words) else []
+    return f"To search for those words: {PROGRAM} search {shlex.join([*end_of_options, command, *words])}"
+
+
+def _looks_like_option(argument: str) -> bool:
+    """With a space in it, it is a pasted message that happens to begin with one."""
+    return argument.startswith("-") and argument.lstrip("-")[:1].isalpha() and len(argument.split()) == 1
 
 
 class _Parser(argparse.ArgumentParser):
@@ -100,6 +106,14 @@ class _Parser(argparse.ArgumentParser):
         elif message.startswith(("argument measure", "argument what")):
             hint = search_hint(self.typed.command, self.typed.words)
         raise UserError("bad_argument", f"{message[0].upper()}{message[1:]}. {hint}", BAD_USAGE)
+
+    def _get_values(self, action: argparse.Action, arg_strings: list[str]) -> object:
+        """Before Python 3.13, argparse turns the value of `--option=--` into an empty list."""
+        if not action.option_strings or arg_strings != ["--"]:
+            return super()._get_values(action, arg_strings)
+        value = self._get_value(action, "--")
+        self._check_value(action, value)
+        return value
 
 
 def _define(parser: argparse.ArgumentParser, command: Command) -> None:

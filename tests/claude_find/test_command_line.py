@@ -1,0 +1,184 @@
+"""Which command the typed words select, and how a run ends."""
+
+import os
+import shlex
+import subprocess
+
+import pytest
+
+from claude_find import __version__
+from claude_find.cli.options import COMMANDS
+from tests.support.cli import COMMAND, run_process
+
+
+@pytest.fixture
+def known(session):
+    return session().turn("the resume bug: index out of range with --force=yes").named("crash")
+
+
+@pytest.mark.parametrize(
+    ("words", "query"),
+    [
+        (["resume bug"], "resume bug"),
+        (["index", "out", "of", "range"], "index out of range"),
+        (["search", "resume"], "resume"),
+        (["search", "search"], "search"),
+        (["resume", "the", "bug"], "resume the bug"),
+        (["timeline", "bug"], "timeline bug"),
+        (["Index"], "Index"),
+        (["--", "index"], "index"),
+        (["--", "--force", "--help"], "--force --help"),
+        (["bug", "--", "--limit", "1"], "bug --limit 1"),
+        (["bug", "--limit", "1", "range"], "bug range"),
+        (["--branch", "index", "bug"], "bug"),
+        (["--force is the bug"], "--force is the bug"),
+        (["--force=yes is the bug"], "--force=yes is the bug"),
+        (["-Werror=format: the bug"], "-Werror=format: the bug"),
+        (["exit", "-1"], "exit -1"),
+        (["-"], "-"),
+        ([], ""),
+    ],
+)
+def test_words_that_are_a_search(cli, known, words, query):
+    assert cli("--json", "--no-llm", *words).json["query"] == query
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["resolve", "crash"],
+        ["--agent", "claude", "resolve", "crash"],
+        ["resolve", "--", "crash"],
+        ["-q", "resolve", "crash"],
+    ],
+)
+def test_the_first_word_that_is_no_option_selects_the_command(cli, known, words):
+    assert cli(*words).json["matched_by"] == "name"
+
+
+@pytest.mark.parametrize("value", ["-p", "--", "--json", "a b", "a=b c", ""])
+@pytest.mark.parametrize("joined", [False, True])
+def test_an_options_value_is_taken_whatever_it_looks_like(cli, session, home, value, joined):
+    here = session(home).turn("hello")
+    run = cli("resume", here.id, "--print", *([f"--agent-arg={value}"] if joined else ["--agent-arg", value]))
+    assert shlex.split(run.out)[-3:] == ["--resume", here.id, value]
+
+
+@pytest.mark.parametrize("flag", ["--limit", "--mode", "--since", "--exclude", "--project", "--claude-home"])
+def test_two_dashes_as_a_value_get_an_answer(cli, known, flag):
+    assert cli("--json", "--no-llm", "bug", flag, "--").json.keys() & {"results", "error"}
+
+
+@pytest.mark.parametrize("command", ["resolve", "resume", "show", "related"])
+@pytest.mark.parametrize("ref", ["bug", "ci/cd", "-bug", "it's a bug"])
+def test_a_ref_without_a_session_shows_a_search_that_works(cli, known, command, ref):
+    run = cli(command, "--", ref)
+    assert run.code == 1
+    _, found, hint = run.err.rpartition("claude-find search ")
+    assert found
+    assert cli("search", "--json", "--no-llm", *shlex.split(hint)).json["query"] == f"{command} {ref}"
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        (["--frobnicate"], "--frobnicate"),
+        (["--no-ll"], "--no-ll"),
+        (["--limit"], "--limit"),
+        (["--limit", "0"], "--limit"),
+        (["--limit", "-3"], "--limit"),
+        (["--top", "few"], "few"),
+        (["--timeout", "nan"], "--timeout"),
+        (["--days", "inf"], "--days"),
+        (["--mode", "psychic"], "lexical"),
+        (["--auth", "magic"], "subscription"),
+        (["--agent", "cursor"], "codex"),
+        (["--since", "soonish"], "2026-03-25"),
+        (["--project", ""], "project"),
+        (["x" * 10_001], "10,000"),
+        (["resume"], "REF"),
+        (["resume", " "], "REF"),
+        (["timeline", "--group-by", "mood"], "project"),
+        (["timeline", "--fork"], "--fork"),
+        (["stats", "bug"], "claude-find search stats bug"),
+    ],
+)
+def test_bad_usage_exits_2_and_names_the_mistake(cli, known, words, named):
+    run = cli(*words)
+    assert (run.code, run.out) == (2, "")
+    assert named in run.err
+    as_json = cli("--json", *words)
+    assert as_json.code == 2
+    assert as_json.json == {"error": "bad_argument", "detail": run.err.strip()}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help_with_an_example(cli, command):
+    run = cli(command, "--help")
+    assert (run.code, run.err) == (0, "")
+    assert run.out.startswith(f"usage: claude-find {command}")
+    assert COMMANDS[command].example in run.out
+
+
+def test_the_overall_help_lists_the_commands_and_the_search_options(cli):
+    run = cli("--help")
+    assert run.code == 0
+    assert all(word in run.out for word in (*COMMANDS, "--no-llm", "--demo"))
+
+
+def test_version(cli):
+    assert cli("--version") == (0, f"claude-find {__version__}\n", "")
+
+
+@pytest.mark.parametrize("words", [["--no-llm", "bug"], ["timeline", "--json"], ["show", "crash"], ["--help"]])
+def test_a_reader_that_has_left_ends_the_run_quietly(known, words):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([COMMAND, *words], stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+def test_output_that_cannot_be_written_is_an_error_in_one_sentence(known):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([COMMAND, "timeline"], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert done.returncode == 1
+    assert len(done.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize(("closed", "has_output"), [("<&-", True), (">&-", False), ("2>&-", True)])
+def test_a_closed_stream_is_no_crash_and_no_note_strays_to_stdout(known, closed, has_output):
+    line = f"{shlex.quote(COMMAND)} --json bug {closed}"
+    done = subprocess.run(["sh", "-c", line], capture_output=True, text=True, check=False)
+    assert done.returncode == 0
+    assert "Traceback" not in done.stderr
+    assert done.stdout[:1] == "{" * has_output
+
+
+def test_bytes_that_are_no_text_and_an_ascii_terminal_do_not_crash(session, monkeypatch):
+    session().turn("the café bug")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    run = run_process("--no-llm", os.fsdecode(b"bug \xff"))
+    assert run.code == 0
+    assert "caf" in run.out
+
+
+def test_a_deleted_current_directory_does_not_stop_a_search(known, home, find):
+    (home / "gone").mkdir()
+    os.chdir(home / "gone")
+    (home / "gone").rmdir()
+    assert find("bug") == [known.id]
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        pytest.param("msgspec", marks=pytest.mark.xfail(strict=True, reason="main() imports outside any handler")),
+        "numpy",
+    ],
+)
+def test_ctrl_c_while_modules_load_ends_quietly(known, home, monkeypatch, module):
+    (home / f"{module}.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)")
+    monkeypatch.setenv("PYTHONPATH", str(home))
+    assert run_process("--no-llm", "bug") == (130, "", "")
