@@ -64,12 +64,16 @@ def agent_command(
 
 def own_command(session: Session, options: ResumeOptions, recreate_dir: bool) -> str:
     """For when something has to be done before the agent can start."""
-    words = ["claude-find", "resume", session.id]
+    is_in_no_home = session.place < 0
+    words = ["claude-find", "resume", session.path if is_in_no_home and session.path.isprintable() else session.id]
     switches = {"--recreate-dir": recreate_dir, "--fork": options.fork, "--skip-permissions": options.skip_permissions}
     words += [flag for flag, is_on in switches.items() if is_on]
     words += [f"--agent-arg={argument}" for argument in options.agent_args]
-    if not _same_folder(session.home_path, AGENTS[session.agent].default_home({})) and session.home_path.isprintable():
-        words += [f"--{session.agent}-home", session.home_path]
+    # The line may be pasted into this environment or into a fresh one.
+    home, agent = session.home_path, AGENTS[session.agent]
+    is_implied = _same_folder(home, agent.default_home({})) and _same_folder(home, agent.default_home(os.environ))
+    if not is_implied and not is_in_no_home and home.isprintable():
+        words += [f"--{session.agent}-home", home]
     return shlex.join(words)
 
 

@@ -1,0 +1,44 @@
+"""Stand-ins for the six agents, which note how they were started. Import the `agents` fixture to use them."""
+
+import json
+
+import pytest
+
+NAMES = ("claude", "codex", "gemini", "opencode", "pi", "copilot")
+
+SOURCE = """
+import json, os, sys
+
+start = {
+    "argv": [os.path.basename(sys.argv[0]), *sys.argv[1:]], "cwd": os.getcwd(), "env": dict(os.environ),
+    "pid": os.getpid(), "descriptors": [n for n in range(3, 256) if os.path.exists(f"/dev/fd/{n}")],
+}
+with open(LOG, "a") as log:
+    log.write(json.dumps(start) + "\\n")
+sys.exit(int(os.environ.get("AGENT_EXIT", 0)))
+"""
+
+
+class Agents:
+    def __init__(self, log):
+        self.log = log
+        self.log.touch()
+        self.source = f"LOG = {str(log)!r}\n{SOURCE}"
+
+    @property
+    def starts(self):
+        return [json.loads(line) for line in self.log.read_text().splitlines()]
+
+    @property
+    def start(self):
+        """The only one."""
+        (start,) = self.starts
+        return start
+
+
+@pytest.fixture
+def agents(tmp_path, program):
+    standins = Agents(tmp_path / "agent-starts.jsonl")
+    for name in NAMES:
+        program(name, standins.source)
+    return standins
