@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 
 def page(chunks: Iterable[str]) -> None:
-    command = _pager_command()
+    command = pager_command()
     if not command:
         sys.stdout.writelines(chunks)
         return
@@ -32,7 +32,7 @@ def page(chunks: Iterable[str]) -> None:
         signal.signal(signal.SIGINT, previous)
 
 
-def _pager_command() -> str | None:
+def pager_command() -> str | None:
     command = os.environ.get("PAGER", "less")
     try:
         words = shlex.split(command, posix=os.name != "nt")

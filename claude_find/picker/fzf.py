@@ -8,6 +8,7 @@ import errno
 import os
 import select
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -174,6 +175,9 @@ class Fzf:
             self._release_askers()
 
         cleanup.callback(stop)
+        # Only fzf knows whether Ctrl-C is meant for it or for a pager that it has started.
+        previous = signal.signal(signal.SIGINT, lambda number, _: self._process.send_signal(number))
+        cleanup.callback(signal.signal, signal.SIGINT, previous)
 
     def _release_askers(self) -> None:
         """One that is still waiting for its answer gets an empty one, and ends."""

@@ -5,6 +5,7 @@ import itertools
 import os
 import shlex
 import shutil
+import signal
 import sys
 import threading
 import time
@@ -191,6 +192,8 @@ class _Loop:
 
     def _reading_command(self, session: Session) -> str:
         """For the shell, every word quoted. After output that needed no pager, or an error, it waits for Enter."""
+        from claude_find.conversation.pager import pager_command
+
         place = ["--demo"] if self._history.is_demo else [f"--{session.agent}-home={session.home_path}"]
         words = [
             sys.executable,
@@ -206,12 +209,13 @@ class _Loop:
         ]
         # less must stay open for a short session too, or the picker would be drawn over it at once.
         show = f"LESS={shlex.quote(os.environ.get('LESS', '') + ' -R -+F')} {shlex.join(words)} < /dev/tty"
-        has_pager = shutil.which((os.environ.get("PAGER") or "less").split()[0]) and os.environ.get("PAGER") != "cat"
-        return f"{show} {'||' if has_pager else ';'} {{ printf '\\nPress Enter to go back. '; read -r _ < /dev/tty; }}"
+        wait = "{ printf '\\nPress Enter to go back. '; read -r _ < /dev/tty; }"
+        # The shell must outlive a Ctrl-C in the pager, or fzf would come back while the pager is still open.
+        return f"trap : INT; {show} {';' if pager_command() in (None, 'cat') else '||'} {wait}"
 
     def _choice(self) -> tuple[Session | None, str]:
         code = self._fzf.exit_code
-        if code == 2 or (code and code < 0):
+        if code == 2 or (code and code < 0 and code != -signal.SIGINT):
             raise Unavailable(f"fzf ended with status {code}")
         if code not in (0, 1):
             return None, ""

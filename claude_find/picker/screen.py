@@ -26,6 +26,8 @@ RELOAD = "reload-sync:"
 _SIDE_BY_SIDE_COLUMNS = 140
 _PREVIEW_PERCENT = 42
 _COLOURS = "base16,fg+:-1:bold,bg+:-1,gutter:-1,pointer:1,prompt:6,header:-1,footer:-1:dim,border:-1:dim,query:-1"
+# fzf's colourless theme leaves the footer black, which cannot be read on a dark terminal.
+_NO_COLOURS = "bw,footer:-1"
 _OPENING_CHARS = 320
 _FILES_SHOWN = 6
 
@@ -51,7 +53,7 @@ def fzf_options(query: str, can_rerank: bool) -> list[str]:
         *(f"--footer={'  '.join(keys)}", "--footer-border=none", f"--preview={asking('preview', '{1}')}"),
         f"--preview-window=right,{_PREVIEW_PERCENT}%,wrap,border-left,<{threshold}(down,50%,border-top)",
         "--wrap-sign=",
-        "--no-color" if os.environ.get("NO_COLOR") else f"--color={_COLOURS}",
+        f"--color={_NO_COLOURS if os.environ.get('NO_COLOR') else _COLOURS}",
         *(f"--bind={binding}" for binding in bindings),
     ]
 

@@ -1,0 +1,362 @@
+"""The picker, with real fzf in a real terminal."""
+
+import base64
+import os
+import re
+import shutil
+import signal
+from datetime import timedelta
+
+import pytest
+from rich.cells import cell_len
+
+from tests.rerank.scripted_claude import claude, eventually, is_running
+from tests.support.standin_agents import agents
+from tests.support.terminal import terminal
+from tests.support.transcripts import START
+
+__all__ = ["agents", "claude", "terminal"]
+
+BIRDS = ("Albatross", "Bittern", "Cormorant", "Dunlin", "Egret", "Fulmar", "Gannet", "Heron")
+TITLE = re.compile(rf"claude .*?\b({'|'.join(BIRDS)}|Walrus) survey")
+LESS = shutil.which("less")
+
+
+def rows(screen):
+    return TITLE.findall(screen)
+
+
+def pointed_at(screen):
+    return next((rows(line)[0] for line in screen.splitlines() if line.startswith(("▌", ">")) and rows(line)), None)
+
+
+@pytest.fixture(autouse=True)
+def ids(session, home, agents):
+    """By title. For "pelican" the birds rank in alphabetical order; the walrus is the newest, in another project."""
+    for folder in ("shop", "arctic"):
+        (home / folder).mkdir()
+    made = {}
+    for place, bird in enumerate(BIRDS):
+        transcript = session(home / "shop", at=START - timedelta(days=place))
+        transcript.turn(f"{bird} survey", "pelican " * (8 - place) + "seaweed " * place)
+        made[bird] = transcript.record(type="ai-title", aiTitle=f"{bird} survey").id
+    walrus = session(home / "arctic", at=START + timedelta(days=1), branch="tusks")
+    walrus.turn("Walrus survey", "Counting.").write(home / "arctic/herd.md").turn("And the calves?", "Nine calves.")
+    return made | {"Walrus": walrus.id}
+
+
+class SlowClaude:
+    """Resumes as the stand-in agent does, and answers a re-rank only when told to."""
+
+    def __init__(self, scripted, folder):
+        self._scripted, self.asked, self.gate = scripted, folder / "asked", folder / "gate"
+        self.asked.touch()
+
+    @property
+    def callers(self):
+        return [int(pid) for pid in self.asked.read_text().split()]
+
+    def wait_until_asked(self):
+        assert eventually(lambda: self.callers)
+
+    def answer(self, **scores):
+        self._scripted.scores(**scores)
+        self.gate.touch()
+
+
+@pytest.fixture
+def slow_claude(agents, claude, program, home, tmp_path):
+    slow, scripted = SlowClaude(claude, tmp_path), (home / "bin/claude").rename(tmp_path / "scripted")
+    source = f"""
+import os, sys, time
+if "-p" in sys.argv:
+    with open({str(slow.asked)!r}, "a") as asked:
+        print(os.getpid(), file=asked)
+    while not os.path.exists({str(slow.gate)!r}):
+        time.sleep(0.01)
+if "--resume" not in sys.argv:
+    os.execv({str(scripted)!r}, sys.argv)
+"""
+    program("claude", source + agents.source)
+    return slow
+
+
+@pytest.fixture
+def resumed(terminal, agents, ids):
+    """Waits for the end, and gives the title and the further arguments that the agent was started with."""
+
+    def wait():
+        assert terminal.exit_code() == 0, terminal.screen()
+        _, _, session_id, *rest = agents.start["argv"]
+        return [next(title for title in ids if ids[title] == session_id), *rest]
+
+    return wait
+
+
+def open_picker(terminal, *arguments, **options):
+    terminal.start(*arguments, **options)
+    return terminal.wait_until(lambda screen: pointed_at(screen) and "How it started" in screen)
+
+
+def test_it_opens_before_claude_answers_and_improves_in_place(terminal, slow_claude, resumed):
+    assert rows(open_picker(terminal, "pelican")) == list(BIRDS)
+    terminal.wait_for("asking Claude")
+    slow_claude.answer(s8=95, s3=60)
+    screen = terminal.wait_for("ranked by Claude", "about s8")
+    assert rows(screen)[:3] == ["Heron", "Cormorant", "Albatross"]
+    assert screen.count("n/a") == 6
+    terminal.press("Enter")
+    assert resumed() == ["Heron"]
+    assert "sonnet on the subscription route" in terminal.screen()
+
+
+@pytest.mark.parametrize(("keys", "title"), [(["Down"], "Bittern"), (["Down"] * 7, "Heron")])
+def test_the_row_under_a_moved_cursor_never_changes(terminal, slow_claude, resumed, keys, title):
+    open_picker(terminal, "pelican")
+    terminal.press(*keys)
+    terminal.wait_until(lambda screen: pointed_at(screen) == title)
+    slow_claude.answer(s7=95, s6=90, s5=85)
+    assert pointed_at(terminal.wait_for("ranked by Claude")) == title
+    terminal.press("Enter")
+    assert resumed() == [title]
+
+
+def test_a_key_sorts_held_rows_without_asking_again(terminal, slow_claude):
+    open_picker(terminal, "pelican")
+    terminal.press("Down")
+    terminal.wait_until(lambda screen: pointed_at(screen) == "Bittern")
+    slow_claude.answer(s7=95)
+    terminal.wait_for("^R sorts")
+    terminal.press("C-r")
+    terminal.wait_until(lambda screen: pointed_at(screen) == rows(screen)[0] == "Gannet")
+    assert len(slow_claude.callers) == 1
+
+
+def test_enter_never_waits_for_claude_and_leaves_nothing(terminal, slow_claude, agents, resumed, home):
+    open_picker(terminal, "pelican")
+    slow_claude.wait_until_asked()
+    terminal.press("Enter")
+    assert resumed() == ["Albatross"]
+    assert (agents.start["cwd"], agents.start["descriptors"]) == (str(home / "shop"), [])
+    assert not any(map(is_running, slow_claude.callers))
+    terminal.assert_left_clean()
+
+
+def test_a_failed_re_rank_is_said_and_changes_no_row(terminal, slow_claude):
+    slow_claude.answer(s99=1)
+    open_picker(terminal, "pelican")
+    assert rows(terminal.wait_for("re-rank failed")) == list(BIRDS)
+
+
+def test_typing_searches_everything_and_only_a_key_calls_the_model(terminal, slow_claude):
+    slow_claude.answer(s1=50)
+    open_picker(terminal, "pelican")
+    terminal.wait_for("ranked by Claude")
+    terminal.press("C-u")
+    terminal.type("calves")
+    terminal.wait_until(lambda screen: rows(screen) == ["Walrus"])
+    terminal.press("C-u")
+    terminal.type("survey agent:cla")
+    terminal.wait_for("no agent 'cla'")
+    terminal.type("ude project:shop")
+    terminal.wait_until(lambda screen: sorted(rows(screen)) == list(BIRDS) and "by words" in screen)
+    assert len(slow_claude.callers) == 1
+    terminal.press("C-r")
+    terminal.wait_for("ranked by Claude")
+    assert len(slow_claude.callers) == 2
+
+
+def test_no_query_lists_the_newest_first_with_a_preview_and_asks_nobody(terminal, slow_claude, ids):
+    assert rows(open_picker(terminal, columns=160)) == ["Walrus", *BIRDS]
+    terminal.wait_for("newest first", "Nine calves.", "herd.md", "branch tusks", "claude --")
+    terminal.wait_for("enter resume", "^F fork", "^O read", "^Y copy", "^A this project")
+    terminal.press("C-r", "Escape")
+    assert terminal.exit_code() == 130
+    assert slow_claude.callers == []
+
+
+@pytest.mark.parametrize("before", ["", "xylophone"], ids=["from a full list", "from an empty list"])
+def test_enter_straight_after_typing_takes_the_best_match_for_all_of_it(terminal, resumed, before):
+    open_picker(terminal, "--no-llm")
+    if before:
+        terminal.type(before)
+        terminal.wait_for("0 sessions")
+    terminal.type("\x15fulmar survey", "Enter")
+    assert resumed() == ["Fulmar"]
+
+
+def test_enter_on_no_match_starts_nothing(terminal, agents):
+    open_picker(terminal, "--no-llm")
+    terminal.type("xylophone")
+    terminal.wait_for("0 sessions", "None of the query's words")
+    terminal.press("C-y", "Enter")
+    assert (terminal.exit_code(), agents.starts) == (1, [])
+    assert "No session matches" in terminal.screen()
+
+
+def test_a_first_query_without_a_match_opens_no_picker(terminal):
+    assert terminal.start("xylophone").exit_code() == 1
+    assert "None of the query's words" in terminal.screen()
+
+
+def test_the_fork_key_and_the_resuming_options(terminal, resumed):
+    open_picker(terminal, "--no-llm", "pelican", "--skip-permissions")
+    terminal.press("Down", "C-f")
+    assert resumed() == ["Bittern", "--fork-session", "--dangerously-skip-permissions"]
+
+
+def test_the_scope_key_switches_between_this_project_and_all(terminal, home):
+    os.chdir(home / "arctic")
+    open_picker(terminal, "--no-llm", "survey")
+    terminal.press("C-a")
+    terminal.wait_until(lambda screen: rows(screen) == ["Walrus"] and "only arctic" in screen)
+    terminal.press("C-a")
+    terminal.wait_until(lambda screen: len(rows(screen)) == 9)
+
+
+def test_the_copy_key_uses_a_clipboard_program_or_else_the_terminal(terminal, program, ids, home):
+    open_picker(terminal, "--no-llm")
+    terminal.press("C-y")
+    terminal.wait_for("terminal's clipboard")
+    program("pbcopy", f"import sys; open({str(home / 'copied')!r}, 'w').write(sys.stdin.read())")
+    terminal.press("Down", "C-y")
+    assert pointed_at(terminal.wait_for("Copied")) == "Albatross"
+    assert (home / "copied").read_text() == f"cd {home / 'shop'} && claude --resume {ids['Albatross']}"
+    terminal.press("Escape")
+    assert base64.b64encode(f"cd {home / 'arctic'} && claude --resume {ids['Walrus']}".encode()) in terminal.received()
+
+
+@pytest.mark.parametrize("pager", [{}, {"PAGER": ""}, {"PAGER": " "}], ids=["no less", "empty", "blank"])
+def test_the_read_key_without_a_pager_waits_to_go_back(terminal, resumed, home, pager):
+    if pager:
+        (home / "bin/less").symlink_to(home / "bin/cat")
+    open_picker(terminal, "--no-llm", **pager)
+    terminal.press("C-o")
+    terminal.wait_for("Counting.", "Press Enter")
+    terminal.press("Enter")
+    terminal.wait_until(pointed_at)
+    terminal.press("Enter")
+    assert resumed() == ["Walrus"]
+
+
+@pytest.mark.skipif(not LESS, reason="less is not installed")
+@pytest.mark.parametrize("keys", [["Down"], ["C-c"]], ids=["scrolling", "Ctrl-C is the pager's"])
+def test_the_read_key_pages_the_session_and_comes_back(terminal, resumed, home, keys):
+    (home / "bin/less").symlink_to(LESS)
+    open_picker(terminal, "--no-llm")
+    terminal.press("C-o")
+    terminal.wait_for("Counting.", "(END)")
+    terminal.press(*keys)
+    # Its help shows that less still has the keyboard. It drops a key that comes right after an interrupt.
+    terminal.wait_until(lambda screen: "SUMMARY OF LESS" in screen or terminal.press("h"))
+    terminal.press("q", "q")
+    terminal.wait_until(pointed_at)
+    terminal.press("Enter")
+    assert resumed() == ["Walrus"]
+    terminal.assert_left_clean()
+
+
+@pytest.mark.parametrize("columns", [80, 200])
+def test_rows_line_up_and_fit_with_wide_characters_and_marks(terminal, session, columns):
+    long = session("/work/shop/.claude/worktrees/" + "long-" * 20, at=START - timedelta(days=30)).turn("hello")
+    long.named("Dunlin survey " + "長い題名 " * 40)
+    session("/work/日本語のプロジェクト", at=START - timedelta(days=31)).turn("Egret survey 🐦 שלום")
+    open_picker(terminal, "--no-llm", columns=columns)
+    lines = [line for line in terminal.wait_for("日本語").splitlines() if rows(line)]
+    assert len(lines) == 11
+    assert len({cell_len(line[: TITLE.search(line).start(1)]) for line in lines}) == 1
+    assert all("[dir gone]" in line for line in lines[-2:])
+    assert " shop/long" in lines[-2]
+    assert all("│" in line for line in lines) == (columns == 200)
+
+
+def test_a_resize_lays_the_rows_out_again(terminal, session):
+    session("/gone", at=START - timedelta(days=30)).turn("hello").named("Dunlin survey " + "long " * 25)
+    open_picker(terminal, "--no-llm", columns=200)
+    terminal.press("Down")
+    terminal.resize(80, 40)
+    terminal.wait_until(lambda screen: "│" not in screen and "[dir gone]" in screen and pointed_at(screen) == BIRDS[0])
+
+
+@pytest.mark.parametrize("no_colour", ["", "1"])
+def test_colours_are_the_terminals_own_or_none(terminal, no_colour):
+    open_picker(terminal, "--no-llm", "pelican", NO_COLOR=no_colour)
+    runs = re.findall(r"\x1b\[([\d;]+)m", terminal.screen(styled=True))
+    codes = {int(code) for run in runs for code in run.split(";")}
+    colours = {code for code in codes if code >= 30} - {39, 49}
+    assert bool(colours) != bool(no_colour)
+    assert colours.isdisjoint({30, 37, 38, 97, *range(40, 49)})
+
+
+def test_the_persons_fzf_settings_change_nothing(terminal, resumed, home):
+    (home / "fzfrc").write_text("--no-such-option")
+    options = "--multi --tac --select-1 --expect=enter --height=3 --bind=enter:abort"
+    settings = {"FZF_DEFAULT_OPTS": options, "FZF_DEFAULT_OPTS_FILE": home / "fzfrc", "FZF_API_KEY": "x"}
+    assert rows(open_picker(terminal, "--no-llm", "pelican", SHELL="/no/such/shell", **settings)) == list(BIRDS)
+    terminal.press("Enter")
+    assert resumed() == ["Albatross"]
+
+
+def test_shell_and_fzf_syntax_in_a_query_is_only_text(terminal, resumed, home):
+    text = "$(: >ran) `: >ran` '; : >ran; ' \"; : >ran; \" {q} {} %s \\ )+execute(: >ran)"
+    open_picker(terminal, "--no-llm", f"walrus {text}", columns=130)
+    terminal.press("C-u")
+    terminal.type(f"{text} gannet")
+    terminal.wait_until(lambda screen: f"{text} gannet" in screen and rows(screen) == ["Gannet"])
+    terminal.press("Enter")
+    assert resumed() == ["Gannet"]
+    assert not list(home.rglob("ran"))
+
+
+@pytest.mark.parametrize("query", ["pelican\n\tseaweed  x", "pelican " + "海" * 1200], ids=["lines", "long"])
+def test_a_query_that_fzf_cannot_hold_as_it_is_still_gives_the_chosen_row(terminal, resumed, query):
+    second = rows(open_picker(terminal, "--no-llm", query))[1]
+    terminal.press("Down", "Enter")
+    assert resumed() == [second]
+
+
+@pytest.mark.parametrize(
+    ("ending", "code"), [("Escape", 130), ("C-c", 130), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
+)
+def test_the_terminal_is_left_clean(terminal, slow_claude, agents, ending, code):
+    open_picker(terminal, "pelican")
+    slow_claude.wait_until_asked()
+    if isinstance(ending, str):
+        terminal.press(ending)
+    else:
+        terminal.process("fzf").parent().send_signal(ending)
+    assert (terminal.exit_code(), agents.starts) == (code, [])
+    assert terminal.screen().strip() == f"[exit {code}]"
+    assert not any(map(is_running, slow_claude.callers))
+    terminal.assert_left_clean()
+
+
+def test_after_a_killed_fzf_the_numbered_prompt_takes_over(terminal, resumed):
+    open_picker(terminal, "--no-llm", "pelican")
+    terminal.process("fzf").kill()
+    terminal.wait_for("Which one?")
+    terminal.type("3", "Enter")
+    assert resumed() == ["Cormorant"]
+    terminal.assert_left_clean()
+
+
+def test_where_fzf_cannot_run_the_numbered_prompt_has_claudes_order(terminal, slow_claude, resumed):
+    slow_claude.answer(s5=90)
+    screen = terminal.start("pelican", "--top=3", TERM="dumb").wait_for("Which one?")
+    assert rows(screen) == ["Egret", "Albatross", "Bittern"]
+    terminal.press("Enter")
+    assert resumed() == ["Egret"]
+    assert b"\x1b" not in terminal.received()
+
+
+def test_print_on_a_terminal_lists_and_highlights(terminal, agents):
+    assert terminal.start("--no-llm", "--print", "calves").exit_code() == 0
+    assert re.search(rb"\x1b\[[\d;]+mcalves\x1b\[0m", terminal.received())
+    assert agents.starts == []
+
+
+def test_the_demo_prints_the_command_and_starts_nothing(terminal, agents):
+    terminal.start("--demo", "webhook").wait_for("Why it matched")
+    terminal.press("Enter")
+    assert (terminal.exit_code(), agents.starts) == (0, [])
+    assert re.search(r"^cd .* && ", terminal.screen(), re.MULTILINE)
