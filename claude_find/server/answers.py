@@ -17,6 +17,7 @@ from index.ranking.request import Request
 from index.sessions.catalog import Session
 from index.sessions.related import related
 from index.sessions.resolve import resolve
+from index.text.plain import head_and_tail, plain
 from index.text.secrets import mask
 
 Answer: TypeAlias = dict[str, Any]
@@ -24,13 +25,14 @@ Answer: TypeAlias = dict[str, Any]
 # About 12,000 tokens, well under the point where clients cut a reply or warn about it.
 MAX_REPLY_CHARS = 48_000
 MOST_CANDIDATES = 10
+_DETAIL_CHARS = 1000
 
 
 def filters_from(history: History, **values: str | None) -> Filters:
     filters = Filters(hidden=history.calling_sessions())
     for name, value in values.items():
         if value:
-            filters = filters.with_value(name, value, datetime.now())
+            filters = filters.with_value(name, plain(value), datetime.now())
     return filters
 
 
@@ -70,6 +72,11 @@ def related_to(history: History, ref: str, agent: str | None, limit: int) -> Ans
     relations = related(_one(history, ref, agent)[0], history.catalog, limit, hidden=history.calling_sessions())
     records = Records(history)
     return {"results": [relation_record(relation, records) for relation in relations]}
+
+
+def refusal(error: UserError) -> Answer:
+    """An error quotes the argument that caused it, which can be of any length."""
+    return error.document | {"detail": head_and_tail(mask(error.detail), _DETAIL_CHARS)}
 
 
 def bounded_json(answer: Answer) -> str:

@@ -9,7 +9,7 @@ from mcp.types import CallToolResult, TextContent
 from claude_find.errors import EXPECTED_ERRORS, as_user_error
 from claude_find.history import History
 from claude_find.idle import IdleWork
-from claude_find.server.answers import Answer, bounded_json
+from claude_find.server.answers import Answer, bounded_json, refusal
 from index.store.entries import CacheDamaged
 
 _IDLE_AFTER_SECONDS = 2.0
@@ -32,7 +32,7 @@ class Service:
                 text, is_error = bounded_json(self._on_fresh_index(answer)), False
                 self._start_idle_work()
             except EXPECTED_ERRORS as error:
-                text, is_error = bounded_json(as_user_error(error).document), True
+                text, is_error = bounded_json(refusal(as_user_error(error))), True
         self._last_call = time.monotonic()
         return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
 

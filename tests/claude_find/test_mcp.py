@@ -1,0 +1,164 @@
+"""The MCP server, through the SDK's own client over stdio. It is slow to start, so each test asks a lot of one."""
+
+import json
+import os
+import signal
+import subprocess
+from contextlib import contextmanager
+from functools import partial
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+
+from claude_find.server.answers import MAX_REPLY_CHARS
+from tests.rerank.scripted_claude import claude
+from tests.support.cli import COMMAND, run_process
+from tests.support.real_client import real_client
+from tests.support.standin_api import Text, ToolCall, standin_api
+
+__all__ = ["claude", "real_client", "standin_api"]
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+class Server:
+    def __init__(self, portal, client):
+        self._portal, self._client = portal, client
+
+    def tools(self):
+        return self._portal.call(self._client.list_tools).tools
+
+    def reply(self, tool, **arguments):
+        """Whether it is an error, and its text."""
+        result = self._portal.call(partial(self._client.call_tool, tool, arguments))
+        return result.is_error, "".join(block.text for block in result.content)
+
+    def ask(self, tool, **arguments):
+        is_error, text = self.reply(tool, **arguments)
+        assert len(text) <= MAX_REPLY_CHARS
+        answer = json.loads(text)
+        assert is_error == ("error" in answer)
+        return answer
+
+    def ids(self, tool, **arguments):
+        return [result["session_id"] for result in self.ask(tool, **arguments)["results"]]
+
+
+@contextmanager
+def serving():
+    client = Client(StdioServerParameters(command=COMMAND, args=["mcp"], env=dict(os.environ)), read_timeout_seconds=60)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client) as connected:
+        yield Server(portal, connected)
+
+
+def test_five_read_only_tools_answer_as_the_commands_do_and_call_no_model(
+    cli, find, claude, standin_api, sample_home, monkeypatch
+):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
+    sample_home("claude")
+    sample_home("codex")
+    with serving() as server:
+        read_only = {tool.name: tool.annotations.read_only_hint for tool in server.tools()}
+        assert read_only == dict.fromkeys(["search", "resolve", "show", "timeline", "related"], True)
+        assert server.ask("search", query="webhook", limit=3) == cli("--no-llm", "--json", "--limit=3", "webhook").json
+        assert server.ids("search", query="webhook", agent="codex") == find("webhook", "--agent=codex") != []
+        assert server.ask("resolve", ref="owners-per-team") == cli("resolve", "owners-per-team", "--agent=all").json
+        assert server.ask("show", ref="1b6f")["messages"] == cli("show", "1b6f", "--json").json["messages"]
+        assert server.ids("related", ref="1b6f", limit=2) == cli("related", "1b6f", "--json", "--limit=2").ids
+        listed = cli("timeline", "--json", "--project=shop").ids
+        assert server.ids("timeline", project="shop", offset=1, limit=3) == listed[1:4]
+    assert claude.runs == standin_api.traffic == []
+
+
+def test_each_call_sees_a_fresh_index_without_the_calling_session(session, home, monkeypatch):
+    first, second = session().turn("pelican one"), session().turn("pelican two")
+    monkeypatch.setenv("CLAUDECODE", "1")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", first.id)
+    with serving() as server:
+        assert server.ids("search", query="pelican") == server.ids("timeline") == [second.id]
+        second.turn("and a walrus")
+        assert server.ids("search", query="walrus") == [second.id]
+        # After /clear the variable is stale, and the file of the server's parent names the session.
+        (home / ".claude/sessions").mkdir()
+        state = {"pid": os.getpid(), "sessionId": second.id}
+        (home / f".claude/sessions/{os.getpid()}.json").write_text(json.dumps(state))
+        assert server.ids("search", query="pelican") == [first.id]
+        assert server.ids("related", ref=first.id) == []
+        first.path.unlink()
+        assert server.ids("timeline") == []
+
+
+def test_replies_are_bounded_and_masked(session):
+    for number in range(60):
+        session("/work/" + "deep/" * 40).turn(f"pelican {number} {TOKEN} " + "word " * 300).named(f"zoo {TOKEN}")
+    long = session().turn(f"walrus {TOKEN}").tool("Bash", {"command": "env"}, f"GITHUB_TOKEN={TOKEN}")
+    for _ in range(1500):
+        long.turn("y", "k")
+    long.turn("word " * 50_000)
+    with serving() as server:
+        answers = [
+            server.ask("search", query=f"pelican {TOKEN}", limit=10**6),
+            server.ask("timeline", limit=10**6),
+            server.ask("show", ref=long.id, max_chars=10**9, tools=True),
+            server.ask("show", ref=long.id, around="walrus", tools=True),
+            server.ask("resolve", ref="zoo"),
+            server.ask("resolve", ref=TOKEN),
+            server.ask("search", query="pelican", since="x" * 100_000),
+            server.ask("resolve", ref="zoo", agent="x" * 100_000),
+            server.ask("show", ref=long.id, around="x " * 100_000),
+        ]
+    assert all(answer.get("results") or answer.get("messages") for answer in answers[:4])
+    assert answers[4]["match_count"] == 60
+    assert [place for place, answer in enumerate(answers) if TOKEN in json.dumps(answer)] == []
+
+
+def test_mistakes_are_errors_with_a_code_and_the_server_goes_on(session):
+    one, _ = (session().turn("pelican").named("zoo") for _ in range(2))
+    mistakes = [
+        ("resolve", {"ref": "zoo"}, "ambiguous"),
+        ("resolve", {"ref": ""}, "not_found"),
+        ("related", {"ref": "nothing"}, "not_found"),
+        ("show", {"ref": str(one.path)}, "not_found"),
+        ("search", {"query": "x" * 10_001}, "bad_argument"),
+        ("search", {"query": "pelican", "agent": "cursor"}, "bad_argument"),
+        ("timeline", {"since": "soonish"}, "bad_argument"),
+    ]
+    with serving() as server:
+        assert [server.ask(tool, **arguments)["error"] for tool, arguments, _ in mistakes] == [m[2] for m in mistakes]
+        assert server.reply("search", query="pelican", limit=0)[0]
+        assert server.reply("search")[0]
+        assert len(server.ids("search", query="pelican\0")) == 2
+        assert server.ids("timeline", project="/a\0b") == []
+
+
+@pytest.mark.parametrize("ending", [0, signal.SIGTERM, signal.SIGINT])
+def test_the_server_ends_quietly_with_its_input_or_on_a_signal(ending):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([COMMAND, "mcp"], **pipes) as process:
+        process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["id"] == 1
+        if ending:
+            process.send_signal(ending)
+        else:
+            process.stdin.close()
+        assert process.wait(20) == -ending
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.real_client
+def test_claude_code_lists_the_skill_and_calls_the_search_tool(real_client, session):
+    wanted = session().turn("why does the pelican webhook drop retries")
+    real_client.log_in()
+    assert run_process("setup", "mcp").code == run_process("setup", "skill").code == 0
+    tool = "mcp__claude-find__search"
+    real_client.api.script(ToolCall(tool, {"query": "pelican"}), Text("Found it."))
+    flags = ["--output-format=stream-json", "--verbose", f"--allowedTools={tool}"]
+    done = real_client.run("-p", *flags, stdin="find my pelican session")
+    events = [json.loads(line) for line in done.stdout.splitlines()]
+    start = next(event for event in events if event.get("subtype") == "init")
+    assert "claude-find" in start["skills"]
+    (result,) = [event["message"]["content"][0] for event in events if event["type"] == "user"]
+    assert [found["session_id"] for found in json.loads(result["content"][0]["text"])["results"]] == [wanted.id]
+    assert real_client.api.requests[-1].holds(wanted.id)
