@@ -11,10 +11,13 @@ def main() -> None:
     # numpy would start a thread for each core, to multiply tiny arrays. Set past `os.environ`, so no agent inherits it.
     os.putenv("OPENBLAS_NUM_THREADS", "1")
     _put_own_packages_first()
-    from claude_find.cli.main import run
+    try:
+        from claude_find.cli.main import run
 
-    # Everything is flushed and closed by now; unloading numpy and tantivy would only add time.
-    os._exit(run(sys.argv[1:]))
+        # Freeing the index and unloading numpy would only add time.
+        run(sys.argv[1:], leave=os._exit)
+    except KeyboardInterrupt:  # while the modules load
+        os._exit(130)
 
 
 def _put_own_packages_first() -> None:

@@ -1,10 +1,10 @@
 """Runs one command, and turns every expected failure into a sentence and an exit code."""
 
-import contextlib
 import io
 import os
 import signal
 import sys
+from collections.abc import Callable
 from importlib import import_module
 
 from claude_find.cli import parsing
@@ -15,29 +15,37 @@ from index.reading.files import describe
 from index.store.entries import CacheDamaged
 
 
-def run(argv: list[str]) -> int:
+def run(argv: list[str], leave: Callable[[int], object] = lambda code: None) -> int:
+    """`leave` gets the exit code once all is flushed and closed, and may end the process before anything is freed."""
     _prepare_process()
     typed = parsing.split([argument.encode(errors="replace").decode() for argument in argv])
-    with contextlib.ExitStack() as cleanup:
-        try:
-            code = _run_reporting(typed, cleanup)
-            sys.stdout.flush()
-            cleanup.close()
-        except BrokenPipeError:  # `| head` has seen enough.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return 0
-        except KeyboardInterrupt:
-            cleanup.pop_all()
-            return CANCELLED
-        except OSError as error:
-            tell(f"Cannot write the output: {describe(error)}.")
-            return FAILED
+    opened: list[History] = []
+    try:
+        code = _run_flushing(typed, opened)
+        for history in opened:
+            history.close()
+    except KeyboardInterrupt:
+        code = CANCELLED
+    leave(code)
     return code
 
 
-def _run_reporting(typed: parsing.Typed, cleanup: contextlib.ExitStack) -> int:
+def _run_flushing(typed: parsing.Typed, opened: list[History]) -> int:
     try:
-        return _run_command(typed, cleanup)
+        code = _run_reporting(typed, opened)
+        sys.stdout.flush()
+    except BrokenPipeError:  # `| head` has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        tell(f"Cannot write the output: {describe(error)}.")
+        return FAILED
+    return code
+
+
+def _run_reporting(typed: parsing.Typed, opened: list[History]) -> int:
+    try:
+        return _run_command(typed, opened)
     except SystemExit as exit_request:  # --help, --version, or a signal
         return int(exit_request.code or 0)
     except BrokenPipeError:
@@ -52,12 +60,12 @@ def _run_reporting(typed: parsing.Typed, cleanup: contextlib.ExitStack) -> int:
     return FAILED if typed.command == "resolve" and failure.code != "ambiguous" else failure.exit_code
 
 
-def _run_command(typed: parsing.Typed, cleanup: contextlib.ExitStack) -> int:
+def _run_command(typed: parsing.Typed, opened: list[History]) -> int:
     args = parsing.parse(typed)
     args.command = typed.command
     args.json = _wants_json(typed)
     history = History(args)
-    cleanup.callback(history.close)
+    opened.append(history)
     command = import_module(f"claude_find.commands.{typed.command}")
     try:
         return int(command.run(args, history))

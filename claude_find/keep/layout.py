@@ -1,11 +1,11 @@
 """Where kept copies are. Every run looks here, so this module stays light. docs/keeping.md describes the format."""
 
 import os
-from hashlib import sha256
 
 from index.reading.files import COMPRESSED
 from index.reading.places import names_in
 from index.sessions.catalog import Session
+from index.store.hashes import path_sha256
 from index.store.homes import Home
 
 FORMAT = 1
@@ -84,4 +84,4 @@ def _as_file_name(session_id: str) -> str:
 
 
 def _short_hash(text: str) -> str:
-    return sha256(os.fsencode(text)).hexdigest()[:16]
+    return path_sha256(text)[:16]

@@ -1,6 +1,7 @@
 """Times, sizes, paths and columns, as people read them."""
 
 import os
+import re
 import time
 from datetime import datetime
 
@@ -44,7 +45,7 @@ def short_path(path: str, base: str | None = None) -> str:
 
 def cells(text: str) -> int:
     """How many columns the text takes."""
-    if text.isascii():
+    if _is_narrow(text):
         return len(text)
     from rich.cells import cell_len
 
@@ -55,8 +56,13 @@ def fit(text: str, width: int) -> str:
     """Cut or padded to exactly `width` columns."""
     if cells(text) <= width:
         return text + " " * (width - cells(text))
-    if text.isascii():
+    if _is_narrow(text):
         return text[: width - 1] + "…"
     from rich.cells import set_cell_size
 
     return set_cell_size(text, width - 1) + "…"
+
+
+def _is_narrow(text: str) -> bool:
+    """Latin letters, dashes, quotes, arrows and the ellipsis take one column, and spare loading the width tables."""
+    return text.isascii() or not re.search("[^ -\u02ff\u2010-\u2027\u2190-\u21ff]", text)

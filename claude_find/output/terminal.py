@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import sys
 from typing import TYPE_CHECKING, Literal, TextIO, TypeAlias
 
@@ -26,6 +25,8 @@ _CODES: dict[Look, str] = {
     "warning": "31",
 }
 _WITHOUT_COLOUR: dict[Look, str] = {"bold": "1", "match": "1;4"}
+# JSON allows these raw, but a terminal would act on them and some line splitters break at them.
+_UNSAFE_IN_JSON = (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
 
 
 class Paint:
@@ -58,8 +59,10 @@ def tell(message: str) -> None:
 def to_json(value: object, indent: int = 0) -> str:
     data = msgspec.json.encode(value)
     text = (msgspec.json.format(data, indent=indent) if indent else data).decode()
-    # JSON allows these raw, but a terminal would act on them and some line splitters break at them.
-    return re.sub("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda found: f"\\u{ord(found[0]):04x}", text)
+    for code in _UNSAFE_IN_JSON:
+        if chr(code) in text:
+            text = text.replace(chr(code), f"\\u{code:04x}")
+    return text
 
 
 def print_json(value: object) -> None:

@@ -9,7 +9,6 @@ import os
 import select
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -132,6 +131,8 @@ class Fzf:
 
     def post(self, action: str) -> bool:
         """Has fzf perform an action. False if it is not listening yet."""
+        import socket
+
         body = action.encode()
         try:
             with socket.socket(socket.AF_UNIX) as connection:

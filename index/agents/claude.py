@@ -366,7 +366,7 @@ def _accounts(payload: _Payload, uuid: str, time: float | None) -> Iterator[Even
         )
     for block in _blocks(payload.content):
         if block.type == "tool_use":
-            yield ToolUse(uuid + block.id, time, payload.model, block.name)
+            yield ToolUse(uuid[-12:] + block.id[-12:], time, payload.model, block.name)
 
 
 def _thread(state: _State, path: str) -> Thread:

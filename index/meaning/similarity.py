@@ -7,7 +7,7 @@ from index.meaning.vectors import SCALE, Vectors, session_key
 from index.sessions.catalog import Catalog
 
 # The best of many chunks is close by luck alone; this takes that back for each factor of e in their number.
-_LUCK = 0.01
+_LUCK = 0.02
 
 
 class Similarity:

@@ -123,7 +123,8 @@ def take_inline_filters(text: str, filters: Filters, now: datetime) -> tuple[Fil
         try:
             filters = filters.with_value(name, value, now)
         except BadQuery:
-            if is_inside:
+            # Nobody mistypes an agent's name as "curl/8.1".
+            if is_inside or (name == "agent" and not value.replace("-", "").isalpha()):
                 return match[0]
             raise
         return " "

@@ -19,7 +19,7 @@ MOST_EXCERPTS = 3
 _LEAD_CHARS = 50
 _REACH_CHARS = 95
 # Excerpts are sought around the first few mentions of the few most telling words.
-_ANCHOR_TERMS = 3
+_ANCHOR_TERMS = 2
 _ANCHORS_PER_TERM = 4
 _TRIES_PER_TERM = 40
 _ROLE_WORTH = {"user": 1.2, "tool": 0.6}

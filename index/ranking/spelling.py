@@ -1,9 +1,8 @@
 """Finds the word that was probably meant, among the words that the history holds."""
 
-from string import ascii_lowercase
-
 from index.ranking.evidence import Evidence
 
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _SHORTEST_WORD = 4
 _TWO_SLIPS_FROM = 8
 _MOST_CONSIDERED = 30
@@ -19,7 +18,7 @@ def correction(word: str, evidence: Evidence) -> str | None:
     # Listing every word would take longer than the search. A slip in the first letter has few enough forms to try.
     forms = evidence.text.forms_starting(word[0])
     first_letter_slips = [word[1:], word[1] + word[0] + word[2:]]
-    first_letter_slips += [letter + rest for letter in ascii_lowercase for rest in (word, word[1:])]
+    first_letter_slips += [letter + rest for letter in _LETTERS for rest in (word, word[1:])]
     forms += [form for form in first_letter_slips if evidence.text.has_form(form)]
     most_slips = 2 if len(word) >= _TWO_SLIPS_FROM else 1
     near = process.extract(word, forms, scorer=OSA.distance, score_cutoff=most_slips, limit=None)

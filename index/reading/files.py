@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import BinaryIO
 
 from index.reading.model import Stamp, Unreadable
@@ -50,13 +51,13 @@ class Scan:
         files: dict[str, Stamp] = {}
         folders: dict[str, str] = {}
         for entry in self._entries(path):
-            name = entry.name.removesuffix(COMPRESSED)
+            name = entry.name
             try:
                 if not name.isascii() and name != name.encode(errors="replace").decode():
                     self.problems[entry.path.encode(errors="replace").decode()] = "its name is not UTF-8"
                 elif entry.is_dir():
-                    folders[entry.name] = entry.path
-                elif name.endswith(suffixes) and name not in files:
+                    folders[name] = entry.path
+                elif (name := name.removesuffix(COMPRESSED)).endswith(suffixes) and name not in files:
                     status = entry.stat()
                     if stat.S_ISREG(status.st_mode):
                         files[name] = Stamp(entry.path, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
@@ -83,7 +84,7 @@ class Scan:
             self._visited.add(identity)
             with os.scandir(path) as entries:
                 # Real folders come before links to them, and plain files before their compressed twins.
-                return sorted(entries, key=lambda entry: (entry.is_symlink(), entry.name))
+                return sorted(sorted(entries, key=attrgetter("name")), key=os.DirEntry.is_symlink)
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from index.store.entries import Entry, SessionIndex
+from index.store.hashes import path_sha256
 from index.store.homes import Home, is_excluded
 
 # A title that this many unrelated sessions have, numbers aside, is a template's.
@@ -13,14 +14,14 @@ _TEMPLATE_FROM = 3
 
 
 class Session:
-    __slots__ = ("agent", "directory", "entry", "home", "id", "inherited_rows", "parent", "place", "subagents", "title")
-
     def __init__(self, home: Home, entry: Entry) -> None:
         self.home = home
         self.entry = entry
         self.agent = home.agent
         self.id = entry.thread.session_id
         self.directory = entry.thread.directory
+        self.last_active = entry.last_active or entry.thread.created or self.modified
+        self.started = entry.started or entry.thread.created or self.last_active
         self.title = entry.thread.generated_title or entry.thread.name or ""
         self.subagents: list[Entry] = []
         self.parent: Session | None = None
@@ -46,14 +47,6 @@ class Session:
     def modified(self) -> float:
         files = self.entry.source.files
         return files[0].mtime_ns / 1e9 if files else self.entry.last_active or 0.0
-
-    @property
-    def last_active(self) -> float:
-        return self.entry.last_active or self.entry.thread.created or self.modified
-
-    @property
-    def started(self) -> float:
-        return self.entry.started or self.entry.thread.created or self.last_active
 
     def wrote(self) -> list[str]:
         """The files that this session, not its parent, wrote or edited."""
@@ -119,10 +112,8 @@ def _find_hashed_directories(threads: list[Session]) -> None:
     hashed = [thread for thread in threads if not thread.directory and thread.entry.thread.directory_sha256]
     if not hashed:
         return
-    from hashlib import sha256
-
     known = {thread.directory for thread in threads if thread.directory} | {current_directory()}
-    by_hash = {sha256(os.fsencode(directory)).hexdigest(): directory for directory in known}
+    by_hash = {path_sha256(directory): directory for directory in known}
     for thread in hashed:
         thread.directory = by_hash.get(thread.entry.thread.directory_sha256 or "")
 
@@ -153,7 +144,7 @@ def _link_forks(sessions: list[Session]) -> None:
     for session in sessions:
         if session.entry.started:
             by_start[session.agent, session.directory, session.entry.started].append(session)
-        if parent := by_id.get((session.agent, session.entry.thread.forked_from or "")):
+        if (named := session.entry.thread.forked_from) and (parent := by_id.get((session.agent, named))):
             _link(session, parent)
     for family in (family for family in by_start.values() if len(family) > 1):
         family.sort(key=lambda s: (bool(s.entry.thread.forked_from), s.entry.thread.created or 0, s.last_active, s.id))
@@ -175,14 +166,18 @@ def _link(fork: Session, parent: Session) -> None:
 
 
 def _choose_titles(sessions: list[Session]) -> None:
-    untitled = [session for session in sessions if not session.title]
-    patterns = [
-        [title.encode().translate(None, b"0123456789") for title in session.entry.titles] for session in untitled
-    ]
-    uses = Counter(
-        pattern for session, own in zip(untitled, patterns, strict=True) if not session.parent for pattern in own
-    )
-    for session, own in zip(untitled, patterns, strict=True):
-        titles = session.entry.titles or [f"Session {session.id[:8]}"]
-        particular = (title for title, pattern in zip(titles, own, strict=False) if uses[pattern] < _TEMPLATE_FROM)
-        session.title = next(particular, titles[0])
+    """Each takes its first candidate that is no template's; and if all are, its first."""
+    undecided = [session for session in sessions if not session.title]
+    for session in undecided:
+        session.title = session.entry.titles[0] if session.entry.titles else f"Session {session.id[:8]}"
+    choice = 0
+    while undecided := [session for session in undecided if len(session.entry.titles) > choice]:
+        patterns = [session.entry.titles[choice].encode().translate(None, b"0123456789") for session in undecided]
+        uses = Counter([pattern for session, pattern in zip(undecided, patterns, strict=True) if not session.parent])
+        templated = []
+        for session, pattern in zip(undecided, patterns, strict=True):
+            if uses[pattern] < _TEMPLATE_FROM:
+                session.title = session.entry.titles[choice]
+            else:
+                templated.append(session)
+        undecided, choice = templated, choice + 1

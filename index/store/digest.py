@@ -10,9 +10,9 @@ from msgspec import Raw, Struct
 
 from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
 from index.reading.values import argument_text
-from index.store.disk import stable_hash
 from index.store.documents import Document, Ledger, Passage, heading_document, pack, passage_document
 from index.store.entries import Entry, Gist
+from index.store.hashes import stable_hash
 from index.text.plain import head_and_tail, one_line, strip_escapes
 from index.text.sampling import TurnPool
 from index.text.secrets import mask, mask_private_keys
@@ -48,6 +48,8 @@ class Digest(Struct):
     first_reply: str = ""
     first_outcome: str = ""
     last_reply: str = ""
+    settled_titles: list[str] = []
+    """Set once no later turn can change them."""
     wrote: dict[str, int] = {}
     model_calls: dict[str, Usage] = {}
     tool_calls: dict[str, ToolUse] = {}
@@ -68,10 +70,12 @@ class Digest(Struct):
 
     def finish(self, number: int, source: Source, continuable: bool) -> tuple[Entry, list[Document]]:
         """The entry, with the documents of the open passage and of the heading."""
+        titles = self.settled_titles or candidate_titles(self.first_prompts, [self.first_outcome, self.first_reply])
+        if len(self.first_prompts) == _TITLE_PROMPTS and self.first_reply:
+            self.settled_titles = titles
         checkpoint = self._checkpoint() if continuable else b""
         documents = [self._close_passage()] if self.passage_chars else []
         thread = _masked(self.reading.thread)
-        titles = candidate_titles(self.first_prompts, [self.first_outcome, self.first_reply, self.last_reply])
         wrote = {_absolute(path, thread.directory): row for path, row in self.wrote.items()}
         titles = titles or _last_resort_title(self.first_reply, wrote)
         sample = self.pool.sample()

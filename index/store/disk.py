@@ -1,10 +1,7 @@
-"""Owner-only folders, atomic writes, and hashes that are the same in every process."""
+"""Owner-only folders and atomic writes."""
 
 import contextlib
 import os
-from hashlib import blake2b
-
-import msgspec
 
 TEMPORARY_SUFFIX = ".tmp"
 
@@ -30,8 +27,3 @@ def replace_file(path: str, data: bytes) -> None:
     finally:
         with contextlib.suppress(OSError):
             os.unlink(temporary)
-
-
-def stable_hash(value: object) -> int:
-    """63 bits, of anything that msgspec can encode."""
-    return int.from_bytes(blake2b(msgspec.msgpack.encode(value), digest_size=8).digest()) >> 1

@@ -8,7 +8,7 @@ from msgspec import Struct
 from index.agents import AGENTS
 from index.reading.files import COMPRESSED, Scan, describe, stamp_of
 from index.reading.model import READ_ERRORS, Source
-from index.store.disk import stable_hash
+from index.store.hashes import stable_hash
 
 
 class Home(Struct, frozen=True):

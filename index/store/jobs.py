@@ -1,7 +1,7 @@
 """Reading one source, from the start or from where the last reading stopped."""
 
-import hashlib
 import os
+import zlib
 from collections.abc import Iterator
 
 import msgspec
@@ -11,15 +11,15 @@ from index.agents import AGENTS
 from index.reading.files import COMPRESSED, describe, open_bytes
 from index.reading.model import READ_ERRORS, Reading, Source, StartOver, Thread
 from index.store.digest import Digest
-from index.store.disk import stable_hash
 from index.store.documents import Document, unpack
 from index.store.entries import CacheDamaged, Entry
+from index.store.hashes import path_sha256, stable_hash
 from index.store.homes import is_excluded
 
 # A smaller file is read again in less time than its checkpoint is worth in space.
 CONTINUE_FROM_BYTES = 4_000_000
-# Whether a file has only grown is judged by all of its bytes up to this size, and beyond it by evenly spread blocks.
-_HASHED_BYTES = 8_000_000
+# Whether a file has only grown is judged by this much of it, in evenly spread blocks.
+_HASHED_BYTES = 4_000_000
 _HASHED_BLOCKS = 128
 _STEP_DOCUMENTS = 40
 
@@ -121,20 +121,19 @@ def _thread_of(job: Job) -> Thread:
 
 
 def _is_excluded(thread: Thread, patterns: list[str]) -> bool:
-    hashes = [hashlib.sha256(os.fsencode(pattern)).hexdigest() for pattern in patterns]
+    hashes = [path_sha256(pattern) for pattern in patterns]
     return is_excluded(thread.directory, patterns) or thread.directory_sha256 in hashes
 
 
 def _content_hash(path: str, size: int) -> int | None:
     """Of the file's first `size` bytes, and of which file it is: an editor that saves it makes a new one."""
     block = min(size, _HASHED_BYTES) // _HASHED_BLOCKS + 1
-    digest = hashlib.sha1(usedforsecurity=False)
     try:
         with open_bytes(path) as file:
-            digest.update(str(os.fstat(file.fileno()).st_ino).encode())
+            checksum = zlib.crc32(str(os.fstat(file.fileno()).st_ino).encode())
             for place in range(_HASHED_BLOCKS):
                 os.lseek(file.fileno(), max(size - block, 0) * place // (_HASHED_BLOCKS - 1), os.SEEK_SET)
-                digest.update(os.read(file.fileno(), min(block, size)))
+                checksum = zlib.crc32(os.read(file.fileno(), min(block, size)), checksum)
     except READ_ERRORS:
         return None
-    return int.from_bytes(digest.digest()[:7])
+    return checksum

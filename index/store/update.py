@@ -7,9 +7,9 @@ import msgspec
 import tantivy
 
 from index.reading.model import Source
-from index.store.disk import stable_hash
 from index.store.entries import Entry, HomeIndex, SessionIndex
 from index.store.fulltext import FullText
+from index.store.hashes import stable_hash
 from index.store.homes import Listing
 from index.store.jobs import Job, Step, has_only_grown, run
 from index.store.writer import TextWriter

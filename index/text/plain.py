@@ -26,7 +26,8 @@ def plain(text: str) -> str:
 
 def one_line(text: str, limit: int | None = None) -> str:
     """`plain`, on a single line of at most `limit` characters."""
-    line = " ".join(plain(text if limit is None else text[: limit * 8]).split())
+    line = " ".join((text if limit is None else text[: limit * 8]).split())
+    line = line if line.isprintable() else " ".join(plain(line).split())
     if limit is None or len(line) <= limit:
         return line
     cut = line.rfind(" ", limit * 2 // 3, limit)

@@ -174,7 +174,7 @@ def test_a_deleted_current_directory_does_not_stop_a_search(known, home, find):
 @pytest.mark.parametrize(
     "module",
     [
-        pytest.param("msgspec", marks=pytest.mark.xfail(strict=True, reason="main() imports outside any handler")),
+        "msgspec",
         "numpy",
     ],
 )

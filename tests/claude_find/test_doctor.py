@@ -96,6 +96,7 @@ def test_everything_skipped_is_counted(cli, report, shop, session):
     session().record(type="mode")
     session("/elsewhere", shop.id).turn("a duplicate")
     session("/work/secret").turn("private")
+    assert report()["skipped"]["orphan_subagents"] == 1
     configure('exclude_projects = ["secret"]')
     os.mkfifo(pipe := shop.path.with_name("\x1b[31mpipe.jsonl"))
 
@@ -104,8 +105,8 @@ def test_everything_skipped_is_counted(cli, report, shop, session):
         "lines": [{"path": str(shop.path), "reason": "damaged line", "count": 2}],
         "stubs": 1,
         "duplicates": 1,
-        "orphan_subagents": 1,
-        "excluded": 1,
+        "orphan_subagents": 0,
+        "excluded": 2,
     }
     prose = cli("doctor").out
     assert "2 × damaged line" in prose

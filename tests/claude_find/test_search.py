@@ -88,10 +88,7 @@ def test_filters_apply_before_the_shortlist_is_cut(find, session):
         "cannot open file:///srv/pelican.txt",
         "error: unknown option '--pelican' (see \"git help: usage)",
         "pelican.cpp:12: no match for project::build",
-        pytest.param(
-            "403 from pelican for user agent:curl/8.1",
-            marks=pytest.mark.xfail(strict=True, reason="agent:curl/8.1 is taken for a filter, and refused"),
-        ),
+        "403 from pelican for user agent:curl/8.1",
     ],
 )
 def test_a_pasted_error_finds_its_session(find, session, pasted):
