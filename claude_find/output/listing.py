@@ -14,7 +14,10 @@ _NARROWEST_TITLE = 16
 
 def headline(session: Session) -> str:
     """The title, led by the name that the person gave it."""
-    return f"{session.name}: {session.title}" if session.name and session.name != session.title else session.title
+    name, title = session.name, session.title
+    if name == title and " " not in title:  # A one-word name says too little by itself.
+        title = "".join(session.entry.titles[:1]) or title
+    return f"{name}: {title}" if name and name != title else title
 
 
 def session_row(session: Session, records: Records, paint: Paint, width: int, when: str | None = None) -> str:

@@ -51,7 +51,7 @@ def fzf_options(query: str, can_rerank: bool) -> list[str]:
         *("--delimiter=\t", "--with-nth=2..", "--accept-nth=1", "--print-query", "--gutter= ", "--ellipsis=…"),
         *("--prompt=find> ", f"--query={query}", f"--header-lines={STATUS_LINES}"),
         *(f"--footer={'  '.join(keys)}", "--footer-border=none", f"--preview={asking('preview', '{1}')}"),
-        f"--preview-window=right,{_PREVIEW_PERCENT}%,wrap,border-left,<{threshold}(down,50%,border-top)",
+        f"--preview-window=right,{_PREVIEW_PERCENT}%,wrap,noinfo,border-left,<{threshold}(down,50%,border-top)",
         "--wrap-sign=",
         f"--color={_NO_COLOURS if os.environ.get('NO_COLOR') else _COLOURS}",
         *(f"--bind={binding}" for binding in bindings),

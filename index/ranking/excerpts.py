@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate, chain, islice
+from itertools import accumulate, islice
 from os.path import commonprefix
 
 from msgspec import Struct
@@ -98,16 +98,18 @@ class Matcher:
 
     def _windows(self, text: str, lowered: str, places: list[int] | None, starts: list[int]) -> list[_Window]:
         present = [(term, self._probes[term][0]) for term in self._by_worth if self._probes[term][0] in lowered]
-        mentions = (list(islice(self._mentions(text, lowered, term, places), _ANCHORS_PER_TERM)) for term, _ in present)
-        windows = []
-        for anchor, _ in chain.from_iterable(islice(filter(None, mentions), _ANCHOR_TERMS)):
-            message = bisect_right(starts, anchor) - 1
-            start = max(starts[message], anchor - _REACH_CHARS)
-            end = min(starts[message + 1], anchor + _REACH_CHARS)
-            near = lowered[start:end] if places is None else fold(text[start:end])
-            found = {term: position for term, probe in present if (position := near.find(probe)) >= 0}
-            terms = list(found) or [present[0][0]]  # A literal can be longer than the window.
-            windows.append(_Window(message, start + min(found.values(), default=anchor - start), terms))
+        windows: list[_Window] = []
+        for done, (anchor_term, _) in enumerate(present):
+            if done >= _ANCHOR_TERMS and len({window.message for window in windows}) >= MOST_EXCERPTS:
+                break
+            for anchor, _ in islice(self._mentions(text, lowered, anchor_term, places), _ANCHORS_PER_TERM):
+                message = bisect_right(starts, anchor) - 1
+                start = max(starts[message], anchor - _REACH_CHARS)
+                end = min(starts[message + 1], anchor + _REACH_CHARS)
+                near = lowered[start:end] if places is None else fold(text[start:end])
+                # The anchor is set first because a literal can be longer than the window.
+                found = {anchor_term: anchor - start} | {t: at for t, probe in present if (at := near.find(probe)) >= 0}
+                windows.append(_Window(message, start + min(found.values()), list(found)))
         return windows
 
     def _mentions(self, text: str, lowered: str, term: int, places: list[int] | None) -> Iterator[tuple[int, int]]:

@@ -10,7 +10,7 @@ from rerank.children import Children, Finished
 from rerank.failures import Failure, api_error, quote, unusable_reply
 from rerank.prompt import Prompt
 from rerank.reply import json_values
-from rerank.routes.environment import KEY_VARIABLES, client_environment, subscription_environment
+from rerank.routes.environment import KEY_VARIABLES, client_environment, may_have_stored_key, subscription_environment
 
 LOG_IN = "run `claude auth login`"
 
@@ -35,6 +35,10 @@ VARIABLES = {
     "CLAUDE_CODE_MAX_RETRIES": "1",  # The default spends three minutes on a rejected login.
     "DISABLE_AUTOUPDATER": "1",  # This child may be killed at any moment.
 }
+
+
+class _LoginUnknown(Failure):
+    """The client neither named its login nor said that it has none."""
 
 
 class Client:
@@ -93,7 +97,7 @@ class Client:
         if status is None and finished.status != 0:
             raise _no_answer(finished)
         if status is None:
-            raise Failure(
+            raise _LoginUnknown(
                 "`claude auth status` did not say which login it has; "
                 "run `claude update`, or use --auth claude to re-rank with whichever it is."
             )
@@ -125,7 +129,12 @@ class Subscription(Client):
         return "Claude Code is logged in with a subscription."
 
     def ask(self, prompt: Prompt, model: str, deadline: float) -> object:
-        self._require_subscription(deadline)
+        try:
+            self._require_subscription(deadline)
+        except _LoginUnknown:
+            # A wrapper around `claude` may pass on nothing but the call itself.
+            if may_have_stored_key():
+                raise
         return super().ask(prompt, model, deadline)
 
     def _environment(self) -> dict[str, str]:

@@ -1,6 +1,8 @@
 """The environment that `claude` is started with."""
 
+import contextlib
 import os
+import sys
 from urllib.parse import urlsplit
 
 KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS")
@@ -50,6 +52,24 @@ def subscription_environment(folder: str) -> dict[str, str]:
     if (url := inherited.get("ANTHROPIC_BASE_URL")) and not _is_keyed_gateway(url):
         environment["ANTHROPIC_BASE_URL"] = url
     return environment
+
+
+def may_have_stored_key() -> bool:
+    """Whether there is any place that could hold a key which `subscription_environment` and the flags do not hide."""
+    home = os.environ.get("CLAUDE_CONFIG_DIR")
+    folder = home or os.path.expanduser("~/.claude")
+    # Other systems have a keychain, which cannot be looked into.
+    if sys.platform != "linux" or any(map(os.path.exists, ("/etc/claude-code", f"{folder}/remote-settings.json"))):
+        return True
+    for path in (os.path.join(home or os.path.expanduser("~"), ".claude.json"), f"{folder}/.config.json"):
+        try:
+            with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+                content = file.read()
+                if any(sign in content for sign in (b"primaryApiKey", b"ANTHROPIC_", b"CLAUDE_CODE_USE_")):
+                    return True
+        except OSError:
+            return True
+    return False
 
 
 def _is_keyed_gateway(url: str) -> bool:

@@ -1,5 +1,6 @@
 import json
 import os
+import sys
 
 import pytest
 
@@ -79,7 +80,6 @@ def test_api_key_without_a_key_is_the_subscription(claude, monkeypatch):
         ({"loggedIn": True, "authMethod": "api_key"}, "would be billed"),
         ({"loggedIn": True, "authMethod": "oauth_token"}, "would be billed"),
         ({"loggedIn": True, "authMethod": "claude.ai", "apiProvider": "bedrock"}, "bedrock"),
-        ("Signed in.", "did not say which login"),
     ],
 )
 def test_nothing_is_sent_unless_the_login_is_a_subscription(claude, status, advice):
@@ -88,6 +88,21 @@ def test_nothing_is_sent_unless_the_login_is_a_subscription(claude, status, advi
     assert advice in sentence
     assert check_login("auto") == Login(None, sentence)
     assert claude.calls == []
+
+
+@pytest.mark.parametrize("stored", ['{"primaryApiKey": "x"}', '{"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}'])
+def test_a_client_that_does_not_name_its_login_is_not_called_if_a_key_may_be_stored(claude, home, stored):
+    claude.on_status(stdout="Signed in.")
+    (home / ".claude.json").write_text(stored)
+    assert "did not say which login" in failure(rerank())
+    assert claude.calls == []
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.path.exists("/etc/claude-code"), reason="a key could be stored")
+def test_a_client_that_does_not_name_its_login_is_called_if_no_key_can_be_stored(claude):
+    claude.on_status(stdout="Signed in.")
+    claude.scores(s1=90)
+    assert rerank().judgements["s1"].score == 90
 
 
 def test_no_client():

@@ -1,23 +1,20 @@
-"""Claude Code: `projects/<slug>/<id>.jsonl`, with subagents and the chosen name in a folder beside each file."""
+"""Replays a transcript's lines as events, and works out its name and directory."""
 
 import os
 import re
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import Any
+from collections.abc import Iterator
 
 import msgspec
 from msgspec import Struct
 
-from index.agents.base import Agent, Caller
-from index.reading.files import Scan, plain_name, read_small_text, stamp_of
+from index.agents.claude.records import Block, Detail, Payload, Record, ToolOutcome, blocks_of, text_of
+from index.agents.claude.side_files import NAME_FILE, read_side_file, session_folder
+from index.reading.files import plain_name
 from index.reading.injected import split_user_text
-from index.reading.model import Event, Message, Reading, Source, Stamp, Thread, ToolUse, Usage
-from index.reading.records import decode_object, read_lines
+from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
+from index.reading.records import read_lines
 from index.reading.values import argument_text, epoch, path_argument
 
-_NAME_FILE = "custom-title.json"
-_DEFAULT_RETENTION_DAYS = 30
 _WRITING_TOOLS = frozenset(("Write", "Edit", "MultiEdit", "NotebookEdit"))
 _SUBAGENT_TOOLS = frozenset(("Agent", "Task", "TaskOutput"))
 # Their output only confirms the call, in the same words every time.
@@ -27,154 +24,6 @@ _FRESH_STARTS = ("/clear", "Implement the following plan:")
 _SLUG_CHARS = 200
 _MAX_DIRECTORIES = 50
 _MAX_WAITING = 200
-
-
-class Claude(Agent):
-    name = "claude"
-    label = "Claude Code"
-    home_variable = "CLAUDE_CONFIG_DIR"
-    usual_home = ".claude"
-    skip_permissions_flag = "--dangerously-skip-permissions"
-    retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
-
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
-        _, projects = scan.folder(os.path.join(home, "projects"))
-        for project in projects.values():
-            transcripts, folders = scan.folder(project, ".jsonl")
-            name_files: dict[str, tuple[Stamp, ...]] = {}
-            for session_id, folder in folders.items():
-                files, subfolders = scan.folder(folder, _NAME_FILE)
-                name_files[f"{session_id}.jsonl"] = tuple(files.values())
-                if "subagents" in subfolders:
-                    for stamp in scan.tree(subfolders["subagents"], ".jsonl"):
-                        yield Source(stamp.path, (stamp,))
-            for name, stamp in transcripts.items():
-                yield Source(stamp.path, (stamp, *name_files.get(name, ())))
-
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        state = msgspec.json.decode(reading.memory, type=_State) if reading.memory else _first_state(source.path)
-        try:
-            for record in read_lines(source.path, _Record, reading, reading.offset):
-                if record.type in ("user", "assistant", "attachment", "system"):
-                    yield from _conversation_events(record, state)
-                elif record.type == "queue-operation":
-                    yield from _queued_prompt(record, state)
-                else:
-                    _note_state(record, state)
-        finally:
-            reading.thread = _thread(state, source.path)
-        reading.memory = msgspec.json.encode(state)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        stamp = stamp_of(path)
-        opening = islice(read_lines(stamp.path, _Record, Reading()), 200) if stamp else ()
-        if not stamp or not any(r.type in ("user", "assistant") and r.message and r.sessionId for r in opening):
-            return None
-        before, found, _ = path.rpartition(f"{os.sep}projects{os.sep}")
-        return before if found else self.default_home(os.environ), Source(stamp.path, (stamp,))
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        # An id is only looked for under `projects/`; a transcript kept elsewhere is opened by its path.
-        in_home = os.path.basename(os.path.dirname(os.path.dirname(path))) == "projects"
-        return ["--resume", session_id if in_home else path, *(["--fork-session"] if fork else [])]
-
-    def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        if not environ.get("CLAUDECODE"):
-            return None
-        # An MCP server's variable is stale after /clear; the file of the process that started it is not.
-        process = environ.get("CLAUDE_PID") or os.getppid()
-        parent = _side_file(os.path.join(self.default_home(environ), "sessions", f"{process}.json"))
-        told = environ.get("CLAUDE_CODE_SESSION_ID")
-        return Caller(self.name, told if told and "CLAUDE_PID" in environ else parent.sessionId or told)
-
-    def live_sessions(self, home: str) -> set[str]:
-        files, _ = Scan().folder(os.path.join(home, "sessions"), ".json")
-        processes = (_side_file(stamp.path) for stamp in files.values())
-        return {process.sessionId for process in processes if _is_running(process.pid)}
-
-    def retention_days(self, home: str) -> float:
-        return _side_file(os.path.join(home, "settings.json")).cleanupPeriodDays or _DEFAULT_RETENTION_DAYS
-
-    def companions(self, source: Source) -> list[str]:
-        return [_session_folder(source.path)]
-
-
-class _Block(Struct, gc=False):
-    type: str = ""
-    text: str = ""
-    id: str = ""
-    name: str = ""
-    input: Any = None
-    tool_use_id: str = ""
-    content: "str | list[_Block] | None" = None
-    is_error: bool | None = None
-
-
-class _Tokens(Struct, gc=False):
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cache_creation_input_tokens: int | None = None
-    cache_read_input_tokens: int | None = None
-
-
-class _Payload(Struct, gc=False):
-    id: str = ""
-    model: str = ""
-    content: str | list[_Block | str] | None = None
-    usage: _Tokens | None = None
-
-
-class _Detail(Struct, gc=False):
-    """The few fields wanted from `origin`, `forkedFrom`, `attachment` and `worktreeSession`."""
-
-    type: str = ""
-    kind: str = "human"
-    sessionId: str = ""
-    prompt: str | list[_Block | str] | None = None
-    origin: "_Detail | None" = None
-    originalCwd: str = ""
-
-
-class _ToolOutcome(Struct, gc=False):
-    answers: Any = None
-
-
-class _Record(Struct, gc=False):
-    type: str = ""
-    subtype: str = ""
-    uuid: str = ""
-    timestamp: str | float | None = None
-    cwd: str = ""
-    sessionId: str = ""
-    session_id: str = ""
-    entrypoint: str = ""
-    gitBranch: str | None = None
-    isSidechain: bool = False
-    isMeta: bool = False
-    isCompactSummary: bool = False
-    message: _Payload | None = None
-    origin: _Detail | None = None
-    forkedFrom: _Detail | None = None
-    attachment: _Detail | None = None
-    worktreeSession: _Detail | None = None
-    toolUseResult: _ToolOutcome | str | list[Any] | None = None
-    content: str | list[_Block | str] | None = None
-    operation: str = ""
-    aiTitle: str = ""
-    customTitle: str | None = None
-    summary: str = ""
-    leafUuid: str | None = None
-    relocatedCwd: str = ""
-
-
-class _SideFile(Struct):
-    """The fields wanted from the name file, a running process's file and the settings."""
-
-    customTitle: str = ""
-    by: str = ""
-    pid: int = 0
-    sessionId: str = ""
-    cleanupPeriodDays: float = 0
 
 
 class _State(Struct):
@@ -194,6 +43,21 @@ class _State(Struct):
     absorbed: list[str] = []
 
 
+def read_transcript(source: Source, reading: Reading) -> Iterator[Event]:
+    state = msgspec.json.decode(reading.memory, type=_State) if reading.memory else _first_state(source.path)
+    try:
+        for record in read_lines(source.path, Record, reading, reading.offset):
+            if record.type in ("user", "assistant", "attachment", "system"):
+                yield from _conversation_events(record, state)
+            elif record.type == "queue-operation":
+                yield from _queued_prompt(record, state)
+            else:
+                _note_state(record, state)
+    finally:
+        reading.thread = _thread(state, source.path)
+    reading.memory = msgspec.json.encode(state)
+
+
 def _first_state(path: str) -> _State:
     session_id = plain_name(path).removesuffix(".jsonl")
     parent_folder, nested, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
@@ -201,7 +65,7 @@ def _first_state(path: str) -> _State:
     return _State(Thread(session_id, subagent_of=parent), bool(parent) or session_id.startswith("agent-"))
 
 
-def _conversation_events(record: _Record, state: _State) -> list[Event]:
+def _conversation_events(record: Record, state: _State) -> list[Event]:
     inherited = _note_context(record, state)
     if record.attachment and record.attachment.type != "queued_command":
         return []
@@ -225,7 +89,7 @@ def _conversation_events(record: _Record, state: _State) -> list[Event]:
     return events
 
 
-def _note_context(record: _Record, state: _State) -> bool:
+def _note_context(record: Record, state: _State) -> bool:
     """Takes in the directory, branch and parent. True if the record was copied from the parent."""
     thread = state.thread
     _note_directory(record.cwd, state)
@@ -251,7 +115,7 @@ def _note_directory(directory: str, state: _State) -> None:
         state.directories.append(directory)
 
 
-def _note_state(record: _Record, state: _State) -> None:
+def _note_state(record: Record, state: _State) -> None:
     if record.type == "ai-title" and record.aiTitle:
         state.thread.generated_title = record.aiTitle
     elif record.type == "custom-title" and record.customTitle is not None:
@@ -264,9 +128,9 @@ def _note_state(record: _Record, state: _State) -> None:
         _note_directory(record.worktreeSession.originalCwd, state)
 
 
-def _messages(record: _Record, time: float | None, state: _State) -> list[Message]:
+def _messages(record: Record, time: float | None, state: _State) -> list[Message]:
     if record.type == "system":
-        text = _text_of(record.content)
+        text = text_of(record.content)
         if record.subtype == "away_summary":
             return [Message("summary", text.removesuffix("(disable recaps in /config)").strip(), time)]
         commands = split_user_text(text, time) if record.subtype == "local_command" else ()
@@ -276,8 +140,8 @@ def _messages(record: _Record, time: float | None, state: _State) -> list[Messag
     if not record.message or record.isMeta:
         return []
     if record.isCompactSummary:
-        return [Message("summary", _text_of(record.message.content), time)]
-    blocks = _blocks(record.message.content)
+        return [Message("summary", text_of(record.message.content), time)]
+    blocks = blocks_of(record.message.content)
     if record.type == "assistant":
         return _reply(blocks, time, state) if record.message.model != "<synthetic>" else []
     messages = _prompt(blocks, record.origin, time)
@@ -287,7 +151,7 @@ def _messages(record: _Record, time: float | None, state: _State) -> list[Messag
     return messages
 
 
-def _prompt(blocks: list[_Block], origin: _Detail | None, time: float | None) -> list[Message]:
+def _prompt(blocks: list[Block], origin: Detail | None, time: float | None) -> list[Message]:
     """Each block is judged alone; the typed ones are then one turn."""
     messages = [message for block in blocks if block.text for message in split_user_text(block.text, time)]
     typed = [message for message in messages if message.role == "user" and message.kind == "text"]
@@ -299,7 +163,7 @@ def _prompt(blocks: list[_Block], origin: _Detail | None, time: float | None) ->
     return messages
 
 
-def _reply(blocks: list[_Block], time: float | None, state: _State) -> list[Message]:
+def _reply(blocks: list[Block], time: float | None, state: _State) -> list[Message]:
     messages = []
     for block in blocks:
         if block.type == "tool_use":
@@ -313,11 +177,11 @@ def _reply(blocks: list[_Block], time: float | None, state: _State) -> list[Mess
     return messages
 
 
-def _tool_result(block: _Block, outcome: object, time: float | None, state: _State) -> list[Message]:
+def _tool_result(block: Block, outcome: object, time: float | None, state: _State) -> list[Message]:
     tool = state.open_calls.pop(block.tool_use_id, "")
-    if isinstance(outcome, _ToolOutcome) and (answers := argument_text(outcome.answers)):
+    if isinstance(outcome, ToolOutcome) and (answers := argument_text(outcome.answers)):
         return [Message("user", answers, time, "answer")]
-    text = _text_of(block.content)
+    text = text_of(block.content)
     if text.startswith(_REJECTION):
         said = text.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0].strip()
         return [Message("user", said, time, "answer")] if said else []
@@ -328,9 +192,9 @@ def _tool_result(block: _Block, outcome: object, time: float | None, state: _Sta
     return [Message("tool", text, time, "report" if tool in _SUBAGENT_TOOLS else "result", tool)] if text else []
 
 
-def _queued_prompt(record: _Record, state: _State) -> list[Message]:
+def _queued_prompt(record: Record, state: _State) -> list[Message]:
     """A prompt typed mid-turn. Older clients record it only here: it is removed from the queue as it is delivered."""
-    text = _text_of(record.content)
+    text = text_of(record.content)
     if record.operation == "enqueue":
         state.queue = [*state.queue[-_MAX_WAITING:], text]
     elif record.operation == "popAll":
@@ -343,17 +207,17 @@ def _queued_prompt(record: _Record, state: _State) -> list[Message]:
     return []
 
 
-def _attached_prompt(attachment: _Detail, time: float | None, state: _State) -> list[Message]:
-    text = _text_of(attachment.prompt)
+def _attached_prompt(attachment: Detail, time: float | None, state: _State) -> list[Message]:
+    text = text_of(attachment.prompt)
     if text in state.absorbed:
         state.absorbed.remove(text)
         return []
     if text in state.queue:
         state.queue[state.queue.index(text)] = ""
-    return _prompt(_blocks(attachment.prompt), attachment.origin, time)
+    return _prompt(blocks_of(attachment.prompt), attachment.origin, time)
 
 
-def _accounts(payload: _Payload, uuid: str, time: float | None) -> Iterator[Event]:
+def _accounts(payload: Payload, uuid: str, time: float | None) -> Iterator[Event]:
     if tokens := payload.usage:
         yield Usage(
             payload.id or uuid,
@@ -364,7 +228,7 @@ def _accounts(payload: _Payload, uuid: str, time: float | None) -> Iterator[Even
             tokens.cache_creation_input_tokens or 0,
             tokens.output_tokens or 0,
         )
-    for block in _blocks(payload.content):
+    for block in blocks_of(payload.content):
         if block.type == "tool_use":
             yield ToolUse(uuid[-12:] + block.id[-12:], time, payload.model, block.name)
 
@@ -374,7 +238,7 @@ def _thread(state: _State, path: str) -> Thread:
     # Older clients put other sessions' summaries in a file too; the leaf says whose each is.
     own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or leaf in state.seen]
     thread.generated_title = thread.generated_title or (own_summaries[-1] if own_summaries else None)
-    name_file = _side_file(os.path.join(_session_folder(path), _NAME_FILE))
+    name_file = read_side_file(os.path.join(session_folder(path), NAME_FILE))
     name = thread.name or name_file.customTitle
     if name == name_file.customTitle:
         made_up = name_file.by == "auto"
@@ -399,34 +263,3 @@ def _directory(state: _State, path: str) -> str | None:
 def _slug(directory: str) -> str:
     """Without the hash that follows a long one. The client counts in UTF-16, so an emoji is two dashes."""
     return re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", directory)[:_SLUG_CHARS]
-
-
-def _blocks(content: str | list[_Block | str] | list[_Block] | None) -> list[_Block]:
-    items = [content] if isinstance(content, str) else content or []
-    return [_Block("text", item) if isinstance(item, str) else item for item in items]
-
-
-def _text_of(content: str | list[_Block | str] | list[_Block] | None) -> str:
-    return content if isinstance(content, str) else "\n".join([block.text for block in _blocks(content) if block.text])
-
-
-def _session_folder(path: str) -> str:
-    return os.path.join(os.path.dirname(path), plain_name(path).removesuffix(".jsonl"))
-
-
-def _side_file(path: str) -> _SideFile:
-    return decode_object(read_small_text(path) or "{}", _SideFile, Reading()) or _SideFile()
-
-
-def _is_running(pid: int) -> bool:
-    if not 0 < pid < 2**31:
-        return False
-    if os.name == "nt":
-        import psutil
-
-        return psutil.pid_exists(pid)
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return isinstance(error, PermissionError)
-    return True

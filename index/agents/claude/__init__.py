@@ -1,0 +1,90 @@
+"""Claude Code: `projects/<slug>/<id>.jsonl`, with subagents and the chosen name in a folder beside each file."""
+
+import os
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from index.agents.base import Agent, Caller
+from index.agents.claude.side_files import NAME_FILE, read_side_file, session_folder
+from index.reading.files import Scan, stamp_of
+from index.reading.model import Event, Reading, Source, Stamp
+from index.reading.records import read_lines
+
+_DEFAULT_RETENTION_DAYS = 30
+
+
+class Claude(Agent):
+    name = "claude"
+    label = "Claude Code"
+    home_variable = "CLAUDE_CONFIG_DIR"
+    usual_home = ".claude"
+    skip_permissions_flag = "--dangerously-skip-permissions"
+    retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
+
+    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+        _, projects = scan.folder(os.path.join(home, "projects"))
+        for project in projects.values():
+            transcripts, folders = scan.folder(project, ".jsonl")
+            name_files: dict[str, tuple[Stamp, ...]] = {}
+            for session_id, folder in folders.items():
+                files, subfolders = scan.folder(folder, NAME_FILE)
+                name_files[f"{session_id}.jsonl"] = tuple(files.values())
+                if "subagents" in subfolders:
+                    for stamp in scan.tree(subfolders["subagents"], ".jsonl"):
+                        yield Source(stamp.path, (stamp,))
+            for name, stamp in transcripts.items():
+                yield Source(stamp.path, (stamp, *name_files.get(name, ())))
+
+    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+        from index.agents.claude.replay import read_transcript
+
+        return read_transcript(source, reading)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        from index.agents.claude.records import Record
+
+        stamp = stamp_of(path)
+        opening = islice(read_lines(stamp.path, Record, Reading()), 200) if stamp else ()
+        if not stamp or not any(r.type in ("user", "assistant") and r.message and r.sessionId for r in opening):
+            return None
+        before, found, _ = path.rpartition(f"{os.sep}projects{os.sep}")
+        return before if found else self.default_home(os.environ), Source(stamp.path, (stamp,))
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        # An id is only looked for under `projects/`; a transcript kept elsewhere is opened by its path.
+        in_home = os.path.basename(os.path.dirname(os.path.dirname(path))) == "projects"
+        return ["--resume", session_id if in_home else path, *(["--fork-session"] if fork else [])]
+
+    def caller(self, environ: Mapping[str, str]) -> Caller | None:
+        if not environ.get("CLAUDECODE"):
+            return None
+        # An MCP server's variable is stale after /clear; the file of the process that started it is not.
+        process = environ.get("CLAUDE_PID") or os.getppid()
+        parent = read_side_file(os.path.join(self.default_home(environ), "sessions", f"{process}.json"))
+        told = environ.get("CLAUDE_CODE_SESSION_ID")
+        return Caller(self.name, told if told and "CLAUDE_PID" in environ else parent.sessionId or told)
+
+    def live_sessions(self, home: str) -> set[str]:
+        files, _ = Scan().folder(os.path.join(home, "sessions"), ".json")
+        processes = (read_side_file(stamp.path) for stamp in files.values())
+        return {process.sessionId for process in processes if _is_running(process.pid)}
+
+    def retention_days(self, home: str) -> float:
+        return read_side_file(os.path.join(home, "settings.json")).cleanupPeriodDays or _DEFAULT_RETENTION_DAYS
+
+    def companions(self, source: Source) -> list[str]:
+        return [session_folder(source.path)]
+
+
+def _is_running(pid: int) -> bool:
+    if not 0 < pid < 2**31:
+        return False
+    if os.name == "nt":
+        import psutil
+
+        return psutil.pid_exists(pid)
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True

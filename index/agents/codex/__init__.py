@@ -1,0 +1,89 @@
+"""Codex CLI: one rollout file for each thread, and one more for each time the thread was rewound."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from index.agents.base import Agent, Caller
+from index.agents.codex.names import names_in_database, names_in_log
+from index.agents.codex.rollouts import TREES, ancestors_of, ids_in_name, is_rollout, thread_files
+from index.reading.database import with_log
+from index.reading.files import Scan, describe, stamp_of
+from index.reading.model import READ_ERRORS, Event, Message, Reading, Source
+from index.reading.places import folder_above, names_in, same_folder
+
+_NAME_LOG = "session_index.jsonl"
+
+
+class Codex(Agent):
+    name = "codex"
+    label = "Codex"
+    home_variable = "CODEX_HOME"
+    usual_home = ".codex"
+    skip_permissions_flag = "--dangerously-bypass-approvals-and-sandbox"
+
+    def shared_files(self, home: str) -> list[str]:
+        return [os.path.join(home, _NAME_LOG), *(file for path in self._databases(home) for file in with_log(path))]
+
+    def read_shared(self, home: str) -> dict[str, str]:
+        """Names by thread id. Under its path, why a file of names could not be read."""
+        shared: dict[str, str] = {}
+        readers = [(path, names_in_database) for path in self._databases(home)]
+        for path, read_names in (*readers, (os.path.join(home, _NAME_LOG), names_in_log)):
+            try:
+                shared.update(read_names(path))
+            except READ_ERRORS as error:
+                shared[path] = describe(error)
+        return shared
+
+    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+        scan.problems.update({path: shared[path] for path in self.shared_files(home) if path in shared})
+        for files in thread_files(home, scan):
+            yield Source(files[0].path, files, detail=shared.get(ids_in_name(files[0].path)[0], ""))
+
+    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+        from index.agents.codex.replay import read_thread
+
+        yield from read_thread(source.files, reading)
+        thread = reading.thread
+        thread.name = source.detail or thread.name
+        thread.archived = os.path.basename(os.path.dirname(source.path)) == "archived_sessions"
+
+    def read_whole(self, source: Source, reading: Reading) -> Iterator[Event]:
+        from index.agents.codex.replay import read_thread
+
+        for files, cut in reversed(ancestors_of(source.files)):
+            with suppress(*READ_ERRORS):
+                for event in read_thread(files, Reading(), cut):
+                    if isinstance(event, Message):
+                        event.inherited = True
+                        yield event
+        yield from self.read(source, reading)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        stamp = stamp_of(path)
+        if not stamp or not is_rollout(stamp.path):
+            return None
+        home = folder_above(path, *TREES)
+        for source in self.discover(home, self.read_shared(home), Scan()):
+            if any(file.path == os.path.abspath(stamp.path) for file in source.files):
+                return home, source
+        return home, Source(stamp.path, (stamp,))
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        return ["fork" if fork else "resume", *(["--"] if session_id.startswith("-") else []), session_id]
+
+    def caller(self, environ: Mapping[str, str]) -> Caller | None:
+        # Inside a subagent only the first of these names the session.
+        session_id = environ.get("CODEX_SESSION_ID") or environ.get("CODEX_THREAD_ID")
+        return Caller(self.name, session_id) if session_id or environ.get("CODEX_SANDBOX") else None
+
+    def companions(self, source: Source) -> list[str]:
+        return [file.path for files, _ in ancestors_of(source.files) for file in files]
+
+    def _databases(self, home: str) -> list[str]:
+        """The newest version of the threads database, if there is one."""
+        moved = os.environ.get("CODEX_SQLITE_HOME")
+        folder = os.path.abspath(moved) if moved and same_folder(home, self.default_home(os.environ)) else home
+        names = sorted(names_in(folder, "state_", ".sqlite"), key=len)
+        return [os.path.join(folder, name) for name in names[-1:]]
