@@ -10,15 +10,15 @@ from index.reading.passes import opening_records
 from index.reading.places import folder_above
 
 TREES = ("sessions", "archived_sessions")
-_ID_LENGTH = 36
+ID_LENGTH = 36
 UNCUT = float("inf")
 
 
 def ids_in_name(path: str) -> tuple[str, str]:
     """The thread's id and the rollout's, from the file's name. They differ in a file that a rewind began."""
     stem = plain_name(path).rpartition(".")[0]
-    rollout_id, before = stem[-_ID_LENGTH:], stem[:-_ID_LENGTH]
-    return before[-_ID_LENGTH - 1 : -1] if before.endswith("_") else rollout_id, rollout_id
+    rollout_id, before = stem[-ID_LENGTH:], stem[:-ID_LENGTH]
+    return before[-ID_LENGTH - 1 : -1] if before.endswith("_") else rollout_id, rollout_id
 
 
 def thread_files(home: str, scan: Scan) -> Iterator[tuple[Stamp, ...]]:
