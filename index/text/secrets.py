@@ -22,31 +22,43 @@ _PREFIXED_TOKENS = (
     r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
     r"(?<![_-])eyJ[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",  # JWT
 )
-_TOKEN = re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}}))(?:{'|'.join(_PREFIXED_TOKENS)})")
 _SHORTEST_TOKEN = 20
-
-# What follows a telling word: the rest of its name, an assignment, and the value.
-_ASSIGNED = re.compile(
-    r"""[\w-]{0,24}\\?["']?[ \t]{0,8}(?:=>|:=|[:=])[ \t]{0,8}"""
-    r"""(?:\\?["'](?P<quoted>[^"'\\\n]{6,400})\\?["']|(?P<bare>[^\s"'`,;&<>(){}\[\]\\]{6,400})(?![^\s"'`,;&<>)}\]\\]))"""
+_TOKEN = re.compile(
+    rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}}))(?:{'|'.join(_PREFIXED_TOKENS)}|(?P<unknown>[A-Za-z0-9]{{28,}}+))"
 )
-_SPOKEN = re.compile(r"(?: is)? (?P<bare>(?=[^\s]*\d)(?=[^\s]*[A-Za-z])[^\s\"'`,;()]{8,200})")
-_AFTER_SCHEME = re.compile(r"(?P<bare>(?=[^\s]*[\d=])[A-Za-z0-9._~+/=-]{12,})")
-_URL_PASSWORD = re.compile(r"[^\s/:@]{0,200}:(?P<bare>[^\s/]{1,200})@")
-_WEBHOOK = re.compile(r"(?P<bare>[A-Za-z0-9/_-]{20,})")
+# Words such as "Get" and "Author" make up nine tenths of a camelCase name, and a quarter of random text.
+_MOST_WORDS_IN_RANDOM = 0.6
+
+# What may follow a telling word. Each pattern's last group is the value.
+_ASSIGNED = re.compile(
+    r"""[\w-]{0,24}\\?["'*`]{0,2}[ \t]{0,8}(?:=>|:=|[:=]|(?<=\w)>)\*{0,2}[ \t]{0,8}"""
+    r"""(?:\\?["'`](?P<quoted>(?! )[^"'`\\\n]{6,400})\\?["'`]"""
+    r"""|(?P<bare>[^\s"'`,;&<>(){}\[\]\\]{6,400})(?![^\s"'`,;&<>)}\]\\]))"""
+)
+_SPOKEN = re.compile(r"""(?:word|wd|phrase|s)?(?: is)? ["'`]?(?P<spoken>(?=\S{0,200}\d)[^\s"'`,;()]{8,200})""")
+_AFTER_SCHEME = re.compile(r"(?P<certain>(?=\S{0,200}[\d=])[A-Za-z0-9._~+/=-]{12,})")
 _AFTER_WORD = {
-    b"passw": (_ASSIGNED, re.compile(r"(?:ord|d)" + _SPOKEN.pattern)),
-    b"passphrase": (_ASSIGNED,),
-    b"_pass": (re.compile(r"(?=\W)" + _ASSIGNED.pattern),),
-    b"secret": (_ASSIGNED,),
-    b"token": (_ASSIGNED,),
-    b"key": (re.compile(r"(?=\W)" + _ASSIGNED.pattern),),
+    b"pass": (_ASSIGNED, _SPOKEN, re.compile(r"(?<=sshpass) -p ?[\"']?(?P<certain>[^\s\"']{4,200})")),
+    b"_pwd": (_ASSIGNED,),
+    b"secret": (_ASSIGNED, _SPOKEN),
+    b"token": (_ASSIGNED, _SPOKEN),
+    b"key": (_ASSIGNED, _SPOKEN),
+    b"credential": (_ASSIGNED,),
+    b"cookie: ": (re.compile(r"[\w.-]{1,40}=(?P<certain>[^\s\"']{12,400}(?:; [^\s\"']{3,400}){0,20})"),),
     b"bearer ": (_AFTER_SCHEME,),
     b": basic ": (_AFTER_SCHEME,),
-    b"://": (_URL_PASSWORD,),
-    b".slack.com/services/": (_WEBHOOK,),
+    b"sk-ant-": (re.compile(r"(?P<certain>[\w-]{8,})"),),
+    b" -u ": (re.compile(r"[\"']?[A-Za-z][\w.@-]{0,60}(?::| -p(?! ))[\"']?(?P<certain>(?!//)[^\s\"']{6,200})"),),
+    b"://": (
+        re.compile(r'[^\s/:@"]{0,200}:(?P<certain>[^\s/"]{1,200})@'),
+        re.compile(r"(?P<certain>\w{20,200})@"),
+        re.compile(r"hooks\.slack\.com/services/(?P<certain>[A-Za-z0-9/_-]{20,})"),
+    ),
 }
-_ALWAYS_SECRET_AFTER = (b"passw", b"passphrase", b"bearer ", b": basic ", b"://", b".slack.com/services/")
+_PASSWORD_NAME = re.compile(r"(?i)pass(?:w(?:or)?d|phrase)|_p(?:ass|wd)$")
+_SECRET_NAME = re.compile(r"(?i:secret|(?:api|access|auth|private|secret)[_-]?(?:key|token))$|[A-Z]_(?:KEY|TOKEN)$")
+_ORDINARY_NAME = re.compile(r"(?i)key(?![a-z])|secret|token|credential")
+_HAS_A_WORD = re.compile(r"(?:^|[-_.:/])[A-Z]?[a-z]{4,}(?:$|[-_.:/])|\.[A-Z][a-z]{3}")
 # Code, placeholders and settings that sit where a secret might.
 _NOT_A_VALUE = re.compile(r"[$<\[{%*/~]|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|(?:string|boolean|password|undefined|required)$")
 
@@ -75,7 +87,10 @@ def mask(text: str) -> str:
 
 def mask_private_keys(text: str) -> str:
     """The one kind of secret that spans lines."""
-    return re.sub(_PRIVATE_KEY_END, MASK, re.sub(_PRIVATE_KEY, MASK, text)) if "PRIVATE KEY" in text else text
+    if "PRIVATE KEY" not in text:
+        return text
+    text = re.sub(_PRIVATE_KEY, MASK, text)
+    return re.sub(_PRIVATE_KEY_END, MASK, text) if "-----END " in text else text
 
 
 def _token_spans(text: str, narrow: bytes) -> list[tuple[int, int]]:
@@ -85,7 +100,8 @@ def _token_spans(text: str, narrow: bytes) -> list[tuple[int, int]]:
     while (start := runs.find(long_run, end)) >= 0:
         end = runs.find(b" ", start)
         while match := _TOKEN.search(text, start, end):
-            spans.append(match.span())
+            if not match["unknown"] or _is_random(match["unknown"]):
+                spans.append(match.span())
             start = match.end()
     return spans
 
@@ -98,17 +114,38 @@ def _value_spans(text: str, lowered: bytes) -> list[tuple[int, int]]:
             position += len(word)
             for pattern in patterns:
                 match = pattern.match(text, position)
-                if match and match.lastgroup and _is_secret(match[match.lastgroup], word):
+                if match and match.lastgroup and _is_secret(match, match.lastgroup, len(word)):
                     spans.append(match.span(match.lastgroup))
     return spans
 
 
-def _is_secret(value: str, word: bytes) -> bool:
+def _is_random(word: str) -> bool:
+    """Commit hashes and other hexadecimal are not: people search for those."""
+    if word.islower() or word.isupper() or word.isdigit():
+        return False
+    return len("".join(re.findall(r"(?:^|[A-Z])[a-z]{2,}|[A-Z]{4,}(?=\d)", word))) < _MOST_WORDS_IN_RANDOM * len(word)
+
+
+def _is_secret(match: re.Match[str], kind: str, word_length: int) -> bool:
+    """The less its name says, the more a value has to look made by a machine."""
+    value, text = match[kind], match.string
     if _NOT_A_VALUE.match(value):
         return False
-    if word in _ALWAYS_SECRET_AFTER:
+    if kind == "certain":
         return True
-    # "key" and "token" mostly name ordinary things, so their value has to look made by a machine.
-    if " " in value or len(value) < (16 if word == b"key" else 8):
+    rest_of_name = re.match(r"[\w-]*", match[0])
+    name = text[max(match.start() - word_length - 8, 0) : match.start()] + (rest_of_name[0] if rest_of_name else "")
+    has_both = bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value))
+    if _PASSWORD_NAME.search(name):
+        return has_both or kind != "spoken"
+    if " " in value or len(value) < 8 or not _ORDINARY_NAME.search(name):
         return False
-    return bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value)) or bool(re.search(r"[A-Za-z]{28}", value))
+    if kind == "spoken":
+        return has_both and len(value) >= 16 and not _HAS_A_WORD.search(value)
+    # In code the value is often another name, or a type: `refreshedToken`, `api_key`, `Uint8Array`.
+    is_code = kind == "bare" and re.fullmatch(r"[A-Za-z][a-z]+\d*(?:[A-Z][a-z]{2,}\d*|_[a-z]{2,})+", value)
+    if is_code or _SECRET_NAME.search(name):
+        return not is_code
+    if name.lower().endswith("key") and (len(value) < 16 or _HAS_A_WORD.search(value)):
+        return False
+    return has_both or bool(re.search(r"[A-Za-z]{28}", value))

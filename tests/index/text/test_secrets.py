@@ -208,3 +208,53 @@ def test_clipping_tool_text_leaves_no_part_of_a_secret(chat, find, cache, filler
     assert find("settings") == [transcript.id]
     stored = everything_in(cache)
     assert [piece for piece in (BODY[:12], BODY[-12:]) if piece.lower() in stored] == []
+
+
+RANDOM = "q7Xk2" + "Vb9RtLm4Zp8WcY1nHs6DfJ3gKa5E"
+HEX = "3f9a1c0de4b7" * 3
+
+
+@pytest.mark.parametrize(
+    ("layout", "value"),
+    [
+        ("docker login -p {}", RANDOM),
+        ("deploy --token {}", HEX),
+        ("Authorization: token {}", HEX),
+        ("my api key is {}", HEX),
+        ("credentials: {}", HEX),
+        ("Cookie: session={}", HEX),
+        ("aws configure set aws_secret_access_key {}", HEX),
+        ("curl -u admin:{} example.com", "hunter2go"),
+        ("mysql -u root -p{}", "hunter2go"),
+        ("sshpass -p {} ssh box", "hunter2go"),
+        ("https://{}@example.com/x", HEX),
+        ("DB_PWD={}", "hunter2go"),
+        ("<password>{}</password>", "hunter2go"),
+        ("**Password:** `{}`", "hunter2go"),
+        ("API_KEY={}", "abc123def456"),
+        ("SECRET_TOKEN={}", "correcthorsebattery"),
+        ("client_secret: {}", "my-client-secret-value"),
+        ("sk-ant-{}", "test-123456"),
+    ],
+)
+def test_secrets_in_commands_and_prose_are_masked(layout, value):
+    assert mask(layout.format(value)) == layout.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"commit {HEX}",
+        "TestConvertSHA256RepoWithTagsAndNotesPreservesOrder",
+        "accessToken: refreshedToken",
+        "func TestGetGitAuthorWithLocalConfig and RunForAllStrategiesWithRepoEnv",
+        "privateKey: Uint8Array",
+        "the key `epic-3-retrospective`",
+        "the key src/v2/checkout-flow.tsx",
+        "passed: 12345678",
+        "keyword: kubernetes1234567890",
+        "docker run -u 1000:100000 image",
+    ],
+)
+def test_what_only_looks_like_a_secret_stays(text):
+    assert mask(text) == text
