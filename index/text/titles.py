@@ -7,10 +7,16 @@ from index.text.plain import one_line
 
 TITLE_CHARS = 100
 _LINES_CONSIDERED = 12
+_SHORT_LINE_CHARS = 60
 _TELLING_WORDS = 4
 _TELLING_UNSPACED_CHARS = 6
 
 _ROLE_PLAY = r"(?i)(you are|you're|your task|act as)\b"
+# How an agent talks about itself and not about the work; or a table or JSON.
+_FILLER = (
+    r"(?i)(here('s| is| are)|let me|now (i|let)|i('ll| will|'m using| now have| have (a|all|enough|everything))"
+    r'|welcome|all \w+ agents)\b|[|{"]'
+)
 _PLAN_REQUEST = r"(please )?(implement|execute|follow) (the following|this) plan"
 _STOCK_LINE = (
     r"(?i)(context|summary|overview|background|plan|goal|task|instructions?|conversation|(user|assistant|human)\W*\d*"
@@ -27,12 +33,16 @@ def candidate_titles(prompts: list[str], replies: list[str]) -> list[str]:
     answers = [line for reply in replies if (line := _reply_headline(reply))]
     candidates = [line for line in headlines[:1] if _is_telling(line) or _is_plain_request(line)]
     if headlines and headlines[0].startswith("/"):
-        candidates += [f"{headlines[0]}: {answer}" for answer in answers]
+        command = headlines[0] if len(headlines[0]) < _SHORT_LINE_CHARS else headlines[0].split()[0]
+        candidates += [f"{command}: {answer}" for answer in answers]
     else:
-        candidates += [line for line in headlines[1:] if _is_telling(line)][:1] + answers
+        # After a real request, later prompts are mostly "commit and push"; after a greeting they are the request.
+        follow_ups = [line for line in headlines[1:] if _is_telling(line)][:1]
+        candidates += answers + follow_ups if candidates else follow_ups + answers
     # What sets one use of a template apart is filled in after its opening, or at its end.
     if len(candidates) < 2:
         later = [line for prompt in prompts[:1] for line in list(_content_lines(prompt))[1:] if _is_telling(line)]
+        later = [line for line in later if not re.match(_FILLER, line)]
         candidates += later[:1] + later[-1:]
     return list(dict.fromkeys(one_line(title, TITLE_CHARS) for title in candidates or headlines[:1]))[:4]
 
@@ -52,15 +62,17 @@ def _headline(prompt: str) -> str:
     lines = list(_content_lines(prompt))
     if not lines:
         return ""
-    # "Look at this:" only announces what follows.
-    line = f"{lines[0]} {lines[1]}" if len(lines) > 1 and lines[0].endswith(":") and len(lines[0]) < 40 else lines[0]
-    return re.sub(rf"(?i)^(?:(?:{_PLAN_REQUEST}|(implementation )?plan)\s*[:—–-]\s*)+", "", line)
+    # "Look at this:" and "Two things." only announce what follows.
+    announces = lines[0].endswith(":") or (len(lines[0].split()) < 3 and lines[0].endswith("."))
+    line = f"{lines[0]} {lines[1]}" if lines[1:] and announces and len(lines[0]) < _SHORT_LINE_CHARS else lines[0]
+    line = re.sub(r"(?i)^you(?: are|'re) (?:performing|doing|conducting) (?:an? )?", "", line)
+    return re.sub(rf"(?i)^(?:(?:{_PLAN_REQUEST}|(implementation )?plan)(?:\s*[:—–]|\s+-)\s*)+", "", line)
 
 
 def _reply_headline(reply: str) -> str:
     for line in _content_lines(reply):
         sentence = re.split(r"(?<=[a-z)`]{2}[.!])\s", re.sub(_PLEASANTRY, "", line), maxsplit=1)[0].rstrip(":.")
-        if _is_telling(sentence) and not re.match(r"(?i)here('s| is| are)\b|let me\b|[|{\"]", sentence):
+        if _is_telling(sentence) and not re.match(_FILLER, sentence):
             return sentence
     return ""
 
@@ -73,6 +85,7 @@ def _content_lines(text: str) -> Iterator[str]:
             continue
         line = re.sub(r"^\s*(?:</?[A-Za-z][^<>]*>\s*)+|</[A-Za-z][\w-]*>|\[Image #\d+\]|\*\*|`", "", line)
         line = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", line).replace("https://", "")
+        line = re.sub(r"(?<!\S)[@~.]?(?:/[^\s/]+){2,}/(?=[^\s/]+/[^\s/]+)", "…/", line)
         line = one_line(re.sub(r"^\s*(?:#+|[>*•-])\s+", "", line))
         if re.search(r"\w", line) and not re.match(_STOCK_LINE, line):
             yield line
