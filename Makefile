@@ -23,6 +23,7 @@ lock:  ## after a change of dependencies; needs uv
 
 .venv/installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
+	@echo "Setting up .venv, once. This takes a minute or two."
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.lock --editable .
 	touch $@

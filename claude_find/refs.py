@@ -13,7 +13,7 @@ from claude_find.output.terminal import Paint, is_interactive
 from index.agents import AGENTS
 from index.query.filters import agent_name, check_length
 from index.sessions.catalog import Session
-from index.sessions.resolve import resolve
+from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
 
 _CANDIDATES_LISTED = 20
 
@@ -45,6 +45,8 @@ def not_found(history: History, ref: str, agent: str | None, command: str) -> Us
     elsewhere = dict.fromkeys(session.agent for session in resolve(history.catalog.sessions, ref)[0])
     whose = f"{AGENTS[agent].label} " if agent else ""
     advice = search_hint(command, [ref])
+    if len(ref) < SHORTEST_FRAGMENT:
+        advice = f"A part of an id needs {SHORTEST_FRAGMENT} characters. {advice}"
     if elsewhere:
         advice = f"There is a match in {' and '.join(elsewhere)}: add --agent {next(iter(elsewhere))}."
     return UserError("not_found", f"No {whose}session matches '{ref}'. {advice}")

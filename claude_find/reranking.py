@@ -36,7 +36,7 @@ def in_claudes_order(results: "Results", outcome: Outcome) -> list[Placed]:
 def report(outcome: Outcome) -> list[str]:
     """What went wrong, if anything, and which model and route were used."""
     how = f"{outcome.model} on the {outcome.route} route"
-    ending = f"Re-ranked by {how}." if outcome.judgements else f"Kept the local order after trying {how}."
+    ending = f"Re-ranked by {how}." if outcome.judgements else f"Kept the local order, without {how}."
     return [*outcome.failures, ending]
 
 

@@ -9,7 +9,7 @@ from claude_find.errors import UserError
 from claude_find.history import History
 from claude_find.output.records import Records
 from claude_find.resuming.command import ResumeOptions
-from index.ranking.request import Mode, Request
+from index.ranking.request import NO_WORD_OCCURS, Mode, Request
 
 if TYPE_CHECKING:
     from index.ranking.results import Result, Results
@@ -43,11 +43,18 @@ def search(history: History, request: Request) -> "Results":
     results = history.searcher.search(request)
     if not history.catalog.sessions:
         results.notes = [history.no_history_note()]
-    elif not results.ranked:
-        narrowed = request.excluded_words or results.query.filters.is_narrowing
-        results.notes.append(f"No session matches. Try other words{' or fewer filters' if narrowed else ''}.")
-    if results.is_weak and history.catalog.sessions and not history.is_demo and not history.meaning.is_on:
+        return results
+    could_try_meaning = results.is_weak and not history.is_demo and not history.meaning.is_on
+    if not results.ranked:
+        ways = ["other words"]
+        ways += ["fewer filters"] if request.excluded_words or results.query.filters.is_narrowing else []
+        ways += [f"search by meaning ({TURN_ON_MEANING})"] if could_try_meaning else []
+        cause = results.notes.pop() if NO_WORD_OCCURS in results.notes[-1:] else "No session matches."
+        results.notes.append(f"{cause} Try {', or '.join(ways)}.")
+    elif could_try_meaning:
         results.notes.append(f"To search by meaning as well as by words, run once: {TURN_ON_MEANING}")
+    if request.text == "help":
+        results.notes.append("That was a search for the word. For the commands and options: claude-find --help")
     return results
 
 

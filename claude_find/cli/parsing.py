@@ -56,6 +56,8 @@ def parse(typed: Typed) -> argparse.Namespace:
     _define(parser, COMMANDS[typed.command])
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}", help=argparse.SUPPRESS)
     if typed.command != "search":
+        # No other command calls a model, so a script may pass this to all of them.
+        parser.add_argument("--no-llm", action="store_true", help=argparse.SUPPRESS)
         return parser.parse_args([*typed.options, *(["--", *typed.words] if typed.words else [])])
     args = parser.parse_args(typed.options)
     args.query = typed.words

@@ -32,7 +32,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def size(byte_count: int) -> str:
-    return f"{byte_count / 1e6:,.1f} MB" if byte_count >= 100_000 else f"{byte_count / 1e3:.0f} kB"
+    return f"{byte_count / 1e6:,.1f} MB" if byte_count >= 100_000 else f"{-(-byte_count // 1000)} kB"
 
 
 def short_path(path: str, base: str | None = None) -> str:

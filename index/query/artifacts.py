@@ -38,6 +38,7 @@ _LANGUAGES = {
 _EXTENSIONS = "c cpp cs css csv go h html ini java js json jsx kt php py rb rs sh sql svg swift tf toml ts tsx txt xml"
 _FILE_WORDS = ("file", "files", "script", "scripts")
 _MOST_SHOWN = 8
+_MOST_GUESSED = 3
 
 
 class WantedFiles(Struct):
@@ -68,7 +69,7 @@ class WantedFiles(Struct):
         wanted = [path for is_loose, path in sorted(named) if not is_loose or path.lower().endswith(self.endings or "")]
         fitting = [path for shared, path in sorted(of_kind) if shared]
         if not wanted and not fitting and any(self.endings):
-            fitting = [path for _, path in of_kind]
+            fitting = [path for _, path in of_kind[:_MOST_GUESSED]]
         return (wanted + fitting)[:_MOST_SHOWN]
 
 

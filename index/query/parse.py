@@ -43,6 +43,8 @@ class Query(Struct):
     phrases: list[str] = []
     tokens: list[str] = []
     """Those with punctuation, such as `.env` and `dl-316`; or stop words, if there is nothing else."""
+    names_with_symbols: list[str] = []
+    """Such as `c++` and `c#`, which the index holds as just `c`."""
     token_count: int = 0
     """How many tokens there are besides stop words."""
     period: Period | None = None
@@ -76,6 +78,7 @@ def parse(typed: str, filters: Filters, now: datetime) -> Query:
     )
     query.tokens = list(dict.fromkeys(token for token in tokens if re.search(r"[._-]", token)))[:_MAX_LITERALS]
     query.phrases = [phrase for phrase in text.split('"')[1:-1:2] if phrase.strip()][:_MAX_LITERALS]
+    query.names_with_symbols = re.findall(r"(?<!\S)[a-z]+(?:\+\+|#)(?![\w#+])", text.lower())[:_MAX_LITERALS]
     _add_terms(query, prepared)
     if not tokens and len(stop_words := prepared.decode().lower().split()) > 1:
         # They have no stems, so each is looked for as it is.

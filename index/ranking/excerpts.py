@@ -22,7 +22,7 @@ _REACH_CHARS = 95
 _ANCHOR_TERMS = 2
 _ANCHORS_PER_TERM = 4
 _TRIES_PER_TERM = 40
-_ROLE_WORTH = {"user": 1.2, "tool": 0.6}
+_ROLE_WORTH = {"user": 1.5, "tool": 0.6}
 
 
 class Excerpt(Struct):

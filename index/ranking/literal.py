@@ -43,6 +43,9 @@ def find_literals(
         if query.token_count <= _LOOKUP_TOKENS or is_name:
             is_decisive = query.token_count <= (_LOOKUP_TOKENS if is_name else 2)
             found[token] = evidence.with_token(token), 1 if is_decisive else 1 / query.token_count
+    for name in query.names_with_symbols:
+        holders = _rows_with(text, rows, name, _pattern(name, False), promise, _PHRASE_ROWS_READ)
+        found[name] = holders, 1 if query.token_count <= _LOOKUP_TOKENS else 1 / query.token_count
     is_one_phrase = not query.keys and (not query.terms or is_unspaced(query.text))
     if not query.keys and len(query.terms) >= _PASTE_FROM_TERMS:
         found[query.text] = _rows_with_paste(text, rows, query.text, promise), _PASTE_TIER

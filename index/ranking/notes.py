@@ -1,6 +1,7 @@
 """What the person is told about how the query was understood."""
 
 from index.ranking.lexical import WordMatch
+from index.ranking.request import NO_WORD_OCCURS
 from index.ranking.results import Results
 from index.ranking.rows import Flags
 
@@ -19,11 +20,10 @@ def add_notes(results: Results, words: WordMatch, literals: dict[str, Flags], an
     else:
         nowhere = [word for word in words.unmatched_words() if word not in words.corrections]
     if not any_word_occurs:
-        guesses = " These are guesses by meaning." if results.ranked else ""
-        notes.append(f"None of the query's words occurs in any session.{guesses}")
+        notes.append(f"{NO_WORD_OCCURS} These are guesses by meaning." if results.ranked else NO_WORD_OCCURS)
     elif nowhere:
         notes.append(f"Matched nothing: {', '.join(nowhere[:_MOST_WORDS_NAMED])}.")
-    if query.period:
+    if query.period and results.ranked:
         notes.append(f'Favouring sessions from {query.period.dates} ("{query.period.phrase}").')
     if not query.keys and words.terms:
         found = words.held[:, results.ranked[0].session.place] if results.ranked else 0

@@ -8,6 +8,8 @@ from index.query.filters import Filters
 
 Mode: TypeAlias = Literal["lexical", "semantic", "hybrid"]
 
+NO_WORD_OCCURS = "None of the query's words occurs in any session."
+
 
 class Request(Struct, frozen=True):
     text: str

@@ -101,6 +101,7 @@ def _preference(copy: Session) -> tuple[object, ...]:
         on_disk,
         directory_exists,
         copy.last_active,
+        f"{copy.id}." in copy.path,  # not a renamed copy
         thread.resumable,
         bool(thread.directory),
         copy.modified,
@@ -150,7 +151,7 @@ def _link_forks(sessions: list[Session]) -> None:
         family.sort(key=lambda s: (bool(s.entry.thread.forked_from), s.entry.thread.created or 0, s.last_active, s.id))
         originals: dict[tuple[int, ...], Session] = {}
         for session in family:
-            original = originals.setdefault(tuple(session.entry.prompt_hashes()[:1]), session)
+            original = originals.setdefault(session.entry.opening(), session)
             if not session.parent:
                 _link(session, original)
 

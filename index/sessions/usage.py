@@ -54,11 +54,13 @@ def _chosen_calls(
     """Time is judged call by call. Sessions that the other filters leave out are still read, to claim their calls."""
     chosen = set(msgspec.structs.replace(filters, since=None, until=None).apply(catalog.sessions))
     since, until = filters.since or 0, float("inf") if filters.until is None else filters.until
-    claimed: dict[str, set[str]] = {session.agent: set() for session in chosen}
+    claimed: dict[str, set[tuple[str, int | str]]] = {session.agent: set() for session in chosen}
     for session in sorted((s for s in catalog.sessions if s.agent in claimed), key=_seniority):
         for call in _calls_in(session, measure, text):
-            if call.call_id not in claimed[session.agent]:
-                claimed[session.agent].add(call.call_id)
+            # A gateway may give different calls one id.
+            identity = call.call_id, call.tool if isinstance(call, ToolUse) else call.total
+            if identity not in claimed[session.agent]:
+                claimed[session.agent].add(identity)
                 moment = call.time or session.last_active
                 if session in chosen and since <= moment < until:
                     yield session, call, moment

@@ -45,8 +45,10 @@ class Digest(Struct):
     row: int = 1
     pool: TurnPool = msgspec.field(default_factory=TurnPool)
     first_prompts: list[str] = []
+    inherited_prompt: str = ""
     first_reply: str = ""
     first_outcome: str = ""
+    first_tool: str = ""
     last_reply: str = ""
     settled_titles: list[str] = []
     """Set once no later turn can change them."""
@@ -70,14 +72,15 @@ class Digest(Struct):
 
     def finish(self, number: int, source: Source, continuable: bool) -> tuple[Entry, list[Document]]:
         """The entry, with the documents of the open passage and of the heading."""
-        titles = self.settled_titles or candidate_titles(self.first_prompts, [self.first_outcome, self.first_reply])
+        prompts = self.first_prompts or [self.inherited_prompt]
+        titles = self.settled_titles or candidate_titles(prompts, [self.first_outcome, self.first_reply])
         if len(self.first_prompts) == _TITLE_PROMPTS and self.first_reply:
             self.settled_titles = titles
         checkpoint = self._checkpoint() if continuable else b""
         documents = [self._close_passage()] if self.passage_chars else []
         thread = _masked(self.reading.thread)
         wrote = {_absolute(path, thread.directory): row for path, row in self.wrote.items()}
-        titles = titles or _last_resort_title(self.first_reply, wrote)
+        titles = titles or _last_resort_title(self.first_reply or self.first_tool, wrote)
         sample = self.pool.sample()
         lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
         gist = Gist(sample, "".join(f" {line}\n" for line in lines if line), one_line(self.last_reply, _ENDING_CHARS))
@@ -128,6 +131,7 @@ class Digest(Struct):
                     self.wrote[mask(path[:4096])] = self.row
             text = head_and_tail(message.text, _tool_limit(message))
             self.passage.tool.append(text)
+            self.first_tool = self.first_tool or message.tool
             self.passage_chars += len(text) + 1
         elif message.kind != "local" or " " in message.text:
             text = mask(strip_escapes(message.text))
@@ -149,7 +153,9 @@ class Digest(Struct):
         elif message.role == "user" and message.kind != "local":
             self.pool.add(text)
             self.turns += is_turn
-            if is_turn and not message.inherited and len(self.first_prompts) < _TITLE_PROMPTS:
+            if is_turn and message.inherited:
+                self.inherited_prompt = self.inherited_prompt or text[:_TITLE_SOURCE_CHARS]
+            elif is_turn and len(self.first_prompts) < _TITLE_PROMPTS:
                 self.first_prompts.append(text[:_TITLE_SOURCE_CHARS])
 
     def _close_passage(self) -> Document:

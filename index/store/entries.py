@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from index.reading.model import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 6
+FORMAT = 8
 FILE_NAME = "session-index.json"
 
 # Each row of `Entry.rows` is this many unsigned 32-bit numbers.
@@ -71,6 +71,11 @@ class Entry(Struct, omit_defaults=True, gc=False):
 
     def prompt_hashes(self) -> list[int]:
         return memoryview(self.rows).cast("I")[ROW_WIDTH + PROMPT_HASH :: ROW_WIDTH].tolist()
+
+    def opening(self) -> tuple[int, ...]:
+        """Equal for threads whose first prompt is the same and was answered at the same length."""
+        first = memoryview(self.rows).cast("I")[ROW_WIDTH : 2 * ROW_WIDTH]
+        return (first[PROMPT_HASH], first[ASSISTANT_CHARS]) if first else ()
 
     def gist(self) -> Gist:
         return _decode(self.raw_gist, Gist)

@@ -150,7 +150,9 @@ class Subscription(Client):
         # Any bearer token is reported as "oauth_token". Only the one from `claude setup-token` is a subscription's.
         has_setup_token = bool(os.environ.get("CLAUDE_CODE_OAUTH_TOKEN"))
         methods = ("claude.ai", "oauth_token") if has_setup_token else ("claude.ai",)
-        if status.get("authMethod") not in methods or status.get("apiProvider", "firstParty") != "firstParty":
+        if not status.get("authMethod"):
+            raise _LoginUnknown("`claude auth status` did not say which login it has; run `claude update`.")
+        if status["authMethod"] not in methods or status.get("apiProvider", "firstParty") != "firstParty":
             raise Failure(
                 f"Claude Code's login ({_login_kind(status)}) is not a subscription and would be billed; "
                 f"use --auth claude to allow that, or {LOG_IN}."
@@ -180,6 +182,8 @@ def _login_kind(status: dict[str, Any]) -> str:
 def _no_answer(finished: Finished) -> Failure:
     if re.search(r"unknown (option|command)|error: option .* invalid", finished.stderr):
         return Failure(f"Claude Code is too old for a safe call ({quote(finished.stderr)}); run `claude update`.")
+    if re.search(r"not logged in|/login", finished.stdout + finished.stderr, re.IGNORECASE):
+        return Failure(f"Claude Code is not logged in; {LOG_IN}.")
     if finished.status == 0:
         return unusable_reply()
     said = quote(finished.stderr.strip() or finished.stdout)

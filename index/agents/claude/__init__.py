@@ -51,9 +51,10 @@ class Claude(Agent):
         return before if found else self.default_home(os.environ), Source(stamp.path, (stamp,))
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        # An id is only looked for under `projects/`; a transcript kept elsewhere is opened by its path.
+        # An id is only looked for under `projects/`; a transcript that is elsewhere, or renamed, is opened by its path.
         in_home = os.path.basename(os.path.dirname(os.path.dirname(path))) == "projects"
-        return ["--resume", session_id if in_home else path, *(["--fork-session"] if fork else [])]
+        by_id = in_home and os.path.basename(path) == f"{session_id}.jsonl"
+        return ["--resume", session_id if by_id else path, *(["--fork-session"] if fork else [])]
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         if not environ.get("CLAUDECODE"):

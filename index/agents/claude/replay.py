@@ -85,7 +85,7 @@ def _conversation_events(record: Record, state: _State) -> list[Event]:
                 message.role, message.kind = "assistant", "text"
     events: list[Event] = [*messages]
     if record.type == "assistant" and record.message and record.message.model != "<synthetic>":
-        events += _accounts(record.message, record.uuid, time)
+        events += _accounts(record.message, record.uuid or str(time), time)
     return events
 
 
@@ -100,6 +100,8 @@ def _note_context(record: Record, state: _State) -> bool:
     if state.is_subagent:
         thread.subagent_of = thread.subagent_of or record.sessionId or None
         return False
+    if not state.seen and record.sessionId and not _is_id(thread.session_id) and _is_id(record.sessionId):
+        thread.session_id = record.sessionId  # Someone has renamed or copied the file.
     # A copied record names its first session in one of three ways, depending on the command and the version.
     state.copies_are_over |= record.session_id == thread.session_id
     process_session = "" if state.copies_are_over else record.session_id
@@ -108,6 +110,10 @@ def _note_context(record: Record, state: _State) -> bool:
         thread.forked_from = author
         return True
     return False
+
+
+def _is_id(text: str) -> bool:
+    return len(text) == 36 and text.count("-") == 4
 
 
 def _note_directory(directory: str, state: _State) -> None:
