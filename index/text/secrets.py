@@ -123,7 +123,8 @@ def _is_random(word: str) -> bool:
     """Commit hashes and other hexadecimal are not: people search for those."""
     if word.islower() or word.isupper() or word.isdigit():
         return False
-    return len("".join(re.findall(r"(?:^|[A-Z])[a-z]{2,}|[A-Z]{4,}(?=\d)", word))) < _MOST_WORDS_IN_RANDOM * len(word)
+    readable = re.findall(r"(?:^|[A-Z])[a-z]{2,}|[A-Z]{4,}(?=\d)|\d{8,}", word)
+    return len("".join(readable)) < _MOST_WORDS_IN_RANDOM * len(word)
 
 
 def _is_secret(match: re.Match[str], kind: str, word_length: int) -> bool:

@@ -248,6 +248,7 @@ def test_secrets_in_commands_and_prose_are_masked(layout, value):
         "TestConvertSHA256RepoWithTagsAndNotesPreservesOrder",
         "accessToken: refreshedToken",
         "func TestGetGitAuthorWithLocalConfig and RunForAllStrategiesWithRepoEnv",
+        "export class AddSharesTables1740250000000",
         "privateKey: Uint8Array",
         "the key `epic-3-retrospective`",
         "the key src/v2/checkout-flow.tsx",
