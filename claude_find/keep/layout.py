@@ -2,10 +2,10 @@
 
 import os
 
+from index.hashes import path_sha256
 from index.reading.files import COMPRESSED
 from index.reading.places import names_in
 from index.sessions.catalog import Session
-from index.store.hashes import path_sha256
 from index.store.homes import Home
 
 FORMAT = 1

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Generator
 
+from index.hashes import stable_hash
 from index.meaning.chunks import passage_chunks
 from index.meaning.model import Model
 from index.meaning.vectors import Covered, Vectors, session_key, version_of
 from index.sessions.catalog import Catalog, Session
 from index.store.fulltext import FullText
-from index.store.hashes import stable_hash
 
 _SAVE_EVERY_SECONDS = 10
 _PRUNING_PATIENCE_SECONDS = 5

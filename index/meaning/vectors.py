@@ -12,11 +12,11 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from index.hashes import stable_hash
 from index.meaning.model import DIMENSIONS
 from index.reading.files import stamp_of
 from index.sessions.catalog import Session
 from index.store.disk import make_private_folder, open_private, replace_file
-from index.store.hashes import stable_hash
 
 if TYPE_CHECKING:
     from fasteners import InterProcessLock

@@ -113,6 +113,8 @@ class Reading(Struct):
     """False when reading on from `offset` would not give what reading afresh does."""
     memory: bytes | None = None
     """The reader's own state at `offset`, as JSON. If it is set, this object is handed back once the file has grown."""
+    seen: dict[int, int] = {}
+    """For state that grows with every record. `memory` is searched for secrets at each refresh; numbers need not be."""
 
     def skip(self, reason: str) -> None:
         self.skipped[reason] = self.skipped.get(reason, 0) + 1

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
+from index.hashes import path_sha256
 from index.store.entries import Entry, SessionIndex
-from index.store.hashes import path_sha256
 from index.store.homes import Home, is_excluded
 
 # A title that this many unrelated sessions have, numbers aside, is a template's.

@@ -68,10 +68,12 @@ def _chosen_calls(
 
 def _calls_in(session: Session, measure: str, text: "FullText") -> Iterator[Usage | ToolUse]:
     for entry in (session.entry, *session.subagents):
-        if measure == "tokens" and entry.tokens:
-            yield from (call for call in text.ledger(entry.number).model_calls if call.total)
-        elif measure == "tools" and entry.tool_calls:
-            yield from text.ledger(entry.number).tool_calls
+        ledgers = [text.ledger(entry.number, row) for row in entry.ledger_rows]
+        if measure == "tokens":
+            last_reports = {call.call_id: call for ledger in ledgers for call in ledger.model_calls}
+            yield from (call for call in last_reports.values() if call.total)
+        else:
+            yield from {call.call_id: call for ledger in ledgers for call in ledger.tool_calls}.values()
 
 
 def _seniority(session: Session) -> tuple[int, float, float, str]:

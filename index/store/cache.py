@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from index.hashes import stable_hash
 from index.reading.files import describe, stamp_of
 from index.reading.model import Stamp
 from index.store import entries
 from index.store.disk import TEMPORARY_SUFFIX, make_private_folder, replace_file
 from index.store.entries import CacheDamaged, SessionIndex
-from index.store.hashes import stable_hash
 from index.store.homes import Home, Listing
 from index.store.soundness import text_is_sound
 

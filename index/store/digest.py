@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 import msgspec
 from msgspec import Raw, Struct
 
+from index.hashes import stable_hash
 from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
 from index.reading.values import argument_text
 from index.store.documents import Document, Ledger, Passage, heading_document, pack, passage_document
 from index.store.entries import Entry, Gist
-from index.store.hashes import stable_hash
 from index.text.plain import head_and_tail, one_line, strip_escapes
 from index.text.sampling import TurnPool
 from index.text.secrets import mask, mask_private_keys
@@ -27,6 +27,8 @@ READ_FILE_CHARS = 500
 _READING_TOOLS = frozenset(("Read", "read", "read_file", "view"))
 # A longer exchange becomes several passages, which bounds both memory and the work of continuing a file.
 PASSAGE_CHARS = 64_000
+# Once there are this many calls they are stored with a passage, so that continuing a file need not load them all.
+LEDGER_CALLS = 500
 _ENDING_CHARS = 600
 _TITLE_PROMPTS = 6
 _TITLE_SOURCE_CHARS = 2000
@@ -55,6 +57,8 @@ class Digest(Struct):
     wrote: dict[str, int] = {}
     model_calls: dict[str, Usage] = {}
     tool_calls: dict[str, ToolUse] = {}
+    ledger_rows: list[int] = []
+    used_tools: bool = False
     started: float | None = None
     last_active: float | None = None
     turns: int = 0
@@ -66,7 +70,7 @@ class Digest(Struct):
             if isinstance(event, Message):
                 yield from self._take_message(event)
             elif isinstance(event, ToolUse):
-                self.tool_calls[event.call_id] = event
+                self.tool_calls[event.call_id], self.used_tools = event, True
             elif all(0 <= n < _LARGEST_COUNT for n in (event.input, event.cache_read, event.cache_write, event.output)):
                 self.model_calls[event.call_id] = event
 
@@ -86,6 +90,7 @@ class Digest(Struct):
         gist = Gist(sample, "".join(f" {line}\n" for line in lines if line), one_line(self.last_reply, _ENDING_CHARS))
         heading = (thread.name, thread.generated_title, os.path.basename(thread.directory or ""))
         gist.heading_stems = " " + stem_text(rough(" ".join(filter(None, heading))))
+        ledger = self._close_ledger(0)
         skipped = self.reading.skipped | ({"unfinished last line": 1} if self.reading.unfinished else {})
         entry = Entry(
             number,
@@ -96,8 +101,8 @@ class Digest(Struct):
             self.started,
             self.last_active,
             self.turns,
-            sum(call.total for call in self.model_calls.values()),
-            len(self.tool_calls),
+            self.used_tools,
+            self.ledger_rows,
             self.is_conversation,
             array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
             self.reading.offset,
@@ -105,7 +110,6 @@ class Digest(Struct):
             raw_gist=Raw(msgspec.json.encode(gist)),
             raw_wrote=Raw(msgspec.json.encode(wrote)),
         )
-        ledger = Ledger(list(self.model_calls.values()), list(self.tool_calls.values()))
         return entry, [*documents, heading_document(entry, wrote, ledger, checkpoint)]
 
     def _checkpoint(self) -> bytes:
@@ -166,8 +170,19 @@ class Digest(Struct):
         # Many lines of tool text are repeats, such as the two sides of an edit.
         lines = dict.fromkeys(mask_private_keys("\n".join(passage.tool)).split("\n"))
         document = passage_document(self.row, passage.talk, mask(strip_escapes("\n".join(lines))))
+        if len(self.model_calls) + len(self.tool_calls) >= LEDGER_CALLS:
+            document.stored["ledger"] = self._close_ledger(self.row)
         self.passage, self.passage_chars, self.row = Passage(), 0, self.row + 1
         return document
+
+    def _close_ledger(self, row: int) -> bytes:
+        """The calls since the last ledger, to be stored in this row."""
+        if not self.model_calls and not self.tool_calls:
+            return b""
+        ledger = Ledger(list(self.model_calls.values()), list(self.tool_calls.values()))
+        self.model_calls, self.tool_calls = {}, {}
+        self.ledger_rows.append(row)
+        return pack(ledger)
 
 
 def _tool_limit(message: Message) -> int:

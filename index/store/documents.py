@@ -48,7 +48,7 @@ def passage_document(row: int, talk: list[tuple[Role, str]], tool_text: str) -> 
     return Document(row, msgspec.json.encode(stems).decode(), exact, {"talk": pack(talk), "tool": pack(tool_text)})
 
 
-def heading_document(entry: Entry, wrote: Iterable[str], ledger: Ledger, checkpoint: bytes) -> Document:
+def heading_document(entry: Entry, wrote: Iterable[str], ledger: bytes, checkpoint: bytes) -> Document:
     thread = entry.thread
     title = " ".join(filter(None, (thread.name, thread.generated_title)))
     folders = re.split(r"[/\\]", thread.directory or "")[-2:]
@@ -56,7 +56,7 @@ def heading_document(entry: Entry, wrote: Iterable[str], ledger: Ledger, checkpo
     place = " ".join([*folders, thread.branch or "", *file_names])
     prepared = {TITLE: rough(title), PLACE: rough(place)}
     stems = {field: stem_text(text) for field, text in prepared.items()}
-    stored = {"talk": pack([("summary", title)]), "tool": pack(place), "ledger": pack(ledger), "checkpoint": checkpoint}
+    stored = {"talk": pack([("summary", title)]), "tool": pack(place), "ledger": ledger, "checkpoint": checkpoint}
     return Document(0, msgspec.json.encode(stems).decode(), exact_forms(b" ".join(prepared.values())), stored)
 
 

@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from index.reading.model import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 8
+FORMAT = 9
 FILE_NAME = "session-index.json"
 
 # Each row of `Entry.rows` is this many unsigned 32-bit numbers.
@@ -52,8 +52,9 @@ class Entry(Struct, omit_defaults=True, gc=False):
     started: float | None = None
     last_active: float | None = None
     turns: int = 0
-    tokens: int = 0
-    tool_calls: int = 0
+    used_tools: bool = False
+    ledger_rows: list[int] = []
+    """The rows of the full text that hold its model calls and tool calls, oldest first."""
     is_conversation: bool = False
     rows: bytes = b""
     """A row for the heading, then one for each passage."""

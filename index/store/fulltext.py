@@ -83,8 +83,8 @@ class FullText:
     def tool_text(self, number: int, row: int) -> str:
         return self._stored(number, row, "tool", str) or ""
 
-    def ledger(self, number: int) -> Ledger:
-        return self._stored(number, 0, "ledger", Ledger) or Ledger()
+    def ledger(self, number: int, row: int) -> Ledger:
+        return self._stored(number, row, "ledger", Ledger) or Ledger()
 
     def stored_bytes(self, number: int, row: int, field: str) -> bytes:
         with translating_errors(CacheDamaged):

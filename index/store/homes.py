@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from index.agents import AGENTS
+from index.hashes import stable_hash
 from index.reading.files import COMPRESSED, Scan, describe, stamp_of
 from index.reading.model import READ_ERRORS, Source
-from index.store.hashes import stable_hash
 
 
 class Home(Struct, frozen=True):

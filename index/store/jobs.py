@@ -8,12 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from index.agents import AGENTS
+from index.hashes import path_sha256, stable_hash
 from index.reading.files import COMPRESSED, describe, open_bytes
 from index.reading.model import READ_ERRORS, Reading, Source, StartOver, Thread
 from index.store.digest import Digest
 from index.store.documents import Document, unpack
 from index.store.entries import CacheDamaged, Entry
-from index.store.hashes import path_sha256, stable_hash
 from index.store.homes import is_excluded
 
 # A smaller file is read again in less time than its checkpoint is worth in space.

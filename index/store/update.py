@@ -6,10 +6,10 @@ from typing import TypeAlias
 import msgspec
 import tantivy
 
+from index.hashes import stable_hash
 from index.reading.model import Source
 from index.store.entries import Entry, HomeIndex, SessionIndex
 from index.store.fulltext import FullText
-from index.store.hashes import stable_hash
 from index.store.homes import Listing
 from index.store.jobs import Job, Step, has_only_grown, run
 from index.store.writer import TextWriter

@@ -70,6 +70,16 @@ def test_days_and_time_filters_go_by_each_calls_local_time(session, stats, monke
     assert stats("tokens", "--since", "2026-03-04") == {"2026-03-05": 2 * CALL_TOKENS}
 
 
+def test_a_call_reported_again_in_a_later_ledger_counts_once_by_its_last_report(session, stats, monkeypatch):
+    monkeypatch.setattr("index.store.digest.LEDGER_CALLS", 1)
+    long = session()
+    for output in (1, 20, 300):
+        message = {"id": "msg_1", "model": "claude-test", "content": "On it.", "usage": {"output_tokens": output}}
+        long.user("Go on").assistant("", message=message)
+    long.turn("Finish")
+    assert stats("tokens") == {"2026-03-02": 300 + CALL_TOKENS}
+
+
 def test_bars_are_to_scale_and_names_are_plain_text(cli, session):
     session().user("Look").tool("Read", {}).tool("Read", {}).tool("Odd\x1b[2J", {})
     _, read, odd, _, total = cli("stats", "tools").out.splitlines()

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from index.agents.claude.records import Block, Detail, Payload, Record, ToolOutcome, blocks_of, text_of
 from index.agents.claude.side_files import NAME_FILE, read_side_file, session_folder
+from index.hashes import stable_hash
 from index.reading.files import plain_name
 from index.reading.injected import split_user_text
 from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
@@ -36,11 +37,11 @@ class _State(Struct):
     copies_are_over: bool = False
     """From here on another `session_id` is only stale: the process was started for an earlier session."""
     summaries: dict[str, str] = {}
-    seen: dict[str, int] = {}
-    """The text size of each record by uuid: compaction writes some records a second time."""
+    has_begun: bool = False
     open_calls: dict[str, str] = {}
     queue: list[str] = []
-    absorbed: list[str] = []
+    absorbed: list[int] = []
+    """Hashes of the prompts taken from the queue, which a later record may repeat."""
 
 
 def read_transcript(source: Source, reading: Reading) -> Iterator[Event]:
@@ -48,13 +49,13 @@ def read_transcript(source: Source, reading: Reading) -> Iterator[Event]:
     try:
         for record in read_lines(source.path, Record, reading, reading.offset):
             if record.type in ("user", "assistant", "attachment", "system"):
-                yield from _conversation_events(record, state)
+                yield from _conversation_events(record, state, reading.seen)
             elif record.type == "queue-operation":
                 yield from _queued_prompt(record, state)
             else:
                 _note_state(record, state)
     finally:
-        reading.thread = _thread(state, source.path)
+        reading.thread = _thread(state, reading.seen, source.path)
     reading.memory = msgspec.json.encode(state)
 
 
@@ -65,19 +66,20 @@ def _first_state(path: str) -> _State:
     return _State(Thread(session_id, subagent_of=parent), bool(parent) or session_id.startswith("agent-"))
 
 
-def _conversation_events(record: Record, state: _State) -> list[Event]:
+def _conversation_events(record: Record, state: _State, seen: dict[int, int]) -> list[Event]:
+    """`seen` has each record's text size by the hash of its uuid: compaction writes some records a second time."""
     inherited = _note_context(record, state)
     if record.attachment and record.attachment.type != "queued_command":
         return []
     time = epoch(record.timestamp)
     messages = _messages(record, time, state)
-    if messages and not state.seen and messages[0].text.startswith(_FRESH_STARTS):
+    if messages and not state.has_begun and messages[0].text.startswith(_FRESH_STARTS):
         state.copies_are_over = True
     if record.uuid and (messages or record.type == "system"):
-        size = sum([len(message.text) for message in messages])
-        if state.seen.get(record.uuid) == size:
+        key, size = stable_hash(record.uuid), sum([len(message.text) for message in messages])
+        if seen.get(key) == size:
             return []
-        state.seen[record.uuid] = size
+        seen[key], state.has_begun = size, True
     if inherited or record.isSidechain or state.is_subagent:
         for message in messages:
             message.inherited = inherited
@@ -100,7 +102,7 @@ def _note_context(record: Record, state: _State) -> bool:
     if state.is_subagent:
         thread.subagent_of = thread.subagent_of or record.sessionId or None
         return False
-    if not state.seen and record.sessionId and not _is_id(thread.session_id) and _is_id(record.sessionId):
+    if not state.has_begun and record.sessionId and not _is_id(thread.session_id) and _is_id(record.sessionId):
         thread.session_id = record.sessionId  # Someone has renamed or copied the file.
     # A copied record names its first session in one of three ways, depending on the command and the version.
     state.copies_are_over |= record.session_id == thread.session_id
@@ -208,15 +210,15 @@ def _queued_prompt(record: Record, state: _State) -> list[Message]:
     elif state.queue and (not text or text in state.queue):
         text = state.queue.pop(state.queue.index(text) if text else 0)
         if record.operation == "remove" and not text.startswith("{"):
-            state.absorbed = [*state.absorbed[-_MAX_WAITING:], text]
+            state.absorbed = [*state.absorbed[-_MAX_WAITING:], stable_hash(text)]
             return list(split_user_text(text, epoch(record.timestamp)))
     return []
 
 
 def _attached_prompt(attachment: Detail, time: float | None, state: _State) -> list[Message]:
     text = text_of(attachment.prompt)
-    if text in state.absorbed:
-        state.absorbed.remove(text)
+    if (key := stable_hash(text)) in state.absorbed:
+        state.absorbed.remove(key)
         return []
     if text in state.queue:
         state.queue[state.queue.index(text)] = ""
@@ -239,10 +241,10 @@ def _accounts(payload: Payload, uuid: str, time: float | None) -> Iterator[Event
             yield ToolUse(uuid[-12:] + block.id[-12:], time, payload.model, block.name)
 
 
-def _thread(state: _State, path: str) -> Thread:
+def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
     thread = msgspec.structs.replace(state.thread, directory=_directory(state, path))
     # Older clients put other sessions' summaries in a file too; the leaf says whose each is.
-    own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or leaf in state.seen]
+    own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or stable_hash(leaf) in seen]
     thread.generated_title = thread.generated_title or (own_summaries[-1] if own_summaries else None)
     name_file = read_side_file(os.path.join(session_folder(path), NAME_FILE))
     name = thread.name or name_file.customTitle

@@ -34,6 +34,7 @@ def readings(monkeypatch):
 @pytest.fixture
 def continuing(monkeypatch):
     monkeypatch.setattr("index.store.jobs.CONTINUE_FROM_BYTES", 0)
+    monkeypatch.setattr("index.store.digest.LEDGER_CALLS", 2)
 
 
 @pytest.fixture
