@@ -173,10 +173,11 @@ def _choose_titles(sessions: list[Session]) -> None:
         session.title = session.entry.titles[0] if session.entry.titles else f"Session {session.id[:8]}"
     choice = 0
     while undecided := [session for session in undecided if len(session.entry.titles) > choice]:
-        patterns = [session.entry.titles[choice].encode().translate(None, b"0123456789") for session in undecided]
-        uses = Counter([pattern for session, pattern in zip(undecided, patterns, strict=True) if not session.parent])
+        titles = "\0".join([session.entry.titles[choice] for session in undecided])
+        patterns = titles.encode().translate(None, b"0123456789").split(b"\0")
+        uses = Counter([pattern for session, pattern in zip(undecided, patterns, strict=False) if not session.parent])
         templated = []
-        for session, pattern in zip(undecided, patterns, strict=True):
+        for session, pattern in zip(undecided, patterns, strict=False):
             if uses[pattern] < _TEMPLATE_FROM:
                 session.title = session.entry.titles[choice]
             else:
