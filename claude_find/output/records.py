@@ -67,7 +67,7 @@ class Records:
 
     def why_not_resumable(self, session: Session) -> str | None:
         if not session.entry.thread.resumable:
-            return f"it is in an old format that {AGENTS[session.agent].label} no longer opens"
+            return f"it is in an old format, or has lost its header, so {AGENTS[session.agent].label} cannot open it"
         if not is_safe_id(session.id):
             return "its id could be mistaken for an option"
         if not os.path.exists(session.path) and not self.is_kept(session):

@@ -50,6 +50,9 @@ class Copilot(Agent):
             remember(reading, replay.state)
         if len(source.files) > 1 and not continued:
             _note_workspace(_read_workspace(source.files[1].path), reading.thread)
+        if not reading.thread.session_id:  # The first event is damaged.
+            named = os.path.dirname(source.path) if plain_name(source.path) == _EVENTS else source.path
+            reading.thread.session_id, reading.thread.resumable = plain_name(named).removesuffix(".jsonl"), False
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
         stamp = stamp_of(path)
@@ -121,6 +124,7 @@ class _Data(Struct, rename="camel", gc=False):
     tool_call_id: str = ""
     tool_name: str = ""
     arguments: Any = None
+    success: bool = True
     result: _Details | str | None = None
     error: _Details | str | None = None
     usage: _Tokens | None = None
@@ -208,7 +212,7 @@ def _call(data: _Data, time: float | None) -> Message:
     text = argument_text(data.arguments)
     writes = data.tool_name in _WRITING_TOOLS and path_argument(data.arguments, "command") != ("view",)
     wrote = path_argument(data.arguments, "path") if writes else patched_paths(text)
-    return Message("tool", text, time, "call", data.tool_name, wrote)
+    return Message("tool", text, time, "call", data.tool_name, wrote, call_id=data.tool_call_id)
 
 
 def _result(data: _Data, tool: str, time: float | None) -> Message:
@@ -217,7 +221,8 @@ def _result(data: _Data, tool: str, time: float | None) -> Message:
     if tool == "ask_user" and (answer := re.match(r"User (?:selected|responded): ", text)):
         return Message("user", text[answer.end() :], time, "answer")
     kind: Kind = "report" if tool in ("task", "read_agent") else "result"
-    return Message("tool", re.sub(r"<[^<>\n]{0,40}with exit code 0>$", "", text).rstrip(), time, kind, tool)
+    text = re.sub(r"<[^<>\n]{0,40}with exit code 0>$", "", text).rstrip()
+    return Message("tool", text, time, kind, tool, call_id=data.tool_call_id, failed=not data.success)
 
 
 def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usage:

@@ -83,6 +83,8 @@ class Gemini(Agent):
             thread.subagent_of = os.path.basename(folder)
         if not thread.resumable:
             thread.generated_title = None  # a subagent keeps its answer there
+        if not thread.session_id:  # The header is damaged, and the file's name ends in only a part of the id.
+            thread.session_id, thread.resumable = plain_name(source.path).partition(".")[0].rpartition("-")[2], False
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
         stamp = stamp_of(path)
@@ -216,6 +218,7 @@ class _Replay:
         self.imported: float | None = None
         self.given: set[int] = set()
         self.texts: set[int] = set()
+        self.replies: dict[str, tuple[int, int]] = {}
 
     def run(self, records: Iterable[_Record]) -> Iterator[Event]:
         latest = _Record()
@@ -266,8 +269,8 @@ class _Replay:
             yield from _entered(message, time, by_person=self.thread.resumable)
         elif message.type == "gemini":
             text = "".join(_texts(message.content))
-            if text and text not in _STOCK_REPLIES and self._is_new("reply", message.id):
-                yield Message("assistant", text, time)
+            if text and text not in _STOCK_REPLIES:
+                yield Message("assistant", self._not_yet_given(message.id, text), time)
             for position, call in enumerate(message.tool_calls or ()):
                 if self._is_new("call", message.id, call.id or position):
                     yield Message("tool", argument_text(call.args), time, "call", call.name, _wrote(call))
@@ -283,6 +286,12 @@ class _Replay:
         for position, call in enumerate(message.tool_calls or ()):
             if self._is_new("use", message.id, call.id or position):
                 yield ToolUse(f"{call_id}:{call.id or position}", time, model, call.name)
+
+    def _not_yet_given(self, message_id: str, text: str) -> str:
+        """A reply can come again, after other messages, with more text or with other text."""
+        length, fingerprint = self.replies.get(message_id, (0, 0))
+        self.replies[message_id] = len(text), hash(text)
+        return text[length:].lstrip() if hash(text[:length]) == fingerprint and length else text
 
     def _is_new(self, *key: str | int) -> bool:
         known = len(self.given)

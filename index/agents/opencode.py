@@ -15,7 +15,8 @@ from index.reading.files import Scan, describe, plain_name, stamp_of
 from index.reading.model import READ_ERRORS, Event, Message, Reading, Source, Stamp, Thread, ToolUse, Unreadable, Usage
 from index.reading.passes import opening_records
 from index.reading.places import folder_above, names_in, option, same_folder
-from index.reading.records import Record, decode_object, read_document
+from index.reading.records import decode_object, read_document
+from index.reading.salvage import Record
 from index.reading.values import argument_text, epoch, path_argument
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from index.agents.base import Agent, Caller
 from index.reading.content import Count, Part, has_text, shell_escape, text_of, without_blocks
-from index.reading.files import Scan, read_small_text, stamp_of
+from index.reading.files import Scan, plain_name, read_small_text, stamp_of
 from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
 from index.reading.passes import opening_records
 from index.reading.places import folder_above, same_folder
@@ -48,6 +48,9 @@ class Pi(Agent):
             else:
                 model = (entry.message or entry).model or model
                 yield from _events(entry, reading.thread, model, entry.id in abandoned)
+        if not reading.thread.session_id:  # The header is damaged.
+            reading.thread.session_id = plain_name(source.path).removesuffix(".jsonl").rpartition("Z_")[2]
+            reading.thread.resumable = False
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
         stamp = stamp_of(path)
@@ -93,6 +96,8 @@ class _Message(Struct, rename="camel", gc=False):
     model: str = ""
     usage: _Tokens | None = None
     tool_name: str = ""
+    tool_call_id: str = ""
+    is_error: bool = False
     command: str = ""
     output: str = ""
 
@@ -172,9 +177,10 @@ def _said(entry: _Entry, time: float | None) -> Iterator[Message]:
         yield Message("assistant", text_of(message.content), time)
         for call in _calls(message):
             wrote = path_argument(call.arguments, "path", "file_path") if call.name in ("write", "edit") else ()
-            yield Message("tool", argument_text(call.arguments), time, "call", call.name, wrote)
+            yield Message("tool", argument_text(call.arguments), time, "call", call.name, wrote, call_id=call.id)
     elif message.role == "toolResult":
-        yield Message("tool", text_of(message.content), time, "result", message.tool_name)
+        text, call_id = text_of(message.content), message.tool_call_id
+        yield Message("tool", text, time, "result", message.tool_name, call_id=call_id, failed=message.is_error)
     elif message.role == "bashExecution":
         yield from shell_escape(message.command, message.output, time)
 

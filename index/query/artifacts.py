@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from index.text.terms import prepare, stem_text
+from index.text.terms import STOP_WORDS, prepare, stem_text
 
 _DOCUMENTS = (".md", ".mdx", ".rst", ".txt", ".adoc")
 _SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".ts", ".rb", ".ps1")
@@ -17,6 +17,7 @@ _KINDS = {
     "doc": _DOCUMENTS,
     "document": _DOCUMENTS,
     "script": _SCRIPTS,
+    "csv": (".csv",),
     "notebook": (".ipynb",),
     "spreadsheet": (".csv", ".tsv", ".xlsx"),
 }
@@ -37,6 +38,8 @@ _LANGUAGES = {
 }
 _EXTENSIONS = "c cpp cs css csv go h html ini java js json jsx kt php py rb rs sh sql svg swift tf toml ts tsx txt xml"
 _FILE_WORDS = ("file", "files", "script", "scripts")
+WRITING_WORDS = frozenset(("wrote", "write", "written", "made", "created", "saved", "generated"))
+_SHORT_QUERY_TOKENS = 4
 _MOST_SHOWN = 8
 _MOST_GUESSED = 3
 
@@ -55,22 +58,38 @@ class WantedFiles(Struct):
         """Whether the query plainly asks for a file, and does not merely share a word with one."""
         return bool(self.endings) or any(re.search(r"\.[a-z]\w{0,5}$", name) for name in self.names)
 
+    @property
+    def is_the_subject(self) -> bool:
+        """As in "the doc about the rollout", and unlike "fix the typos in the docs and release"."""
+        if not WRITING_WORDS.isdisjoint(self.names):
+            return self.is_explicit
+        if self.endings == ("",):  # "file upload bug"
+            return False
+        return self.is_explicit and (len(self.names) <= _SHORT_QUERY_TOKENS or self.names[0] in self.kind_words)
+
     def among(self, paths: Iterable[str]) -> list[str]:
-        """The files named, or else those of the kind: the ones with the query's words in their path, if any have."""
-        named, of_kind = [], []
+        """The files named, and those of the kind that have the query's words in their path."""
+        named, of_kind, phrase = [], [], f" {' '.join(self.names)} "
         for path in paths:
             *folders, name = path.replace("\\", "/").split("/")
             lowered = name.lower()
-            if lowered in self.names or lowered.rpartition(".")[0] in self.names:
+            if " " in name and f" {_without_stop_words(lowered)} " in phrase:
+                named.append((False, path))
+            elif lowered in self.names or lowered.rpartition(".")[0] in self.names:
                 named.append((lowered not in self.names, path))
             elif self.endings and lowered.endswith(self.endings):
                 place = f"{' '.join(folders[-1:])} {name.rpartition('.')[0] or name}"
                 of_kind.append((-len(self.stems.intersection(stem_text(prepare(place)).split())), path))
         wanted = [path for is_loose, path in sorted(named) if not is_loose or path.lower().endswith(self.endings or "")]
-        fitting = [path for shared, path in sorted(of_kind) if shared]
-        if not wanted and not fitting and any(self.endings):
-            fitting = [path for _, path in of_kind[:_MOST_GUESSED]]
-        return (wanted + fitting)[:_MOST_SHOWN]
+        return (wanted + [path for shared, path in sorted(of_kind) if shared])[:_MOST_SHOWN]
+
+    def guesses_among(self, paths: Iterable[str]) -> list[str]:
+        """The first few of the kind, whatever they are called."""
+        return [path for path in paths if any(self.endings) and path.lower().endswith(self.endings)][:_MOST_GUESSED]
+
+
+def _without_stop_words(name: str) -> str:
+    return " ".join(word for word in name.split() if word not in STOP_WORDS)
 
 
 def wanted_files(tokens: list[str]) -> WantedFiles:

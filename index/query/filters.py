@@ -64,7 +64,7 @@ class Filters(Struct, frozen=True):
             (self.agents, lambda session: session.agent in self.agents),
             (since is not None, lambda session: since is None or session.last_active >= since),
             (until is not None, lambda session: until is None or session.last_active < until),
-            (self.branches, lambda session: session.entry.thread.branch in self.branches),
+            (self.branches, lambda session: not set(self.branches).isdisjoint(session.branches)),
             (self.projects, lambda session: any(is_in_project(session.directory, p) for p in self.projects)),
             (self.files, lambda session: bool(self.files_among(session.wrote()))),
         ]

@@ -17,8 +17,11 @@ _MAX_LITERALS = 16
 # What is left of "what did I work on yesterday" once the time and the stop words are gone.
 _ASKING_FOR_ACTIVITY = frozenset(
     "work worked working done session sessions conversation conversations chat chats show list everything anything "  # noqa: SIM905
-    "stuff things thing happened talk talked discuss discussed up find".split()
+    "stuff things thing happened talk talked discuss discussed up find "
+    "accomplish accomplished get got".split()
 )
+# These are topics too, as in "the build yesterday", unless the sentence asks what someone did.
+_DOING = frozenset("build built building make made ship shipped change changed fix fixed".split())  # noqa: SIM905
 
 
 class Term(Struct):
@@ -55,9 +58,11 @@ class Query(Struct):
         return bool(words_of(prepare(self.text)))
 
 
-def parse(typed: str, filters: Filters, now: datetime) -> Query:
+def parse(typed: str, filters: Filters, now: datetime, inline_filters: bool = True) -> Query:
     check_length(typed)
-    filters, text = take_inline_filters(plain(typed).replace("“", '"').replace("”", '"'), filters, now)
+    text = plain(typed).replace("“", '"').replace("”", '"')
+    if inline_filters:
+        filters, text = take_inline_filters(text, filters, now)
     text = " ".join(text.split())
     keys = [part.strip().rstrip(".-") for part in text.split(",")]
     if len(keys) > 1 and any(keys) and not any(" " in key for key in keys):
@@ -71,7 +76,8 @@ def parse(typed: str, filters: Filters, now: datetime) -> Query:
     tokens = [
         token for raw in prepared.decode().lower().split() if (token := _trimmed(raw)) and token not in STOP_WORDS
     ]
-    if period and _ASKING_FOR_ACTIVITY.issuperset(tokens):
+    asking = _ASKING_FOR_ACTIVITY | _DOING if text.lower().lstrip().startswith("what ") else _ASKING_FOR_ACTIVITY
+    if period and asking.issuperset(tokens):
         return Query(typed, "", filters, period=period)
     query = Query(
         typed, " ".join(text.split()), filters, token_count=len(tokens), period=period, files=wanted_files(tokens)

@@ -20,14 +20,16 @@ _UNIT = f"(?:{'|'.join(_UNIT_DAYS)})"
 _PART = f"(?:{'|'.join(_PARTS_OF_DAY)})"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _MAY_AS_VERB = r"(?-i:may)\ (?!(?:i|we|the|when|where|that|about|and|or|for|in|on|to|with|last|this)\b)[a-z]"
-# A month or a weekday is a time only beside a word or number that says so, since "may" and "march" are verbs too.
+# A month is a time only beside a word or number that says so, since "may" and "march" are verbs too. So is a weekday,
+# unless it ends the sentence.
 _PHRASE = rf"""(?<![\w./-])(?:(?:from|during|back|earlier|sometime|about|around|over|within|in|on|the)\ )*(?:
     (?P<day>today|tonight|day\ before\ yesterday|yesterday)(?:\ (?P<day_part>{_PART}))?
   | (?P<which>this|last|past|previous)\ (?P<span>weekend|week|month|year|{_PART})(?!\ of\b)
   | (?:over|during|at|on)\ the\ (?P<weekend>weekend)
   | (?:last|past)\ (?P<recent_count>{_COUNT.replace(" ", "[ ]")})\ (?P<recent_unit>{_UNIT})s?(?!\ of\b)
   | (?P<count>{_COUNT.replace(" ", "[ ]")})\ (?P<unit>{_UNIT})s?\ (?:ago|back)
-  | (?P<weekday_lead>last|on|this|from)\ (?P<weekday>{"|".join(_WEEKDAYS)})(?:\ (?P<weekday_part>{_PART}))?
+  | (?:(?P<weekday_lead>last|on|this|from)\ |(?<!every\ )(?<!black\ )(?=\w+(?:\ {_PART})?\W*$))
+      (?P<weekday>{"|".join(_WEEKDAYS)})(?:\ (?P<weekday_part>{_PART}))?
   | (?P<date>(?!may\ \d(?!\d?(?:st|nd|rd|th))){_MONTH}\ {_DAY}|(?<=on\ )may\ {_DAY}
       |{_DAY}\ (?:of\ )?(?!may\ [a-z]){_MONTH})(?:,?\ (?P<date_year>20\d\d))?
   | (?P<month_lead>in|during|last|from|early|late|mid)[ -](?!{_MAY_AS_VERB})
@@ -60,7 +62,7 @@ def find_period(text: str, now: datetime) -> tuple[Period | None, str]:
     """The first time named in a sentence, and the sentence without it. `now` is naive local time."""
     lowered = text.lower()
     if _CUES.isdisjoint(re.findall("[a-z]+", lowered)) and "on 20" not in lowered:
-        return None, text
+        return _bare_date(text), text
     for match in re.finditer(_PHRASE, text, re.VERBOSE | re.IGNORECASE | re.ASCII):
         if text.count('"', 0, match.start()) % 2:
             continue
@@ -71,7 +73,13 @@ def find_period(text: str, now: datetime) -> tuple[Period | None, str]:
             ), f"{text[: match.start()]} {text[match.end() :]}"
         except (ValueError, OverflowError, OSError):  # such as 31 February
             continue
-    return None, text
+    return _bare_date(text), text
+
+
+def _bare_date(text: str) -> Period | None:
+    """It stays among the query's words, since it may as well be from a log line or a file."""
+    match = re.search(r"(?<!\S)20\d\d-\d\d-\d\d(?!\S)", text) if "-" in text and '"' not in text else None
+    return parse_bound(match[0], datetime.now()) if match else None
 
 
 def parse_bound(text: str, now: datetime) -> Period | None:
@@ -111,7 +119,7 @@ def _span(found: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
         return _ago(found["count"], found["unit"], today, now)
     if "weekday" in found:
         days_back = (today.weekday() - _WEEKDAYS.index(found["weekday"])) % 7
-        days_back = days_back or 7 * (found["weekday_lead"] == "last")
+        days_back = days_back or 7 * (found.get("weekday_lead") == "last")
         return _day(today - timedelta(days_back), found.get("weekday_part"))
     if "iso" in found:
         return _day(datetime.fromisoformat(found["iso"]))

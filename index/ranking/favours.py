@@ -12,6 +12,7 @@ _UNRELATED = 0.1
 # In a small history the spread of similarities is noise, and dividing by it would magnify that.
 _LEAST_SPREAD = 0.06
 _SURE_FRAGMENT_CHARS = 8
+_SURE_MIXED_CHARS = 6
 _BY_ID = ("id", "partial-id", "id-substring")
 
 
@@ -46,10 +47,15 @@ def named_outright(sessions: list[Session], text: str, is_known_word: bool) -> l
     named = [session for session in sessions if session.name and session.name.casefold() == name]
     words = text.split()
     for word in words[:12]:
-        has_digit = any(map(str.isdigit, word))
-        is_sure = has_digit and len(word) >= _SURE_FRAGMENT_CHARS
+        word = word.strip("\"'`()[]<>,:;.").removesuffix(".jsonl")
+        is_mixed = any(map(str.isdigit, word)) and not word.isdigit()
+        is_sure = len(word) >= _SURE_MIXED_CHARS if is_mixed else len(word) >= _SURE_FRAGMENT_CHARS and _is_hex(word)
         # "face" and "2026" are in some id by chance; they only mean that id when they are no word of the history.
-        if is_sure or (len(words) == 1 and (not is_known_word or (has_digit and not word.isdigit()))):
-            matches, matched_by = resolve(sessions, word.rstrip("."))
+        if is_sure or (len(words) == 1 and (is_mixed or not is_known_word)):
+            matches, matched_by = resolve(sessions, word)
             named += matches if matched_by in _BY_ID else []
     return named
+
+
+def _is_hex(word: str) -> bool:
+    return not word.strip("0123456789abcdefABCDEF-")

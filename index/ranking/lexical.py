@@ -10,7 +10,7 @@ from index.ranking.evidence import Evidence
 from index.ranking.rows import Flags, Floats, Rows
 from index.ranking.weights import Weights
 from index.sessions.catalog import Session
-from index.text.terms import stems_of
+from index.text.terms import is_unspaced, stems_of
 
 # A whole session repeats its topic far more often than a passage does, so it saturates later.
 _SESSION_SATURATION = 2.5
@@ -96,7 +96,9 @@ class WordMatch:
         """The query's words that are not in this session, or in none."""
         held = self.held.sum(axis=1) > 0 if place is None else self.held[:, place]
         found = {term.word for term, is_held in zip(self.terms, held.tolist(), strict=True) if is_held}
-        found |= self._kind_words
+        # Without spaces to go by, the query is cut into overlapping pairs, some of which span two words.
+        characters = {character for word in found if is_unspaced(word) for character in word}
+        found |= self._kind_words | {term.word for term in self.terms if characters.issuperset(term.word)}
         return list(dict.fromkeys(term.word for term in self.terms if term.word not in found))
 
     def _repair_spelling(self, query: Query, counts: list[Floats], evidence: Evidence, is_typing: bool) -> list[str]:

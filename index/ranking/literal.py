@@ -113,5 +113,9 @@ def _pattern(literal: str, as_phrase: bool) -> re.Pattern[str]:
     folded = fold(literal).strip()
     pieces = re.findall(r"[^\x00-/:-@\[-`{-\x7f]+", folded) if as_phrase else folded.split()
     body = (r"(?:[^\w\0]|_)+" if as_phrase else r"\s+").join(map(re.escape, pieces))
-    # Unspaced scripts have no word boundaries.
-    return re.compile(body if is_unspaced(folded) else rf"(?<![^\W_]){body}(?![^\W_])")
+    if is_unspaced(folded):  # There are no word boundaries.
+        return re.compile(body)
+    # `1.2` is not in `1.2.3` or `3.1.2`, nor `.env` in `.env.local`.
+    before = r"(?<!\d\.)" if folded[:1].isdigit() else ""
+    after = r"(?!\.\w)" if folded.startswith(".") else r"(?!\.\d)" if folded[-1:].isdigit() else ""
+    return re.compile(rf"(?<![^\W_]){before}{body}{after}(?![^\W_])")

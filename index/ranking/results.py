@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
+from index.query.artifacts import WRITING_WORDS
 from index.query.parse import Query
 from index.ranking.bm25 import TOOL
 from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher
@@ -88,8 +89,12 @@ class Results:
         session, query = result.session, self.query
         excerpts = [] if self.is_listing else self.matcher.excerpts(self._best_messages(result))
         wrote = session.wrote() if query.files or query.filters.files else []
-        files = query.filters.files_among(wrote) + (query.files.among(wrote) if query.files else [])
-        return Why(excerpts or self._opening(result), list(dict.fromkeys(files)), self._unmatched(session))
+        files, unmatched = query.filters.files_among(wrote), self._unmatched(session)
+        if query.files:
+            topic = {term.word for term in query.terms} - query.files.kind_words - WRITING_WORDS
+            is_on_topic = result.is_guess or not topic or not topic.issubset(unmatched)
+            files += query.files.among(wrote) or (query.files.guesses_among(wrote) if is_on_topic else [])
+        return Why(excerpts or self._opening(result), list(dict.fromkeys(files)), unmatched)
 
     def _best_messages(self, result: Result) -> list[tuple[str, str]]:
         if not (traces := self._traces):

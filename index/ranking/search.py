@@ -8,6 +8,7 @@ import numpy as np
 
 from index.meaning.model import ModelUnavailable
 from index.meaning.state import Meaning
+from index.query.filters import BadQuery
 from index.query.parse import Query, parse
 from index.ranking import favours
 from index.ranking.evidence import Evidence
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 # One or two words are a lookup, and too little for the model to overrule.
 _LOOKUP_TERMS = 2
+_PASTE_FROM_WORDS = 3
+_WEAK_FILE_SHARE = 0.25
 
 
 class Searcher:
@@ -42,7 +45,30 @@ class Searcher:
         self._similarity: Similarity | None = None
 
     def search(self, request: Request, now: datetime | None = None) -> Results:
-        query = parse(request.text, request.filters, now or datetime.now())
+        now = now or datetime.now()
+        try:
+            query = parse(request.text, request.filters, now)
+        except BadQuery:
+            if pasted := self._as_pasted(request, now):
+                return pasted
+            raise
+        results = self._answer(query, request)
+        if not results.ranked and query.filters != request.filters:
+            taken = [word for word in request.text.split() if ":" in word and word not in query.typed]
+            results.notes.insert(0, f"Taken as a filter: {' '.join(taken)}. Put it in double quotes to search for it.")
+            return self._as_pasted(request, now) or results
+        return results
+
+    def _as_pasted(self, request: Request, now: datetime) -> Results | None:
+        """What looks like a filter is none if the whole query stands in a session, as an error message may."""
+        query = parse(request.text, request.filters, now, inline_filters=False)
+        if not self.catalog.sessions or len(query.typed.split()) < _PASTE_FROM_WORDS:
+            return None
+        if not rows_with_literal(self._cache.full_text(), self._rows, query.typed).any():
+            return None
+        return self._answer(query, request)
+
+    def _answer(self, query: Query, request: Request) -> Results:
         sessions = query.filters.apply(self.catalog.sessions)
         try:
             for word in request.excluded_words if sessions else ():
@@ -130,10 +156,15 @@ class Searcher:
     def _favoured(self, query: Query, scores: Floats) -> Floats:
         if query.period:
             scores = scores * (1 + self.weights.period * favours.closeness(self._rows, query.period))
-        if query.files and query.files.is_explicit:
+        if (files := query.files) and files.is_explicit:
+            weak_gain = self.weights.file * _WEAK_FILE_SHARE
+            gain = self.weights.file if files.is_the_subject else weak_gain
             for place in best_places(scores, scores > 0, POOL_SIZE).tolist():
-                if query.files.among(self.catalog.sessions[place].wrote()):
-                    scores[place] *= 1 + self.weights.file
+                wrote = self.catalog.sessions[place].wrote()
+                if files.among(wrote):
+                    scores[place] *= 1 + gain
+                elif files.is_the_subject and files.guesses_among(wrote):
+                    scores[place] *= 1 + weak_gain
         return scores
 
     def _by_samples_alone(self, query: Query, sessions: list[Session], request: Request) -> Results:

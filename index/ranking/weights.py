@@ -36,5 +36,5 @@ class Weights(Struct, frozen=True):
     """Against the lexical score, both in standard deviations."""
     period: float = 0.8
     """The gain for being in the period that the query names."""
-    file: float = 0.3
+    file: float = 0.8
     """The gain for having written the file that the query asks for."""

@@ -75,4 +75,4 @@ def usage_from_prompt(
 
 def has_text(message: Message) -> bool:
     """Whether a message is worth giving. A call is even without arguments, since its tool's name says something."""
-    return message.kind == "call" or (bool(message.text) and not message.text.isspace())
+    return message.kind == "call" or message.failed or (bool(message.text) and not message.text.isspace())

@@ -70,6 +70,9 @@ def _cut_elements(text: str) -> tuple[str, list[tuple[str, str]]]:
         tag = match[1]
         if match.start() < position or tag in unclosed:
             continue
+        # Output and reports begin a line. In the middle of one, the person is talking about the tag.
+        if tag in _NOT_TYPED and text[max(position, match.start() - 80) : match.start()].rpartition("\n")[2].strip():
+            continue
         end = text.find(f"</{tag}>", match.end())
         if end < 0:
             unclosed.add(tag)

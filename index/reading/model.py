@@ -42,6 +42,7 @@ class Thread(Struct, omit_defaults=True, gc=False):
     directory_sha256: str | None = None
     """Set when the files hold only a hash of the directory, to be matched against directories known elsewhere."""
     branch: str | None = None
+    earlier_branches: tuple[str, ...] = ()
     name: str | None = None
     """Chosen by the person, or not distinguishable from such a name."""
     generated_title: str | None = None
@@ -67,6 +68,10 @@ class Message(Struct, gc=False):
     """Paths that this call wrote or edited, absolute or relative to the thread's directory."""
     inherited: bool = False
     """Copied from the session that this one was forked from."""
+    call_id: str = ""
+    """Pairs a call that writes with its result."""
+    failed: bool = False
+    """On a result: its call was refused or went wrong, and so wrote nothing."""
 
 
 class Usage(Struct, array_like=True, gc=False):

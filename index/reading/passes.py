@@ -7,7 +7,8 @@ import msgspec
 
 from index.reading.files import open_bytes
 from index.reading.model import READ_ERRORS, Reading, StartOver
-from index.reading.records import Record, read_lines
+from index.reading.records import read_lines
+from index.reading.salvage import Record
 
 State = TypeVar("State")
 

@@ -1,7 +1,7 @@
 """Folds threads into sessions: one for each id, with its subagents, its parent and a title."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
@@ -22,7 +22,9 @@ class Session:
         self.directory = entry.thread.directory
         self.last_active = entry.last_active or entry.thread.created or self.modified
         self.started = entry.started or entry.thread.created or self.last_active
-        self.title = entry.thread.generated_title or entry.thread.name or ""
+        self.chosen_title = entry.thread.generated_title or entry.thread.name or ""
+        self.look_alikes: Sequence[Session] = ()
+        """The sessions that open with the same template."""
         self.subagents: list[Entry] = []
         self.parent: Session | None = None
         self.inherited_rows = 0
@@ -33,6 +35,16 @@ class Session:
     @property
     def name(self) -> str | None:
         return self.entry.thread.name
+
+    @property
+    def title(self) -> str:
+        if not self.chosen_title:
+            self.chosen_title = self._differing_line() or next(iter(self.entry.titles), f"Session {self.id[:8]}")
+        return self.chosen_title
+
+    @property
+    def branches(self) -> tuple[str | None, ...]:
+        return *self.entry.thread.earlier_branches, self.entry.thread.branch
 
     @property
     def path(self) -> str:
@@ -52,6 +64,13 @@ class Session:
         """The files that this session, not its parent, wrote or edited."""
         own = [path for path, row in self.entry.wrote().items() if row > self.inherited_rows]
         return list(dict.fromkeys(own + [path for subagent in self.subagents for path in subagent.wrote()]))
+
+    def _differing_line(self) -> str:
+        from index.text.titles import differing_line
+
+        compared = [self, *(other for other in self.look_alikes[:_TEMPLATE_FROM] if other is not self)]
+        own, *others = ["".join(session.entry.gist().sample[:1]) for session in compared]
+        return differing_line(own, others) if any(other != own for other in others) else ""
 
 
 class Catalog:
@@ -167,19 +186,19 @@ def _link(fork: Session, parent: Session) -> None:
 
 
 def _choose_titles(sessions: list[Session]) -> None:
-    """Each takes its first candidate that is no template's; and if all are, its first."""
-    undecided = [session for session in sessions if not session.title]
-    for session in undecided:
-        session.title = session.entry.titles[0] if session.entry.titles else f"Session {session.id[:8]}"
+    """Each takes its first candidate that is no template's. If all are, it is told from its look-alikes when shown."""
+    undecided = [session for session in sessions if not session.chosen_title]
     choice = 0
     while undecided := [session for session in undecided if len(session.entry.titles) > choice]:
         titles = "\0".join([session.entry.titles[choice] for session in undecided])
         patterns = titles.encode().translate(None, b"0123456789").split(b"\0")
-        uses = Counter([pattern for session, pattern in zip(undecided, patterns, strict=False) if not session.parent])
-        templated = []
+        uses: dict[bytes, list[Session]] = defaultdict(list)
         for session, pattern in zip(undecided, patterns, strict=False):
-            if uses[pattern] < _TEMPLATE_FROM:
-                session.title = session.entry.titles[choice]
-            else:
-                templated.append(session)
-        undecided, choice = templated, choice + 1
+            if not session.parent:
+                uses[pattern].append(session)
+        for session, pattern in zip(undecided, patterns, strict=False):
+            if len(uses[pattern]) < _TEMPLATE_FROM:
+                session.chosen_title = session.entry.titles[choice]
+            elif not choice:
+                session.look_alikes = uses[pattern]
+        undecided, choice = [session for session in undecided if not session.chosen_title], choice + 1

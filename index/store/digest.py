@@ -13,6 +13,8 @@ from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse
 from index.reading.values import argument_text
 from index.store.documents import Document, Ledger, Passage, heading_document, pack, passage_document
 from index.store.entries import Entry, Gist
+from index.store.written import WrittenFiles
+from index.text.errors import error_lines
 from index.text.plain import head_and_tail, one_line, strip_escapes
 from index.text.sampling import TurnPool
 from index.text.secrets import mask, mask_private_keys
@@ -32,7 +34,6 @@ LEDGER_CALLS = 500
 _ENDING_CHARS = 600
 _TITLE_PROMPTS = 6
 _TITLE_SOURCE_CHARS = 2000
-_MAX_WRITTEN_FILES = 2000
 _NAME_CHARS = 300
 _LARGEST_COUNT = 10**12
 
@@ -54,7 +55,7 @@ class Digest(Struct):
     last_reply: str = ""
     settled_titles: list[str] = []
     """Set once no later turn can change them."""
-    wrote: dict[str, int] = {}
+    written: WrittenFiles = msgspec.field(default_factory=WrittenFiles)
     model_calls: dict[str, Usage] = {}
     tool_calls: dict[str, ToolUse] = {}
     ledger_rows: list[int] = []
@@ -83,7 +84,7 @@ class Digest(Struct):
         checkpoint = self._checkpoint() if continuable else b""
         documents = [self._close_passage()] if self.passage_chars else []
         thread = _masked(self.reading.thread)
-        wrote = {_absolute(path, thread.directory): row for path, row in self.wrote.items()}
+        wrote = {_absolute(path, thread.directory): row for path, row in self.written.rows().items()}
         titles = titles or _last_resort_title(self.first_reply or self.first_tool, wrote)
         sample = self.pool.sample()
         lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
@@ -130,10 +131,9 @@ class Digest(Struct):
         if is_turn and self.passage_chars:
             yield self._close_passage()
         if message.role == "tool":
-            for path in message.wrote:
-                if len(self.wrote) < _MAX_WRITTEN_FILES:
-                    self.wrote[mask(path[:4096])] = self.row
-            text = head_and_tail(message.text, _tool_limit(message))
+            if message.wrote or message.failed:
+                self.written.note(message, self.row)
+            text = _tool_text(message)
             self.passage.tool.append(text)
             self.first_tool = self.first_tool or message.tool
             self.passage_chars += len(text) + 1
@@ -185,10 +185,17 @@ class Digest(Struct):
         return pack(ledger)
 
 
-def _tool_limit(message: Message) -> int:
+def _tool_text(message: Message) -> str:
+    if len(text := message.text) <= READ_FILE_CHARS:
+        return text
     if message.kind == "report":
-        return REPORT_CHARS
-    return READ_FILE_CHARS if message.tool in _READING_TOOLS else TOOL_CHARS
+        return head_and_tail(text, REPORT_CHARS)
+    if message.tool in _READING_TOOLS:
+        return head_and_tail(text, READ_FILE_CHARS)
+    clipped = head_and_tail(text, TOOL_CHARS)
+    if message.kind != "result" or len(text) <= TOOL_CHARS:
+        return clipped
+    return "\n".join([clipped, *error_lines(text, clipped)])
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -215,6 +222,7 @@ def _masked(thread: Thread) -> Thread:
         name=tidy(thread.name, _NAME_CHARS),
         generated_title=tidy(thread.generated_title, TITLE_CHARS),
         branch=tidy(thread.branch, _NAME_CHARS),
+        earlier_branches=tuple(filter(None, [tidy(branch, _NAME_CHARS) for branch in thread.earlier_branches])),
         directory=thread.directory if thread.directory and "\0" not in thread.directory else None,
     )
 

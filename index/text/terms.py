@@ -28,6 +28,8 @@ STOP_WORDS = frozenset(
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul with its attached particles.
 _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+"
 _ACCENTS = "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\ufe00-\ufe0f]"
+# Unicode does not take these apart, but people without them on the keyboard do.
+_PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 _HEBREW_PREFIXES = "והבלמשכ"
 # People recall in the past tense what they asked for in the present, and the stemmer only knows regular verbs.
 _IRREGULAR = dict(
@@ -123,7 +125,7 @@ def is_unspaced(text: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _fold_run(run: str) -> str:
-    bare = re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", run).casefold())
+    bare = re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", run).casefold()).translate(_PLAIN_LETTERS)
     return "".join([c if unicodedata.category(c)[0] in "LMN" else " " for c in unicodedata.normalize("NFC", bare)])
 
 

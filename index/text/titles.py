@@ -7,6 +7,7 @@ from index.text.plain import one_line
 
 TITLE_CHARS = 100
 _LINES_CONSIDERED = 12
+_TEMPLATE_LINES = 100
 _SHORT_LINE_CHARS = 60
 _TELLING_WORDS = 4
 _TELLING_UNSPACED_CHARS = 6
@@ -15,7 +16,7 @@ _ROLE_PLAY = r"(?i)(you are|you're|your task|act as)\b"
 # How an agent talks about itself and not about the work; or a table or JSON.
 _FILLER = (
     r"(?i)(here('s| is| are)|let me|now (i|let)|i('ll| will|'m using| now have| have (a|all|enough|everything))"
-    r'|welcome|all \w+ agents)\b|[|{"]'
+    r'|welcome|all \w+ agents)\b|[|{"\[]'
 )
 _PLAN_REQUEST = r"(please )?(implement|execute|follow) (the following|this) plan"
 _STOCK_LINE = (
@@ -47,10 +48,19 @@ def candidate_titles(prompts: list[str], replies: list[str]) -> list[str]:
     return list(dict.fromkeys(one_line(title, TITLE_CHARS) for title in candidates or headlines[:1]))[:4]
 
 
+def differing_line(prompt: str, others: list[str]) -> str:
+    """The first line, of more than one word, that the other uses of a template lack. Numbers make no difference."""
+    shared = {re.sub(r"\d", "", line) for other in others for line in _content_lines(other, _TEMPLATE_LINES)}
+    own = (line for line in _content_lines(prompt, _TEMPLATE_LINES) if re.sub(r"\d", "", line) not in shared)
+    return one_line(
+        next((line for line in own if _is_plain_request(line) and not re.match(_FILLER, line)), ""), TITLE_CHARS
+    )
+
+
 def _is_telling(line: str) -> bool:
     if re.match(_ROLE_PLAY, line):
         return False
-    words = re.findall(r"[^\W\d_]{2,}", line.partition(" ")[2] if line.startswith("/") else line)
+    words = re.findall(r"[^\W\d]{2,}", line.partition(" ")[2] if line.startswith("/") else line)
     return len(words) >= _TELLING_WORDS or sum(ord(c) > 0x2E7F for c in line) >= _TELLING_UNSPACED_CHARS
 
 
@@ -71,16 +81,17 @@ def _headline(prompt: str) -> str:
 
 def _reply_headline(reply: str) -> str:
     for line in _content_lines(reply):
+        line = re.sub(r'^"\w+": ?"|",?$', "", line)  # A script may have asked for JSON.
         sentence = re.split(r"(?<=[a-z)`]{2}[.!])\s", re.sub(_PLEASANTRY, "", line), maxsplit=1)[0].rstrip(":.")
         if _is_telling(sentence) and not re.match(_FILLER, sentence):
             return sentence
     return ""
 
 
-def _content_lines(text: str) -> Iterator[str]:
+def _content_lines(text: str, most: int = _LINES_CONSIDERED) -> Iterator[str]:
     """The first lines, without markup, rules, tags and stock headings."""
-    lines = [line for line in re.sub(_MARKUP_BLOCK, "", text[:4000]).splitlines() if line.strip()]
-    for line in lines[:_LINES_CONSIDERED]:
+    lines = dict.fromkeys(line for line in re.sub(_MARKUP_BLOCK, "", text[:4000]).splitlines() if line.strip())
+    for line in list(lines)[:most]:
         if line.lstrip().startswith(("```", "---", "===")):
             continue
         line = re.sub(r"^\s*(?:</?[A-Za-z][^<>]*>\s*)+|</[A-Za-z][\w-]*>|\[Image #\d+\]|\*\*|`", "", line)

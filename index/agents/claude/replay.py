@@ -12,7 +12,7 @@ from index.agents.claude.side_files import NAME_FILE, read_side_file, session_fo
 from index.hashes import stable_hash
 from index.reading.files import plain_name
 from index.reading.injected import split_user_text
-from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
+from index.reading.model import Event, Kind, Message, Reading, Source, Thread, ToolUse, Usage
 from index.reading.records import read_lines
 from index.reading.values import argument_text, epoch, path_argument
 
@@ -24,6 +24,7 @@ _REJECTION = "The user doesn't want to proceed with this tool use."
 _FRESH_STARTS = ("/clear", "Implement the following plan:")
 _SLUG_CHARS = 200
 _MAX_DIRECTORIES = 50
+_MAX_BRANCHES = 20
 _MAX_WAITING = 200
 
 
@@ -97,7 +98,9 @@ def _note_context(record: Record, state: _State) -> bool:
     _note_directory(record.cwd, state)
     if record.entrypoint:
         thread.scripted = record.entrypoint == "sdk-cli"
-    if record.gitBranch and record.gitBranch != "HEAD":
+    if record.gitBranch and record.gitBranch not in (thread.branch, "HEAD"):
+        if thread.branch and thread.branch not in thread.earlier_branches:
+            thread.earlier_branches = (*thread.earlier_branches[-_MAX_BRANCHES:], thread.branch)
         thread.branch = record.gitBranch
     if state.is_subagent:
         thread.subagent_of = thread.subagent_of or record.sessionId or None
@@ -179,7 +182,9 @@ def _reply(blocks: list[Block], time: float | None, state: _State) -> list[Messa
                 del state.open_calls[next(iter(state.open_calls))]
             state.open_calls[block.id] = block.name
             wrote = path_argument(block.input, "file_path", "notebook_path") if block.name in _WRITING_TOOLS else ()
-            messages.append(Message("tool", argument_text(block.input), time, "call", block.name, wrote))
+            messages.append(
+                Message("tool", argument_text(block.input), time, "call", block.name, wrote, call_id=block.id)
+            )
         elif block.text and not block.text.isspace():
             messages.append(Message("assistant", block.text.strip(), time))
     return messages
@@ -192,12 +197,15 @@ def _tool_result(block: Block, outcome: object, time: float | None, state: _Stat
     text = text_of(block.content)
     if text.startswith(_REJECTION):
         said = text.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0].strip()
-        return [Message("user", said, time, "answer")] if said else []
+        refusal = Message("tool", "", time, "result", tool, call_id=block.tool_use_id, failed=True)
+        return [refusal, Message("user", said, time, "answer")] if said else [refusal]
     if tool in _SILENT_TOOLS and not block.is_error:
         return []
     if "<system-reminder>" in text:
         text = re.sub(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)", "", text)
-    return [Message("tool", text, time, "report" if tool in _SUBAGENT_TOOLS else "result", tool)] if text else []
+    kind: Kind = "report" if tool in _SUBAGENT_TOOLS else "result"
+    failed = bool(block.is_error)
+    return [Message("tool", text, time, kind, tool, call_id=block.tool_use_id, failed=failed)] if text or failed else []
 
 
 def _queued_prompt(record: Record, state: _State) -> list[Message]:

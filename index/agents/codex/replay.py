@@ -60,8 +60,10 @@ def read_thread(files: Sequence[Stamp], reading: Reading, cut: float = UNCUT) ->
     if can_continue and reading.thread.session_id and not replay.held:
         remember(reading, replay.state)
     yield from replay.release()
-    if not reading.thread.session_id and len(thread_id := ids_in_name(files[0].path)[0]) == ID_LENGTH:
-        reading.thread.session_id = thread_id
+    thread, named = reading.thread, ids_in_name(files[0].path)[0]
+    if len(named) == ID_LENGTH and named != thread.session_id and (reading.skipped or not thread.session_id):
+        # The header is lost. In an older fork, the copy of its parent's has then been taken for it.
+        thread.session_id, thread.forked_from = named, thread.session_id or None
 
 
 def _rolled_back(path: str) -> list[range]:
@@ -284,7 +286,7 @@ class _Replay:
         text, wrote = call_text(call)
         if call.call_id:
             note_open_call(self.state.open_calls, call.call_id, tool)
-        yield Message("tool", text, time, "call", tool, wrote)
+        yield Message("tool", text, time, "call", tool, wrote, call_id=call.call_id or "")
         yield ToolUse(self._call_id(call.call_id or call.id or opening_of(text), time), time, self.state.model, tool)
 
     def _usage_from_running_total(self, info: RunningTokens, time: float | None) -> Iterator[Usage]:

@@ -8,11 +8,8 @@ from typing import Any
 import msgspec
 
 from index.agents.codex.records import Payload
-from index.reading.content import (
-    patched_paths,
-    without_blocks,
-)
-from index.reading.model import Message
+from index.reading.content import patched_paths, without_blocks
+from index.reading.model import Kind, Message
 from index.reading.values import argument_text
 
 _INJECTED_TAGS = (
@@ -29,6 +26,7 @@ _INJECTED_TAGS = (
     "turn_aborted",
     "user_action",
 )
+_FAILED_PATCH = ("apply_patch verification failed", "patch rejected", "aborted by user")
 
 
 def string_at(value: Any, *keys: str) -> str | None:
@@ -115,7 +113,8 @@ def result_message(item: Payload, tool: str, time: float | None) -> Message:
         text = _output_text(argument_text(item.output))
     if tool == "request_user_input" and isinstance(item.output, str) and item.output.startswith('{"answers"'):
         return Message("user", text, time, "answer")
-    return Message("tool", text, time, "report" if tool in ("wait_agent", "close_agent") else "result", tool)
+    kind: Kind = "report" if tool in ("wait_agent", "close_agent") else "result"
+    return Message("tool", text, time, kind, tool, call_id=item.call_id or "", failed=text.startswith(_FAILED_PATCH))
 
 
 def _output_text(text: str) -> str:

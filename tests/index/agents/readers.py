@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from index.agents import AGENTS
 from index.reading.files import Scan
 from index.reading.model import READ_ERRORS, Message, Reading, Source, StartOver, ToolUse, Usage
+from index.store.written import WrittenFiles
 from tests.conftest import SAMPLE_HOMES
 
 
@@ -39,7 +40,10 @@ class Read:
 
     @property
     def wrote(self):
-        return [path for message in self.messages for path in message.wrote]
+        written = WrittenFiles()
+        for message in self.messages:
+            written.note(message, row=1)
+        return list(written.rows())
 
     @property
     def tokens(self):
@@ -117,7 +121,10 @@ def check_sample_home(agent, home):
         unwanted = ["zebrafish", *expected.get("typed_rewound", [])]
         assert not [text for text in unwanted for message in found.messages if text in message.text]
     calls = [
-        (type(event), event.call_id) for found in reads.values() for event in found.events if hasattr(event, "call_id")
+        (type(event), event.call_id)
+        for found in reads.values()
+        for event in found.events
+        if isinstance(event, Usage | ToolUse)
     ]
     assert len(calls) == len(set(calls))
     assert files_in(home) == before

@@ -269,3 +269,9 @@ def test_resuming():
 def test_the_caller_is_the_session_not_its_subagent():
     assert codex.caller({"CODEX_THREAD_ID": ID, "CODEX_SESSION_ID": PARENT}) == Caller("codex", PARENT)
     assert codex.caller({"CODEX_HOME": "/x"}) is None
+
+
+def test_a_failed_patch_wrote_nothing(home):
+    call = item("custom_tool_call", name="apply_patch", call_id="1", input=PATCH)
+    failure = item("custom_tool_call_output", call_id="1", output="apply_patch verification failed: no such lines")
+    assert readers.read_records(codex, home / "rollout-1.jsonl", [header(), prompt("Go"), call, failure]).wrote == []

@@ -100,3 +100,8 @@ def test_resuming_cannot_fork():
 def test_caller():
     assert copilot.caller({"COPILOT_AGENT_SESSION_ID": "s"}) == Caller("copilot", "s")
     assert copilot.caller({"COPILOT_HOME": "/x"}) is None
+
+
+def test_a_failed_write_wrote_nothing(log):
+    calls = [event("tool.execution_start", toolCallId=name, toolName="edit", arguments={"path": name}) for name in "ab"]
+    assert log(*calls, event("tool.execution_complete", toolCallId="a", success=False)).wrote == ["b"]

@@ -146,3 +146,9 @@ def test_resuming():
 def test_caller():
     assert gemini.caller({"GEMINI_CLI": "1"}) == Caller("gemini", None)
     assert gemini.caller({"GEMINI_API_KEY": "x"}) is None
+
+
+def test_a_reply_that_comes_again_with_more_text_gives_the_rest(log):
+    replies = [message("1", "gemini", text) for text in ("Looking.", "Looking. Found it.")]
+    found = log(replies[0], message("2", "info", "saved"), replies[1], message("3", "info", "saved"), replies[1])
+    assert [text for _, _, text in found.said] == ["Looking.", "Found it."]

@@ -89,3 +89,9 @@ def test_resuming_goes_by_path(home):
 def test_caller():
     assert pi.caller({"PI_SESSION_ID": "s"}) == Caller("pi", "s")
     assert pi.caller({"PI_CODING_AGENT_DIR": "/x"}) is None
+
+
+def test_a_failed_write_wrote_nothing(session):
+    calls = [{"type": "toolCall", "id": name, "name": "write", "arguments": {"path": name}} for name in "ab"]
+    failure = {"type": "message", "message": {"role": "toolResult", "toolCallId": "a", "isError": True}}
+    assert session(entry("assistant", calls), failure).wrote == ["b"]

@@ -103,6 +103,44 @@ class TestProse:
             exact.id
         ] * 4
 
+    @pytest.mark.parametrize(("key", "other"), [("v1.2", "v1.2.3"), (".env", ".env.local"), ("1.2", "3.1.2")])
+    def test_a_key_is_not_the_start_or_end_of_a_longer_token(self, chat, find, key, other):
+        exact, _ = chat(f"Among many other things we looked at {key}."), chat(other, other)
+        assert find(f"{key},walrus") == [exact.id]
+
+    def test_an_error_in_the_middle_of_long_output_is_found(self, chat, find):
+        error, noise = "Error: listen EADDRINUSE: address already in use :::3000", "compiled one more unit\n" * 200
+        transcript = chat("start it").tool("Bash", {}, f"{noise}{error}\n{noise}")
+        chat("the address is already in use")
+        assert find(error)[0] == transcript.id
+
+    @pytest.mark.parametrize(
+        "error", ["ERROR file:main.py line:3 bad syntax", "remote branch:release not found", "agent:builder has died"]
+    )
+    def test_a_pasted_message_that_seems_to_hold_a_filter_is_found(self, chat, find, error):
+        transcript = chat("start it").tool("Bash", {}, error)
+        assert find(error) == [transcript.id]
+
+    def test_a_filter_that_leaves_nothing_is_named(self, chat, search):
+        chat("webhook retries")
+        found = search("webhook retries branch:release")
+        assert (found["results"], "branch:release" in found["notes"][0]) == ([], True)
+
+    @pytest.mark.parametrize(("typed", "query"), [("Łódź", "lodz"), ("Ørsted", "orsted"), ("coeur", "cœur")])
+    def test_letters_with_strokes_and_ligatures_match_plain_ones(self, chat, search, typed, query):
+        transcript = chat(f"the office in {typed}")
+        found = search(query)
+        assert ([result["session_id"] for result in found["results"]], found["notes"]) == ([transcript.id], [])
+
+    def test_a_pair_that_spans_two_chinese_words_is_not_reported_as_unmatched(self, chat, search):
+        chat("数据库的内存泄漏")
+        found = search("数据库内存泄漏")
+        assert (found["results"][0]["unmatched_words"], "Matched nothing" in str(found["notes"])) == ([], False)
+
+    def test_a_prompt_may_talk_about_the_client_s_tags(self, chat, typed):
+        prompt = "How do I parse <task-notification>hello</task-notification> tags?"
+        assert typed(chat(prompt)) == [prompt]
+
     def test_symbols_alone_are_searched_for(self, chat, find):
         transcript, _ = chat("what does ?? do 🎉"), chat("what does it do?")
         assert find("??") == find("🎉") == [transcript.id]
@@ -139,8 +177,39 @@ class TestFilters:
         assert word.partition(":")[2] in run.json["detail"]
         assert accepted in run.json["detail"]
 
+    def test_a_branch_that_the_session_has_left_counts(self, chat, search):
+        transcript = chat("webhook", branch="hooks")
+        transcript.branch = "main"
+        transcript.turn("merge it")
+        assert [result["branch"] for result in search("branch:hooks")["results"]] == ["main"]
+
+    @pytest.mark.parametrize("output", ["The user doesn't want to proceed with this tool use.", "String not found"])
+    def test_a_write_that_was_refused_or_failed_changed_no_file(self, chat, find, output):
+        earlier, never = chat("webhook").write("/w/cart.py"), chat("webhook")
+        for transcript in (earlier, never):
+            call = {"type": "tool_use", "id": "1", "name": "Edit", "input": {"file_path": "/w/cart.py"}}
+            transcript.raw(transcript.line("assistant", [call]))
+            transcript.user([{"type": "tool_result", "tool_use_id": "1", "content": output, "is_error": True}])
+        assert find("--file", "cart.py") == [earlier.id]
+
 
 class TestArtifacts:
+    def test_writing_the_file_beats_talking_more_about_its_topic(self, chat, search):
+        writer = chat("write up how we do the rollout").write("/p/docs/rollout-plan.md")
+        chat("the rollout is stuck, roll back the rollout", "The rollout was rolled back; see the config file.")
+        chat("bump the version in that file").write("/p/CHANGELOG.md")
+        for topic in ("importer", "billing", "footer"):
+            chat(f"move the {topic} to a file of its own")
+        first, *others = search("the markdown file about the rollout")["results"]
+        assert (first["session_id"], [path for result in others for path in result["files"]]) == (writer.id, [])
+
+    @pytest.mark.parametrize(
+        ("query", "path"), [("my notes.md", "/p/my notes.md"), ("the csv of sales", "/p/data.csv")]
+    )
+    def test_a_name_with_spaces_and_a_bare_kind(self, chat, search, query, path):
+        chat("Write down the sales").write(path).write("/p/sales.html")
+        assert search(query)["results"][0]["files"] == [path]
+
     @pytest.mark.parametrize(
         "query", ["the md file we wrote about the rollout", "rollout-plan.md", "the rollout doc", "rollout markdown"]
     )

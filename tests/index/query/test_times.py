@@ -66,6 +66,14 @@ def test_a_time_in_the_sentence_is_in_the_local_zone(zone, phrase, start, end):
 
 
 @pytest.mark.parametrize(
+    ("text", "day", "words"), [("webhook Monday", "04-13", 1), ("webhook 2026-03-25 timeout", "03-25", 3)]
+)
+def test_a_closing_weekday_and_a_bare_date_are_times(text, day, words):
+    period, rest = find_period(text, NOW)
+    assert (local(period)[0], len(rest.split())) == (*moments(day), words)
+
+
+@pytest.mark.parametrize(
     ("phrase", "inside", "outside"),
     [
         ("this morning", "04-15T09:00", "04-15T14:00"),
@@ -105,6 +113,10 @@ def test_a_loose_time_covers_what_is_meant(phrase, inside, outside):
         'the "last week" filter',
         "3 days retention",
         "weekend mode",
+        "the friday deploy freeze",
+        "run it every monday",
+        "load test for black friday",
+        "errata for 2026-03-19-plan.md",
         "the weekend banner",
     ],
 )
@@ -170,4 +182,5 @@ def test_time_alone_lists_that_period_newest_first(zone, chat, find, name):
     zone(name)
     times = [days_ago(2, 23), days_ago(1, 0), days_ago(1, 23), days_ago(0, 0)]
     _, early, late, _ = (chat("what I did yesterday", at=at) for at in times)
+    assert find("what did we build yesterday") == [late.id, early.id]
     assert find("what I did yesterday") == find("--since", "yesterday", "--until", "yesterday") == [late.id, early.id]

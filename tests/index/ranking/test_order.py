@@ -75,6 +75,29 @@ def test_a_scripted_run_that_quotes_a_session_does_not_outrank_it(chat, session,
     assert find(query) == [work.id, run.id]
 
 
+def test_a_fork_that_repeats_its_parent_s_topic_once_does_not_outrank_it(chat, session, find):
+    parent = chat(WORK, "The webhook dispatcher now takes a lock.")
+    fork = session(at=parent.time)
+    for line in parent.path.read_text().splitlines():
+        fork.record(**json.loads(line) | {"sessionId": fork.id, "forkedFrom": {"sessionId": parent.id}})
+    fork.turn("Now draft the release notes for this version", "They mention the webhook dispatcher.")
+    assert find("webhook dispatcher") == [parent.id, fork.id]
+
+
+def test_a_short_run_that_quotes_a_long_session_does_not_outrank_it(chat, session, find):
+    work = chat(WORK, "It now takes a lock.").write("/work/shop/send.py")
+    for topic in ("importer", "billing", "footer"):
+        work.turn(f"Now tidy the {topic}", f"The {topic} is tidy.")
+    run = session(at=work.time).user(f"Rate this prompt: {WORK}", entrypoint="sdk-cli")
+    run.assistant("It names the race clearly.", entrypoint="sdk-cli")
+    assert find("webhook dispatcher race") == [work.id, run.id]
+
+
+def test_a_generated_title_is_a_clue(chat, find):
+    titled, _ = chat("why is the importer slow").record(type="ai-title", aiTitle="Importer latency"), chat("importer")
+    assert find("importer latency")[0] == titled.id
+
+
 def test_both_ends_of_a_cross_project_topic_show(chat, search):
     for directory in ("/work/api", "/work/mobile"):
         chat("Rename the avatar field in the profile endpoint", directory=directory, at=START)
@@ -98,7 +121,21 @@ def test_the_shortlist_is_25_with_the_best_at_100(chat, search):
 class TestNamedOutright:
     ID = "1b6f0c52-7d3e-4a91-8c44-5e2a9f10face"
 
-    @pytest.mark.parametrize("query", [ID, ID.upper(), "1b6f", "1b6f0c52", "7d3e-4a91", "session 1b6f0c52."])
+    @pytest.mark.parametrize(
+        "query",
+        [
+            ID,
+            ID.upper(),
+            "1b6f",
+            "1b6f0c52",
+            "7d3e-4a91",
+            "session 1b6f0c52.",
+            "that 7d3e-4a one",
+            f'"{ID}"',
+            f"`{ID}`",
+            f"{ID}.jsonl",
+        ],
+    )
     def test_an_id_or_a_fragment_puts_its_session_first(self, chat, find, query):
         chat("the importer", session_id=self.ID)
         chat(f"look at session {self.ID}, or 1b6f for short")
@@ -118,6 +155,10 @@ class TestNamedOutright:
         named = chat("importer").record(type="ai-title", aiTitle="Importer").named(name)
         chat(f"{name} {name}", f"{name} again")
         assert find(name)[0] == named.id
+
+    def test_a_long_fragment_without_a_digit_is_an_id_too(self, chat, find):
+        transcript, _ = chat("the importer", session_id="deadbeef" + self.ID[8:]), chat("the deadbeef marker")
+        assert find("deadbeef")[0] == transcript.id
 
     def test_a_word_that_happens_to_be_in_an_id_is_a_word(self, chat, find):
         chat("the importer", session_id=self.ID)

@@ -52,7 +52,11 @@ DAMAGE = {
     "unknown record": (lambda line: b'{"type":"hologram","payload":[1]}\n{}\n' + line, 0),
     "not an object": (lambda line: b'[1]\n"text"\n42\nnull\n' + line, 4),
     "not JSON": (lambda line: b"<<<<<<< HEAD\n" + line, 1),
-    "deep list": (lambda line: b"[" * 100_000 + b"]" * 100_000 + b"\n" + line, 1),
+    "deep list": (lambda line: b"[" * 100_000 + b"]" * 100_000 + b"\n" + line, 2),
+    "half a record with many objects glued on": (lambda line: b'{"rows":[' + b'{"k":1},' * 900 + b'{"k":' + line, 1),
+    "glued between two halves": (lambda line: line[:50] + line[:-1] + line[:50] + b"\n", 2),
+    "glued before a whole record": (lambda line: line[:50] + line[:-1] + b'{"type":"mode"}\n', 1),
+    "deep field": (lambda line: line[:-2] + b',"extra":' + b"[" * 5000 + b"]" * 5000 + b"}\n", 1),
     "deep object": (lambda line: b'{"a":' * 20_000 + b"1" + b"}" * 20_000 + b"\n" + line, 1),
 }
 
@@ -83,6 +87,26 @@ def test_a_file_saved_another_way_reads_the_same(chat, typed, skipped, convert):
     transcript.path.write_bytes(convert(transcript.path.read_bytes()))
     assert typed(transcript) == ["an aardvark first", "a narwhal last"]
     assert skipped()["lines"] == []
+
+
+@pytest.mark.parametrize("agent", ["codex", "copilot", "gemini", "pi"])
+def test_a_damaged_first_line_costs_no_session(sample_home, cli, agent):
+    folder = sample_home(agent)
+    for path in folder.rglob("workspace.yaml"):
+        path.unlink()
+    before = {record["session_file"] for record in cli("timeline", "--json").json["results"]}
+    for path in folder.rglob("*.jsonl"):
+        first, *rest = path.read_bytes().splitlines(keepends=True)
+        path.write_bytes(b"".join([first[:30], *rest]))
+    assert before <= {record["session_file"] for record in cli("timeline", "--json").json["results"]}
+
+
+def test_a_document_that_is_cut_off_is_read_up_to_the_cut(sample_home, cli, skipped):
+    [path] = sample_home("gemini").glob("tmp/77*/chats/*.json")
+    whole = cli("show", "72415d21", "--json").json["messages"]
+    path.write_bytes(path.read_bytes()[:-30])
+    assert cli("show", "72415d21", "--json").json["messages"] == whole
+    assert [lines["path"] for lines in skipped()["lines"]] == [str(path)]
 
 
 def test_a_record_survives_being_glued_to_any_part_of_another(home, session):

@@ -49,6 +49,19 @@ def test_a_template_s_first_line_is_no_title(chat, title, reply):
     assert [topic in title(transcript) for topic, transcript in zip(topics, transcripts, strict=True)] == [True] * 3
 
 
+@pytest.mark.parametrize(
+    "template",
+    [
+        "Please triage the following support ticket now.\nBe terse and polite in the answer.\nTicket: {}",
+        "You are working on a ticket.\nKeep to the style guide.\n## Task\nFix the {}\nRun all the tests at the end.",
+    ],
+)
+def test_uses_of_a_template_are_titled_by_the_line_that_differs(chat, title, template):
+    topics = ["coupon banner", "footer colours", "dark mode"]
+    transcripts = [chat(template.format(topic), "I have finished the work and all tests pass.") for topic in topics]
+    assert [topic in title(transcript) for topic, transcript in zip(topics, transcripts, strict=True)] == [True] * 3
+
+
 def test_a_role_given_to_the_model_is_no_title(chat, title):
     assert "webhook" in title(chat("You are a careful senior engineer.\n\nAdd retries to the webhook sender"))
 
