@@ -12,6 +12,9 @@ def main() -> None:
     os.putenv("OPENBLAS_NUM_THREADS", "1")
     _put_own_packages_first()
     try:
+        from claude_find.cli.signals import raise_on_signals
+
+        raise_on_signals()
         from claude_find.cli.main import run
 
         # Freeing the index and unloading numpy would only add time.

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 class History:
     def __init__(self, args: argparse.Namespace) -> None:
+        self._args = args
         self.is_demo: bool = args.demo
         self.config = Config() if self.is_demo else load_config(folders.config_file())
         self.quiet: bool = args.quiet or self.config.defaults.quiet
@@ -56,6 +57,12 @@ class History:
         with ProgressBar("Indexing", self.quiet) as progress:
             self.cache.refresh(rebuild, progress, wait)
         return self._take_in_refresh()
+
+    def reload_config(self) -> None:
+        """For a process that outlives an edit: it must not go on indexing a project that has just been excluded."""
+        if not self.is_demo and (config := load_config(folders.config_file())) != self.config:
+            self.config, self.homes = config, choose_homes(self._args, config)
+            self.cache.excluded, self._catalog = config.exclude_projects, None
 
     def repair(self) -> None:
         """After `CacheDamaged`."""

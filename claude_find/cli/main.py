@@ -2,7 +2,6 @@
 
 import io
 import os
-import signal
 import sys
 from collections.abc import Callable
 from importlib import import_module
@@ -17,7 +16,7 @@ from index.store.entries import CacheDamaged
 
 def run(argv: list[str], leave: Callable[[int], object] = lambda code: None) -> int:
     """`leave` gets the exit code once all is flushed and closed, and may end the process before anything is freed."""
-    _prepare_process()
+    _prepare_streams()
     typed = parsing.split([argument.encode(errors="replace").decode() for argument in argv])
     opened: list[History] = []
     try:
@@ -80,14 +79,10 @@ def _wants_json(typed: parsing.Typed) -> bool:
     return typed.command == "resolve" and "--pretty" not in typed.options and not sys.stdout.isatty()
 
 
-def _prepare_process() -> None:
+def _prepare_streams() -> None:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # Closed by the caller, as with `2>&-`.
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
-    # As exceptions, these end children and remove temporary files on the way out.
-    for name in ("SIGTERM", "SIGHUP"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, lambda received, _: sys.exit(128 + received))

@@ -1,12 +1,12 @@
 """From the typed words to a command and its arguments."""
 
 import argparse
-import shlex
 from typing import NamedTuple, NoReturn
 
 from claude_find import __version__
 from claude_find.cli.options import COMMANDS, Command, Option
 from claude_find.errors import BAD_USAGE, UserError
+from claude_find.output import shell
 
 PROGRAM = "claude-find"
 _DESCRIPTION = "Describe a past coding-agent conversation in plain English, and be back in it a moment later."
@@ -90,7 +90,7 @@ def overview_parser() -> argparse.ArgumentParser:
 
 def search_hint(command: str, words: list[str]) -> str:
     end_of_options = ["--"] if any(word.startswith("-") for word in words) else []
-    return f"To search for those words: {PROGRAM} search {shlex.join([*end_of_options, command, *words])}"
+    return f"To search for those words: {PROGRAM} search {shell.join([*end_of_options, command, *words])}"
 
 
 def _looks_like_option(argument: str) -> bool:

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shlex
 import shutil
 import sys
 from typing import Any
@@ -16,6 +15,7 @@ from claude_find.keep.forget import forget, unlisted_copy
 from claude_find.keep.locking import check_format, writing
 from claude_find.keep.members import can_be_kept
 from claude_find.keep.status import is_only_kept, kept_sessions, retention_advice, status_of
+from claude_find.output import shell
 from claude_find.output.formats import counted
 from claude_find.output.listing import headline, session_row
 from claude_find.output.progress import ProgressBar
@@ -151,7 +151,7 @@ def _forget(session: Session, history: History, as_json: bool) -> int:
     deleted = forget(session, history.catalog, history.archive)
     catalog = history.refresh(wait=True)
     original_exists = os.path.exists(session.path)
-    undo = f"rm {shlex.quote(history.archive.tombstone_of(session))} && claude-find keep" if original_exists else None
+    undo = f"rm {shell.quote(history.archive.tombstone_of(session))} && claude-find keep" if original_exists else None
     if as_json:
         forgotten = {"agent": session.agent, "session_id": session.id, "deleted_files": deleted, "undo_command": undo}
         print_json(forgotten | {"keep": status_of(catalog, history.archive)})

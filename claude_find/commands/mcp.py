@@ -14,7 +14,7 @@ def run(args: argparse.Namespace, history: History) -> int:
     history.quiet = True
     # As exceptions in the event loop, these would print a traceback or wait for the next line of input.
     # There is nothing to tidy: the index survives a kill, and its workers end with their pipes.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
     with closing(Service(history)) as service:

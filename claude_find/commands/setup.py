@@ -17,7 +17,8 @@ def run(args: argparse.Namespace, history: History) -> int:
         changes = set_up_completions(subcommand_parser(), args.shell, args.remove)
     else:
         agents = list(dict.fromkeys(map(agent_name, args.agent))) if args.agent else None
-        changes = (set_up_skill if args.what == "skill" else set_up_mcp)(agents, args.remove)
+        homes = [(home.agent, home.path) for home, by in history.homes.items() if by == f"--{home.agent}-home"]
+        changes = (set_up_skill if args.what == "skill" else set_up_mcp)(agents, args.remove, homes)
     if args.json:
         print_json({"changes": changes})
     else:

@@ -1,7 +1,6 @@
 """Why one session is missing or cannot be resumed."""
 
 import os
-import shlex
 import shutil
 from collections.abc import Iterable, Iterator
 
@@ -11,6 +10,7 @@ from claude_find.doctor.report import Diagnosis, Finding
 from claude_find.doctor.whereabouts import how_to_read
 from claude_find.history import History
 from claude_find.keep.packing import checked_seal
+from claude_find.output import shell
 from claude_find.output.records import Records
 from index.agents import AGENTS
 from index.reading.files import describe
@@ -18,8 +18,6 @@ from index.reading.model import READ_ERRORS
 from index.sessions.catalog import Session
 from index.store.entries import Entry
 from index.store.homes import is_excluded
-
-_CHECK_THE_FILE = "Check its permissions, and that it is an ordinary file."
 
 
 class Examiner:
@@ -71,29 +69,33 @@ class Examiner:
         if thread.home not in self._history.homes and thread.path.startswith(thread.home.path + os.sep):
             return self.of_elsewhere(thread)
         detail = f"It is not where {AGENTS[thread.agent].label} keeps its sessions, so no search finds it."
-        fix = f"Name it by its path: claude-find resume {shlex.quote(thread.path)}"
+        fix = f"Name it by its path: claude-find resume {shell.quote(thread.path)}"
         return self._diagnosis(thread, [Finding("home_not_read", detail, fix)])
 
     def of_deleted(self, logged: Session) -> Diagnosis:
         where = f" in {logged.directory}" if logged.directory else ""
         copy = "keep was told to forget it" if self._history.archive.is_forgotten(logged) else "it was not kept"
         detail = f"{AGENTS[logged.agent].label} had this session{where}, but its transcript is gone and {copy}."
-        fix = f"Only what you typed is left: grep -F -- {shlex.quote(logged.id)} {shlex.quote(logged.path)}"
+        fix = f"Only what you typed is left: grep -F -- {shell.quote(logged.id)} {shell.quote(logged.path)}"
         if days := self._expiry.retention_days(logged.agent, logged.home_path):
             detail += f" The agent deletes transcripts after {days:g} days; claude-find keep --auto on saves the rest."
         return Diagnosis(logged.agent, logged.id, None, [Finding("deleted", detail, fix)])
 
+    def of_forgotten(self, agent: str, session_id: str) -> Diagnosis:
+        detail = "Its transcript is gone, and keep was told to forget it."
+        return Diagnosis(agent, session_id, None, [Finding("deleted", detail)])
+
     def of_unreadable(self, agent: str, path: str, reason: str) -> Diagnosis:
-        return Diagnosis(agent, None, path, [Finding("unreadable", f"Cannot read {path}: {reason}.", _CHECK_THE_FILE)])
+        return Diagnosis(agent, None, path, [Finding("unreadable", f"Cannot read {path}: {reason}.", _remedy(reason))])
 
     def _diagnosis(self, thread: Session, findings: Iterable[Finding], shown: Session | None = None) -> Diagnosis:
         record = self._records.of(shown) if shown else None
         return Diagnosis(thread.agent, thread.id or None, thread.entry.source.path, list(findings), record)
 
     def _obstacles(self, session: Session) -> Iterator[Finding]:
-        agent, resume = AGENTS[session.agent], f"claude-find resume {shlex.quote(session.id)}"
+        agent, resume = AGENTS[session.agent], f"claude-find resume {shell.quote(session.id)}"
         if reason := self._records.why_not_resumable(session):
-            fix = f"You can still read it: claude-find show {shlex.quote(session.id)}"
+            fix = f"You can still read it: claude-find show {shell.quote(session.id)}"
             yield Finding("not_resumable", f"It cannot be resumed: {reason}.", fix)
             return
         if self._records.directory_is_gone(session):
@@ -113,10 +115,13 @@ class Examiner:
             yield Finding("expiring", detail, self._expiry.how_to_stop([session]))
         if not self._records.is_kept(session):
             return
+        if os.path.isdir(versions := self._history.archive.versions_of(session)):
+            detail = f"Earlier, shorter or damaged versions of it are in {versions}, and are not searched."
+            yield Finding("other_versions", detail, "To read one: claude-find show FILE")
         try:
             checked_seal(self._history.archive.copy_of(session))
         except READ_ERRORS as error:
-            fix = "claude-find keep" if is_at_home else f"Read what is left: claude-find show {shlex.quote(session.id)}"
+            fix = "claude-find keep" if is_at_home else f"Read what is left: claude-find show {shell.quote(session.id)}"
             yield Finding("copy_damaged", f"Its kept copy is damaged: {describe(error)}.", fix)
         else:
             if not is_at_home:
@@ -130,7 +135,8 @@ class Examiner:
     def _duplicates(self, session: Session) -> Iterator[Finding]:
         for other in self._history.catalog.threads:
             path = other.entry.source.path
-            if (other.agent, other.id) == (session.agent, session.id) and other is not session and os.path.exists(path):
+            is_twin = (other.agent, other.id) == (session.agent, session.id) and other.path != session.path
+            if is_twin and os.path.exists(path):
                 yield Finding("duplicate", f"Another file has the same id, and is not used: {path}")
 
     def _session_with(self, agent: str, session_id: str | None) -> Session | None:
@@ -144,14 +150,20 @@ class Examiner:
 
 def _damage(entry: Entry) -> Iterator[Finding]:
     if entry.error:
-        yield Finding("unreadable", f"Cannot read all of {entry.source.path}: {entry.error}.", _CHECK_THE_FILE)
+        yield Finding("unreadable", f"Cannot read all of {entry.source.path}: {entry.error}.", _remedy(entry.error))
     if entry.skipped:
         reasons = ", ".join(f"{reason} ({count:,})" for reason, count in entry.skipped.items())
         yield Finding("damaged", f"Skipped in {entry.source.path}: {reasons}. The rest was read.")
+
+
+def _remedy(reason: str) -> str:
+    if "denied" in reason or "not permitted" in reason or "regular file" in reason or "link" in reason:
+        return "Check its permissions, and that it is an ordinary file or folder."
+    return "Restore it from a backup, if you have one."
 
 
 def _subagent(parent_id: str, parent: Session | None) -> Finding:
     if not parent:
         return Finding("subagent", f"It is a subagent's thread of {parent_id}, which is not among the sessions.")
     detail = f"It is a subagent's thread, and its text counts for session {parent.id}."
-    return Finding("subagent", detail, f"claude-find resume {shlex.quote(parent.id)}")
+    return Finding("subagent", detail, f"claude-find resume {shell.quote(parent.id)}")

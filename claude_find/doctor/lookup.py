@@ -68,7 +68,11 @@ class _Lookup:
             return []
         if threads := self._matching(whereabouts.threads_elsewhere(history, ref), ref):
             return list(map(examiner.of_elsewhere, threads))
-        return list(map(examiner.of_deleted, self._matching(whereabouts.logged_threads(history), ref)))
+        if threads := self._matching(whereabouts.logged_threads(history), ref):
+            return list(map(examiner.of_deleted, threads))
+        forgotten = self._matching(whereabouts.forgotten_threads(history), ref)
+        # A folder that cannot be listed may hold anything.
+        return [examiner.of_forgotten(t.agent, t.id) for t in forgotten] or self._unlistable(os.path.isdir)
 
     def _of_agent(self, threads: Iterable[Session]) -> list[Session]:
         return [thread for thread in threads if self._agent in (None, thread.agent)]

@@ -18,6 +18,7 @@ Code: TypeAlias = Literal[
     "only_kept",
     "copy_hidden",
     "copy_damaged",
+    "other_versions",
     "not_resumable",
     "directory_gone",
     "directory_unknown",

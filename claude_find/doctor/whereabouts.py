@@ -3,7 +3,6 @@
 import contextlib
 import glob
 import os
-import shlex
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -12,8 +11,10 @@ from claude_find import folders
 from claude_find.history import History
 from claude_find.keep.status import all_mirrors
 from claude_find.keep.unindexed import read_thread, threads_named_like
+from claude_find.output import shell
 from index.agents import AGENTS
 from index.reading.model import READ_ERRORS, Reading, Source, Thread
+from index.reading.places import names_in
 from index.reading.records import read_lines
 from index.sessions.catalog import Session
 from index.store.entries import Entry
@@ -60,6 +61,12 @@ def logged_threads(history: History) -> Iterator[Session]:
                 yield Session(home, Entry(0, Source(log, ()), 0, Thread(session_id, directory)))
 
 
+def forgotten_threads(history: History) -> Iterator[Session]:
+    for home in history.homes:
+        for session_id in names_in(history.archive.tombstones_of(home.agent), "", ""):
+            yield Session(home, Entry(0, Source("", ()), 0, Thread(session_id)))
+
+
 def thread_in_file(path: str) -> Session | None:
     for agent in AGENTS.values():
         with contextlib.suppress(*READ_ERRORS):
@@ -69,7 +76,7 @@ def thread_in_file(path: str) -> Session | None:
 
 
 def how_to_read(home: Home) -> str:
-    path = shlex.quote(home.mirrors or home.path)
+    path = shell.quote(home.mirrors or home.path)
     return f"Add --{home.agent}-home {path}, or list it under homes.{home.agent} in {folders.config_file()}."
 
 

@@ -64,9 +64,12 @@ class Archive:
         """The folder for those versions of its files that are not in the mirror."""
         return os.path.join(self.root, "versions", session.agent, _as_file_name(session.id))
 
+    def tombstones_of(self, agent: str) -> str:
+        return os.path.join(self.root, "forgotten", agent)
+
     def tombstone_of(self, session: Session) -> str:
         """The file that says it was forgotten."""
-        return os.path.join(self.root, "forgotten", session.agent, _as_file_name(session.id))
+        return os.path.join(self.tombstones_of(session.agent), _as_file_name(session.id))
 
     def is_forgotten(self, session: Session) -> bool:
         return os.path.exists(self.tombstone_of(session))

@@ -70,6 +70,8 @@ class Records:
             return f"it is in an old format, or has lost its header, so {AGENTS[session.agent].label} cannot open it"
         if not is_safe_id(session.id):
             return "its id could be mistaken for an option"
+        if session.home.mirrors and os.path.exists(session.path):
+            return f"its transcript has been emptied, and is in the way of the kept copy; move {session.path} away"
         if not os.path.exists(session.path) and not self.is_kept(session):
             return "its transcript is gone and was not kept"
         return None

@@ -23,6 +23,8 @@ printf '%s\0' "$$ $1 ${2:--} ${FZF_POS:-1} ${FZF_COLUMNS:-0} ${FZF_PREVIEW_COLUM
   > "$PICKER/questions" &&
 cat "$PICKER/$$"
 """
+# Its input ends only if this process dies with no chance to tidy up. fzf restores the terminal as it is ended.
+_WATCHDOG_SCRIPT = 'read -r _; kill "$1"; rm -rf -- "$2"'
 _BREAKS_FZF = ("FZF_DEFAULT_OPTS", "FZF_DEFAULT_OPTS_FILE", "FZF_DEFAULT_COMMAND", "FZF_API_KEY")
 _LONGEST_SOCKET_FOLDER = 70
 _REPLY_PATIENCE_SECONDS = 2
@@ -164,7 +166,16 @@ class Fzf:
             env=environment | {"PICKER": self._folder},
         )
 
+        watchdog = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG_SCRIPT, "sh", str(self._process.pid), self._folder],
+            stdin=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
         def stop() -> None:
+            watchdog.kill()
+            watchdog.communicate()
             self._process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)

@@ -154,6 +154,8 @@ class _Loop:
         if is_new_list:
             self._query = question.query
             picking.set_query(question.query)
+        if question.kind == "accept":
+            return "accept" if picking.view.rows else ""
         if question.kind == "rerank":
             picking.view.cursor_moved = False
             picking.ask_claude()
@@ -222,7 +224,7 @@ class _Loop:
         query, *rest = self._fzf.output.decode(errors="replace").split("\n")
         action = [line for line in rest if line in ("resume", "fork")][-1:] or ["resume"]
         row, listed_for = next((self._rows[line] for line in rest if line in self._rows), (None, None))
-        if listed_for != query:
+        if not row or listed_for != query:
             # Enter came faster than the list: what was meant is the best match for all that was typed.
             self._picking.set_query(query)
             row = next(iter(self._picking.view.rows), None)

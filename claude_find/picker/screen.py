@@ -34,10 +34,12 @@ _FILES_SHOWN = 6
 
 def fzf_options(query: str, can_rerank: bool) -> list[str]:
     keys = ["enter resume", "^F fork", "^O read", "^Y copy", "^A this project/all", *["^R re-rank"] * can_rerank]
+    # An empty list may only be behind the typing.
+    accept = f'accept-non-empty+transform:[ "$FZF_MATCH_COUNT" -gt 0 ] || {{ {asking("accept")}; }}'
     bindings = [
-        "enter:print(resume)+accept-non-empty",
+        f"enter:print(resume)+{accept}",
         "double-click:print(resume)+accept-non-empty",
-        "ctrl-f:print(fork)+accept-non-empty",
+        f"ctrl-f:print(fork)+{accept}",
         f"change:first+{RELOAD}{asking('list')}",
         f"resize:{RELOAD}{asking('update')}",
         f"ctrl-a:first+{RELOAD}{asking('scope')}",

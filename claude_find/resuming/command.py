@@ -2,10 +2,10 @@
 
 import argparse
 import os
-import shlex
 
 from msgspec import Struct
 
+from claude_find.output import shell
 from index.agents import AGENTS
 from index.sessions.catalog import Session
 
@@ -29,10 +29,10 @@ class AgentCommand(Struct):
 
     def as_shell_line(self) -> str:
         directory = self.directory and ("./" + self.directory if self.directory.startswith("-") else self.directory)
-        words = [f"cd {shlex.quote(directory)} &&"] if directory else []
+        words = [f"cd {shell.quote(directory)} &&"] if directory else []
         words += ["env", *(f"-u {name}" for name in self.unset)] if self.unset else []
-        words += [f"{name}={shlex.quote(value)}" for name, value in self.variables.items()]
-        return " ".join([*words, shlex.join(self.arguments)])
+        words += [f"{name}={shell.quote(value)}" for name, value in self.variables.items()]
+        return " ".join([*words, shell.join(self.arguments)])
 
 
 def is_safe_id(session_id: str) -> bool:
@@ -74,7 +74,7 @@ def own_command(session: Session, options: ResumeOptions, recreate_dir: bool) ->
     is_implied = _same_folder(home, agent.default_home({})) and _same_folder(home, agent.default_home(os.environ))
     if not is_implied and not is_in_no_home and home.isprintable():
         words += [f"--{session.agent}-home", home]
-    return shlex.join(words)
+    return shell.join(words)
 
 
 def _same_folder(one: str, other: str) -> bool:

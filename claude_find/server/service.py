@@ -42,6 +42,7 @@ class Service:
             self._idle.stop()
 
     def _on_fresh_index(self, answer: Callable[[], Answer]) -> Answer:
+        self.history.reload_config()
         try:
             self.history.refresh()
             return answer()

@@ -4,13 +4,18 @@ import os
 import shutil
 import sys
 import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from claude_find.errors import UserError
 from claude_find.setup.apply import Change, apply
 from claude_find.setup.edits import PROGRAM, Edit, WholeFile
 from claude_find.setup.servers import JsonServerEntry, TomlServerEntry
 from index.agents import AGENTS, ALIASES
+
+NamedHomes: TypeAlias = Sequence[tuple[str, str]]
+"""Agents and paths, from flags such as `--claude-home`."""
 
 _SUPPORTED = ("claude", "codex", "gemini")
 _FOLDER_VARIABLES = (
@@ -19,34 +24,47 @@ _FOLDER_VARIABLES = (
 )
 
 
-def set_up_skill(agents: list[str] | None, remove: bool) -> list[Change]:
+def set_up_skill(agents: list[str] | None, remove: bool, homes: NamedHomes = ()) -> list[Change]:
     """Installs or removes the skill. With no agents named, for those that have a home."""
     skill = WholeFile(Path(__file__).with_name("SKILL.md").read_text(encoding="utf-8"))
     # Codex also reads ~/.agents/skills, but so does Gemini, and neither could then be set up without the other.
-    return [apply(agent, _home(agent) / "skills" / PROGRAM / "SKILL.md", skill, remove) for agent in _chosen(agents)]
+    targets = _targets(agents, homes)
+    return [apply(agent, home / "skills" / PROGRAM / "SKILL.md", skill, remove) for agent, home in targets]
 
 
-def set_up_mcp(agents: list[str] | None, remove: bool) -> list[Change]:
+def set_up_mcp(agents: list[str] | None, remove: bool, homes: NamedHomes = ()) -> list[Change]:
     """Registers or unregisters the MCP server. With no agents named, for those that have a home."""
-    chosen = _chosen(agents)
+    targets = _targets(agents, homes)
     command = PROGRAM if remove else _installed_command()
-    return [apply(agent, *_server_entry(agent, command), remove) for agent in chosen]
+    return [apply(agent, *_server_entry(agent, home, command), remove) for agent, home in targets]
 
 
-def _server_entry(agent: str, command: str) -> tuple[Path, Edit]:
+def _server_entry(agent: str, home: Path, command: str) -> tuple[Path, Edit]:
     if agent == "claude":
-        folder = _home(agent) if os.environ.get(AGENTS[agent].home_variable) else Path.home()
-        return folder / ".claude.json", JsonServerEntry(command, type="stdio")
+        is_implied = home == _home(agent) and not os.environ.get(AGENTS[agent].home_variable)
+        return (Path.home() if is_implied else home) / ".claude.json", JsonServerEntry(command, type="stdio")
     if agent == "codex":
         # Codex hides most of the environment from a server, which would then search other folders than the command.
         variables = [*(each.home_variable for each in AGENTS.values()), *_FOLDER_VARIABLES]
         in_use = [name for name in variables if os.environ.get(name)]
-        return _home(agent) / "config.toml", TomlServerEntry(command, **({"env_vars": in_use} if in_use else {}))
-    return _home(agent) / "settings.json", JsonServerEntry(command)
+        return home / "config.toml", TomlServerEntry(command, **({"env_vars": in_use} if in_use else {}))
+    return home / "settings.json", JsonServerEntry(command)
 
 
 def _home(agent: str) -> Path:
     return Path(AGENTS[agent].default_home(os.environ)).absolute()
+
+
+def _targets(agents: list[str] | None, homes: NamedHomes) -> list[tuple[str, Path]]:
+    """Naming a home also names its agent, unless agents are named."""
+    chosen = _chosen(agents or [agent for agent, _ in homes])
+    targets = []
+    for agent in chosen:
+        named = [Path(path) for owner, path in homes if owner == agent]
+        if missing := [path for path in named if not path.is_dir()]:
+            raise UserError("bad_home", f"--{agent}-home names '{missing[0]}', which is not a directory.")
+        targets += [(agent, home) for home in named or [_home(agent)]]
+    return targets
 
 
 def _chosen(agents: list[str] | None) -> list[str]:
@@ -60,7 +78,7 @@ def _chosen(agents: list[str] | None) -> list[str]:
 
 def _is_present(agent: str) -> bool:
     # Claude Code's settings can exist without its home, since they are usually beside it.
-    return os.path.isdir(_home(agent)) or os.path.isfile(_server_entry(agent, PROGRAM)[0])
+    return os.path.isdir(_home(agent)) or os.path.isfile(_server_entry(agent, _home(agent), PROGRAM)[0])
 
 
 def _supported(name: str) -> str:

@@ -56,8 +56,15 @@ class Listing:
         sources = list(self._agent.discover(self.home.path, shared, scan))
         self.problems |= scan.problems
         if self.home.mirrors:
-            return [source for source in sources if not os.path.exists(self.home.original_of(source.path))]
+            return [source for source in sources if self._stands_in(source)]
         return sources
+
+    def _stands_in(self, copy: Source) -> bool:
+        """For an original that is gone, or emptied: smaller than even its compressed copy."""
+        try:
+            return os.path.getsize(self.home.original_of(copy.path)) < copy.files[0].size
+        except OSError:
+            return True
 
 
 def is_excluded(directory: str | None, patterns: Sequence[str]) -> bool:

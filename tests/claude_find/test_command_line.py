@@ -2,7 +2,10 @@
 
 import os
 import shlex
+import signal
 import subprocess
+import sys
+from functools import partial
 
 import pytest
 
@@ -179,6 +182,26 @@ def test_a_deleted_current_directory_does_not_stop_a_search(known, home, find):
     ],
 )
 def test_ctrl_c_while_modules_load_ends_quietly(known, home, monkeypatch, module):
-    (home / f"{module}.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)")
+    (home / f"{module}.py").write_text(
+        f"import signal, sys\nsignal.raise_signal(signal.SIGINT)\nsys.path.remove({str(home)!r})\n"
+        f"del sys.modules[__name__]\nimport {module}"
+    )
     monkeypatch.setenv("PYTHONPATH", str(home))
     assert run_process("--no-llm", "bug") == (130, "", "")
+
+
+def test_an_interrupt_waits_for_the_end_of_an_import(home):
+    (home / "slow.py").write_text("import os, time; os.kill(os.getpid(), 2); time.sleep(0.05); print('imported')")
+    script = """
+import time
+from claude_find.cli.signals import raise_on_signals
+raise_on_signals()
+try:
+    import slow
+    time.sleep(30)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=home, preexec_fn=restore)
+    assert done.stdout.splitlines() == ["imported", "interrupted"]

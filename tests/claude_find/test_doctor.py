@@ -204,9 +204,35 @@ def test_a_deleted_session_is_known_from_the_prompt_log(codes, shop, home):
     assert codes(shop.id[:8]) == codes(shop.path) == ["deleted"]
 
 
+def test_other_versions_are_pointed_out(cli, codes, shop):
+    cli("keep")
+    shop.path.write_bytes(shop.path.read_bytes().replace(b"pelican", b"buzzard"))
+    cli("keep")
+    assert codes(shop.id) == ["other_versions"]
+
+
+def test_a_session_that_was_forgotten_and_then_deleted(cli, codes, shop):
+    cli("keep")
+    cli("keep", "--forget", shop.id)
+    shop.path.unlink()
+    assert codes(shop.id) == ["deleted"]
+
+
+def test_a_folder_that_cannot_be_listed_may_hold_the_session(codes, shop, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if path == str(shop.path.parent):
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    assert codes(shop.id) == ["unreadable"]
+
+
 def test_the_states_of_a_kept_copy(cli, codes, shop):
     cli("keep")
     shop.path.write_bytes(b"")
+    assert codes(shop.id) == ["not_resumable"]
+    shop.record(type="mode", padding="x" * 2000)
     assert codes(shop.id) == ["stub", "copy_hidden"]
     shop.path.unlink()
     assert codes(shop.id) == codes(shop.path) == ["only_kept"]

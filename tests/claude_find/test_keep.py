@@ -220,6 +220,16 @@ def test_a_shorter_or_damaged_transcript_does_not_replace_its_copy(cli, shop, ke
     assert versions(kept) == [shop.path.read_bytes()]
 
 
+def test_the_copy_stands_in_for_an_emptied_transcript_and_never_replaces_it(cli, find, shop, resume):
+    cli("keep")
+    shop.path.write_bytes(b"")
+    assert find("pelican") == cli("keep", "--list", "--json").ids == [shop.id]
+    refused = resume(shop.id)
+    assert (refused.code, str(shop.path) in refused.err, shop.path.read_bytes()) == (1, True, b"")
+    shop.path.unlink()
+    assert resume(shop.id).out.strip() == "started"
+
+
 def test_a_rewrite_loses_neither_version(cli, shop, kept):
     first = shop.path.read_bytes()
     cli("keep")

@@ -162,3 +162,14 @@ def test_claude_code_lists_the_skill_and_calls_the_search_tool(real_client, sess
     (result,) = [event["message"]["content"][0] for event in events if event["type"] == "user"]
     assert [found["session_id"] for found in json.loads(result["content"][0]["text"])["results"]] == [wanted.id]
     assert real_client.api.requests[-1].holds(wanted.id)
+
+
+def test_a_running_server_honours_a_new_exclusion(session, home):
+    public, _ = session().turn("the pelican"), session("/srv/private").turn("the pelican")
+    config = home / ".config" / "claude-find" / "config.toml"
+    config.parent.mkdir(parents=True)
+    with serving() as server:
+        assert len(server.ids("search", query="pelican")) == 2
+        config.write_text('exclude_projects = ["/srv/private"]')
+        assert server.ids("search", query="pelican") == [public.id]
+    assert b"/srv/private" not in (home / ".cache" / "claude-find" / "session-index.json").read_bytes()

@@ -316,7 +316,8 @@ def test_a_query_that_fzf_cannot_hold_as_it_is_still_gives_the_chosen_row(termin
 
 
 @pytest.mark.parametrize(
-    ("ending", "code"), [("Escape", 130), ("C-c", 130), (signal.SIGINT, 130), (signal.SIGTERM, 143)]
+    ("ending", "code"),
+    [("Escape", 130), ("C-c", 130), (signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGQUIT, 131)],
 )
 def test_the_terminal_is_left_clean(terminal, slow_claude, agents, ending, code):
     open_picker(terminal, "pelican")
@@ -329,6 +330,23 @@ def test_the_terminal_is_left_clean(terminal, slow_claude, agents, ending, code)
     assert terminal.screen().strip() == f"[exit {code}]"
     assert not any(map(is_running, slow_claude.callers))
     terminal.assert_left_clean()
+
+
+def test_fzf_does_not_outlive_a_killed_parent(terminal):
+    open_picker(terminal, "--no-llm", "pelican")
+    fzf = terminal.process("fzf")
+    fzf.parent().kill()
+    assert eventually(lambda: not is_running(fzf.pid))
+    terminal.wait_until(lambda screen: "find>" not in screen)
+
+
+def test_enter_straight_after_mending_a_query_without_a_match_resumes(terminal, resumed):
+    open_picker(terminal, "--no-llm", "pelican")
+    terminal.press("C-u")
+    terminal.type("zzzqq ")
+    terminal.wait_until(lambda screen: "find> zzzqq" in screen and not rows(screen))
+    terminal.type("\x15walrus", "Enter")
+    assert resumed() == ["Walrus"]
 
 
 def test_after_a_killed_fzf_the_numbered_prompt_takes_over(terminal, resumed):

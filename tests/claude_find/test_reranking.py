@@ -82,7 +82,7 @@ def test_any_failure_keeps_the_local_order_and_exits_0(cli, claude, local, home,
     assert run.json["results"][0]["score"] == 100
     assert next_step in run.err
     assert run.json["notes"] == run.err.splitlines()
-    assert not any(is_running(pid) for call in claude.runs for pid in call["pids"])
+    assert eventually(lambda: not any(is_running(pid) for call in claude.runs for pid in call["pids"]))
 
 
 def test_auto_falls_back_to_the_key_which_claude_never_sees(cli, claude, standin_api, local, monkeypatch):

@@ -242,3 +242,12 @@ def test_an_id_is_never_read_as_a_flag(cli, agents, session, shop):
     session(shop, "--dangerously-skip-permissions").turn("hello").named("trap")
     assert cli("resolve", "trap").json["resume_command"] is None
     assert (run_process("resume", "trap").code, agents.starts) == (1, [])
+
+
+@pytest.mark.parametrize("shell", [path for path in map(shutil.which, ("sh", "bash", "zsh", "fish")) if path])
+def test_backslashes_and_quotes_paste_safely_into_every_shell(cli, agents, session, home, shell):
+    directory = home / "x\\'\"; echo > ran # \\"
+    directory.mkdir()
+    line = cli("resolve", session(directory).turn("hello").id).json["resume_command"]
+    subprocess.run([shell, "-c", line], check=True)
+    assert (agents.start["cwd"], list(home.rglob("ran"))) == (str(directory), [])

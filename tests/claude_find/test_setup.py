@@ -325,3 +325,12 @@ def test_tab_completes_in_a_new_shell(home, parser, monkeypatch, shell):
             completed[typed] = (home / "ran").read_text().strip()
             (home / "ran").unlink()
     assert completed == COMPLETIONS
+
+
+def test_a_home_flag_chooses_where_to_install(cli, home):
+    (other := home / "work-claude").mkdir()
+    for what in ("skill", "mcp"):
+        assert cli("setup", what, "--claude-home", other).code == 0
+    assert {path.name for path in other.iterdir()} == {"skills", ".claude.json"}
+    assert not list(home.glob(".claude*"))
+    assert cli("setup", "skill", "--json", "--claude-home", home / "missing").json["error"] == "bad_home"
