@@ -1,0 +1,126 @@
+"""Gemini CLI: a log of messages for each session, in a folder named after its project or the project's hash."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from index.agents.base import Agent, Caller
+from index.reading.files import Scan, plain_name, read_small_text, stamp_of
+from index.reading.model import Event, Reading, Source, Stamp
+from index.reading.passes import opening_records
+from index.reading.places import folder_above, option
+from index.reading.records import decode_object
+
+_PROJECT_ROOT = ".project_root"
+_DEFAULT_RETENTION_DAYS = 30.0
+_DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
+
+
+class Gemini(Agent):
+    name = "gemini"
+    label = "Gemini CLI"
+    home_variable = "GEMINI_CLI_HOME"
+    usual_home = ".gemini"
+    skip_permissions_flag = "--yolo"
+    resumes_anywhere = False
+    retention_setting = '"general": {"sessionRetention": {"enabled": false}} in settings.json'
+
+    def default_home(self, environ: Mapping[str, str]) -> str:
+        # The variable stands in for the person's home folder, not for `.gemini`.
+        return os.path.join(environ.get(self.home_variable) or os.path.expanduser("~"), self.usual_home)
+
+    def home_environment(self, home: str) -> dict[str, str]:
+        return {self.home_variable: os.path.dirname(os.path.abspath(home))}
+
+    def shared_files(self, home: str) -> list[str]:
+        return [os.path.join(home, "projects.json"), os.path.join(home, "trustedFolders.json")]
+
+    def read_shared(self, home: str) -> dict[str, str]:
+        """Directories, by each name that their project's folder may have."""
+        from hashlib import sha256
+
+        registry, trusted = map(_settings, self.shared_files(home))
+        projects = _section(registry, "projects")
+        by_hash = {sha256(directory.encode()).hexdigest(): directory for directory in (*projects, *trusted)}
+        return by_hash | {slug: directory for directory, slug in projects.items() if isinstance(slug, str)}
+
+    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+        for project in scan.folder(os.path.join(home, "tmp"))[1].values():
+            detail = _project_detail(project, shared)
+            for stamp in scan.tree(os.path.join(project, "chats"), ".jsonl", ".json"):
+                yield Source(stamp.path, (stamp,), detail=detail)
+
+    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+        from index.agents.gemini.replay import read_log
+
+        yield from read_log(source.path, reading)
+        thread = reading.thread
+        thread.directory = (
+            read_small_text(_project_root(source.path)).strip() or source.detail.partition(":")[2] or None
+        )
+        if thread.directory:
+            thread.directory_sha256 = None
+
+        folder = os.path.dirname(source.path)
+        if os.path.basename(os.path.dirname(folder)) == "chats":
+            thread.subagent_of = os.path.basename(folder)
+        if not thread.resumable:
+            thread.generated_title = None  # a subagent keeps its answer there
+        if not thread.session_id:  # The header is damaged, and the file's name ends in only a part of the id.
+            thread.session_id, thread.resumable = plain_name(source.path).partition(".")[0].rpartition("-")[2], False
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        stamp = stamp_of(path)
+        if not stamp or not _is_session(stamp):
+            return None
+        project = folder_above(path, "chats")
+        home = folder_above(path, "tmp") if os.path.basename(os.path.dirname(project)) == "tmp" else project
+        return home, Source(stamp.path, (stamp,), detail=_project_detail(project, self.read_shared(home)))
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        return ["--session-file", os.path.abspath(path)] if fork else option("--resume", session_id)
+
+    def caller(self, environ: Mapping[str, str]) -> Caller | None:
+        session_id = environ.get("GEMINI_SESSION_ID") or None
+        return Caller(self.name, session_id) if session_id or environ.get("GEMINI_CLI") else None
+
+    def retention_days(self, home: str) -> float | None:
+        retention = _section(_section(_settings(os.path.join(home, "settings.json")), "general"), "sessionRetention")
+        if retention.get("enabled") is False:
+            return None
+        age = re.fullmatch(r"([0-9]{1,9})([hdwm])", str(retention.get("maxAge")))
+        return int(age[1]) * _DAYS_IN[age[2]] if age else _DEFAULT_RETENTION_DAYS
+
+    def companions(self, source: Source) -> list[str]:
+        root = stamp_of(_project_root(source.path))
+        return [root.path] if root else []
+
+
+def _project_root(transcript: str) -> str:
+    return os.path.join(folder_above(transcript, "chats"), _PROJECT_ROOT)
+
+
+def _project_detail(project: str, shared: Mapping[str, str]) -> str:
+    """The version of the project's own record of its directory, and the directory that the home gives for it."""
+    root = stamp_of(os.path.join(project, _PROJECT_ROOT))
+    return f"{root.mtime_ns if root else ''}:{shared.get(os.path.basename(project), '')}"
+
+
+def _settings(path: str) -> dict[str, Any]:
+    """One of the client's own JSON files, in which comments are allowed."""
+    text = re.sub(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)', r"\1", read_small_text(path))
+    return decode_object(text.strip(), dict, Reading()) or {}
+
+
+def _section(settings: dict[str, Any], key: str) -> dict[str, Any]:
+    section = settings.get(key)
+    return section if isinstance(section, dict) else {}
+
+
+def _is_session(file: Stamp) -> bool:
+    from index.agents.gemini.records import Record
+
+    return any(
+        record.session_id and (record.project_hash or record.messages) for record in opening_records(file.path, Record)
+    )

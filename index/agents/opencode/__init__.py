@@ -1,0 +1,97 @@
+"""OpenCode: all sessions in one SQLite database. Older clients wrote a file for each session, message and part."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from index.agents.base import Agent, Caller
+from index.reading.database import with_log
+from index.reading.files import Scan, describe, plain_name, stamp_of
+from index.reading.model import READ_ERRORS, Event, Reading, Source
+from index.reading.places import folder_above, names_in, option, same_folder
+
+_FOLDER = "opencode"
+_DATABASE = "opencode.db"
+
+
+class OpenCode(Agent):
+    name = "opencode"
+    label = "OpenCode"
+    home_variable = "XDG_DATA_HOME"
+    usual_home = os.path.join(".local", "share", _FOLDER)
+    id_characters = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+    skip_permissions_flag = "--auto"
+
+    def default_home(self, environ: Mapping[str, str]) -> str:
+        data = environ.get(self.home_variable)
+        return os.path.join(data, _FOLDER) if data else super().default_home(environ)
+
+    def home_environment(self, home: str) -> dict[str, str]:
+        data, name = os.path.split(os.path.abspath(home))
+        variables = {self.home_variable: data} if name == _FOLDER else {}
+        # Only the database can be pointed at in a folder of another name, and an inherited setting would win.
+        if not variables or os.environ.get("OPENCODE_DB"):
+            variables["OPENCODE_DB"] = self._chosen_database(home) or os.path.join(data, name, _DATABASE)
+        return variables
+
+    def shared_files(self, home: str) -> list[str]:
+        return [file for path in self._databases(home) for file in with_log(path)]
+
+    def read_shared(self, home: str) -> dict[str, str]:
+        """Each session's version, under its database's path and its id. Under the path alone, why it is unreadable."""
+        from index.agents.opencode.database import session_versions
+
+        shared: dict[str, str] = {}
+        for path in self._databases(home):
+            try:
+                shared.update(
+                    {f"{path}\0{session_id}": version for session_id, version in session_versions(path).items()}
+                )
+            except READ_ERRORS as error:
+                shared[path] = describe(error)
+        return shared
+
+    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+        in_database = set()
+        for key, detail in shared.items():
+            path, is_session, session_id = key.partition("\0")
+            if is_session:
+                in_database.add(f"{session_id}.json")
+                yield Source(path, (), session_id, detail)
+            else:
+                scan.problems[path] = detail
+        storage = os.path.join(home, "storage")
+        for stamp in scan.tree(os.path.join(storage, "session"), ".json"):
+            if plain_name(stamp.path) not in in_database:
+                from index.agents.opencode.storage import stored_source
+
+                yield stored_source(storage, stamp)
+
+    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+        from index.agents.opencode import database, storage
+
+        return storage.read_session(source, reading) if source.files else database.read_session(source, reading)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        """Only the older format has a file for one session."""
+        from index.agents.opencode.storage import is_session, stored_source
+
+        if (stamp := stamp_of(path)) and is_session(stamp):
+            storage = folder_above(path, "session")
+            return os.path.dirname(storage), stored_source(storage, stamp)
+        return None
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        return [*option("--session", session_id), *(["--fork"] if fork else [])]
+
+    def caller(self, environ: Mapping[str, str]) -> Caller | None:
+        return Caller(self.name, None) if environ.get("OPENCODE") else None
+
+    def _chosen_database(self, home: str) -> str | None:
+        chosen = os.environ.get("OPENCODE_DB")
+        return os.path.join(home, chosen) if chosen and same_folder(home, self.default_home(os.environ)) else None
+
+    def _databases(self, home: str) -> list[str]:
+        if chosen := self._chosen_database(home):
+            return [chosen] if os.path.lexists(chosen) else []
+        # A build that is not a release adds its channel to the name.
+        return [os.path.join(home, name) for name in names_in(home, "opencode", ".db")]
