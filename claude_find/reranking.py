@@ -29,7 +29,12 @@ def in_claudes_order(results: "Results", outcome: Outcome) -> list[Placed]:
     placed = []
     for place, result in enumerate(results.ranked):
         judgement = outcome.judgements.get(_key(place)) if place < MAX_CANDIDATES else None
-        placed.append(Placed(result, judgement.score, judgement.reason or None) if judgement else Placed(result, None))
+        if result.session in results.named:  # Claude sees no ids, so it cannot know.
+            placed.append(Placed(result, 100, "The query gives its name or id."))
+        elif judgement:
+            placed.append(Placed(result, judgement.score, judgement.reason or None))
+        else:
+            placed.append(Placed(result, None))
     return sorted(placed, key=lambda item: 1 if item.score is None else -item.score)
 
 

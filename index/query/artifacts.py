@@ -63,9 +63,9 @@ class WantedFiles(Struct):
         """As in "the doc about the rollout", and unlike "fix the typos in the docs and release"."""
         if not WRITING_WORDS.isdisjoint(self.names):
             return self.is_explicit
-        if self.endings == ("",):  # "file upload bug"
-            return False
-        return self.is_explicit and (len(self.names) <= _SHORT_QUERY_TOKENS or self.names[0] in self.kind_words)
+        if not any(self.endings):  # "file upload bug", "package.json heap"
+            return self.is_explicit and len(self.names) == 1
+        return len(self.names) <= _SHORT_QUERY_TOKENS or self.names[0] in self.kind_words
 
     def among(self, paths: Iterable[str]) -> list[str]:
         """The files named, and those of the kind that have the query's words in their path."""

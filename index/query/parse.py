@@ -17,11 +17,20 @@ _MAX_LITERALS = 16
 # What is left of "what did I work on yesterday" once the time and the stop words are gone.
 _ASKING_FOR_ACTIVITY = frozenset(
     "work worked working done session sessions conversation conversations chat chats show list everything anything "  # noqa: SIM905
-    "stuff things thing happened talk talked discuss discussed up find "
-    "accomplish accomplished get got".split()
+    "stuff things thing happened talk talked discuss discussed up find accomplish accomplished".split()
 )
 # These are topics too, as in "the build yesterday", unless the sentence asks what someone did.
-_DOING = frozenset("build built building make made ship shipped change changed fix fixed".split())  # noqa: SIM905
+_DOING = frozenset(
+    "build built building make made ship shipped change changed fix fixed get got ask asked say said tell told "  # noqa: SIM905
+    "mention mentioned".split()
+)
+# They frame a memory and are seldom its topic, but are rare enough in a history to decide the order.
+_RECALLING = frozenset(
+    "ago chatted discussed discussing earlier many mentioned much previous previously recall remember remind "  # noqa: SIM905
+    "talked talking".split()
+)
+_RECALLED = r"\b(?:our|previous) (chat|conversation)\b|\b(chat|conversation|session)(?= (?:where|about|in which)\b)"
+_RECALLING_WEIGHT = 0.3
 
 
 class Term(Struct):
@@ -72,13 +81,11 @@ def parse(typed: str, filters: Filters, now: datetime, inline_filters: bool = Tr
         return query
     typed = text
     period, text = find_period(text, now)
-    prepared = prepare(text, query=True)
-    tokens = [
-        token for raw in prepared.decode().lower().split() if (token := _trimmed(raw)) and token not in STOP_WORDS
-    ]
-    asking = _ASKING_FOR_ACTIVITY | _DOING if text.lower().lstrip().startswith("what ") else _ASKING_FOR_ACTIVITY
-    if period and asking.issuperset(tokens):
+    if period and _asks_only_for(period, text):
         return Query(typed, "", filters, period=period)
+    text = typed if period and period.is_doubtful else text
+    prepared = prepare(text, query=True)
+    tokens = _tokens(prepared)
     query = Query(
         typed, " ".join(text.split()), filters, token_count=len(tokens), period=period, files=wanted_files(tokens)
     )
@@ -92,18 +99,31 @@ def parse(typed: str, filters: Filters, now: datetime, inline_filters: bool = Tr
     return query
 
 
+def _asks_only_for(period: Period, rest: str) -> bool:
+    words = set(_tokens(prepare(rest, query=True)))
+    if rest.lower().lstrip().startswith("what "):
+        return words <= _ASKING_FOR_ACTIVITY | _DOING
+    return not words or (not period.is_doubtful and words <= _ASKING_FOR_ACTIVITY)
+
+
+def _tokens(prepared: bytes) -> list[str]:
+    return [token for raw in prepared.decode().lower().split() if (token := _trimmed(raw)) and token not in STOP_WORDS]
+
+
 def _trimmed(token: str) -> str:
     return re.sub(r"^(?:-+|\.{2,})", "", token.rstrip(".-"))
 
 
 def _add_terms(query: Query, prepared: bytes) -> None:
     terms: dict[str, Term] = {}
+    framing = _RECALLING.union(*re.findall(_RECALLED, query.text.lower()))
     for word in map(bytes.decode, words_of(prepared)):
         stems = stems_of(word)
         query.sequence += stems
         for position, stem in enumerate(stems):
             # The parts of a word share one word's weight.
-            term = Term(stem, word.lower(), 1 / max(len(stems) - 1, 2), True) if position else Term(stem, word.lower())
+            weight = 1 / max(len(stems) - 1, 2) if position else _RECALLING_WEIGHT if word.lower() in framing else 1
+            term = Term(stem, word.lower(), weight, is_part=position > 0)
             if stem not in terms or terms[stem].weight < term.weight:
                 terms[stem] = term
     query.terms = list(terms.values())[:MAX_TERMS]

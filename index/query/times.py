@@ -18,22 +18,25 @@ _MONTH = rf"(?:{'|'.join(f'{name[:3]}(?:{name[3:]})?' for name in _MONTHS)}|sept
 _COUNT = rf"(?:\d{{1,3}}|(?:a )?(?:couple(?: of)?|few)|{'|'.join(_COUNTS)})"
 _UNIT = f"(?:{'|'.join(_UNIT_DAYS)})"
 _PART = f"(?:{'|'.join(_PARTS_OF_DAY)})"
+_WEEKDAY = "|".join(_WEEKDAYS)
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _MAY_AS_VERB = r"(?-i:may)\ (?!(?:i|we|the|when|where|that|about|and|or|for|in|on|to|with|last|this)\b)[a-z]"
 # A month is a time only beside a word or number that says so, since "may" and "march" are verbs too. So is a weekday,
 # unless it ends the sentence.
 _PHRASE = rf"""(?<![\w./-])(?:(?:from|during|back|earlier|sometime|about|around|over|within|in|on|the)\ )*(?:
     (?P<day>today|tonight|day\ before\ yesterday|yesterday)(?:\ (?P<day_part>{_PART}))?
+  | (?P<before_last>week|month|weekend)\ before\ last
+  | (?:last\ week,?\ (?:on\ )?(?P<last_week_day>{_WEEKDAY})|(?P<day_last_week>{_WEEKDAY})\ (?:of\ )?last\ week)
   | (?P<which>this|last|past|previous)\ (?P<span>weekend|week|month|year|{_PART})(?!\ of\b)
   | (?:over|during|at|on)\ the\ (?P<weekend>weekend)
   | (?:last|past)\ (?P<recent_count>{_COUNT.replace(" ", "[ ]")})\ (?P<recent_unit>{_UNIT})s?(?!\ of\b)
   | (?P<count>{_COUNT.replace(" ", "[ ]")})\ (?P<unit>{_UNIT})s?\ (?:ago|back)
-  | (?:(?P<weekday_lead>last|on|this|from)\ |(?<!every\ )(?<!black\ )(?=\w+(?:\ {_PART})?\W*$))
-      (?P<weekday>{"|".join(_WEEKDAYS)})(?:\ (?P<weekday_part>{_PART}))?
+  | (?:(?P<weekday_lead>last|on|this|from)\ |(?<=\w\ )(?<!every\ )(?<!next\ )(?=\w+(?:\ {_PART})?\W*$))
+      (?P<weekday>{_WEEKDAY})(?:\ (?P<weekday_part>{_PART}))?
   | (?P<date>(?!may\ \d(?!\d?(?:st|nd|rd|th))){_MONTH}\ {_DAY}|(?<=on\ )may\ {_DAY}
       |{_DAY}\ (?:of\ )?(?!may\ [a-z]){_MONTH})(?:,?\ (?P<date_year>20\d\d))?
   | (?P<month_lead>in|during|last|from|early|late|mid)[ -](?!{_MAY_AS_VERB})
-      (?P<month>{_MONTH})(?:\ (?P<month_year>20\d\d))?
+      (?P<month>{_MONTH})(?:,?\ (?:of\ )?(?:(?P<month_year>20\d\d)|(?P<which_year>last|this)\ year))?
   | (?P<dated_month>{_MONTH})\ (?P<dated_year>20\d\d)
   | (?<=on\ )(?P<iso>20\d\d-\d\d-\d\d)
 )(?:['’]s)?(?![\w/(-]|\.\w)"""
@@ -51,6 +54,10 @@ class Period(Struct, frozen=True):
     start: float
     end: float
     phrase: str = ""
+    name: str = ""
+    """A weekday, a month or a date, which a session may also speak of: "my wedding is on June 14"."""
+    is_doubtful: bool = False
+    """Nothing before it says that it is a time, so its words are searched for too: "cyber monday"."""
 
     @property
     def dates(self) -> str:
@@ -62,24 +69,36 @@ def find_period(text: str, now: datetime) -> tuple[Period | None, str]:
     """The first time named in a sentence, and the sentence without it. `now` is naive local time."""
     lowered = text.lower()
     if _CUES.isdisjoint(re.findall("[a-z]+", lowered)) and "on 20" not in lowered:
-        return _bare_date(text), text
+        return _bare_date(text)
     for match in re.finditer(_PHRASE, text, re.VERBOSE | re.IGNORECASE | re.ASCII):
         if text.count('"', 0, match.start()) % 2:
             continue
         try:
-            start, end = _span({name: found.lower() for name, found in match.groupdict().items() if found}, now)
-            return Period(
-                start.timestamp(), end.timestamp(), match[0]
-            ), f"{text[: match.start()]} {text[match.end() :]}"
+            found = {name: part.lower() for name, part in match.groupdict().items() if part}
+            start, end = (moment.timestamp() for moment in _span(found, now))
         except (ValueError, OverflowError, OSError):  # such as 31 February
             continue
-    return _bare_date(text), text
+        is_doubtful = "weekday" in found and "weekday_lead" not in found
+        return Period(start, end, match[0], _name(found), is_doubtful), _without(match)
+    return _bare_date(text)
 
 
-def _bare_date(text: str) -> Period | None:
-    """It stays among the query's words, since it may as well be from a log line or a file."""
+def _without(match: re.Match[str]) -> str:
+    return f"{match.string[: match.start()]} {match.string[match.end() :]}"
+
+
+def _name(found: dict[str, str]) -> str:
+    is_relative = "last" in (found.get("weekday_lead"), found.get("month_lead"))
+    name = found.get("weekday") or found.get("date") or found.get("month", "")
+    return "" if is_relative or name == "may" else name
+
+
+def _bare_date(text: str) -> tuple[Period | None, str]:
+    """It may as well be from a log line or a file."""
     match = re.search(r"(?<!\S)20\d\d-\d\d-\d\d(?!\S)", text) if "-" in text and '"' not in text else None
-    return parse_bound(match[0], datetime.now()) if match else None
+    if match and (day := parse_bound(match[0], datetime.now())):
+        return Period(day.start, day.end, match[0], match[0], is_doubtful=True), _without(match)
+    return None, text
 
 
 def parse_bound(text: str, now: datetime) -> Period | None:
@@ -109,6 +128,11 @@ def _span(found: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
     if day := found.get("day"):
         days_back = {"today": 0, "tonight": 0, "yesterday": 1}.get(day, 2)
         return _day(today - timedelta(days_back), "night" if day == "tonight" else found.get("day_part"))
+    if span := found.get("before_last"):
+        earlier = _calendar_span("last", span, today, now)[0]
+        return _calendar_span("last", span, earlier, earlier)
+    if weekday := found.get("last_week_day") or found.get("day_last_week"):
+        return _day(today + timedelta(_WEEKDAYS.index(weekday) - today.weekday() - 7))
     if "span" in found:
         return _calendar_span(found["which"], found["span"], today, now)
     if "weekend" in found:
@@ -161,6 +185,7 @@ def _named_month(found: dict[str, str], today: datetime) -> tuple[datetime, date
     day = int(re.sub(r"\D", "", name) or 1)
     lead = found.get("month_lead")
     not_yet = (month, day) > (today.month, today.day) or (lead == "last" and month == today.month)
+    not_yet = found["which_year"] == "last" if "which_year" in found else not_yet
     year = int(found.get("date_year") or found.get("month_year") or found.get("dated_year") or today.year - not_yet)
     if "date" in found:
         return _day(datetime(year, month, day))

@@ -10,7 +10,7 @@ from index.ranking import bm25
 from index.ranking.rows import Flags, Floats, Rows
 from index.store.documents import ASSISTANT, PLACE, TITLE, USER
 from index.store.fulltext import FullText
-from index.text.terms import likely_forms
+from index.text.terms import likely_forms, prepare, stem_text
 
 # Single precision tells counts apart up to several hundred, and BM25 has long since stopped caring by then.
 _HIGHEST_COUNT = 200
@@ -54,6 +54,12 @@ class Evidence:
         """The rows where the person, or the title, has another word for this one that is not in the query too."""
         others = [other for other in synonyms_of(stem) if other not in typed]
         return self.rows.flags(self.text.with_any_stem((USER, TITLE), others))
+
+    def typed_in_order(self, text: str) -> Flags:
+        """The rows where the person wrote these words, one after the other."""
+        stems = stem_text(prepare(text, query=True)).split()
+        keys = self.text.with_nearby([USER], stems, 0) if stems[1:] else self.text.with_any_stem([USER], stems)
+        return self.rows.flags(keys)
 
     def with_token(self, token: str) -> Flags:
         """The rows with exactly this token. `dl-316` is in `dl-316-fix` and `1.5` in `v1.5`, but not in `1.5.4`."""

@@ -32,11 +32,13 @@ def find_literals(
     """
     text, rows = evidence.text, evidence.rows
     found: dict[str, tuple[Flags, float]] = {}
+    # `v1.2` as such beats `v1.2.3`, but not one key more.
+    dotted = [key for key in query.keys if "." in key and _words(key)]
     for key in query.keys:
         holders = rows_with_literal(text, rows, key, promise)
         if not _words(key):
             holders[[rows.bounds[session.place] for session in sessions if holds_symbols(session, key)]] = True
-        found[key] = holders, 1
+        found[key] = holders, 1 + len(dotted)
     for token in query.tokens:
         # "long-term" in a sentence is spelling; "dl-316" and ".env" are names.
         is_name = not token.replace("-", "").isalpha()
@@ -55,6 +57,8 @@ def find_literals(
     for holders, tier in found.values():
         literal_rows |= holders
         tiers += tier * rows.sessions_with(holders)
+    for key in dotted:
+        tiers += rows.sessions_with(evidence.with_token(key)) & rows.sessions_with(found[key][0])
     return {literal: rows.sessions_with(holders) for literal, (holders, _) in found.items()}, literal_rows, tiers
 
 
@@ -113,9 +117,5 @@ def _pattern(literal: str, as_phrase: bool) -> re.Pattern[str]:
     folded = fold(literal).strip()
     pieces = re.findall(r"[^\x00-/:-@\[-`{-\x7f]+", folded) if as_phrase else folded.split()
     body = (r"(?:[^\w\0]|_)+" if as_phrase else r"\s+").join(map(re.escape, pieces))
-    if is_unspaced(folded):  # There are no word boundaries.
-        return re.compile(body)
-    # `1.2` is not in `1.2.3` or `3.1.2`, nor `.env` in `.env.local`.
-    before = r"(?<!\d\.)" if folded[:1].isdigit() else ""
-    after = r"(?!\.\w)" if folded.startswith(".") else r"(?!\.\d)" if folded[-1:].isdigit() else ""
-    return re.compile(rf"(?<![^\W_]){before}{body}{after}(?![^\W_])")
+    # Unspaced scripts have no word boundaries.
+    return re.compile(body if is_unspaced(folded) else rf"(?<![^\W_]){body}(?![^\W_])")

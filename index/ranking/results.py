@@ -57,8 +57,9 @@ class Results:
         """Whether even the best session lacks much of the query."""
         self.closest_row: Callable[[Session], int | None] = lambda _: None
         """Which of a session's rows is closest in meaning."""
+        self.named: list[Session] = []
+        """Those whose name or id the query gives."""
         self._traces = traces
-        self._named: list[Session] = []
 
     @property
     def is_listing(self) -> bool:
@@ -83,7 +84,7 @@ class Results:
         first = [Result(session, 100) for session in dict.fromkeys(named)]
         rest = [Result(r.session, r.score // 2, r.is_guess) for r in self.ranked if r.session not in named]
         self.ranked = [*first, *(r for r in rest if not r.is_guess)][: self.request.limit]
-        self.notes, self.is_weak, self._named = [], False, named
+        self.notes, self.is_weak, self.named = [], False, named
 
     def why(self, result: Result) -> Why:
         session, query = result.session, self.query
@@ -130,7 +131,7 @@ class Results:
         return [Excerpt(role, one_line(text, EXCERPT_CHARS)) for role, text in messages]
 
     def _unmatched(self, session: Session) -> list[str]:
-        if not self._traces or session in self._named:
+        if not self._traces or session in self.named:
             return []
         if self.query.keys:
             return [key for key, holders in self._traces.literals.items() if not holders[session.place]]

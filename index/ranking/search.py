@@ -10,6 +10,7 @@ from index.meaning.model import ModelUnavailable
 from index.meaning.state import Meaning
 from index.query.filters import BadQuery
 from index.query.parse import Query, parse
+from index.query.times import Period
 from index.ranking import favours
 from index.ranking.evidence import Evidence
 from index.ranking.lexical import Corpus, WordMatch
@@ -76,6 +77,7 @@ class Searcher:
                 sessions = [session for session in sessions if not holders[session.place]]
             if not query.text or not sessions:
                 results = _listing(query, sessions, request)
+                self._add_those_naming_the_period(results, sessions)
             elif query.has_words or query.keys:
                 results = self._rank(query, sessions, request)
             else:
@@ -155,7 +157,8 @@ class Searcher:
 
     def _favoured(self, query: Query, scores: Floats) -> Floats:
         if query.period:
-            scores = scores * (1 + self.weights.period * favours.closeness(self._rows, query.period))
+            closeness = np.maximum(favours.closeness(self._rows, query.period), self._naming(query.period))
+            scores = scores * (1 + self.weights.period * closeness)
         if (files := query.files) and files.is_explicit:
             weak_gain = self.weights.file * _WEAK_FILE_SHARE
             gain = self.weights.file if files.is_the_subject else weak_gain
@@ -166,6 +169,18 @@ class Searcher:
                 elif files.is_the_subject and files.guesses_among(wrote):
                     scores[place] *= 1 + weak_gain
         return scores
+
+    def _naming(self, period: Period) -> Flags:
+        """The sessions in which the person spoke of that day or month."""
+        return self._rows.sessions_with(Evidence(self._cache.full_text(), self._rows).typed_in_order(period.name))
+
+    def _add_those_naming_the_period(self, results: Results, sessions: list[Session]) -> None:
+        """For "June 14" alone, or when nothing happened then."""
+        period, listed = results.query.period, {result.session for result in results.ranked}
+        if period and period.name and sessions and (not listed or results.query.typed == period.phrase):
+            naming = self._naming(period)
+            more = [Result(session, 50) for session in sessions if naming[session.place] and session not in listed]
+            results.ranked = [*results.ranked, *more][: results.request.limit]
 
     def _by_samples_alone(self, query: Query, sessions: list[Session], request: Request) -> Results:
         places, scores = [session.place for session in sessions], np.zeros(len(self.catalog.sessions), np.float32)

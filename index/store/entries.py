@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from index.reading.model import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 11
+FORMAT = 12
 FILE_NAME = "session-index.json"
 
 # Each row of `Entry.rows` is this many unsigned 32-bit numbers.

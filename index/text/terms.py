@@ -38,6 +38,10 @@ _IRREGULAR = dict(
     chosen:choose drew:draw found:find froze:freeze frozen:freeze gave:give grew:grow hid:hide hidden:hide hung:hang
     kept:keep lost:lose made:make paid:pay ran:run rebuilt:rebuild rewrote:rewrite rewritten:rewrite said:say sent:send
     shown:show shrank:shrink spent:spend threw:throw thrown:throw took:take written:write wrote:write
+    ate:eat became:become bought:buy came:come children:child drank:drink driven:drive drove:drive eaten:eat fell:fall
+    felt:feel flew:fly flown:fly forgot:forget forgotten:forget gone:go heard:hear held:hold knew:know met:meet
+    rode:ride sang:sing saw:see seen:see slept:sleep sold:sell spoke:speak swam:swim taught:teach thought:think
+    told:tell understood:understand went:go wore:wear
     """.split()  # noqa: SIM905
 )
 _ENDINGS = ["", *"s e es ed ing er ers y ies ied ion ions ate ated ation ations or ment al ity ly".split()]  # noqa: SIM905
@@ -116,7 +120,7 @@ def likely_forms(stem: str, word: str) -> list[str]:
 
 
 def irregular_forms(stem: str) -> list[str]:
-    return [form for form, verb in _IRREGULAR.items() if verb == stem]
+    return [form for form, its in zip(_IRREGULAR, _irregular_stems(), strict=True) if its == stem]
 
 
 def is_unspaced(text: str) -> bool:
@@ -143,6 +147,11 @@ def _split_run(run: str, query: bool) -> str:
 @cache
 def _stemmer() -> TextAnalyzer:
     return TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
+
+
+@cache
+def _irregular_stems() -> list[str]:
+    return stem_in_order(" ".join(_IRREGULAR.values()))
 
 
 def _parts(word: str) -> list[str]:

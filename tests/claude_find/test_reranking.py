@@ -137,3 +137,8 @@ def test_a_signal_ends_the_run_quietly_and_leaves_nothing(claude, local, tmp_pat
         assert (process.communicate(timeout=30)[0], process.returncode) == (b"", code)
     assert eventually(lambda: not any(map(is_running, pids)))
     assert not list((tmp_path / "temporary").iterdir())
+
+
+def test_a_session_named_by_its_id_stays_first(cli, claude, local):
+    claude.scores(s1=5, s2=90)
+    assert cli("--json", f"{local[-1][:8]} pelican").ids[:2] == [local[-1], local[0]]

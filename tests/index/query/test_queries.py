@@ -104,9 +104,20 @@ class TestProse:
         ] * 4
 
     @pytest.mark.parametrize(("key", "other"), [("v1.2", "v1.2.3"), (".env", ".env.local"), ("1.2", "3.1.2")])
-    def test_a_key_is_not_the_start_or_end_of_a_longer_token(self, chat, find, key, other):
-        exact, _ = chat(f"Among many other things we looked at {key}."), chat(other, other)
-        assert find(f"{key},walrus") == [exact.id]
+    def test_a_key_as_such_beats_the_start_or_end_of_a_longer_token(self, chat, find, key, other):
+        both = chat(f"{other} and a walrus")
+        exact, longer = chat(f"Among many other things we looked at {key}."), chat(other, other)
+        assert find(f"{key},walrus") == [both.id, exact.id, longer.id]
+
+    @pytest.mark.parametrize(("said", "query"), [("I bought a bike", "buy"), ("we flew home", "flying")])
+    def test_an_irregular_verb_is_found_and_shown(self, chat, search, said, query):
+        chat(f"{'Some filler first. ' * 30}{said}")
+        assert said in search(query)["results"][0]["excerpts"][0]["text"]
+
+    def test_words_about_remembering_count_for_less_than_the_topic(self, chat, find):
+        bike = chat("Which lock suits my bike?")
+        chat("Remind me to renew the passport, as discussed in our conversation")
+        assert find("remind me of the conversation where we discussed the bike")[0] == bike.id
 
     def test_an_error_in_the_middle_of_long_output_is_found(self, chat, find):
         error, noise = "Error: listen EADDRINUSE: address already in use :::3000", "compiled one more unit\n" * 200
@@ -219,6 +230,11 @@ class TestArtifacts:
         chat("Plan the rollout").tool("Read", {"file_path": path})
         first, second = search(query)["results"]
         assert (first["session_id"], first["files"], second["files"]) == (writer.id, [path], [])
+
+    def test_naming_a_file_does_not_overrule_the_topic(self, chat, find):
+        topic = chat("The package.json build runs out of heap")
+        chat("Add a lint script to package.json").write("/p/package.json")
+        assert find("package.json heap")[0] == topic.id
 
     def test_a_result_says_whether_its_files_exist(self, home, chat, search):
         here, gone = home / "rollout-a.md", home / "rollout-b.md"

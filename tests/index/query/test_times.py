@@ -5,6 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from index.query.filters import Filters
+from index.query.parse import parse
 from index.query.times import find_period, parse_bound
 from tests.index.checks import seeded
 
@@ -44,6 +46,11 @@ def moments(*texts):
         ("last year", "2025-01-01", "01-01"),
         ("in the last 3 days", "04-12T14:30", "04-15T14:30"),
         ("three days ago", "04-12", "04-13"),
+        ("the week before last", "03-30", "04-06"),
+        ("last week on Tuesday", "04-07", "04-08"),
+        ("on Monday last week", "04-06", "04-07"),
+        ("in March last year", "2025-03-01", "2025-04-01"),
+        ("in March of 2024", "2024-03-01", "2024-04-01"),
         ("on Monday", "04-13", "04-14"),
         ("last Wednesday", "04-08", "04-09"),
         ("in March", "03-01", "04-01"),
@@ -65,12 +72,22 @@ def test_a_time_in_the_sentence_is_in_the_local_zone(zone, phrase, start, end):
         assert rest.split() == ["the", "flaky", "test", ",", "again"]
 
 
-@pytest.mark.parametrize(
-    ("text", "day", "words"), [("webhook Monday", "04-13", 1), ("webhook 2026-03-25 timeout", "03-25", 3)]
-)
-def test_a_closing_weekday_and_a_bare_date_are_times(text, day, words):
-    period, rest = find_period(text, NOW)
-    assert (local(period)[0], len(rest.split())) == (*moments(day), words)
+@pytest.mark.parametrize(("text", "day"), [("cyber Monday", "04-13"), ("webhook 2026-03-25 timeout", "03-25")])
+def test_a_closing_weekday_and_a_bare_date_are_both_times_and_words(text, day):
+    query = parse(text, Filters(), NOW)
+    assert (local(query.period)[0], query.text) == (*moments(day), text)
+
+
+def test_a_session_that_speaks_of_the_date_is_favoured_like_one_from_it(chat, find):
+    speaking = chat("My wedding is on June 14", at=datetime(2020, 1, 1, tzinfo=UTC))
+    chat("A wedding gift, for a wedding", at=datetime(2020, 2, 1, tzinfo=UTC))
+    assert find("wedding on June 14")[0] == speaking.id
+    assert find("June 14") == [speaking.id]
+
+
+def test_a_date_alone_lists_that_day(chat, find):
+    then, _ = chat("importer", at=datetime(2020, 1, 1, 12, tzinfo=UTC)), chat("exporter")
+    assert find("2020-01-01") == find("what did I ask 2020-01-01") == [then.id]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +132,8 @@ def test_a_loose_time_covers_what_is_meant(phrase, inside, outside):
         "weekend mode",
         "the friday deploy freeze",
         "run it every monday",
-        "load test for black friday",
+        "tacos next tuesday",
+        "Wednesday",
         "errata for 2026-03-19-plan.md",
         "the weekend banner",
     ],
