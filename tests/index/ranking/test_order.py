@@ -75,13 +75,16 @@ def test_a_scripted_run_that_quotes_a_session_does_not_outrank_it(chat, session,
     assert find(query) == [work.id, run.id]
 
 
-def test_a_fork_that_repeats_its_parent_s_topic_once_does_not_outrank_it(chat, session, find):
+def test_a_fork_is_no_close_second_for_what_it_only_copied(chat, session, search):
     parent = chat(WORK, "The webhook dispatcher now takes a lock.")
     fork = session(at=parent.time)
     for line in parent.path.read_text().splitlines():
         fork.record(**json.loads(line) | {"sessionId": fork.id, "forkedFrom": {"sessionId": parent.id}})
-    fork.turn("Now draft the release notes for this version", "They mention the webhook dispatcher.")
-    assert find("webhook dispatcher") == [parent.id, fork.id]
+    fork.turn("Document it", "Documented the dispatcher.")
+    for topic in ("importer", "billing", "footer"):
+        chat(f"Document the {topic}")
+    first, second = search("webhook dispatcher race")["results"]
+    assert (first["session_id"], second["score"] < 50) == (parent.id, True)
 
 
 def test_a_short_run_that_quotes_a_long_session_does_not_outrank_it(chat, session, find):
@@ -93,9 +96,16 @@ def test_a_short_run_that_quotes_a_long_session_does_not_outrank_it(chat, sessio
     assert find("webhook dispatcher race") == [work.id, run.id]
 
 
-def test_a_generated_title_is_a_clue(chat, find):
-    titled, _ = chat("why is the importer slow").record(type="ai-title", aiTitle="Importer latency"), chat("importer")
-    assert find("importer latency")[0] == titled.id
+def test_a_generated_title_counts_for_more_than_a_reply(chat, search):
+    titled = chat("why is the importer slow").record(type="ai-title", aiTitle="Importer latency")
+    chat("why is the exporter broken", "Not the latency.")
+    first, second = search("latency")["results"]
+    assert (first["session_id"], second["score"] < 85) == (titled.id, True)
+
+
+def test_the_branch_is_a_clue(chat, find):
+    wanted, _ = chat("fix the login", branch="oauth"), chat("fix the login")
+    assert find("oauth login")[0] == wanted.id
 
 
 def test_both_ends_of_a_cross_project_topic_show(chat, search):
