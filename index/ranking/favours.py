@@ -3,7 +3,7 @@
 import numpy as np
 
 from index.query.times import Period
-from index.ranking.rows import Flags, Floats, Rows
+from index.ranking.rows import Flags, Floats
 from index.sessions.catalog import Session
 from index.sessions.resolve import resolve
 
@@ -34,9 +34,9 @@ def with_meaning(lexical: Floats, similarity: Floats, weight: float) -> tuple[Fl
     return fused.astype(np.float32), np.nan_to_num(similarity) >= max(_UNRELATED, known.mean() - 1e-6)
 
 
-def closeness(rows: Rows, period: Period) -> Floats:
+def closeness(sessions: list[Session], period: Period) -> Floats:
     """1 for a session active in the period. Memory blurs its edges, so a near miss still gets up to half."""
-    gap = np.maximum(np.maximum(period.start - rows.last_active, rows.started - period.end), 0)
+    gap = np.array([max(period.start - s.last_active, s.started - period.end, 0) for s in sessions])
     blur = max(period.end - period.start, 1) / 2
     return np.where(gap > 0, 0.5 * np.exp(-gap / blur), 1).astype(np.float32)
 
@@ -44,7 +44,7 @@ def closeness(rows: Rows, period: Period) -> Floats:
 def named_outright(sessions: list[Session], text: str, is_known_word: bool) -> list[Session]:
     """The sessions whose exact name is the query, or whose id the query is or holds a part of."""
     name = text.strip('"').casefold()
-    named = [session for session in sessions if session.name and session.name.casefold() == name]
+    named = [session for session in sessions if (own := session.entry.thread.name) and own.casefold() == name]
     words = text.split()
     for word in words[:12]:
         word = word.strip("\"'`()[]<>,:;.").removesuffix(".jsonl")

@@ -31,9 +31,9 @@ class Corpus:
         self.sessions = Level(totals, _SESSION_SATURATION)
         self.talk_length: Floats = totals[:2].sum(0) + _LENGTH_FLOOR_CHARS
         # One prompt, long or from a script, and nothing done about it: typically a summary of another session.
-        idle = np.array([session.entry.turns == 1 and not session.entry.used_tools for session in sessions])
-        scripted = np.array([session.entry.thread.scripted for session in sessions])
-        self.quoting: Flags = idle & (scripted | (totals[USER] > _QUOTED_PROMPT_CHARS))
+        self.quoting: Flags = np.zeros(len(sessions), np.bool_)
+        for idle in [session for session in sessions if not session.entry.used_tools and session.entry.turns == 1]:
+            self.quoting[idle.place] = idle.entry.thread.scripted or totals[USER, idle.place] > _QUOTED_PROMPT_CHARS
 
 
 class WordMatch:

@@ -17,12 +17,14 @@ Flags: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 class Rows:
     def __init__(self, catalog: Catalog) -> None:
         sessions = catalog.sessions
-        threads = [(entry, session.place) for session in sessions for entry in (session.entry, *session.subagents)]
-        numbers = np.array([entry.number for entry, _ in threads], dtype=np.int64)
-        sizes = np.array([entry.row_count for entry, _ in threads], dtype=np.int64)
+        entries = [entry for session in sessions for entry in (session.entry, *session.subagents)]
+        places = np.repeat(np.arange(len(sessions)), [len(session.subagents) + 1 for session in sessions])
+        packed = [entry.rows for entry in entries]
+        numbers = np.array([entry.number for entry in entries], dtype=np.int64)
+        sizes = np.fromiter(map(len, packed), np.int64) // (ROW_WIDTH * np.uint32().itemsize)
         starts = np.cumsum(sizes) - sizes
         try:
-            table = np.frombuffer(b"".join([entry.rows for entry, _ in threads]), np.uint32).reshape(-1, ROW_WIDTH)
+            table = np.frombuffer(b"".join(packed), np.uint32).reshape(-1, ROW_WIDTH)
             # One spare place at the end stands for every thread that is not in the catalog.
             self._start_of = np.zeros(catalog.stored.next_number + 1, np.int64)
             self._size_of = np.zeros(catalog.stored.next_number + 1, np.int64)
@@ -31,15 +33,13 @@ class Rows:
             raise CacheDamaged(str(error)) from error
         self.count = len(table)
         self.session_count = len(sessions)
-        self.session: Integers = np.repeat(np.array([place for _, place in threads], dtype=np.int64), sizes)
+        self.session: Integers = np.repeat(places, sizes)
         self.number: Integers = np.repeat(numbers, sizes)
         self.row_in_thread: Integers = np.arange(self.count) - np.repeat(starts, sizes)
         self.bounds: Integers = np.searchsorted(self.session, np.arange(self.session_count + 1))
         self.user_chars, self.assistant_chars, self.tool_chars = (
             table[:, column].astype(np.float32) for column in (USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS)
         )
-        self.started = np.array([session.started for session in sessions])
-        self.last_active = np.array([session.last_active for session in sessions])
         self.inherited: Flags = np.zeros(self.count, np.bool_)
         for session in sessions:
             if session.inherited_rows:

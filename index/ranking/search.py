@@ -157,7 +157,7 @@ class Searcher:
 
     def _favoured(self, query: Query, scores: Floats) -> Floats:
         if query.period:
-            closeness = np.maximum(favours.closeness(self._rows, query.period), self._naming(query.period))
+            closeness = np.maximum(favours.closeness(self.catalog.sessions, query.period), self._naming(query.period))
             scores = scores * (1 + self.weights.period * closeness)
         if (files := query.files) and files.is_explicit:
             weak_gain = self.weights.file * _WEAK_FILE_SHARE

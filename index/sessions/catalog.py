@@ -1,16 +1,14 @@
 """Folds threads into sessions: one for each id, with its subagents, its parent and a title."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from index.hashes import path_sha256
+from index.sessions.titles import choose_title, title_patterns
 from index.store.entries import Entry, SessionIndex
 from index.store.homes import Home, is_excluded
-
-# A title that this many unrelated sessions have, numbers aside, is a template's.
-_TEMPLATE_FROM = 3
 
 
 class Session:
@@ -23,8 +21,8 @@ class Session:
         self.last_active = entry.last_active or entry.thread.created or self.modified
         self.started = entry.started or entry.thread.created or self.last_active
         self.chosen_title = entry.thread.generated_title or entry.thread.name or ""
-        self.look_alikes: Sequence[Session] = ()
-        """The sessions that open with the same template."""
+        self.look_alikes: Sequence[Entry] = ()
+        """The sessions, this one too, whose first choice of title is the same."""
         self.subagents: list[Entry] = []
         self.parent: Session | None = None
         self.inherited_rows = 0
@@ -39,7 +37,7 @@ class Session:
     @property
     def title(self) -> str:
         if not self.chosen_title:
-            self.chosen_title = self._differing_line() or next(iter(self.entry.titles), f"Session {self.id[:8]}")
+            self.chosen_title = choose_title(self.entry, self.look_alikes) or f"Session {self.id[:8]}"
         return self.chosen_title
 
     @property
@@ -65,13 +63,6 @@ class Session:
         own = [path for path, row in self.entry.wrote().items() if row > self.inherited_rows]
         return list(dict.fromkeys(own + [path for subagent in self.subagents for path in subagent.wrote()]))
 
-    def _differing_line(self) -> str:
-        from index.text.titles import differing_line
-
-        compared = [self, *(other for other in self.look_alikes[:_TEMPLATE_FROM] if other is not self)]
-        own, *others = ["".join(session.entry.gist().sample[:1]) for session in compared]
-        return differing_line(own, others) if any(other != own for other in others) else ""
-
 
 class Catalog:
     """The sessions of the chosen homes, newest first."""
@@ -86,23 +77,26 @@ class Catalog:
         ]
         """Everything that was read, stubs, subagents and duplicates included."""
         _find_hashed_directories(self.threads)
-        copies: dict[tuple[str, str], list[Session]] = defaultdict(list)
+        chosen: dict[tuple[str, str], Session] = {}
+        copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
-            if thread.id and thread.entry.is_conversation and not is_excluded(thread.directory, excluded):
-                copies[thread.agent, _identity(thread)].append(thread)
-        chosen = {key: same[0] if len(same) == 1 else _best_copy(same) for key, same in copies.items()}
+            if (
+                thread.id
+                and thread.entry.is_conversation
+                and not (excluded and is_excluded(thread.directory, excluded))
+            ):
+                parent = thread.entry.thread.subagent_of
+                key = thread.agent, f"{parent}/{thread.id}" if parent else thread.id
+                if (first := chosen.setdefault(key, thread)) is not thread:
+                    copies.setdefault(key, [first]).append(thread)
+        chosen |= {key: _best_copy(same) for key, same in copies.items()}
         self.sessions = [thread for thread in chosen.values() if not thread.entry.thread.subagent_of]
         self.sessions.sort(key=lambda session: (-session.last_active, session.id, session.agent))
         for place, session in enumerate(self.sessions):
             session.place = place
-        _attach_subagents(chosen.values())
-        _link_forks(self.sessions)
-        _choose_titles(self.sessions)
-
-
-def _identity(thread: Session) -> str:
-    parent = thread.entry.thread.subagent_of
-    return f"{parent}/{thread.id}" if parent else thread.id
+        _attach_subagents([thread for thread in chosen.values() if thread.place < 0], chosen)
+        _link_forks(self.sessions, chosen)
+        _group_look_alikes(self.sessions)
 
 
 def _best_copy(copies: list[Session]) -> Session:
@@ -145,9 +139,9 @@ def current_directory() -> str:
         return os.environ.get("PWD", os.sep)
 
 
-def _attach_subagents(threads: Iterable[Session]) -> None:
-    by_id = {(thread.agent, thread.id): thread for thread in threads}
-    for thread in sorted((t for t in threads if t.entry.thread.subagent_of), key=lambda thread: thread.path):
+def _attach_subagents(subagents: list[Session], sessions: dict[tuple[str, str], Session]) -> None:
+    by_id = {(thread.agent, thread.id): thread for thread in subagents} | sessions
+    for thread in sorted(subagents, key=lambda thread: thread.path):
         owner: Session | None = thread
         visited = set()
         while owner and (parent_id := owner.entry.thread.subagent_of) and parent_id not in visited:
@@ -157,13 +151,13 @@ def _attach_subagents(threads: Iterable[Session]) -> None:
             owner.subagents.append(thread.entry)
 
 
-def _link_forks(sessions: list[Session]) -> None:
+def _link_forks(sessions: list[Session], by_id: dict[tuple[str, str], Session]) -> None:
     """By the parent that a file names, or else by an opening equal in place, time and text to an older session's."""
-    by_id = {(session.agent, session.id): session for session in sessions}
+    starts = Counter([session.entry.started for session in sessions])
     by_start: dict[tuple[str, str | None, float], list[Session]] = defaultdict(list)
     for session in sessions:
-        if session.entry.started:
-            by_start[session.agent, session.directory, session.entry.started].append(session)
+        if (started := session.entry.started) and starts[started] > 1:
+            by_start[session.agent, session.directory, started].append(session)
         if (named := session.entry.thread.forked_from) and (parent := by_id.get((session.agent, named))):
             _link(session, parent)
     for family in (family for family in by_start.values() if len(family) > 1):
@@ -185,20 +179,11 @@ def _link(fork: Session, parent: Session) -> None:
         fork.inherited_rows = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
-def _choose_titles(sessions: list[Session]) -> None:
-    """Each takes its first candidate that is no template's. If all are, it is told from its look-alikes when shown."""
-    undecided = [session for session in sessions if not session.chosen_title]
-    choice = 0
-    while undecided := [session for session in undecided if len(session.entry.titles) > choice]:
-        titles = "\0".join([session.entry.titles[choice] for session in undecided])
-        patterns = titles.encode().translate(None, b"0123456789").split(b"\0")
-        uses: dict[bytes, list[Session]] = defaultdict(list)
-        for session, pattern in zip(undecided, patterns, strict=False):
-            if not session.parent:
-                uses[pattern].append(session)
-        for session, pattern in zip(undecided, patterns, strict=False):
-            if len(uses[pattern]) < _TEMPLATE_FROM:
-                session.chosen_title = session.entry.titles[choice]
-            elif not choice:
-                session.look_alikes = uses[pattern]
-        undecided, choice = [session for session in undecided if not session.chosen_title], choice + 1
+def _group_look_alikes(sessions: list[Session]) -> None:
+    untitled = [session for session in sessions if not session.chosen_title and session.entry.titles]
+    groups: dict[bytes, list[Entry]] = defaultdict(list)
+    patterns = title_patterns([session.entry.titles[0] for session in untitled])
+    for session, pattern in zip(untitled, patterns, strict=False):
+        session.look_alikes = group = groups[pattern]
+        if not session.parent:
+            group.append(session.entry)

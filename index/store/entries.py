@@ -1,7 +1,7 @@
 """`session-index.json`: what is known about every thread, and about the files that it came from."""
 
 import os
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -11,6 +11,7 @@ from index.reading.model import Source, Thread
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
 FORMAT = 12
 FILE_NAME = "session-index.json"
+_MAP_FROM_BYTES = 8_000_000
 
 # Each row of `Entry.rows` is this many unsigned 32-bit numbers.
 ROW_WIDTH = 4
@@ -110,14 +111,23 @@ def load(folder: str) -> SessionIndex | None:
     """None when the file is missing, damaged or of another format."""
     try:
         with open(os.path.join(folder, FILE_NAME), "rb") as file:
-            stored = _decode(file.read(), SessionIndex)
+            stored = _decode(_contents(file), SessionIndex)
     except (OSError, CacheDamaged):
         return None
     named_safely = stored.text_folder.startswith("text-") and stored.text_folder[5:].isalnum()
     return stored if stored.format == FORMAT and named_safely else None
 
 
-def _decode(data: bytes | Raw, shape: type[Decoded]) -> Decoded:
+def _contents(file: BinaryIO) -> bytes | memoryview:
+    """Most of a large index is never decoded, so it is not copied either. Windows cannot replace a mapped file."""
+    if os.name == "nt" or os.fstat(file.fileno()).st_size < _MAP_FROM_BYTES:
+        return file.read()
+    import mmap
+
+    return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _decode(data: bytes | memoryview | Raw, shape: type[Decoded]) -> Decoded:
     try:
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:

@@ -1,0 +1,30 @@
+"""Chooses among a session's candidate titles, which takes knowing what other sessions have."""
+
+from collections.abc import Sequence
+
+from index.store.entries import Entry
+
+# A title that this many unrelated sessions have, numbers aside, is a template's.
+_TEMPLATE_FROM = 3
+_MOST_COMPARED = 60
+
+
+def title_patterns(titles: list[str]) -> list[bytes]:
+    return "\0".join(titles).encode().translate(None, b"0123456789").split(b"\0")
+
+
+def choose_title(entry: Entry, look_alikes: Sequence[Entry]) -> str:
+    """The first candidate that is no template's; or else the line that sets its prompt apart; or else the first."""
+    if len(look_alikes) < _TEMPLATE_FROM:
+        return "".join(entry.titles[:1])
+    others = [other for other in look_alikes[:_MOST_COMPARED] if other is not entry]
+    taken = title_patterns([title for other in others for title in other.titles[1:]])
+    for title, pattern in zip(entry.titles[1:], title_patterns(entry.titles[1:]), strict=False):
+        if taken.count(pattern) + 1 < _TEMPLATE_FROM:
+            return title
+    own, *prompts = ["".join(each.gist().sample[:1]) for each in (entry, *others[: _TEMPLATE_FROM - 1])]
+    if all(prompt == own for prompt in prompts):
+        return entry.titles[0]
+    from index.text.titles import differing_line
+
+    return differing_line(own, prompts) or entry.titles[0]
