@@ -115,9 +115,11 @@ def at_scale(home: Path, work: Path, queries: list[str]) -> Iterator[Row]:
         clean_environment(work / "tenfold" / "home", work / "tenfold"),
     )
     cold = in_turn(
-        [""], plain=lambda _: probes.seconds(REBUILD, plain), tenfold=lambda _: probes.seconds(REBUILD, tenfold)
+        [""] * COLD_RUNS,
+        plain=lambda _: probes.seconds(REBUILD, plain),
+        tenfold=lambda _: probes.seconds(REBUILD, tenfold),
     )
-    yield ratio("Cold index, ten times the home (one run)", cold["tenfold"], "the home", cold["plain"], 12)
+    yield ratio("Cold index, ten times the home", cold["tenfold"], "the home", cold["plain"], 12)
     warm = in_turn(queries, plain=lambda q: whole_search(q, plain), tenfold=lambda q: whole_search(q, tenfold))
     yield ratio("Whole-process search, ten times the home", warm["tenfold"], "the home", warm["plain"], 2)
     yield memory("Peak memory, indexing ten times the home and searching", queries[0], tenfold)

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from index.agents.base import Agent, Caller
-from index.agents.codex.names import names_in_database, names_in_log
-from index.agents.codex.rollouts import TREES, ancestors_of, ids_in_name, is_rollout, thread_files
+from index.agents.codex.rollouts import TREES, ids_in_name, thread_files
 from index.reading.database import with_log
 from index.reading.files import Scan, describe, stamp_of
 from index.reading.model import READ_ERRORS, Event, Message, Reading, Source
@@ -27,6 +26,8 @@ class Codex(Agent):
 
     def read_shared(self, home: str) -> dict[str, str]:
         """Names by thread id. Under its path, why a file of names could not be read."""
+        from index.agents.codex.names import names_in_database, names_in_log
+
         shared: dict[str, str] = {}
         readers = [(path, names_in_database) for path in self._databases(home)]
         for path, read_names in (*readers, (os.path.join(home, _NAME_LOG), names_in_log)):
@@ -50,6 +51,7 @@ class Codex(Agent):
         thread.archived = os.path.basename(os.path.dirname(source.path)) == "archived_sessions"
 
     def read_whole(self, source: Source, reading: Reading) -> Iterator[Event]:
+        from index.agents.codex.history import ancestors_of
         from index.agents.codex.replay import read_thread
 
         for files, cut in reversed(ancestors_of(source.files)):
@@ -61,6 +63,8 @@ class Codex(Agent):
         yield from self.read(source, reading)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
+        from index.agents.codex.history import is_rollout
+
         stamp = stamp_of(path)
         if not stamp or not is_rollout(stamp.path):
             return None
@@ -77,9 +81,6 @@ class Codex(Agent):
         # Inside a subagent only the first of these names the session.
         session_id = environ.get("CODEX_SESSION_ID") or environ.get("CODEX_THREAD_ID")
         return Caller(self.name, session_id) if session_id or environ.get("CODEX_SANDBOX") else None
-
-    def companions(self, source: Source) -> list[str]:
-        return [file.path for files, _ in ancestors_of(source.files) for file in files]
 
     def _databases(self, home: str) -> list[str]:
         """The newest version of the threads database, if there is one."""

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 from msgspec import Struct, field
 
+from index.agents.codex.history import UNCUT, cuts_of
 from index.agents.codex.records import Line, Payload, RunningTokens, Tokens
-from index.agents.codex.rollouts import ID_LENGTH, UNCUT, cuts_of, ids_in_name
+from index.agents.codex.rollouts import ID_LENGTH, ids_in_name
 from index.agents.codex.wording import (
     call_text,
     is_injected,

@@ -8,7 +8,6 @@ from typing import Any
 from index.agents.base import Agent, Caller
 from index.reading.files import Scan, plain_name, read_small_text, stamp_of
 from index.reading.model import Event, Reading, Source, Stamp
-from index.reading.passes import opening_records
 from index.reading.places import folder_above, option
 from index.reading.records import decode_object
 
@@ -120,6 +119,7 @@ def _section(settings: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _is_session(file: Stamp) -> bool:
     from index.agents.gemini.records import Record
+    from index.reading.passes import opening_records
 
     return any(
         record.session_id and (record.project_hash or record.messages) for record in opening_records(file.path, Record)

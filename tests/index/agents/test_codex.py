@@ -78,8 +78,6 @@ def test_continuing_equals_fresh(sample):
 def test_a_fork_by_reference_is_indexed_without_its_parents_turns(sample):
     reads = readers.read_home(codex, sample)
     assert reads[FORK].typed(inherited=True) == []
-    assert codex.companions(reads[FORK].source) == [reads[PARENT].source.path]
-    assert codex.companions(reads[REWOUND].source) == []
 
 
 def test_a_fork_that_refers_to_itself_ends(rollout):

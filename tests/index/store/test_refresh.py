@@ -148,6 +148,16 @@ def test_any_sequence_of_changes_refreshes_to_the_answers_of_a_rebuild(home, ses
     check()
 
 
+def test_a_mapped_index_is_refreshed_and_replaced_like_any_other(chat, find, cache, answers, rebuilt, monkeypatch):
+    monkeypatch.setattr("index.store.entries._MAP_FROM_BYTES", 1)
+    changed, unchanged = chat("a walrus"), chat("a narwhal")
+    find()
+    changed.turn("an aardvark")
+    assert answers(*QUERIES) == rebuilt(*QUERIES)
+    os.truncate(cache / "session-index.json", 100)
+    assert find("narwhal") == [unchanged.id]
+
+
 def test_scores_do_not_remember_deleted_sessions(chat, answers, rebuilt):
     transcripts = [chat("walrus " * (1 + n % 7) + "narwhal " * (n % 3), "importer " * n * 9) for n in range(24)]
     answers()

@@ -1,96 +1,20 @@
-"""GitHub Copilot CLI: a folder for each session, with a log of events and a small file that holds its name."""
+"""Replays a session's log as events."""
 
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, field
 
-from index.agents.base import Agent, Caller
+from index.agents.copilot.workspace import note_workspace, read_workspace
 from index.reading.content import Count, has_text, patched_paths, shell_escape, usage_from_prompt, without_blocks
-from index.reading.files import Scan, plain_name, read_small_text, stamp_of
 from index.reading.model import Event, Kind, Message, Reading, Source, Thread, ToolUse, Usage
 from index.reading.passes import note_open_call, opening_records, recall, remember
-from index.reading.places import folder_above
 from index.reading.records import read_lines
 from index.reading.values import argument_text, epoch, path_argument
 
-_SESSIONS = "session-state"
-_EVENTS = "events.jsonl"
-_WORKSPACE = "workspace.yaml"
-_MAX_WORKSPACE_BYTES = 1 << 18
 _WRITING_TOOLS = ("create", "edit", "str_replace_editor")
 _INJECTED_TAGS = ("skill-context", "system_notification", "system_reminder", "reminder", "current_datetime")
-
-
-class Copilot(Agent):
-    name = "copilot"
-    label = "Copilot CLI"
-    home_variable = "COPILOT_HOME"
-    usual_home = ".copilot"
-    skip_permissions_flag = "--allow-all"
-
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
-        loose_logs, folders = scan.folder(os.path.join(home, _SESSIONS), ".jsonl")
-        for stamp in loose_logs.values():
-            yield Source(stamp.path, (stamp,))
-        for folder in folders.values():
-            files, _ = scan.folder(folder, _EVENTS, _WORKSPACE)
-            if _EVENTS in files:
-                yield Source(files[_EVENTS].path, tuple(files[name] for name in (_EVENTS, _WORKSPACE) if name in files))
-
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        replay = _Replay(reading.thread, recall(reading, _State))
-        continued = reading.memory is not None
-        for record in read_lines(source.path, _Record, reading, reading.offset if continued else 0):
-            yield from replay.events(record)
-        reading.memory = None
-        if reading.thread.session_id:
-            remember(reading, replay.state)
-        if len(source.files) > 1 and not continued:
-            _note_workspace(_read_workspace(source.files[1].path), reading.thread)
-        if not reading.thread.session_id:  # The first event is damaged.
-            named = os.path.dirname(source.path) if plain_name(source.path) == _EVENTS else source.path
-            reading.thread.session_id, reading.thread.resumable = plain_name(named).removesuffix(".jsonl"), False
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        stamp = stamp_of(path)
-        records = opening_records(stamp.path, _Record) if stamp else []
-        if not stamp or not any(record.type in ("session.start", "user.message") for record in records):
-            return None
-        workspace = stamp_of(os.path.join(os.path.dirname(path), _WORKSPACE)) if plain_name(path) == _EVENTS else None
-        return folder_above(path, _SESSIONS), Source(stamp.path, (stamp, workspace) if workspace else (stamp,))
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str] | None:
-        return None if fork else [f"--resume={session_id}"]
-
-    def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        session_id = environ.get("COPILOT_AGENT_SESSION_ID") or None
-        return Caller(self.name, session_id) if session_id or environ.get("COPILOT_CLI") else None
-
-
-def _read_workspace(path: str) -> dict[str, str]:
-    import yaml
-
-    try:
-        # This loader builds only strings, lists and dicts, so a session named `no` or `1.10` keeps its name.
-        fields = yaml.load(read_small_text(path, _MAX_WORKSPACE_BYTES), yaml.BaseLoader)
-    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
-        return {}
-    items = fields.items() if isinstance(fields, dict) else ()
-    return {key: value.encode(errors="replace").decode() for key, value in items if isinstance(value, str)}
-
-
-def _note_workspace(workspace: dict[str, str], thread: Thread) -> None:
-    thread.session_id = thread.session_id or workspace.get("id", "")
-    thread.directory = thread.directory or workspace.get("cwd") or None
-    thread.branch = thread.branch or workspace.get("branch") or None
-    name = workspace.get("name") or None
-    if name and workspace.get("user_named", "true") == "true":
-        thread.name = name
-    else:
-        thread.generated_title = name or workspace.get("summary") or None
 
 
 class _Tokens(Struct, rename="camel", gc=False):
@@ -145,6 +69,22 @@ class _State(Struct):
     model: str = ""
     has_usage_records: bool = False
     open_calls: dict[str, str] = field(default_factory=dict)
+
+
+def read_session(source: Source, reading: Reading) -> Iterator[Event]:
+    replay = _Replay(reading.thread, recall(reading, _State))
+    continued = reading.memory is not None
+    for record in read_lines(source.path, _Record, reading, reading.offset if continued else 0):
+        yield from replay.events(record)
+    reading.memory = None
+    if reading.thread.session_id:
+        remember(reading, replay.state)
+    if len(source.files) > 1 and not continued:
+        note_workspace(read_workspace(source.files[1].path), reading.thread)
+
+
+def is_session(path: str) -> bool:
+    return any(record.type in ("session.start", "user.message") for record in opening_records(path, _Record))
 
 
 class _Replay:

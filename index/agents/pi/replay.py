@@ -1,80 +1,17 @@
-"""Pi: one file for each session, holding a tree of entries whose last line ends the branch in use."""
+"""Replays the branch in use as events."""
 
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
-from index.agents.base import Agent, Caller
 from index.reading.content import Count, Part, has_text, shell_escape, text_of, without_blocks
-from index.reading.files import Scan, plain_name, read_small_text, stamp_of
+from index.reading.files import plain_name
 from index.reading.model import Event, Message, Reading, Source, Thread, ToolUse, Usage
 from index.reading.passes import opening_records
-from index.reading.places import folder_above, same_folder
-from index.reading.records import decode_object, read_lines
+from index.reading.records import read_lines
 from index.reading.values import argument_text, epoch, path_argument
-
-
-class Pi(Agent):
-    name = "pi"
-    label = "Pi"
-    home_variable = "PI_CODING_AGENT_DIR"
-    usual_home = os.path.join(".pi", "agent")
-
-    def shared_files(self, home: str) -> list[str]:
-        return [os.path.join(home, "settings.json")]
-
-    def read_shared(self, home: str) -> dict[str, str]:
-        settings = decode_object(read_small_text(self.shared_files(home)[0]), dict, Reading()) or {}
-        folder = settings.get("sessionDir")
-        return {"sessionDir": folder} if isinstance(folder, str) and "\0" not in folder else {}
-
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
-        stamps = list(scan.tree(os.path.join(home, "sessions"), ".jsonl"))
-        for folder in self._chosen_folders(home, shared):
-            stamps += scan.folder(folder, ".jsonl")[0].values()
-        return (Source(stamp.path, (stamp,)) for stamp in stamps)
-
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        abandoned = _abandoned_entries(source.path)
-        model = ""
-        for entry in read_lines(source.path, _Entry, reading):
-            if entry.type == "session":
-                _note_header(entry, reading.thread)
-            elif entry.type == "session_info":
-                reading.thread.name = (entry.name or "").strip() or None
-            else:
-                model = (entry.message or entry).model or model
-                yield from _events(entry, reading.thread, model, entry.id in abandoned)
-        if not reading.thread.session_id:  # The header is damaged.
-            reading.thread.session_id = plain_name(source.path).removesuffix(".jsonl").rpartition("Z_")[2]
-            reading.thread.resumable = False
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        stamp = stamp_of(path)
-        if stamp and any(entry.type == "session" and entry.id for entry in opening_records(stamp.path, _Entry)):
-            home = folder_above(path, "sessions")
-            in_a_home = home != os.path.dirname(os.path.abspath(path))
-            return home if in_a_home else self.default_home(os.environ), Source(stamp.path, (stamp,))
-        return None
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        # By id, Pi finds only the sessions of the current directory.
-        return ["--fork" if fork else "--session", os.path.abspath(path)]
-
-    def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        session_id = environ.get("PI_SESSION_ID") or None
-        return Caller(self.name, session_id) if session_id or environ.get("PI_CODING_AGENT") else None
-
-    def _chosen_folders(self, home: str, shared: Mapping[str, str]) -> list[str]:
-        """Where the person told Pi to put all sessions. A relative folder differs by project, and is passed over."""
-        folders = [shared.get("sessionDir", "")]
-        moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
-        if moved and same_folder(home, self.default_home(os.environ)):
-            folders.append(moved)
-        return [folder for folder in map(os.path.expanduser, folders) if os.path.isabs(folder)]
 
 
 class _Block(Part, gc=False):
@@ -119,6 +56,26 @@ class _Entry(_Link, rename="camel", gc=False):
     model: str = ""
     usage: _Tokens | None = None
     message: _Message | None = None
+
+
+def read_session(source: Source, reading: Reading) -> Iterator[Event]:
+    abandoned = _abandoned_entries(source.path)
+    model = ""
+    for entry in read_lines(source.path, _Entry, reading):
+        if entry.type == "session":
+            _note_header(entry, reading.thread)
+        elif entry.type == "session_info":
+            reading.thread.name = (entry.name or "").strip() or None
+        else:
+            model = (entry.message or entry).model or model
+            yield from _events(entry, reading.thread, model, entry.id in abandoned)
+    if not reading.thread.session_id:  # The header is damaged.
+        reading.thread.session_id = plain_name(source.path).removesuffix(".jsonl").rpartition("Z_")[2]
+        reading.thread.resumable = False
+
+
+def is_session(path: str) -> bool:
+    return any(entry.type == "session" and entry.id for entry in opening_records(path, _Entry))
 
 
 def _abandoned_entries(path: str) -> set[str]:

@@ -1,0 +1,53 @@
+"""GitHub Copilot CLI: a folder for each session, with a log of events and a small file that holds its name."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from index.agents.base import Agent, Caller
+from index.reading.files import Scan, plain_name, stamp_of
+from index.reading.model import Event, Reading, Source
+from index.reading.places import folder_above
+
+_SESSIONS = "session-state"
+_EVENTS = "events.jsonl"
+_WORKSPACE = "workspace.yaml"
+
+
+class Copilot(Agent):
+    name = "copilot"
+    label = "Copilot CLI"
+    home_variable = "COPILOT_HOME"
+    usual_home = ".copilot"
+    skip_permissions_flag = "--allow-all"
+
+    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+        loose_logs, folders = scan.folder(os.path.join(home, _SESSIONS), ".jsonl")
+        for stamp in loose_logs.values():
+            yield Source(stamp.path, (stamp,))
+        for folder in folders.values():
+            files, _ = scan.folder(folder, _EVENTS, _WORKSPACE)
+            if _EVENTS in files:
+                yield Source(files[_EVENTS].path, tuple(files[name] for name in (_EVENTS, _WORKSPACE) if name in files))
+
+    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+        from index.agents.copilot.replay import read_session
+
+        yield from read_session(source, reading)
+        if not reading.thread.session_id:  # The first event is damaged.
+            named = os.path.dirname(source.path) if plain_name(source.path) == _EVENTS else source.path
+            reading.thread.session_id, reading.thread.resumable = plain_name(named).removesuffix(".jsonl"), False
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        from index.agents.copilot.replay import is_session
+
+        if not (stamp := stamp_of(path)) or not is_session(stamp.path):
+            return None
+        workspace = stamp_of(os.path.join(os.path.dirname(path), _WORKSPACE)) if plain_name(path) == _EVENTS else None
+        return folder_above(path, _SESSIONS), Source(stamp.path, (stamp, workspace) if workspace else (stamp,))
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str] | None:
+        return None if fork else [f"--resume={session_id}"]
+
+    def caller(self, environ: Mapping[str, str]) -> Caller | None:
+        session_id = environ.get("COPILOT_AGENT_SESSION_ID") or None
+        return Caller(self.name, session_id) if session_id or environ.get("COPILOT_CLI") else None

@@ -1,0 +1,61 @@
+"""Pi: one file for each session, holding a tree of entries whose last line ends the branch in use."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from index.agents.base import Agent, Caller
+from index.reading.files import Scan, read_small_text, stamp_of
+from index.reading.model import Event, Reading, Source
+from index.reading.places import folder_above, same_folder
+from index.reading.records import decode_object
+
+
+class Pi(Agent):
+    name = "pi"
+    label = "Pi"
+    home_variable = "PI_CODING_AGENT_DIR"
+    usual_home = os.path.join(".pi", "agent")
+
+    def shared_files(self, home: str) -> list[str]:
+        return [os.path.join(home, "settings.json")]
+
+    def read_shared(self, home: str) -> dict[str, str]:
+        settings = decode_object(read_small_text(self.shared_files(home)[0]), dict, Reading()) or {}
+        folder = settings.get("sessionDir")
+        return {"sessionDir": folder} if isinstance(folder, str) and "\0" not in folder else {}
+
+    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+        stamps = list(scan.tree(os.path.join(home, "sessions"), ".jsonl"))
+        for folder in self._chosen_folders(home, shared):
+            stamps += scan.folder(folder, ".jsonl")[0].values()
+        return (Source(stamp.path, (stamp,)) for stamp in stamps)
+
+    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+        from index.agents.pi.replay import read_session
+
+        return read_session(source, reading)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        from index.agents.pi.replay import is_session
+
+        if (stamp := stamp_of(path)) and is_session(stamp.path):
+            home = folder_above(path, "sessions")
+            in_a_home = home != os.path.dirname(os.path.abspath(path))
+            return home if in_a_home else self.default_home(os.environ), Source(stamp.path, (stamp,))
+        return None
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        # By id, Pi finds only the sessions of the current directory.
+        return ["--fork" if fork else "--session", os.path.abspath(path)]
+
+    def caller(self, environ: Mapping[str, str]) -> Caller | None:
+        session_id = environ.get("PI_SESSION_ID") or None
+        return Caller(self.name, session_id) if session_id or environ.get("PI_CODING_AGENT") else None
+
+    def _chosen_folders(self, home: str, shared: Mapping[str, str]) -> list[str]:
+        """Where the person told Pi to put all sessions. A relative folder differs by project, and is passed over."""
+        folders = [shared.get("sessionDir", "")]
+        moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
+        if moved and same_folder(home, self.default_home(os.environ)):
+            folders.append(moved)
+        return [folder for folder in map(os.path.expanduser, folders) if os.path.isabs(folder)]
