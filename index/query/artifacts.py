@@ -56,7 +56,11 @@ class WantedFiles(Struct):
     @property
     def is_explicit(self) -> bool:
         """Whether the query plainly asks for a file, and does not merely share a word with one."""
-        return bool(self.endings) or any(re.search(r"\.[a-z]\w{0,5}$", name) for name in self.names)
+        return bool(self.endings) or self.names_a_file
+
+    @property
+    def names_a_file(self) -> bool:
+        return any(re.search(r"\.[a-z]\w{0,5}$", name) for name in self.names)
 
     @property
     def is_the_subject(self) -> bool:
@@ -64,7 +68,7 @@ class WantedFiles(Struct):
         if not WRITING_WORDS.isdisjoint(self.names):
             return self.is_explicit
         if not any(self.endings):  # "file upload bug", "package.json heap"
-            return self.is_explicit and len(self.names) == 1
+            return self.names_a_file and len(self.names) == 1
         return len(self.names) <= _SHORT_QUERY_TOKENS or self.names[0] in self.kind_words
 
     def among(self, paths: Iterable[str]) -> list[str]:

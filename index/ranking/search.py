@@ -159,7 +159,7 @@ class Searcher:
         if query.period:
             closeness = np.maximum(favours.closeness(self.catalog.sessions, query.period), self._naming(query.period))
             scores = scores * (1 + self.weights.period * closeness)
-        if (files := query.files) and files.is_explicit:
+        if (files := query.files) and (files.is_the_subject or files.names_a_file):
             weak_gain = self.weights.file * _WEAK_FILE_SHARE
             gain = self.weights.file if files.is_the_subject else weak_gain
             for place in best_places(scores, scores > 0, POOL_SIZE).tolist():
