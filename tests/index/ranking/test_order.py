@@ -98,9 +98,9 @@ def test_a_short_run_that_quotes_a_long_session_does_not_outrank_it(chat, sessio
 
 def test_a_generated_title_counts_for_more_than_a_reply(chat, search):
     titled = chat("why is the importer slow").record(type="ai-title", aiTitle="Importer latency")
-    chat("why is the exporter broken", "Not the latency.")
+    chat("why is the exporter broken", "Latency.")
     for topic in ("billing", "footer", "menu", "search"):
-        chat(f"tidy the {topic}")
+        chat(f"tidy the {topic}", "It is tidy.")
     first, second = search("latency")["results"]
     assert (first["session_id"], second["score"] < 85) == (titled.id, True)
 
