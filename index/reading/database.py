@@ -38,7 +38,8 @@ def open_database(path: str, tables: Collection[str]) -> Iterator["Connection"]:
         raise Unreadable("not a regular file")
     access = _access(path)
     try:
-        with closing(sqlite3.connect(f"{Path(path).as_uri()}?mode=ro&{access}", _BUSY_SECONDS, uri=True)) as database:
+        address = f"{Path(path).as_uri()}?mode=ro&{access}"
+        with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as database:
             database.text_factory = lambda data: data.decode("utf-8", "replace")
             if access.startswith("vfs="):
                 database.execute("PRAGMA locking_mode = EXCLUSIVE")
