@@ -26,6 +26,8 @@ def changed(line, **fields):
     return json.dumps(json.loads(line) | fields).encode() + b"\n"
 
 
+TOO_DEEP = 200_000  # Python 3.14 parses tens of thousands of levels
+
 # What becomes of the line of the prompt "a walrus here", and how many skips that makes.
 DAMAGE = {
     "NUL bytes on a line": (lambda line: b"\0" * 4096 + b"\n" + line, 1),
@@ -52,12 +54,12 @@ DAMAGE = {
     "unknown record": (lambda line: b'{"type":"hologram","payload":[1]}\n{}\n' + line, 0),
     "not an object": (lambda line: b'[1]\n"text"\n42\nnull\n' + line, 4),
     "not JSON": (lambda line: b"<<<<<<< HEAD\n" + line, 1),
-    "deep list": (lambda line: b"[" * 100_000 + b"]" * 100_000 + b"\n" + line, 2),
+    "deep list": (lambda line: b"[" * TOO_DEEP + b"]" * TOO_DEEP + b"\n" + line, 2),
     "half a record with many objects glued on": (lambda line: b'{"rows":[' + b'{"k":1},' * 900 + b'{"k":' + line, 1),
     "glued between two halves": (lambda line: line[:50] + line[:-1] + line[:50] + b"\n", 2),
     "glued before a whole record": (lambda line: line[:50] + line[:-1] + b'{"type":"mode"}\n', 1),
-    "deep field": (lambda line: line[:-2] + b',"extra":' + b"[" * 5000 + b"]" * 5000 + b"}\n", 1),
-    "deep object": (lambda line: b'{"a":' * 20_000 + b"1" + b"}" * 20_000 + b"\n" + line, 1),
+    "deep field": (lambda line: line[:-2] + b',"extra":' + b"[" * TOO_DEEP + b"]" * TOO_DEEP + b"}\n", 1),
+    "deep object": (lambda line: b'{"a":' * TOO_DEEP + b"1" + b"}" * TOO_DEEP + b"\n" + line, 1),
 }
 
 
