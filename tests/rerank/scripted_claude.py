@@ -68,7 +68,10 @@ class ScriptedClaude:
 
     def _set(self, name, script):
         self._scripts[name] = script
-        self.script_file.write_text(json.dumps(self._scripts))
+        # Renamed into place, since a running `claude` may be reading it.
+        draft = self.script_file.with_suffix(".draft")
+        draft.write_text(json.dumps(self._scripts))
+        draft.replace(self.script_file)
 
 
 @pytest.fixture
