@@ -26,7 +26,7 @@ def changed(line, **fields):
     return json.dumps(json.loads(line) | fields).encode() + b"\n"
 
 
-TOO_DEEP = 200_000  # Python 3.14 parses tens of thousands of levels
+TOO_DEEP = 900_000  # Python 3.14 goes as deep as the stack allows, and 8 MB holds over 200,000 levels
 
 # What becomes of the line of the prompt "a walrus here", and how many skips that makes.
 DAMAGE = {
