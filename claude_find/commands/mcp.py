@@ -2,9 +2,9 @@
 
 import argparse
 import gc
-import signal
 from contextlib import closing
 
+from claude_find.cli.signals import die_on_signals
 from claude_find.history import History
 from claude_find.server.service import Service
 from claude_find.server.tools import build_server
@@ -12,11 +12,9 @@ from claude_find.server.tools import build_server
 
 def run(args: argparse.Namespace, history: History) -> int:
     history.quiet = True
-    # As exceptions in the event loop, these would print a traceback or wait for the next line of input.
+    # As exceptions in the event loop, signals would print a traceback or wait for the next line of input.
     # There is nothing to tidy: the index survives a kill, and its workers end with their pipes.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, signal.SIG_DFL)
+    die_on_signals()
     with closing(Service(history)) as service:
         server = build_server(service)
         gc.freeze()
