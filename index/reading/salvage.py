@@ -59,8 +59,8 @@ def _objects(text: str, reading: Reading) -> Iterator[dict[str, Any]]:
     position, failures, is_lost = 0, 0, False
     while position < len(text) and failures < _MAX_FAILED_STARTS:
         value, end = _parse_prefix(text, position)
-        following = re.compile(r"[^\ufeff \t\r\n]|\Z").search(text, end)
-        end = following.start() if following else end
+        following = re.compile(r"[^\ufeff \t\r\n]").search(text, end)
+        end = following.start() if following else len(text)
         # What is nested in a broken record is followed by a comma or a closing bracket.
         if isinstance(value, dict) and (not is_lost or text[end : end + 1] in ("", "{")):
             yield value
