@@ -52,3 +52,7 @@ def as_user_error(error: Exception) -> UserError:
     if isinstance(error, OSError):
         return UserError("io_error", f"{error.filename or 'A file operation failed'}: {describe(error)}.")
     return UserError("io_error", f"The index cannot be read ({error}). Run claude-find index --full.")
+
+
+def not_a_directory(named_by: str, path: str) -> str:
+    return f"{named_by} names '{path}', which is not a directory."

@@ -10,7 +10,7 @@ import msgspec
 
 from claude_find import folders
 from claude_find.config import Config, load_config
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import BAD_USAGE, UserError, not_a_directory
 from claude_find.homes import choose_homes
 from claude_find.keep.layout import Archive
 from claude_find.output.formats import counted
@@ -161,7 +161,7 @@ class History:
             if cached and cached.entries:
                 notes.append(f"The home {home.path} is missing; its sessions come from the index until a rebuild.")
             elif named_by and not self.archive.mirrors([home]):
-                problem = f"{named_by} names '{home.path}', which is not a directory."
+                problem = not_a_directory(named_by, home.path)
                 advice = f"It should be a folder like ~/{AGENTS[home.agent].usual_home}."
                 if named_by.startswith("--"):
                     raise UserError("bad_home", f"{problem} {advice}")

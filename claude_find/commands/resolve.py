@@ -4,7 +4,7 @@ import argparse
 import os
 from typing import Any
 
-from claude_find.errors import UserError
+from claude_find.errors import UserError, not_a_directory
 from claude_find.folders import absolute
 from claude_find.history import History
 from claude_find.output.formats import ago, local_time
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace, history: History) -> int:
         _use_homes(history, args.home, agent)
     for home, named_by in history.homes.items():
         if named_by and named_by.startswith("--") and not os.path.isdir(home.path):
-            raise UserError("bad_home", f"{named_by} names '{home.path}', which is not a directory.")
+            raise UserError("bad_home", not_a_directory(named_by, home.path))
     matches, matched_by = resolve([s for s in history.catalog.sessions if agent in (None, s.agent)], args.ref)
     history.tell_notes()
     if not matches:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from claude_find.errors import UserError
+from claude_find.errors import UserError, not_a_directory
 from claude_find.setup.apply import Change, apply
 from claude_find.setup.edits import PROGRAM, Edit, WholeFile
 from claude_find.setup.servers import JsonServerEntry, TomlServerEntry
@@ -62,7 +62,7 @@ def _targets(agents: list[str] | None, homes: NamedHomes) -> list[tuple[str, Pat
     for agent in chosen:
         named = [Path(path) for owner, path in homes if owner == agent]
         if missing := [path for path in named if not path.is_dir()]:
-            raise UserError("bad_home", f"--{agent}-home names '{missing[0]}', which is not a directory.")
+            raise UserError("bad_home", not_a_directory(f"--{agent}-home", str(missing[0])))
         targets += [(agent, home) for home in named or [_home(agent)]]
     return targets
 
