@@ -85,12 +85,12 @@ def mcp_search(environment: dict[str, str]) -> Iterator[Callable[[str], float]]:
 
 def picker_search(environment: dict[str, str]) -> Callable[[str], float]:
     """Times what an open picker does for a keystroke, from the query to the text of its rows. Drawing is fzf's."""
+    from claude_find.app import History
     from claude_find.cli import parsing
-    from claude_find.history import History
-    from claude_find.output.records import Records
-    from claude_find.output.terminal import Paint
     from claude_find.picker.screen import row_text
     from claude_find.picker.state import Picking
+    from claude_find.records import Records
+    from claude_find.term.terminal import Paint
     from index.ranking.request import Request
 
     os.environ.clear()

@@ -13,9 +13,9 @@ import msgspec
 import numpy as np
 
 from benchmarks.common import CLAUDE_FIND, LabelledQuery, clean_environment, output_of, print_table, read_queries
+from claude_find.app import History
 from claude_find.cli import parsing
-from claude_find.history import History
-from claude_find.searching import search
+from claude_find.search.pipeline import search
 from index.ranking.request import Mode, Request
 from index.ranking.rows import Floats
 from index.ranking.weights import Weights

@@ -3,8 +3,8 @@
 from typing import Literal, TypeAlias
 
 from index.query.filters import BadQuery
-from index.reading.files import describe
-from index.store.entries import CacheDamaged
+from index.store.session_index import CacheDamaged
+from index.transcripts.files import describe
 
 Code: TypeAlias = Literal[
     "bad_argument",

@@ -6,7 +6,7 @@ import os
 from claude_find.config import Config
 from claude_find.folders import absolute
 from index.agents import AGENTS
-from index.store.homes import Home
+from index.refresh.homes import Home
 
 
 def choose_homes(args: argparse.Namespace, config: Config) -> dict[Home, str | None]:

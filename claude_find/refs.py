@@ -3,13 +3,13 @@
 import os
 from collections.abc import Sequence
 
+from claude_find.app import History
 from claude_find.cli.parsing import search_hint
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.folders import absolute
-from claude_find.history import History
-from claude_find.output.listing import session_row
-from claude_find.output.records import Records
-from claude_find.output.terminal import Paint, is_interactive
+from claude_find.records import Records
+from claude_find.term.terminal import Paint, is_interactive
+from claude_find.views.rows import session_row
 from index.agents import AGENTS
 from index.query.filters import agent_name, check_length
 from index.sessions.catalog import Session

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 
+from claude_find.app import History
 from claude_find.cli import parsing
 from claude_find.errors import CANCELLED, EXPECTED_ERRORS, FAILED, as_user_error
-from claude_find.history import History
-from claude_find.output.terminal import print_json, tell
-from index.reading.files import describe
-from index.store.entries import CacheDamaged
+from claude_find.term.terminal import print_json, tell
+from index.store.session_index import CacheDamaged
+from index.transcripts.files import describe
 
 
 def run(argv: list[str], leave: Callable[[int], object] = lambda code: None) -> int:
@@ -65,7 +65,7 @@ def _run_command(typed: parsing.Typed, opened: list[History]) -> int:
     args.json = _wants_json(typed)
     history = History(args)
     opened.append(history)
-    command = import_module(f"claude_find.commands.{typed.command}")
+    command = import_module(f"claude_find.cli.commands.{typed.command}")
     try:
         return int(command.run(args, history))
     except CacheDamaged:

@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 from claude_find import __version__
 from claude_find.cli.options import COMMANDS, Command, Option
 from claude_find.errors import BAD_USAGE, UserError
-from claude_find.output import shell
+from claude_find.term import shell
 
 PROGRAM = "claude-find"
 _DESCRIPTION = "Describe a past coding-agent conversation in plain English, and be back in it a moment later."

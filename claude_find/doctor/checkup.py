@@ -6,19 +6,19 @@ from collections import Counter
 from collections.abc import Iterator
 
 from claude_find import __version__, folders
+from claude_find.app import History
 from claude_find.doctor import report
 from claude_find.doctor.expiry import SOON_DAYS, Expiry
 from claude_find.doctor.report import Finding, Report
 from claude_find.doctor.skipped import count_skipped
 from claude_find.doctor.whereabouts import how_to_read
-from claude_find.history import History
 from claude_find.keep.copying import keep_automatically
 from claude_find.keep.status import all_mirrors, bytes_in, status_of
-from claude_find.output.formats import counted
 from claude_find.picker import fzf
-from index.reading.files import describe
+from claude_find.term.formats import counted
+from index.refresh.homes import Home
 from index.sessions.catalog import Session
-from index.store.homes import Home
+from index.transcripts.files import describe
 from rerank import check_login
 
 _FZF_SECONDS = 10

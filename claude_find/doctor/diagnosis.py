@@ -5,19 +5,19 @@ import shutil
 from collections.abc import Iterable, Iterator
 
 from claude_find import folders
+from claude_find.app import History
 from claude_find.doctor.expiry import SOON_DAYS, Expiry
 from claude_find.doctor.report import Diagnosis, Finding
 from claude_find.doctor.whereabouts import how_to_read
-from claude_find.history import History
 from claude_find.keep.packing import checked_seal
-from claude_find.output import shell
-from claude_find.output.records import Records
+from claude_find.records import Records
+from claude_find.term import shell
 from index.agents import AGENTS
-from index.reading.files import describe
-from index.reading.model import READ_ERRORS
+from index.refresh.homes import is_excluded
 from index.sessions.catalog import Session
-from index.store.entries import Entry
-from index.store.homes import is_excluded
+from index.store.session_index import Entry
+from index.transcripts.events import READ_ERRORS
+from index.transcripts.files import describe
 
 
 class Examiner:

@@ -3,11 +3,11 @@
 import os
 import time
 
-from claude_find.history import History
+from claude_find.app import History
 from claude_find.keep.status import retention_advice
 from index.agents import AGENTS
-from index.reading.files import stamp_of
 from index.sessions.catalog import Session
+from index.transcripts.files import stamp_of
 
 SOON_DAYS = 7
 _DAY_SECONDS = 86_400

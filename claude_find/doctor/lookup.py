@@ -3,18 +3,18 @@
 import os
 from collections.abc import Callable, Iterable
 
+from claude_find.app import History
 from claude_find.doctor import whereabouts
 from claude_find.doctor.diagnosis import Examiner
 from claude_find.doctor.report import Diagnosis
 from claude_find.errors import UserError
 from claude_find.folders import absolute
-from claude_find.history import History
 from claude_find.keep.unindexed import ID_CHARS_IN_PATH
 from claude_find.refs import find_session
 from index.query.filters import agent_name
-from index.reading.files import plain_name
 from index.sessions.catalog import Session
 from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
+from index.transcripts.files import plain_name
 
 _MOST_REPORTED = 20
 

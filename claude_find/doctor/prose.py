@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from claude_find.doctor.report import Diagnosis, Finding, HomeRead, Report, RerankRoute, Semantic, Skipped
-from claude_find.output.formats import counted, short_path, size
-from claude_find.output.terminal import Paint
+from claude_find.term.formats import counted, short_path, size
+from claude_find.term.terminal import Paint
 from index.agents import AGENTS
 from index.text.plain import one_line
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from claude_find.app import History
 from claude_find.doctor.report import Skipped, SkippedFile, SkippedLines
-from claude_find.history import History
+from index.refresh.homes import is_excluded
 from index.sessions.catalog import Session
-from index.store.homes import is_excluded
 
 
 def count_skipped(history: History) -> Skipped:

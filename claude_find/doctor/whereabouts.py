@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from claude_find import folders
-from claude_find.history import History
+from claude_find.app import History
 from claude_find.keep.status import all_mirrors
 from claude_find.keep.unindexed import read_thread, threads_named_like
-from claude_find.output import shell
+from claude_find.term import shell
 from index.agents import AGENTS
-from index.reading.model import READ_ERRORS, Reading, Source, Thread
-from index.reading.places import names_in
-from index.reading.records import read_lines
+from index.refresh.homes import Home
 from index.sessions.catalog import Session
-from index.store.entries import Entry
-from index.store.homes import Home
+from index.store.session_index import Entry
+from index.transcripts.events import READ_ERRORS, Reading, Source, Thread
+from index.transcripts.json_lines import read_lines
+from index.transcripts.places import names_in
 
 # The agents that log each prompt with its session's id use this name, and their clean-up leaves the log alone.
 _PROMPT_LOG = "history.jsonl"

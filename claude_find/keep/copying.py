@@ -14,10 +14,10 @@ import msgspec
 from claude_find.errors import UserError
 from claude_find.keep.layout import SEEN_FILE, Archive
 from claude_find.keep.members import Family, families
-from claude_find.output.formats import counted
-from index.reading.files import COMPRESSED, describe, read_small_text, stamp_of
+from claude_find.term.formats import counted
+from index.refresh.homes import Home
 from index.sessions.catalog import Catalog
-from index.store.homes import Home
+from index.transcripts.files import COMPRESSED, describe, read_small_text, stamp_of
 
 if TYPE_CHECKING:
     from claude_find.keep.writer import Outcome

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from index.store.disk import TEMPORARY_SUFFIX, open_private
+from index.fs import TEMPORARY_SUFFIX, open_private
 
 
 class Draft:

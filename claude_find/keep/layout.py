@@ -3,10 +3,10 @@
 import os
 
 from index.hashes import path_sha256
-from index.reading.files import COMPRESSED
-from index.reading.places import names_in
+from index.refresh.homes import Home
 from index.sessions.catalog import Session
-from index.store.homes import Home
+from index.transcripts.files import COMPRESSED
+from index.transcripts.places import names_in
 
 FORMAT = 1
 LABEL_FILE = "home.json"

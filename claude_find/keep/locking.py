@@ -10,8 +10,8 @@ from fasteners import InterProcessLock
 from claude_find.errors import UserError
 from claude_find.keep.durable import make_folders
 from claude_find.keep.layout import Archive
-from index.reading.places import names_in
-from index.store.disk import TEMPORARY_SUFFIX, make_private_folder, open_private
+from index.fs import TEMPORARY_SUFFIX, make_private_folder, open_private
+from index.transcripts.places import names_in
 
 # A file lock belongs to the whole process, and the MCP server and the picker have threads.
 _IN_THIS_PROCESS = threading.Lock()

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from claude_find.keep.layout import place_in
 from index.agents import AGENTS
-from index.reading.files import COMPRESSED, Scan
-from index.reading.model import Source
+from index.refresh.homes import Home
 from index.sessions.catalog import Session
-from index.store.entries import Entry
-from index.store.homes import Home
+from index.store.session_index import Entry
+from index.transcripts.events import Source
+from index.transcripts.files import COMPRESSED, Scan
 
 
 class Family(NamedTuple):

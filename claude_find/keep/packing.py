@@ -13,7 +13,7 @@ from typing import BinaryIO, NamedTuple
 
 import zstandard
 
-from index.reading.model import Unreadable
+from index.transcripts.events import Unreadable
 
 _SEAL = struct.Struct("<Q32sIqq")
 _SEAL_HEAD = struct.pack("<II4s", 0x184D2A50, 4 + _SEAL.size, b"cfk1")

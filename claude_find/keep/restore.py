@@ -7,10 +7,10 @@ from claude_find.keep.durable import draft_in
 from claude_find.keep.layout import Archive
 from claude_find.keep.members import Family, copies_of
 from claude_find.keep.packing import checked_seal, unpack
-from claude_find.output.terminal import tell
-from index.reading.files import describe
-from index.reading.model import Unreadable
+from claude_find.term.terminal import tell
 from index.sessions.catalog import Session
+from index.transcripts.events import Unreadable
+from index.transcripts.files import describe
 
 
 def restore(session: Session, archive: Archive) -> None:

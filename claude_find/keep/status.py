@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from claude_find.keep.layout import LABEL_FILE, Archive
 from claude_find.keep.members import can_be_kept, files_under
-from claude_find.output.formats import counted, short_path, size
+from claude_find.term.formats import counted, short_path, size
 from index.agents import AGENTS
-from index.reading.files import read_small_text
-from index.reading.model import Reading
-from index.reading.places import names_in
-from index.reading.records import decode_object
+from index.refresh.homes import Home
 from index.sessions.catalog import Catalog, Session
-from index.store.homes import Home
+from index.transcripts.events import Reading
+from index.transcripts.files import read_small_text
+from index.transcripts.json_lines import decode_object
+from index.transcripts.places import names_in
 
 
 class Status(Struct):

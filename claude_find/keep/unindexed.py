@@ -3,11 +3,11 @@
 import contextlib
 
 from index.agents import AGENTS
-from index.reading.files import Scan, describe
-from index.reading.model import READ_ERRORS, Reading, Source
+from index.refresh.homes import Home
 from index.sessions.catalog import Session
-from index.store.entries import Entry
-from index.store.homes import Home
+from index.store.session_index import Entry
+from index.transcripts.events import READ_ERRORS, Reading, Source
+from index.transcripts.files import Scan, describe
 
 # Every agent puts at least this much of an id in the path of its transcript.
 ID_CHARS_IN_PATH = 8

@@ -7,8 +7,8 @@ from typing import BinaryIO, Literal, TypeAlias
 
 from claude_find.keep.durable import draft_in
 from claude_find.keep.packing import Packer, Seal, checked_seal
-from index.reading.files import COMPRESSED, plain_name
-from index.reading.model import Unreadable
+from index.transcripts.events import Unreadable
+from index.transcripts.files import COMPRESSED, plain_name
 
 Change: TypeAlias = Literal["none", "copied", "held"]
 """`held`: the copy stays, because the original has become shorter or damaged."""

@@ -11,9 +11,9 @@ from claude_find.keep.durable import remove_file, write_file
 from claude_find.keep.layout import FORMAT, LABEL_FILE, Archive, place_in
 from claude_find.keep.members import Family, originals_of, own_copies_of
 from claude_find.keep.versions import Change, Rewrite, Versions
-from index.reading.files import COMPRESSED, describe, plain_name
-from index.store.entries import Entry
-from index.store.homes import Home
+from index.refresh.homes import Home
+from index.store.session_index import Entry
+from index.transcripts.files import COMPRESSED, describe, plain_name
 
 
 class Outcome(Struct):

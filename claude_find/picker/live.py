@@ -15,19 +15,19 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from claude_find.app import History
 from claude_find.errors import CANCELLED, FAILED
-from claude_find.history import History
-from claude_find.idle import IdleWork
-from claude_find.output.records import Records
-from claude_find.output.terminal import Paint, tell
 from claude_find.picker import screen
 from claude_find.picker.fzf import Fzf, Question, Unavailable, asking
 from claude_find.picker.state import Picking, Row
-from claude_find.resuming.command import ResumeOptions
+from claude_find.records import Records
+from claude_find.resume.command import ResumeOptions
+from claude_find.search.background import IdleWork
+from claude_find.term.terminal import Paint, tell
 from index.ranking.request import Request
 from index.sessions.catalog import Session
 from index.sessions.projects import project_name
-from index.store.entries import CacheDamaged
+from index.store.session_index import CacheDamaged
 from index.text.plain import one_line
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def pick_and_resume(
         tell(note)
     if not session:
         return CANCELLED if not action else FAILED
-    from claude_find.resuming.launch import resume
+    from claude_find.resume.launch import resume
 
     return resume(session, history, msgspec.structs.replace(options, fork=options.fork or action == "fork"))
 
@@ -194,7 +194,7 @@ class _Loop:
 
     def _reading_command(self, session: Session) -> str:
         """For the shell, every word quoted. After output that needed no pager, or an error, it waits for Enter."""
-        from claude_find.conversation.pager import pager_command
+        from claude_find.show.pager import pager_command
 
         place = ["--demo"] if self._history.is_demo else [f"--{session.agent}-home={session.home_path}"]
         words = [

@@ -4,9 +4,9 @@ import shutil
 import sys
 from collections.abc import Sequence
 
-from claude_find.output.listing import session_row
-from claude_find.output.records import Records
-from claude_find.output.terminal import Paint, ask, tell
+from claude_find.records import Records
+from claude_find.term.terminal import Paint, ask, tell
+from claude_find.views.rows import session_row
 from index.sessions.catalog import Session
 
 _MOST_LISTED = 50

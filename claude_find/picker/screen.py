@@ -5,13 +5,13 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from claude_find.output.formats import ago, cells, counted, local_time, short_path
-from claude_find.output.listing import headline, session_row
-from claude_find.output.records import Records
-from claude_find.output.results import file_line, score_text, speaker
-from claude_find.output.terminal import Paint
 from claude_find.picker.fzf import asking
-from claude_find.resuming.command import ResumeOptions
+from claude_find.records import Records
+from claude_find.resume.command import ResumeOptions
+from claude_find.term.formats import ago, cells, counted, local_time, short_path
+from claude_find.term.terminal import Paint
+from claude_find.views.results import file_line, score_text, speaker
+from claude_find.views.rows import headline, session_row
 from index.agents import AGENTS
 from index.sessions.catalog import Session
 from index.text.plain import one_line

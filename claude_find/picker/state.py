@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
-from claude_find.history import History
-from claude_find.output.formats import counted
-from claude_find.searching import Placed, in_local_order, search
+from claude_find.app import History
+from claude_find.search.pipeline import Placed, in_local_order, search
+from claude_find.term.formats import counted
 from index.query.filters import BadQuery
 from index.ranking.request import Request
 from index.sessions.catalog import Session
-from index.store.entries import CacheDamaged
+from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:
     from index.ranking.results import Results
@@ -168,7 +168,7 @@ class Picking:
         view.rows = [Row(item.result.session, item, view.results) for item in placed[: self._top]]
 
     def _start_rerank(self, view: View) -> None:
-        from claude_find.reranking import prompt_for
+        from claude_find.search.claude import prompt_for
         from rerank import Rerank
 
         self.cancel_rerank()
@@ -185,7 +185,7 @@ class Picking:
         threading.Thread(target=run, daemon=True).start()
 
     def _take_outcome(self, view: View, outcome: "Outcome") -> None:
-        from claude_find.reranking import in_claudes_order, report
+        from claude_find.search.claude import in_claudes_order, report
 
         assert view.results
         view.outcome, view.awaits_claude = outcome, False

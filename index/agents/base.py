@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from index.reading.files import Scan
-from index.reading.model import Event, Reading, Source
+from index.transcripts.events import Event, Reading, Source
+from index.transcripts.files import Scan
 
 
 class Caller(Struct, frozen=True):

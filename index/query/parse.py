@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from index.query.artifacts import WantedFiles, wanted_files
+from index.query.files import WantedFiles, wanted_files
 from index.query.filters import Filters, check_length, take_inline_filters
 from index.query.times import Period, find_period
 from index.text.plain import plain

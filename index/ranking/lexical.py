@@ -6,8 +6,8 @@ from index.query.parse import Query, Term
 from index.query.synonyms import synonyms_of
 from index.ranking import spelling
 from index.ranking.bm25 import FIELD_COUNT, USER, Level, rarity
-from index.ranking.evidence import Evidence
 from index.ranking.rows import Flags, Floats, Rows
+from index.ranking.term_counts import Evidence
 from index.ranking.weights import Weights
 from index.sessions.catalog import Session
 from index.text.terms import is_unspaced, stems_of

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from msgspec import Struct
 
-from index.query.artifacts import WRITING_WORDS
+from index.query.files import WRITING_WORDS
 from index.query.parse import Query
 from index.ranking.bm25 import TOOL
 from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from index.sessions.catalog import Catalog
-from index.store.entries import ASSISTANT_CHARS, ROW_WIDTH, TOOL_CHARS, USER_CHARS, CacheDamaged
 from index.store.schema import ROW_BITS
+from index.store.session_index import ASSISTANT_CHARS, ROW_WIDTH, TOOL_CHARS, USER_CHARS, CacheDamaged
 
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
 Integers: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]

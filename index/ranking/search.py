@@ -6,27 +6,27 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from index.meaning.model import ModelUnavailable
-from index.meaning.state import Meaning
 from index.query.filters import BadQuery
 from index.query.parse import Query, parse
 from index.query.times import Period
-from index.ranking import favours
-from index.ranking.evidence import Evidence
+from index.ranking import boosts
 from index.ranking.lexical import Corpus, WordMatch
-from index.ranking.literal import find_literals, holds_symbols, rows_with_literal
+from index.ranking.literals import find_literals, holds_symbols, rows_with_literal
 from index.ranking.notes import add_notes
-from index.ranking.prefilter import POOL_SIZE, Prefilter
 from index.ranking.request import Request
 from index.ranking.results import Result, Results, Traces
 from index.ranking.rows import Flags, Floats, Rows, best_places
+from index.ranking.sample_rescore import POOL_SIZE, Prefilter
+from index.ranking.term_counts import Evidence
 from index.ranking.weights import Weights
+from index.refresh.cache import Cache
+from index.semantic.model import ModelUnavailable
+from index.semantic.state import Meaning
 from index.sessions.catalog import Catalog, Session
-from index.store.cache import Cache
-from index.store.entries import CacheDamaged
+from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:
-    from index.meaning.similarity import Similarity
+    from index.semantic.similarity import Similarity
 
 # One or two words are a lookup, and too little for the model to overrule.
 _LOOKUP_TERMS = 2
@@ -88,7 +88,7 @@ class Searcher:
                 raise
             results = self._by_samples_alone(query, sessions, request)
         has_words = any(not result.is_guess for result in results.ranked)
-        if named := favours.named_outright(sessions, query.typed, has_words):
+        if named := boosts.named_outright(sessions, query.typed, has_words):
             results.lead_with(named)
         return results
 
@@ -118,7 +118,7 @@ class Searcher:
             elif 0 < len(words.terms) <= _LOOKUP_TERMS:
                 tiers = tiers + words.held.all(axis=0)
             listed = (scores > 0) | (tiers > 0)
-            scores, is_close = favours.with_meaning(scores, similarity, self.weights.meaning)
+            scores, is_close = boosts.with_meaning(scores, similarity, self.weights.meaning)
             listed |= is_close
         scores = self._favoured(query, scores * (listed & allowed))
         # No score reaches the next tier, and none is zero.
@@ -136,7 +136,7 @@ class Searcher:
 
     def _similarities(self, results: Results) -> Floats | None:
         """By session. None, and a note, if the model cannot be loaded."""
-        from index.meaning.similarity import Similarity
+        from index.semantic.similarity import Similarity
 
         try:
             vector = self._meaning.model().embed(results.query.text)
@@ -157,7 +157,7 @@ class Searcher:
 
     def _favoured(self, query: Query, scores: Floats) -> Floats:
         if query.period:
-            closeness = np.maximum(favours.closeness(self.catalog.sessions, query.period), self._naming(query.period))
+            closeness = np.maximum(boosts.closeness(self.catalog.sessions, query.period), self._naming(query.period))
             scores = scores * (1 + self.weights.period * closeness)
         if (files := query.files) and (files.is_the_subject or files.names_a_file):
             weak_gain = self.weights.file * _WEAK_FILE_SHARE

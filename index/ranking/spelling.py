@@ -1,6 +1,6 @@
 """Finds the word that was probably meant, among the words that the history holds."""
 
-from index.ranking.evidence import Evidence
+from index.ranking.term_counts import Evidence
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _SHORTEST_WORD = 4

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from index.hashes import path_sha256
+from index.refresh.homes import Home, is_excluded
 from index.sessions.titles import choose_title, title_patterns
-from index.store.entries import Entry, SessionIndex
-from index.store.homes import Home, is_excluded
+from index.store.session_index import Entry, SessionIndex
 
 
 class Session:

@@ -5,11 +5,11 @@ import os
 import msgspec
 
 from index.agents import AGENTS
-from index.reading.files import open_bytes
-from index.reading.model import Unreadable
+from index.refresh.homes import Home
 from index.sessions.catalog import Catalog, Session
-from index.store.entries import Entry, HomeIndex, SessionIndex
-from index.store.homes import Home
+from index.store.session_index import Entry, HomeIndex, SessionIndex
+from index.transcripts.events import Unreadable
+from index.transcripts.files import open_bytes
 
 
 def sessions_at(path: str, catalog: Catalog) -> list[Session]:
@@ -26,7 +26,7 @@ def sessions_at(path: str, catalog: Catalog) -> list[Session]:
 
 
 def _read_alone(path: str) -> list[Session]:
-    from index.store.jobs import Job, run
+    from index.refresh.jobs import Job, run
 
     for agent in AGENTS.values():
         try:

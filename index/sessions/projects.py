@@ -3,7 +3,7 @@
 import os
 from functools import lru_cache
 
-from index.reading.files import read_small_text
+from index.transcripts.files import read_small_text
 
 _WORKTREE_FOLDERS = ("/.claude/worktrees/", "/.worktrees/")
 # Tools that keep every repository's worktrees in one place, as <marker><repository>/<worktree>.

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from index.agents import AGENTS
-from index.reading.files import plain_name
 from index.sessions.catalog import Session
+from index.transcripts.files import plain_name
 
 SHORTEST_FRAGMENT = 4
 _NEVER_IN_A_REF = frozenset("/\\*?[]")

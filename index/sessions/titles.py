@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from index.store.entries import Entry
+from index.store.session_index import Entry
 
 # A title that this many unrelated sessions have, numbers aside, is a template's.
 _TEMPLATE_FROM = 3

@@ -9,9 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from index.query.filters import Filters
-from index.reading.model import ToolUse, Usage
 from index.sessions.catalog import Catalog, Session
 from index.sessions.projects import project_root
+from index.transcripts.events import ToolUse, Usage
 
 if TYPE_CHECKING:
     from index.store.fulltext import FullText

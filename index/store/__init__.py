@@ -1,1 +1,1 @@
-"""The cache: `session-index.json`, the full text, and the refresh that keeps both true."""
+"""The stored formats: the session index and the full-text index."""

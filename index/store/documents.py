@@ -9,9 +9,9 @@ import msgspec
 import zstandard
 from msgspec import Struct
 
-from index.reading.model import Role, ToolUse, Usage
-from index.store.entries import CacheDamaged, Entry
+from index.store.session_index import CacheDamaged, Entry
 from index.text.terms import exact_forms, rough, stem_text
+from index.transcripts.events import Role, ToolUse, Usage
 
 # The fields that stems are counted in; the heading has the last two. Tool text is five times the talk and ranks as
 # well by mere presence, so it is only among a passage's exact forms.

@@ -7,10 +7,10 @@ import msgspec
 import tantivy
 from tantivy import Occur, Query
 
-from index.reading.model import Role
 from index.store.documents import Ledger, unpack
-from index.store.entries import CacheDamaged
 from index.store.schema import document_key, translating_errors
+from index.store.session_index import CacheDamaged
+from index.transcripts.events import Role
 
 Stored = TypeVar("Stored")
 

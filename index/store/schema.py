@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import tantivy
 
-from index.store.entries import CacheDamaged
+from index.store.session_index import CacheDamaged
 
 ROW_BITS = 24
 

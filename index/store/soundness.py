@@ -5,7 +5,7 @@ import os
 import msgspec
 from msgspec import Struct
 
-from index.store.entries import SessionIndex
+from index.store.session_index import SessionIndex
 
 _SEGMENT_FILES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 

@@ -10,8 +10,8 @@ import pytest
 from claude_find.demo import write_history
 from claude_find.demo.script import load_sessions
 from index.agents import AGENTS
-from index.reading.files import Scan
-from index.reading.model import Message, Reading, Usage
+from index.transcripts.events import Message, Reading, Usage
+from index.transcripts.files import Scan
 
 DAY = 86_400
 NOW = datetime.fromisoformat("2026-03-25T12:00:00+00:00").timestamp()

@@ -11,7 +11,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from claude_find.server.answers import MAX_REPLY_CHARS
+from claude_find.mcp.answers import MAX_REPLY_CHARS
 from tests.rerank.scripted_claude import claude
 from tests.support.cli import COMMAND, run_process
 from tests.support.real_client import real_client

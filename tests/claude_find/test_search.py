@@ -212,7 +212,7 @@ def test_a_rebuild_replaces_the_index(cli, find, session, home, monkeypatch, wor
 
 @pytest.mark.parametrize(("flags", "shown"), [([], True), (["-q"], False), (["--quiet"], False)])
 def test_progress_goes_to_stderr_unless_quiet(cli, pelicans, monkeypatch, flags, shown):
-    monkeypatch.setattr("claude_find.output.progress._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("claude_find.term.progress._PATIENCE_SECONDS", 0)
     run = cli("index", "--json", *flags)
     assert run.json["sessions"] == 4
     assert ("Indexing" in run.err) == shown

@@ -6,9 +6,9 @@ from itertools import islice
 
 from index.agents.base import Agent, Caller
 from index.agents.claude.side_files import NAME_FILE, read_side_file, session_folder
-from index.reading.files import Scan, stamp_of
-from index.reading.model import Event, Reading, Source, Stamp
-from index.reading.records import read_lines
+from index.transcripts.events import Event, Reading, Source, Stamp
+from index.transcripts.files import Scan, stamp_of
+from index.transcripts.json_lines import read_lines
 
 _DEFAULT_RETENTION_DAYS = 30
 
@@ -36,7 +36,7 @@ class Claude(Agent):
                 yield Source(stamp.path, (stamp, *name_files.get(name, ())))
 
     def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        from index.agents.claude.replay import read_transcript
+        from index.agents.claude.parser import read_transcript
 
         return read_transcript(source, reading)
 

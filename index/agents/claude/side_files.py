@@ -4,9 +4,9 @@ import os
 
 from msgspec import Struct
 
-from index.reading.files import plain_name, read_small_text
-from index.reading.model import Reading
-from index.reading.records import decode_object
+from index.transcripts.events import Reading
+from index.transcripts.files import plain_name, read_small_text
+from index.transcripts.json_lines import decode_object
 
 NAME_FILE = "custom-title.json"
 

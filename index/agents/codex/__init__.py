@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from index.agents.base import Agent, Caller
 from index.agents.codex.rollouts import TREES, ids_in_name, thread_files
-from index.reading.database import with_log
-from index.reading.files import Scan, describe, stamp_of
-from index.reading.model import READ_ERRORS, Event, Message, Reading, Source
-from index.reading.places import folder_above, names_in, same_folder
+from index.transcripts.events import READ_ERRORS, Event, Message, Reading, Source
+from index.transcripts.files import Scan, describe, stamp_of
+from index.transcripts.places import folder_above, names_in, same_folder
+from index.transcripts.sqlite import with_log
 
 _NAME_LOG = "session_index.jsonl"
 
@@ -43,7 +43,7 @@ class Codex(Agent):
             yield Source(files[0].path, files, detail=shared.get(ids_in_name(files[0].path)[0], ""))
 
     def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        from index.agents.codex.replay import read_thread
+        from index.agents.codex.parser import read_thread
 
         yield from read_thread(source.files, reading)
         thread = reading.thread
@@ -51,8 +51,8 @@ class Codex(Agent):
         thread.archived = os.path.basename(os.path.dirname(source.path)) == "archived_sessions"
 
     def read_whole(self, source: Source, reading: Reading) -> Iterator[Event]:
-        from index.agents.codex.history import ancestors_of
-        from index.agents.codex.replay import read_thread
+        from index.agents.codex.ancestry import ancestors_of
+        from index.agents.codex.parser import read_thread
 
         for files, cut in reversed(ancestors_of(source.files)):
             with suppress(*READ_ERRORS):
@@ -63,7 +63,7 @@ class Codex(Agent):
         yield from self.read(source, reading)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.codex.history import is_rollout
+        from index.agents.codex.ancestry import is_rollout
 
         stamp = stamp_of(path)
         if not stamp or not is_rollout(stamp.path):

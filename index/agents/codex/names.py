@@ -1,10 +1,10 @@
 """Threads' names, which Codex keeps apart from the rollouts."""
 
 from index.agents.codex.records import Payload
-from index.reading.database import open_database, text_columns
-from index.reading.files import stamp_of
-from index.reading.model import Reading
-from index.reading.records import read_lines
+from index.transcripts.events import Reading
+from index.transcripts.files import stamp_of
+from index.transcripts.json_lines import read_lines
+from index.transcripts.sqlite import open_database, text_columns
 
 
 def names_in_log(path: str) -> dict[str, str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from index.reading.content import Count, Part
+from index.transcripts.content import Count, Part
 
 
 class Tokens(Struct, gc=False):

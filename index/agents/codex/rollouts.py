@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from index.reading.files import Scan, plain_name
-from index.reading.model import Stamp
+from index.transcripts.events import Stamp
+from index.transcripts.files import Scan, plain_name
 
 TREES = ("sessions", "archived_sessions")
 ID_LENGTH = 36

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Agent, Caller
-from index.reading.files import Scan, plain_name, stamp_of
-from index.reading.model import Event, Reading, Source
-from index.reading.places import folder_above
+from index.transcripts.events import Event, Reading, Source
+from index.transcripts.files import Scan, plain_name, stamp_of
+from index.transcripts.places import folder_above
 
 _SESSIONS = "session-state"
 _EVENTS = "events.jsonl"
@@ -30,7 +30,7 @@ class Copilot(Agent):
                 yield Source(files[_EVENTS].path, tuple(files[name] for name in (_EVENTS, _WORKSPACE) if name in files))
 
     def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        from index.agents.copilot.replay import read_session
+        from index.agents.copilot.parser import read_session
 
         yield from read_session(source, reading)
         if not reading.thread.session_id:  # The first event is damaged.
@@ -38,7 +38,7 @@ class Copilot(Agent):
             reading.thread.session_id, reading.thread.resumable = plain_name(named).removesuffix(".jsonl"), False
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.copilot.replay import is_session
+        from index.agents.copilot.parser import is_session
 
         if not (stamp := stamp_of(path)) or not is_session(stamp.path):
             return None

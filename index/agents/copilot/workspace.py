@@ -1,7 +1,7 @@
 """`workspace.yaml`, which holds a session's name."""
 
-from index.reading.files import read_small_text
-from index.reading.model import Thread
+from index.transcripts.events import Thread
+from index.transcripts.files import read_small_text
 
 _MAX_WORKSPACE_BYTES = 1 << 18
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from index.agents.base import Agent, Caller
-from index.reading.files import Scan, plain_name, read_small_text, stamp_of
-from index.reading.model import Event, Reading, Source, Stamp
-from index.reading.places import folder_above, option
-from index.reading.records import decode_object
+from index.transcripts.events import Event, Reading, Source, Stamp
+from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
+from index.transcripts.json_lines import decode_object
+from index.transcripts.places import folder_above, option
 
 _PROJECT_ROOT = ".project_root"
 _DEFAULT_RETENTION_DAYS = 30.0
@@ -51,7 +51,7 @@ class Gemini(Agent):
                 yield Source(stamp.path, (stamp,), detail=detail)
 
     def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        from index.agents.gemini.replay import read_log
+        from index.agents.gemini.parser import read_log
 
         yield from read_log(source.path, reading)
         thread = reading.thread
@@ -119,7 +119,7 @@ def _section(settings: dict[str, Any], key: str) -> dict[str, Any]:
 
 def _is_session(file: Stamp) -> bool:
     from index.agents.gemini.records import Record
-    from index.reading.passes import opening_records
+    from index.transcripts.passes import opening_records
 
     return any(
         record.session_id and (record.project_hash or record.messages) for record in opening_records(file.path, Record)

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from index.reading.content import Count
+from index.transcripts.content import Count
 
 
 class Part(Struct, rename="camel", gc=False):

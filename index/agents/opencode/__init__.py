@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Agent, Caller
-from index.reading.database import with_log
-from index.reading.files import Scan, describe, plain_name, stamp_of
-from index.reading.model import READ_ERRORS, Event, Reading, Source
-from index.reading.places import folder_above, names_in, option, same_folder
+from index.transcripts.events import READ_ERRORS, Event, Reading, Source
+from index.transcripts.files import Scan, describe, plain_name, stamp_of
+from index.transcripts.places import folder_above, names_in, option, same_folder
+from index.transcripts.sqlite import with_log
 
 _FOLDER = "opencode"
 _DATABASE = "opencode.db"

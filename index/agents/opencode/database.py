@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from index.agents.opencode.parser import events_of
 from index.agents.opencode.records import MessageRecord, Part, Revert, SessionRecord, Times, Turn
-from index.agents.opencode.replay import events_of
-from index.reading.database import open_database, text_columns
-from index.reading.model import Event, Reading, Source, Unreadable
-from index.reading.records import decode_object
+from index.transcripts.events import Event, Reading, Source, Unreadable
+from index.transcripts.json_lines import decode_object
+from index.transcripts.sqlite import open_database, text_columns
 
 if TYPE_CHECKING:
     from sqlite3 import Connection

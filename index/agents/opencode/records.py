@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct, field
 
-from index.reading.content import Count
+from index.transcripts.content import Count
 
 
 class Times(Struct, gc=False):

@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
+from index.agents.opencode.parser import events_of
 from index.agents.opencode.records import MessageRecord, Part, SessionRecord, Turn
-from index.agents.opencode.replay import events_of
-from index.reading.files import Scan, plain_name
-from index.reading.model import READ_ERRORS, Event, Reading, Source, Stamp
-from index.reading.passes import opening_records
-from index.reading.places import folder_above
-from index.reading.records import read_document
-from index.reading.salvage import Record
-from index.reading.values import epoch
+from index.transcripts.events import READ_ERRORS, Event, Reading, Source, Stamp
+from index.transcripts.files import Scan, plain_name
+from index.transcripts.json_lines import read_document
+from index.transcripts.passes import opening_records
+from index.transcripts.places import folder_above
+from index.transcripts.salvage import Record
+from index.transcripts.values import epoch
 
 
 def read_session(source: Source, reading: Reading) -> Iterator[Event]:

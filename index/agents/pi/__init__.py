@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Agent, Caller
-from index.reading.files import Scan, read_small_text, stamp_of
-from index.reading.model import Event, Reading, Source
-from index.reading.places import folder_above, same_folder
-from index.reading.records import decode_object
+from index.transcripts.events import Event, Reading, Source
+from index.transcripts.files import Scan, read_small_text, stamp_of
+from index.transcripts.json_lines import decode_object
+from index.transcripts.places import folder_above, same_folder
 
 
 class Pi(Agent):
@@ -31,12 +31,12 @@ class Pi(Agent):
         return (Source(stamp.path, (stamp,)) for stamp in stamps)
 
     def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        from index.agents.pi.replay import read_session
+        from index.agents.pi.parser import read_session
 
         return read_session(source, reading)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.pi.replay import is_session
+        from index.agents.pi.parser import is_session
 
         if (stamp := stamp_of(path)) and is_session(stamp.path):
             home = folder_above(path, "sessions")

@@ -14,9 +14,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from index.agents import AGENTS
-from index.reading.files import Scan
-from index.reading.model import READ_ERRORS, Message, Reading, Source, StartOver, ToolUse, Usage
-from index.store.written import WrittenFiles
+from index.refresh.written import WrittenFiles
+from index.transcripts.events import READ_ERRORS, Message, Reading, Source, StartOver, ToolUse, Usage
+from index.transcripts.files import Scan
 from tests.conftest import SAMPLE_HOMES
 
 

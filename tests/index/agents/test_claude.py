@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from index.agents import AGENTS
-from index.reading.model import ToolUse, Usage
+from index.transcripts.events import ToolUse, Usage
 from tests.conftest import SAMPLE_HOMES
 from tests.index.agents import readers
 

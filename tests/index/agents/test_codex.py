@@ -5,8 +5,8 @@ import pytest
 
 from index.agents.base import Caller
 from index.agents.codex import Codex
-from index.reading.files import Scan
-from index.reading.model import Message, Reading, StartOver, Usage
+from index.transcripts.events import Message, Reading, StartOver, Usage
+from index.transcripts.files import Scan
 from tests.index.agents import readers
 
 codex = Codex()

@@ -8,8 +8,8 @@ import pytest
 
 from index.agents.base import Caller
 from index.agents.opencode import OpenCode
-from index.reading.files import Scan
-from index.reading.model import Unreadable
+from index.transcripts.events import Unreadable
+from index.transcripts.files import Scan
 from tests.index.agents import readers
 
 opencode = OpenCode()

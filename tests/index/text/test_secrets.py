@@ -180,7 +180,7 @@ def test_no_secret_reaches_the_cache_or_a_result(chat, search, cache):
 
 @pytest.mark.parametrize("place", ["prompt", "tool", "name", "queue"])
 def test_no_secret_is_kept_for_reading_on(chat, find, cache, monkeypatch, place):
-    monkeypatch.setattr("index.store.jobs.CONTINUE_FROM_BYTES", 0)
+    monkeypatch.setattr("index.refresh.jobs.CONTINUE_FROM_BYTES", 0)
     transcript = PLACES[place](chat("Log in to the registry"))
     assert find("registry") == [transcript.id]
     assert BODY.lower() not in everything_in(cache)

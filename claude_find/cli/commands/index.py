@@ -1,0 +1,64 @@
+"""`index`: refresh, rebuild, and turn search by meaning on or off."""
+
+import argparse
+import gc
+from collections import Counter
+from contextlib import closing
+
+from claude_find.app import History
+from claude_find.errors import UserError
+from claude_find.term.formats import counted
+from claude_find.term.progress import ProgressBar
+from claude_find.term.terminal import print_json, tell
+from index.refresh.workers import worker_count
+from index.semantic.model import REPOSITORY, ModelUnavailable, is_present
+
+
+def run(args: argparse.Namespace, history: History) -> int:
+    meaning = history.meaning
+    try:
+        if args.semantic:
+            if not is_present(meaning.model_folder) and not history.config.model_folder and not history.quiet:
+                tell(f"Downloading {REPOSITORY} (23 MB) from huggingface.co, once.")
+            meaning.turn_on(worker_count())
+        elif args.semantic is not None:
+            meaning.turn_off()
+        return refresh_and_report(history, args.full, args.json, with_vectors=meaning.is_on)
+    except ModelUnavailable as error:
+        advice = "Run claude-find index --semantic with a network, or name a copy as model_folder in the config file."
+        raise UserError("model_unavailable", f"Search by meaning has no model: {error}. {advice}") from error
+
+
+def refresh_and_report(history: History, rebuild: bool, as_json: bool, with_vectors: bool = False) -> int:
+    catalog = history.refresh(rebuild, wait=True)
+    if history.cache.write_error:
+        raise UserError("io_error", history.cache.write_error)
+    history.tell_notes()
+    if with_vectors:
+        _build_vectors(history)
+    by_agent = Counter(session.agent for session in catalog.sessions)
+    if as_json:
+        print_json({"sessions": len(catalog.sessions), "agents": by_agent, "semantic": history.meaning.is_on})
+    elif by_agent:
+        agents = ", ".join(f"{count:,} {agent}" for agent, count in by_agent.most_common())
+        meaning = "on" if history.meaning.is_on else "off"
+        print(f"Indexed {counted(len(catalog.sessions), 'session')} ({agents}). Search by meaning is {meaning}.")
+    if not by_agent:
+        tell(history.no_history_note())
+    return 0
+
+
+def _build_vectors(history: History) -> None:
+    from index.semantic.build import build
+
+    gc.enable()
+    history.cache.settle()
+    meaning = history.meaning
+    steps = build(meaning.vectors, meaning.model(worker_count()), history.catalog, history.cache.full_text(), wait=True)
+    try:
+        with closing(steps), ProgressBar("Making vectors, newest first (Ctrl-C is safe)", history.quiet) as progress:
+            for done, total in steps:
+                progress(done, total)
+    except KeyboardInterrupt:
+        tell("Stopped. What is done is kept and searched; claude-find index goes on from here.")
+        raise

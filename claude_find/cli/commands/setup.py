@@ -1,0 +1,28 @@
+"""`setup skill|mcp|completions`"""
+
+import argparse
+
+from claude_find.app import History
+from claude_find.cli.parsing import subcommand_parser
+from claude_find.errors import FAILED
+from claude_find.setup import set_up_completions, set_up_mcp, set_up_skill
+from claude_find.term.formats import short_path
+from claude_find.term.terminal import print_json
+from index.query.filters import agent_name
+from index.text.plain import one_line
+
+
+def run(args: argparse.Namespace, history: History) -> int:
+    if args.what == "completions":
+        changes = set_up_completions(subcommand_parser(), args.shell, args.remove)
+    else:
+        agents = list(dict.fromkeys(map(agent_name, args.agent))) if args.agent else None
+        homes = [(home.agent, home.path) for home, by in history.homes.items() if by == f"--{home.agent}-home"]
+        changes = (set_up_skill if args.what == "skill" else set_up_mcp)(agents, args.remove, homes)
+    if args.json:
+        print_json({"changes": changes})
+    else:
+        for change in changes:
+            detail = f" ({one_line(change.detail)})" if change.detail else ""
+            print(f"{change.target}: {change.action} {short_path(change.path)}{detail}")
+    return FAILED if any(change.action == "failed" for change in changes) else 0

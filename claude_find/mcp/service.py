@@ -1,0 +1,64 @@
+"""Runs tool calls one at a time, each on a fresh index, and makes vectors between them."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from mcp.types import CallToolResult, TextContent
+
+from claude_find.app import History
+from claude_find.errors import EXPECTED_ERRORS, as_user_error
+from claude_find.mcp.answers import Answer, bounded_json, refusal
+from claude_find.search.background import IdleWork
+from index.store.session_index import CacheDamaged
+
+_IDLE_AFTER_SECONDS = 2.0
+_STEP_PAUSE_SECONDS = 0.005  # lets a waiting call take the lock
+
+
+class Service:
+    def __init__(self, history: History) -> None:
+        self.history = history
+        self._idle = IdleWork(history)
+        self._lock = threading.Lock()
+        self._last_call = 0.0
+        self._worker: threading.Thread | None = None
+        self._is_closed = False
+
+    def call(self, answer: Callable[[], Answer]) -> CallToolResult:
+        self._last_call = time.monotonic()
+        with self._lock:
+            try:
+                text, is_error = bounded_json(self._on_fresh_index(answer)), False
+                self._start_idle_work()
+            except EXPECTED_ERRORS as error:
+                text, is_error = bounded_json(refusal(as_user_error(error))), True
+        self._last_call = time.monotonic()
+        return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
+
+    def close(self) -> None:
+        self._is_closed = True
+        with self._lock:
+            self._idle.stop()
+
+    def _on_fresh_index(self, answer: Callable[[], Answer]) -> Answer:
+        self.history.reload_config()
+        try:
+            self.history.refresh()
+            return answer()
+        except CacheDamaged:
+            self.history.repair()
+            return answer()
+
+    def _start_idle_work(self) -> None:
+        if not self._worker and self.history.meaning.is_on:
+            self._worker = threading.Thread(target=self._work_while_idle, daemon=True)
+            self._idle.load_model(then=self._worker.start)
+
+    def _work_while_idle(self) -> None:
+        while not self._is_closed:
+            with self._lock:
+                is_due = time.monotonic() - self._last_call > _IDLE_AFTER_SECONDS and not self._is_closed
+                if is_working := is_due and self._idle.has_work:
+                    self._idle.step()
+            time.sleep(_STEP_PAUSE_SECONDS if is_working else _IDLE_AFTER_SECONDS)

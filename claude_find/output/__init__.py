@@ -1,1 +1,0 @@
-"""How results look: as records, as JSON and on a terminal."""

@@ -1,0 +1,1 @@
+"""The search pipeline that the command, the picker and the MCP server share."""

@@ -1,0 +1,79 @@
+"""What every rendering shares: the facts at the top, and the messages grouped by who speaks."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from claude_find.show.model import Gap, Selection, Shown
+from claude_find.term.formats import counted, local_time
+from index.agents import AGENTS
+from index.sessions.catalog import Session
+from index.text.plain import one_line
+
+
+class Speech(NamedTuple):
+    """Messages in a row under one heading."""
+
+    role: str
+    """`user`, `summary`, or `assistant`, which takes in the tools."""
+    speaker: str
+    when: str
+    messages: list[Shown]
+
+
+def facts(session: Session) -> dict[str, str]:
+    started, ended = local_time(session.started), local_time(session.last_active)
+    until = "" if ended == started else f" to {ended.removeprefix(started[:11])}"
+    known = {
+        "Name": session.name if session.name != session.title else None,
+        "Agent": AGENTS[session.agent].label,
+        "When": f"{started}{until}, {counted(session.entry.turns, 'turn')}",
+        "Directory": session.directory,
+        "Branch": session.entry.thread.branch,
+        "Id": session.id,
+        "Fork of": session.parent.id if session.parent else session.entry.thread.forked_from,
+    }
+    return {label: one_line(value) for label, value in known.items() if value}
+
+
+def sections(session: Session, selection: Selection) -> Iterator[Speech | str]:
+    """Each string is a remark between speeches: a gap, or where a fork begins."""
+    speech: Speech | None = None
+    inherited = False
+    for shown in selection.messages:
+        message = shown.message
+        remarks = _gap_remarks(shown.gap_before)
+        if inherited and not message.inherited and not shown.subagent:
+            remarks.append("The fork begins here")
+        inherited = message.inherited
+        role, speaker = _speaker(session, shown)
+        if speech and (remarks or role == "user" or speaker != speech.speaker):
+            yield speech
+            speech = None
+        yield from remarks
+        speech = speech or Speech(role, speaker, local_time(message.time) if message.time else "", [])
+        speech.messages.append(shown)
+    if speech:
+        yield speech
+    yield from _gap_remarks(selection.gap_after)
+
+
+def tool_label(shown: Shown) -> str:
+    message = shown.message
+    if message.kind == "call":
+        return message.tool or "Tool call"
+    if message.kind == "report":
+        return "Message" if shown.subagent else "Report"
+    return f"{message.tool} output" if message.tool else "Output"
+
+
+def _speaker(session: Session, shown: Shown) -> tuple[str, str]:
+    role = shown.message.role
+    if role in ("user", "summary"):
+        return role, "You" if role == "user" else "Summary"
+    return "assistant", f"Subagent {shown.subagent}" if shown.subagent else AGENTS[session.agent].label
+
+
+def _gap_remarks(gap: Gap) -> list[str]:
+    chars = counted(gap.chars, "character")
+    amount = f"{counted(gap.messages, 'message')}, {chars}" if gap.messages else chars
+    return [f"Left out: {amount}"] if any(gap) else []

@@ -1,0 +1,1 @@
+"""The terminal: colours, JSON, prompts, progress and quoting. Knows nothing of sessions."""

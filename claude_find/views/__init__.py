@@ -1,0 +1,1 @@
+"""Sessions and search results as text for a person."""

@@ -1,0 +1,104 @@
+"""Tells the person's words from the text that clients and editors wrap around them."""
+
+import re
+from collections.abc import Iterator
+
+from index.transcripts.events import Kind, Message
+
+_DROPPED = (
+    "system-reminder",
+    "system_instruction",
+    "system-instruction",
+    "local-command-caveat",
+    "local-command-stdout",
+    "local-command-stderr",
+    "command-message",
+    "user-prompt-submit-hook",
+    "session-start-hook",
+    "ide_opened_file",
+    "ide_selection",
+    "ide_diagnostics",
+)
+_NOT_TYPED: dict[str, Kind] = {
+    "bash-stdout": "result",
+    "bash-stderr": "result",
+    "task-notification": "report",
+    "teammate-message": "report",
+}
+_NOTICES = (
+    "[Request interrupted by user",
+    "Caveat: The messages below were generated",
+    "Base directory for this skill:",
+)
+_SUMMARY_OPENING = "This session is being continued from a previous conversation"
+_PLAN_FOOTER = "\n\nIf you need specific details from before exiting plan mode"
+
+# Commands that set up the client. They say nothing about the work, and the model never answers them.
+_HOUSEKEEPING = (
+    "add-dir agents branch cd clear compact config context copy cost doctor effort exit export fast fork help hooks "
+    "ide login logout mcp memory model permissions plugin quit reload-plugins rename resume rewind skills stats status "
+    "tasks theme usage vim voice"
+)
+
+
+def split_user_text(text: str, time: float | None) -> Iterator[Message]:
+    """The messages in one text block that was sent in the person's name."""
+    text = text.strip()
+    if text.startswith(_SUMMARY_OPENING):
+        yield Message("summary", text, time)
+        return
+    if "<" in text:
+        text, elements = _cut_elements(text)
+        for tag, body in elements:
+            if tag in _NOT_TYPED and (body := _without_bookkeeping(body)):
+                yield Message("tool", body, time, _NOT_TYPED[tag])
+        if any(tag == "task-notification" for tag, _ in elements):
+            return
+        if command := _command(text, time):
+            yield command
+            return
+        text = re.sub(r"</?pasted_content\b[^<>\n]*>\n?", "", text).strip()
+    if text and not text.startswith(_NOTICES):
+        yield Message("user", text.partition(_PLAN_FOOTER)[0].rstrip(), time)
+
+
+def _cut_elements(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """The text without the known elements, and each element's tag and body."""
+    opening = re.compile(rf"<({'|'.join((*_DROPPED, *_NOT_TYPED))})(?: [^<>\n]*)?>")
+    kept, elements, unclosed, position = [], [], set(), 0
+    for match in opening.finditer(text):
+        tag = match[1]
+        if match.start() < position or tag in unclosed:
+            continue
+        # Output and reports begin a line. In the middle of one, the person is talking about the tag.
+        if tag in _NOT_TYPED and text[max(position, match.start() - 80) : match.start()].rpartition("\n")[2].strip():
+            continue
+        end = text.find(f"</{tag}>", match.end())
+        if end < 0:
+            unclosed.add(tag)
+            continue
+        kept.append(text[position : match.start()])
+        elements.append((tag, text[match.end() : end]))
+        position = end + len(tag) + 3
+    return "".join([*kept, text[position:]]).strip(), elements
+
+
+def _without_bookkeeping(body: str) -> str:
+    if "<task-id>" in body:
+        return "\n".join(filter(None, (_element(body, "summary"), _element(body, "result"))))
+    body = body.strip()
+    return "" if body.startswith('{"type":') else body
+
+
+def _command(text: str, time: float | None) -> Message | None:
+    if text.startswith("<bash-input>"):
+        return Message("user", "!" + _element(text, "bash-input"), time, "local")
+    if not text.startswith("<command-"):
+        return None
+    name = _element(text, "command-name").removeprefix("/")
+    typed = f"/{name} {_element(text, 'command-args')}".strip()
+    return Message("user", typed, time, "local" if name in _HOUSEKEEPING.split() else "command") if name else None
+
+
+def _element(text: str, tag: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()

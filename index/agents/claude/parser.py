@@ -1,0 +1,281 @@
+"""Replays a transcript's lines as events, and works out its name and directory."""
+
+import os
+import re
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from index.agents.claude.injected import split_user_text
+from index.agents.claude.records import Block, Detail, Payload, Record, ToolOutcome, blocks_of, text_of
+from index.agents.claude.side_files import NAME_FILE, read_side_file, session_folder
+from index.hashes import stable_hash
+from index.transcripts.events import Event, Kind, Message, Reading, Source, Thread, ToolUse, Usage
+from index.transcripts.files import plain_name
+from index.transcripts.json_lines import read_lines
+from index.transcripts.values import argument_text, epoch, path_argument
+
+_WRITING_TOOLS = frozenset(("Write", "Edit", "MultiEdit", "NotebookEdit"))
+_SUBAGENT_TOOLS = frozenset(("Agent", "Task", "TaskOutput"))
+# Their output only confirms the call, in the same words every time.
+_SILENT_TOOLS = _WRITING_TOOLS | {"TodoWrite", "TaskUpdate", "TaskCreate", "Skill", "ToolSearch", "EnterPlanMode"}
+_REJECTION = "The user doesn't want to proceed with this tool use."
+_FRESH_STARTS = ("/clear", "Implement the following plan:")
+_SLUG_CHARS = 200
+_MAX_DIRECTORIES = 50
+_MAX_BRANCHES = 20
+_MAX_WAITING = 200
+
+
+class _State(Struct):
+    """All that the lines read so far mean for the lines to come."""
+
+    thread: Thread
+    is_subagent: bool
+    directories: list[str] = []
+    relocated: str = ""
+    copies_are_over: bool = False
+    """From here on another `session_id` is only stale: the process was started for an earlier session."""
+    summaries: dict[str, str] = {}
+    has_begun: bool = False
+    open_calls: dict[str, str] = {}
+    queue: list[str] = []
+    absorbed: list[int] = []
+    """Hashes of the prompts taken from the queue, which a later record may repeat."""
+
+
+def read_transcript(source: Source, reading: Reading) -> Iterator[Event]:
+    state = msgspec.json.decode(reading.memory, type=_State) if reading.memory else _first_state(source.path)
+    try:
+        for record in read_lines(source.path, Record, reading, reading.offset):
+            if record.type in ("user", "assistant", "attachment", "system"):
+                yield from _conversation_events(record, state, reading.seen)
+            elif record.type == "queue-operation":
+                yield from _queued_prompt(record, state)
+            else:
+                _note_state(record, state)
+    finally:
+        reading.thread = _thread(state, reading.seen, source.path)
+    reading.memory = msgspec.json.encode(state)
+
+
+def _first_state(path: str) -> _State:
+    session_id = plain_name(path).removesuffix(".jsonl")
+    parent_folder, nested, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
+    parent = os.path.basename(parent_folder) if nested and f"{os.sep}projects{os.sep}" in parent_folder else None
+    return _State(Thread(session_id, subagent_of=parent), bool(parent) or session_id.startswith("agent-"))
+
+
+def _conversation_events(record: Record, state: _State, seen: dict[int, int]) -> list[Event]:
+    """`seen` has each record's text size by the hash of its uuid: compaction writes some records a second time."""
+    inherited = _note_context(record, state)
+    if record.attachment and record.attachment.type != "queued_command":
+        return []
+    time = epoch(record.timestamp)
+    messages = _messages(record, time, state)
+    if messages and not state.has_begun and messages[0].text.startswith(_FRESH_STARTS):
+        state.copies_are_over = True
+    if record.uuid and (messages or record.type == "system"):
+        key, size = stable_hash(record.uuid), sum([len(message.text) for message in messages])
+        if seen.get(key) == size:
+            return []
+        seen[key], state.has_begun = size, True
+    if inherited or record.isSidechain or state.is_subagent:
+        for message in messages:
+            message.inherited = inherited
+            if message.role == "user" and (record.isSidechain or state.is_subagent):
+                message.role, message.kind = "assistant", "text"
+    events: list[Event] = [*messages]
+    if record.type == "assistant" and record.message and record.message.model != "<synthetic>":
+        events += _accounts(record.message, record.uuid or str(time), time)
+    return events
+
+
+def _note_context(record: Record, state: _State) -> bool:
+    """Takes in the directory, branch and parent. True if the record was copied from the parent."""
+    thread = state.thread
+    _note_directory(record.cwd, state)
+    if record.entrypoint:
+        thread.scripted = record.entrypoint == "sdk-cli"
+    if record.gitBranch and record.gitBranch not in (thread.branch, "HEAD"):
+        if thread.branch and thread.branch not in thread.earlier_branches:
+            thread.earlier_branches = (*thread.earlier_branches[-_MAX_BRANCHES:], thread.branch)
+        thread.branch = record.gitBranch
+    if state.is_subagent:
+        thread.subagent_of = thread.subagent_of or record.sessionId or None
+        return False
+    if not state.has_begun and record.sessionId and not _is_id(thread.session_id) and _is_id(record.sessionId):
+        thread.session_id = record.sessionId  # Someone has renamed or copied the file.
+    # A copied record names its first session in one of three ways, depending on the command and the version.
+    state.copies_are_over |= record.session_id == thread.session_id
+    process_session = "" if state.copies_are_over else record.session_id
+    author = (record.forkedFrom and record.forkedFrom.sessionId) or process_session or record.sessionId
+    if author and author != thread.session_id:
+        thread.forked_from = author
+        return True
+    return False
+
+
+def _is_id(text: str) -> bool:
+    return len(text) == 36 and text.count("-") == 4
+
+
+def _note_directory(directory: str, state: _State) -> None:
+    if directory and directory not in state.directories and len(state.directories) < _MAX_DIRECTORIES:
+        state.directories.append(directory)
+
+
+def _note_state(record: Record, state: _State) -> None:
+    if record.type == "ai-title" and record.aiTitle:
+        state.thread.generated_title = record.aiTitle
+    elif record.type == "custom-title" and record.customTitle is not None:
+        state.thread.name = record.customTitle or None
+    elif record.type == "summary" and record.summary:
+        state.summaries[record.leafUuid or ""] = record.summary
+    elif record.type == "relocated" and record.relocatedCwd:
+        state.relocated = record.relocatedCwd
+    elif record.worktreeSession:
+        _note_directory(record.worktreeSession.originalCwd, state)
+
+
+def _messages(record: Record, time: float | None, state: _State) -> list[Message]:
+    if record.type == "system":
+        text = text_of(record.content)
+        if record.subtype == "away_summary":
+            return [Message("summary", text.removesuffix("(disable recaps in /config)").strip(), time)]
+        commands = split_user_text(text, time) if record.subtype == "local_command" else ()
+        return [Message("user", command.text, time, "local") for command in commands if command.kind != "text"]
+    if record.attachment:
+        return _attached_prompt(record.attachment, time, state)
+    if not record.message or record.isMeta:
+        return []
+    if record.isCompactSummary:
+        return [Message("summary", text_of(record.message.content), time)]
+    blocks = blocks_of(record.message.content)
+    if record.type == "assistant":
+        return _reply(blocks, time, state) if record.message.model != "<synthetic>" else []
+    messages = _prompt(blocks, record.origin, time)
+    for block in blocks:
+        if block.type == "tool_result":
+            messages += _tool_result(block, record.toolUseResult, time, state)
+    return messages
+
+
+def _prompt(blocks: list[Block], origin: Detail | None, time: float | None) -> list[Message]:
+    """Each block is judged alone; the typed ones are then one turn."""
+    messages = [message for block in blocks if block.text for message in split_user_text(block.text, time)]
+    typed = [message for message in messages if message.role == "user" and message.kind == "text"]
+    if typed:
+        typed[0].text = "\n\n".join(message.text for message in typed)
+        messages = [message for message in messages if not any(message is later for later in typed[1:])]
+        if origin and origin.kind != "human":
+            typed[0].role, typed[0].kind = "tool", "report"
+    return messages
+
+
+def _reply(blocks: list[Block], time: float | None, state: _State) -> list[Message]:
+    messages = []
+    for block in blocks:
+        if block.type == "tool_use":
+            if len(state.open_calls) > _MAX_WAITING:
+                del state.open_calls[next(iter(state.open_calls))]
+            state.open_calls[block.id] = block.name
+            wrote = path_argument(block.input, "file_path", "notebook_path") if block.name in _WRITING_TOOLS else ()
+            messages.append(
+                Message("tool", argument_text(block.input), time, "call", block.name, wrote, call_id=block.id)
+            )
+        elif block.text and not block.text.isspace():
+            messages.append(Message("assistant", block.text.strip(), time))
+    return messages
+
+
+def _tool_result(block: Block, outcome: object, time: float | None, state: _State) -> list[Message]:
+    tool = state.open_calls.pop(block.tool_use_id, "")
+    if isinstance(outcome, ToolOutcome) and (answers := argument_text(outcome.answers)):
+        return [Message("user", answers, time, "answer")]
+    text = text_of(block.content)
+    if text.startswith(_REJECTION):
+        said = text.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0].strip()
+        refusal = Message("tool", "", time, "result", tool, call_id=block.tool_use_id, failed=True)
+        return [refusal, Message("user", said, time, "answer")] if said else [refusal]
+    if tool in _SILENT_TOOLS and not block.is_error:
+        return []
+    if "<system-reminder>" in text:
+        text = re.sub(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)", "", text)
+    kind: Kind = "report" if tool in _SUBAGENT_TOOLS else "result"
+    failed = bool(block.is_error)
+    return [Message("tool", text, time, kind, tool, call_id=block.tool_use_id, failed=failed)] if text or failed else []
+
+
+def _queued_prompt(record: Record, state: _State) -> list[Message]:
+    """A prompt typed mid-turn. Older clients record it only here: it is removed from the queue as it is delivered."""
+    text = text_of(record.content)
+    if record.operation == "enqueue":
+        state.queue = [*state.queue[-_MAX_WAITING:], text]
+    elif record.operation == "popAll":
+        state.queue.clear()
+    elif state.queue and (not text or text in state.queue):
+        text = state.queue.pop(state.queue.index(text) if text else 0)
+        if record.operation == "remove" and not text.startswith("{"):
+            state.absorbed = [*state.absorbed[-_MAX_WAITING:], stable_hash(text)]
+            return list(split_user_text(text, epoch(record.timestamp)))
+    return []
+
+
+def _attached_prompt(attachment: Detail, time: float | None, state: _State) -> list[Message]:
+    text = text_of(attachment.prompt)
+    if (key := stable_hash(text)) in state.absorbed:
+        state.absorbed.remove(key)
+        return []
+    if text in state.queue:
+        state.queue[state.queue.index(text)] = ""
+    return _prompt(blocks_of(attachment.prompt), attachment.origin, time)
+
+
+def _accounts(payload: Payload, uuid: str, time: float | None) -> Iterator[Event]:
+    if tokens := payload.usage:
+        yield Usage(
+            payload.id or uuid,
+            time,
+            payload.model,
+            tokens.input_tokens or 0,
+            tokens.cache_read_input_tokens or 0,
+            tokens.cache_creation_input_tokens or 0,
+            tokens.output_tokens or 0,
+        )
+    for block in blocks_of(payload.content):
+        if block.type == "tool_use":
+            yield ToolUse(uuid[-12:] + block.id[-12:], time, payload.model, block.name)
+
+
+def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
+    thread = msgspec.structs.replace(state.thread, directory=_directory(state, path))
+    # Older clients put other sessions' summaries in a file too; the leaf says whose each is.
+    own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or stable_hash(leaf) in seen]
+    thread.generated_title = thread.generated_title or (own_summaries[-1] if own_summaries else None)
+    name_file = read_side_file(os.path.join(session_folder(path), NAME_FILE))
+    name = thread.name or name_file.customTitle
+    if name == name_file.customTitle:
+        made_up = name_file.by == "auto"
+    else:
+        made_up = bool(thread.forked_from and re.search(r" \((Branch|Fork)( \d+)?\)$", name))
+    thread.name = name if name and not made_up else None
+    if made_up:
+        thread.generated_title = thread.generated_title or name
+    if state.is_subagent:
+        thread.subagent_of = thread.subagent_of or "unknown"
+    return thread
+
+
+def _directory(state: _State, path: str) -> str | None:
+    """The last relocation, else the first directory; but if the file was moved, the directory it was moved to."""
+    candidates = [state.relocated, *state.directories] if state.relocated else state.directories
+    folder = os.path.basename(os.path.dirname(path))
+    filed_under = (directory for directory in candidates if _slug(directory) == folder[:_SLUG_CHARS])
+    return state.relocated or min(filed_under, key=len, default=candidates[0] if candidates else None)
+
+
+def _slug(directory: str) -> str:
+    """Without the hash that follows a long one. The client counts in UTF-16, so an emoji is two dashes."""
+    return re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", directory)[:_SLUG_CHARS]

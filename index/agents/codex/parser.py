@@ -1,0 +1,324 @@
+"""Replays a thread's lines as events."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+from msgspec import Struct, field
+
+from index.agents.codex.ancestry import UNCUT, cuts_of
+from index.agents.codex.records import Line, Payload, RunningTokens, Tokens
+from index.agents.codex.rollouts import ID_LENGTH, ids_in_name
+from index.agents.codex.tool_text import (
+    call_text,
+    is_injected,
+    opening_of,
+    parsed_json,
+    result_message,
+    review_command,
+    string_at,
+    summary_text,
+    typed_text,
+)
+from index.transcripts.content import (
+    Part,
+    between,
+    has_text,
+    shell_escape,
+    text_of,
+    usage_from_prompt,
+)
+from index.transcripts.events import Event, Message, Reading, Stamp, StartOver, Thread, ToolUse, Usage
+from index.transcripts.files import plain_name
+from index.transcripts.json_lines import read_document, read_lines
+from index.transcripts.passes import holds, note_open_call, recall, remember
+from index.transcripts.values import argument_text, epoch
+
+_CALLS = frozenset({"function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call"})
+_OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output", "local_shell_call_output"})
+# A fork writes its copy of the parent in one burst, so a pause this long means that the fork's own turns have begun.
+_COPY_PAUSE_SECONDS = 1.0
+
+
+def read_thread(files: Sequence[Stamp], reading: Reading, cut: float = UNCUT) -> Iterator[Event]:
+    replay = _Replay(reading.thread, recall(reading, _State))
+    if reading.memory is not None:
+        yield from replay.run(read_lines(files[0].path, Line, reading, reading.offset))
+        if replay.rollbacks:
+            raise StartOver
+        can_continue = True
+    elif plain_name(files[0].path).endswith(".json"):
+        yield from replay.run([read_document(files[0].path, Line, reading)])
+        can_continue = False
+    else:
+        foreseen = 0
+        for file, file_cut in reversed(list(zip(files, cuts_of(files, cut), strict=True))):
+            rolled_back = _rolled_back(file.path)
+            foreseen += len(rolled_back)
+            yield from replay.run(read_lines(file.path, Line, reading), file_cut, rolled_back)
+        can_continue = foreseen == replay.rollbacks  # not so if one was appended between the two passes
+    reading.memory = None
+    if can_continue and reading.thread.session_id and not replay.held:
+        remember(reading, replay.state)
+    yield from replay.release()
+    thread, named = reading.thread, ids_in_name(files[0].path)[0]
+    if len(named) == ID_LENGTH and named != thread.session_id and (reading.skipped or not thread.session_id):
+        # The header is lost. In an older fork, the copy of its parent's has then been taken for it.
+        thread.session_id, thread.forked_from = named, thread.session_id or None
+
+
+def _rolled_back(path: str) -> list[range]:
+    """The positions of the records that each `thread_rolled_back`, the older kind of rewind, takes back."""
+    if not holds(path, b'"thread_rolled_back"'):
+        return []
+    prompts: list[int] = []
+    ranges = []
+    for position, line in enumerate(read_lines(path, Line, Reading())):
+        if line.payload and (line.payload.item or line.payload).type in ("user_message", "UserMessage"):
+            prompts.append(position)
+        elif line.payload and line.payload.type == "thread_rolled_back":
+            kept = max(len(prompts) - line.payload.num_turns, 0)
+            ranges.append(range(prompts[kept] if prompts[kept:] else position, position))
+            del prompts[kept:]
+    return ranges
+
+
+class _State(Struct, omit_defaults=True):
+    """All that the lines so far mean for the lines to come."""
+
+    enveloped: bool = False
+    model: str = ""
+    open_calls: dict[str, str] = field(default_factory=dict)
+    subagent: str = ""
+    """What kind of subagent the thread is, if any."""
+    reviewing: bool = False
+    first_own_ordinal: int = 0
+    copying: bool = False
+    """Inside the copy of its parent that an older fork starts with."""
+    copied_turn_time: float | None = None
+    last_copy_time: float | None = None
+    # What is said appears both as an event and as an item sent to the model. Events are clean of injected text, so
+    # items count only in a file that has no events.
+    has_prompt_events: bool = False
+    has_reply_events: bool = False
+    last_reply_item: str = ""
+    has_usage_records: bool = False
+    running_tokens: Tokens | None = None
+    tokens_carried_over: bool = False
+    """The running total comes from an earlier file, and the model has not been called since."""
+
+
+class _Replay:
+    """Follows the lines of one thread."""
+
+    def __init__(self, thread: Thread, state: _State) -> None:
+        self.thread = thread
+        self.state = state
+        self.rollbacks = 0
+        self.held: list[Message] = []
+        """Prompts seen as items, until it is clear that no event repeats them."""
+
+    def run(self, lines: Iterable[Line], cut: float = UNCUT, rolled_back: Sequence[range] = ()) -> Iterator[Event]:
+        for position, line in enumerate(lines):
+            if self.state.enveloped and not line.payload:
+                continue  # at most a piece out of a damaged line
+            if line.session:
+                yield from self.run([Line(id=line.session.id, timestamp=line.session.timestamp), *line.items])
+                continue
+            time = epoch(line.timestamp)
+            inherited = self._is_inherited(line, time)
+            for event in self._events(line, time):
+                if not isinstance(event, Message):
+                    if not inherited:
+                        yield event
+                elif (line.ordinal or 0) < cut and not (rolled_back and any(position in span for span in rolled_back)):
+                    yield from self._said(event, line, inherited)
+
+    def release(self) -> list[Message]:
+        held, self.held = self.held, []
+        return held
+
+    def _said(self, message: Message, line: Line, inherited: bool) -> Iterator[Message]:
+        if not has_text(message) or (inherited and self.state.subagent):
+            return
+        if inherited:
+            message.inherited = True
+            message.time = self.state.copied_turn_time or message.time
+        if message.kind in ("text", "command") and (line.payload or line).role == "user":
+            self.held.append(message)
+        else:
+            yield from self.release()
+            yield message
+
+    def _is_inherited(self, line: Line, time: float | None) -> bool:
+        """Copied lines carry the time of the copying, but a turn's id still tells when the turn began."""
+        state = self.state
+        if state.copying:
+            turn_time = _time_in_id(line.payload.turn_id if line.payload else None)
+            if turn_time and (forked := _time_in_id(self.thread.session_id) or self.thread.created):
+                state.copying = turn_time < forked
+                state.copied_turn_time = turn_time
+            elif time and state.last_copy_time and not state.copied_turn_time:
+                state.copying = time - state.last_copy_time < _COPY_PAUSE_SECONDS
+            state.last_copy_time = time or state.last_copy_time
+        return state.copying or (line.ordinal is not None and line.ordinal < state.first_own_ordinal)
+
+    def _events(self, line: Line, time: float | None) -> Iterable[Event]:
+        payload = line.payload
+        if payload is None:
+            return self._bare_record(line, time)
+        self.state.enveloped = True
+        match line.type:
+            case "response_item":
+                return self._item(payload, time)
+            case "event_msg":
+                return self._event(payload.item if payload.type == "item_completed" and payload.item else payload, time)
+            case "token_usage_record" if payload.usage:
+                self.state.has_usage_records = True
+                return [self._usage(payload.usage, payload.response_id or "", payload.model, time)]
+            case "compacted":
+                return [Message("summary", summary_text(payload.message or ""), time)]
+            case "turn_context":
+                self.state.model = payload.model or self.state.model
+                self.thread.directory = self.thread.directory or payload.cwd or None
+            case "session_meta":
+                self._header(payload, time)
+        return ()
+
+    def _bare_record(self, line: Line, time: float | None) -> Iterable[Event]:
+        if line.id and not (line.type or line.cwd or self.thread.session_id):
+            self._header(line, time)
+            self.thread.resumable = False
+        return self._item(line, time)
+
+    def _header(self, header: Payload, time: float | None) -> None:
+        thread, state = self.thread, self.state
+        state.tokens_carried_over = header.history_base is not None
+        if thread.session_id:
+            if header.id and header.id != thread.session_id and not (thread.forked_from or state.subagent):
+                thread.forked_from, state.copying, state.last_copy_time = header.id, True, time
+            return
+        thread.session_id = header.id or ""
+        thread.directory = header.cwd or None
+        thread.branch = string_at(header.git, "branch")
+        thread.created = epoch(header.timestamp) or time
+        state.first_own_ordinal = header.subagent_history_start_ordinal or 0
+        state.copying = bool(header.forked_from_id and not header.history_base and not state.first_own_ordinal)
+        state.last_copy_time = time
+        if header.parent_thread_id or (isinstance(header.source, dict) and "subagent" in header.source):
+            state.subagent = string_at(header.source, "subagent") or "spawned"
+            spawner = string_at(header.source, "subagent", "thread_spawn", "parent_thread_id")
+            parent = header.parent_thread_id or spawner or header.session_id
+            thread.subagent_of = parent if parent != header.id else None
+        else:
+            thread.forked_from = header.forked_from_id
+
+    def _event(self, event: Payload, time: float | None) -> Iterator[Event]:
+        state = self.state
+        match event.type:
+            case "token_count" if event.info and not state.has_usage_records:
+                yield from self._usage_from_running_total(event.info, time)
+            case "user_message" | "UserMessage":
+                if not state.has_prompt_events:
+                    state.has_prompt_events = True
+                    self.held.clear()
+                if not state.reviewing:
+                    yield self._prompt(event.message or text_of(event.content), time)
+            case "agent_message" | "AgentMessage" | "Plan":
+                text = event.message or event.text or text_of(event.content)
+                if state.has_reply_events or opening_of(text) != state.last_reply_item:
+                    yield self._reply(text, time)
+                state.has_reply_events = True
+            case "entered_review_mode" | "EnteredReviewMode":
+                state.reviewing = True
+                yield Message("user", f"/review {event.user_facing_hint or ''}".strip(), time, "command")
+            case "exited_review_mode" | "ExitedReviewMode" | "turn_aborted" | "task_complete":
+                state.reviewing = False
+            case "thread_name_updated" if event.thread_name:
+                self.thread.name = event.thread_name
+            case "thread_rolled_back":
+                self.rollbacks += 1
+
+    def _item(self, item: Payload, time: float | None) -> Iterator[Event]:
+        if item.type in _CALLS:
+            yield from self._call(item, time)
+        elif item.type in _OUTPUTS:
+            yield result_message(item, self.state.open_calls.pop(item.call_id or "", ""), time)
+        elif item.role == "user":
+            for part in [Part(text=item.content)] if isinstance(item.content, str) else item.content or ():
+                yield from self._user_part((part.text or "").strip(), time)
+        elif item.role == "assistant" and not self.state.has_reply_events:
+            text = text_of(item.content)
+            self.state.last_reply_item = opening_of(text)
+            yield self._reply(text, time)
+
+    def _user_part(self, text: str, time: float | None) -> Iterator[Message]:
+        if text.startswith("<user_shell_command>"):
+            command, _, result = text.partition("</command>")
+            yield from shell_escape(
+                command.partition("<command>")[2].strip(), between(result, "Output:", "</result>"), time
+            )
+        elif text.startswith("<subagent_notification>"):
+            report = parsed_json(between(text, ">", "</subagent_notification>"))
+            yield Message(
+                "tool", argument_text(report.get("status") if isinstance(report, dict) else report), time, "report"
+            )
+        elif not self.state.has_prompt_events and not self.state.reviewing:
+            if text.startswith("<environment_context>") and not self.thread.directory:
+                found = re.search(r"<cwd>([^<]+)</cwd>|Current working directory: (.+)", text)
+                self.thread.directory = (found[1] or found[2]) if found else None
+            if not is_injected(text):
+                yield self._prompt(text, time)
+
+    def _prompt(self, text: str, time: float | None) -> Message:
+        if self.state.subagent == "review":
+            return Message("user", review_command(text), time, "command")
+        return Message("assistant" if self.state.subagent else "user", typed_text(text), time)
+
+    def _reply(self, text: str, time: float | None) -> Message:
+        self.state.tokens_carried_over = False
+        if self.state.reviewing or self.state.subagent == "review":
+            text = argument_text(parsed_json(text))  # a reviewer answers in JSON
+        return Message("assistant", text, time)
+
+    def _call(self, call: Payload, time: float | None) -> Iterator[Event]:
+        self.state.tokens_carried_over = False
+        tool = call.name or call.type.removesuffix("_call")
+        text, wrote = call_text(call)
+        if call.call_id:
+            note_open_call(self.state.open_calls, call.call_id, tool)
+        yield Message("tool", text, time, "call", tool, wrote, call_id=call.call_id or "")
+        yield ToolUse(self._call_id(call.call_id or call.id or opening_of(text), time), time, self.state.model, tool)
+
+    def _usage_from_running_total(self, info: RunningTokens, time: float | None) -> Iterator[Usage]:
+        """The same count is written again and again; only a total that has moved stands for a model call."""
+        before, total = self.state.running_tokens or Tokens(), info.total_token_usage
+        if total is None or total == before:
+            return
+        self.state.running_tokens = total
+        if not self.state.tokens_carried_over:
+            pairs = zip(msgspec.structs.astuple(total), msgspec.structs.astuple(before), strict=True)
+            tokens = info.last_token_usage or Tokens(*(max(now - then, 0) for now, then in pairs))
+            yield self._usage(tokens, str(total.input_tokens + total.output_tokens), None, time)
+
+    def _usage(self, tokens: Tokens, key: str, model: str | None, time: float | None) -> Usage:
+        return usage_from_prompt(
+            self._call_id(key, time),
+            time,
+            model or self.state.model,
+            prompt=tokens.input_tokens,
+            cache_read=tokens.cached_input_tokens,
+            cache_write=tokens.cache_write_input_tokens,
+            output=tokens.output_tokens,
+        )
+
+    def _call_id(self, key: str, time: float | None) -> str:
+        """Some providers give every call the same id."""
+        return f"{self.thread.session_id}:{key}:{time}"
+
+
+def _time_in_id(uuid: str | None) -> float | None:
+    """When a version 7 UUID was made."""
+    if uuid and re.match(r"[0-9a-f]{8}-[0-9a-f]{4}-7", uuid):
+        return epoch(int(uuid[:8] + uuid[9:13], 16) / 1000)
+    return None

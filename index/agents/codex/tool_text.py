@@ -1,0 +1,133 @@
+"""From what the model saw to what a person would read."""
+
+import os
+import re
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from index.agents.codex.records import Payload
+from index.transcripts.content import patched_paths, without_blocks
+from index.transcripts.events import Kind, Message
+from index.transcripts.values import argument_text
+
+_INJECTED_TAGS = (
+    "environment_context",
+    "user_instructions",
+    "system_instruction",
+    "system-instruction",
+    "system-reminder",
+    "ide_context",
+    "in-app-browser-context",
+    "recommended_plugins",
+    "skill",
+    "subagent_notification",
+    "turn_aborted",
+    "user_action",
+)
+_FAILED_PATCH = ("apply_patch verification failed", "patch rejected", "aborted by user")
+
+
+def string_at(value: Any, *keys: str) -> str | None:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) and value else None
+
+
+def opening_of(text: str) -> str:
+    """Enough of a text to know it again."""
+    return text.lstrip()[:80].rstrip()
+
+
+def parsed_json(text: str) -> Any:
+    """The object or list that `text` spells in JSON; otherwise `text`."""
+    if text.startswith(("{", "[")):
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            return msgspec.json.decode(text)
+    return text
+
+
+def is_injected(text: str) -> bool:
+    wrapped = text.startswith("<") and text.endswith(">")
+    return wrapped or text.startswith(("# AGENTS.md instructions", "Warning: apply_patch was requested"))
+
+
+def typed_text(text: str) -> str:
+    """The editor extension and the desktop app put open tabs and attachments above the request."""
+    text = without_blocks(text, _INJECTED_TAGS)
+    if text.startswith("#") and (heading := re.search(r"(?m)^## My request(?: for Codex)?:", text)):
+        return text[heading.end() :].strip()
+    return text
+
+
+def review_command(prompt: str) -> str:
+    """What the person asked for, from the instructions that the client wrote around it."""
+    stock = re.match(
+        r"Review the (?:code )?(changes against the base branch '.*?'|current code changes(?= \(staged)"
+        r"|changes introduced by commit .*?(?=\. Provide prioritized))",
+        prompt,
+    )
+    return f"/review {stock[1] if stock else prompt.strip()}"
+
+
+def summary_text(text: str) -> str:
+    return text.partition("\n")[2] if text.startswith("Another language model started") else text
+
+
+def call_text(call: Payload) -> tuple[str, tuple[str, ...]]:
+    """A call's arguments as text, and the files that a patch among them writes."""
+    arguments = call.arguments or call.input or call.action
+    folder = ""
+    if isinstance(arguments, str):
+        arguments = _script_text(arguments) if call.name == "exec" and call.input else parsed_json(arguments)
+    if isinstance(arguments, dict):
+        folder = string_at(arguments, "workdir") or ""
+        if isinstance(command := arguments.get("command"), list):
+            words = command[2:] if command[1:2] in (["-lc"], ["-c"]) else command
+            arguments["command"] = " ".join([word for word in words if isinstance(word, str)])
+        arguments = [value for key, value in arguments.items() if key not in ("workdir", "type")]
+    text = argument_text(arguments)
+    return text, tuple(os.path.join(folder, path) for path in patched_paths(text))
+
+
+def _script_text(script: str) -> str:
+    """The `exec` tool takes JavaScript that calls other tools. Its string literals hold the commands and patches."""
+    literal = r'"(?:[^"\\\n]++|\\.)*+"' + r"|'(?:[^'\\\n]++|\\.)*+'" + r"|`(?:[^`\\]++|\\.)*+`"
+    found = re.findall(rf"""(?s)(workdir: ?|"workdir": ?)?({literal})(:)?""", script)
+    return (
+        "\n".join([_unescaped(quoted) for folder, quoted, key in found if not folder and not key]) if found else script
+    )
+
+
+def _unescaped(quoted: str) -> str:
+    with suppress(msgspec.DecodeError, ValueError):
+        return msgspec.json.decode(quoted, type=str)
+    return re.sub(r"""\\([nt\\"'`$])""", lambda match: {"n": "\n", "t": "\t"}.get(match[1], match[1]), quoted[1:-1])
+
+
+def result_message(item: Payload, tool: str, time: float | None) -> Message:
+    if isinstance(item.output, list):
+        text = "\n".join(filter(None, [_output_text(part.text) for part in item.output if part.text]))
+    else:
+        text = _output_text(argument_text(item.output))
+    if tool == "request_user_input" and isinstance(item.output, str) and item.output.startswith('{"answers"'):
+        return Message("user", text, time, "answer")
+    kind: Kind = "report" if tool in ("wait_agent", "close_agent") else "result"
+    return Message("tool", text, time, kind, tool, call_id=item.call_id or "", failed=text.startswith(_FAILED_PATCH))
+
+
+def _output_text(text: str) -> str:
+    """A tool's output without the header or the JSON that the client wraps it in."""
+    from_shell = text.startswith(("Chunk ID: ", "Command: ", "Exit code: "))
+    if from_shell or text.startswith(("Wall time", "Script ")):
+        header = re.search(r"Wall time.{0,40}\n(?:.{0,80}\n){0,4}?Output:\n?", text)
+        text = text[header.end() :] if header else text
+    if text.startswith(("Warning: truncated output", "Total output lines: ")):
+        text = text.partition("\n\n")[2] or text
+    if from_shell:
+        return text
+    value = parsed_json(text)
+    if isinstance(value, dict) and isinstance(output := value.get("output"), str):
+        return output
+    return argument_text(value)

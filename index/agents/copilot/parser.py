@@ -1,0 +1,177 @@
+"""Replays a session's log as events."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, field
+
+from index.agents.copilot.workspace import note_workspace, read_workspace
+from index.transcripts.content import Count, has_text, patched_paths, shell_escape, usage_from_prompt, without_blocks
+from index.transcripts.events import Event, Kind, Message, Reading, Source, Thread, ToolUse, Usage
+from index.transcripts.json_lines import read_lines
+from index.transcripts.passes import note_open_call, opening_records, recall, remember
+from index.transcripts.values import argument_text, epoch, path_argument
+
+_WRITING_TOOLS = ("create", "edit", "str_replace_editor")
+_INJECTED_TAGS = ("skill-context", "system_notification", "system_reminder", "reminder", "current_datetime")
+
+
+class _Tokens(Struct, rename="camel", gc=False):
+    model: str = ""
+    input_tokens: Count = 0
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
+    output_tokens: Count = 0
+
+
+class _Details(Struct, gc=False):
+    """The few fields wanted from `context`, `result`, `error` and each of `modelMetrics`."""
+
+    cwd: str | None = None
+    branch: str | None = None
+    content: Any = None
+    message: Any = None
+    usage: _Tokens | None = None
+
+
+class _Data(Struct, rename="camel", gc=False):
+    session_id: str = ""
+    start_time: str | float | None = None
+    context: _Details | None = None
+    info_type: str = ""
+    message: str = ""
+    content: str | None = None
+    source: str | None = None
+    summary_content: str | None = None
+    model: str | None = None
+    tool_call_id: str = ""
+    tool_name: str = ""
+    arguments: Any = None
+    success: bool = True
+    result: _Details | str | None = None
+    error: _Details | str | None = None
+    usage: _Tokens | None = None
+    model_metrics: dict[str, _Details] | None = None
+
+
+class _Record(Struct, rename="camel", gc=False):
+    type: str = ""
+    id: str = ""
+    timestamp: str | float | None = None
+    agent_id: str | None = None
+    data: _Data = field(default_factory=_Data)
+
+
+class _State(Struct):
+    """All that the lines so far mean for the lines to come."""
+
+    model: str = ""
+    has_usage_records: bool = False
+    open_calls: dict[str, str] = field(default_factory=dict)
+
+
+def read_session(source: Source, reading: Reading) -> Iterator[Event]:
+    replay = _Replay(reading.thread, recall(reading, _State))
+    continued = reading.memory is not None
+    for record in read_lines(source.path, _Record, reading, reading.offset if continued else 0):
+        yield from replay.events(record)
+    reading.memory = None
+    if reading.thread.session_id:
+        remember(reading, replay.state)
+    if len(source.files) > 1 and not continued:
+        note_workspace(read_workspace(source.files[1].path), reading.thread)
+
+
+def is_session(path: str) -> bool:
+    return any(record.type in ("session.start", "user.message") for record in opening_records(path, _Record))
+
+
+class _Replay:
+    def __init__(self, thread: Thread, state: _State) -> None:
+        self.thread = thread
+        self.state = state
+
+    def events(self, record: _Record) -> Iterator[Event]:
+        time, created = epoch(record.timestamp), self.thread.created
+        inherited = bool(time and created and time < created)
+        self._note_facts(record, inherited)
+        for message in filter(has_text, self._said(record, time)):
+            message.inherited = inherited
+            yield message
+        if not inherited:
+            yield from self._counted(record, time)
+
+    def _note_facts(self, record: _Record, inherited: bool) -> None:
+        thread, data = self.thread, record.data
+        self.state.model = data.model or self.state.model
+        if record.type == "session.start" and not thread.session_id:
+            thread.session_id = data.session_id
+            thread.created = epoch(data.start_time)
+            if data.context:
+                thread.directory, thread.branch = data.context.cwd or None, data.context.branch or None
+        elif data.info_type == "fork" and data.message.startswith("Forked from") and not inherited:
+            ids = re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", data.message)
+            thread.forked_from = next((found for found in ids if found != thread.session_id), None)
+
+    def _said(self, record: _Record, time: float | None) -> Iterator[Message]:
+        data = record.data
+        match record.type:
+            case "user.message" if record.agent_id or (data.source or "").startswith("agent-"):
+                yield Message("assistant", data.content or "", time)
+            case "user.message" if not (data.source or "").startswith(("skill", "system")):
+                yield Message("user", without_blocks(data.content or "", _INJECTED_TAGS), time)
+            case "assistant.message":
+                yield Message("assistant", data.content or "", time)
+            case "session.compaction_complete":
+                yield Message("summary", data.summary_content or "", time)
+            case "tool.user_requested":
+                yield from shell_escape("".join(path_argument(data.arguments, "command")), "", time)
+            case "tool.execution_start":
+                note_open_call(self.state.open_calls, data.tool_call_id, data.tool_name)
+                yield _call(data, time)
+            case "tool.execution_complete":
+                yield _result(data, self.state.open_calls.pop(data.tool_call_id, ""), time)
+
+    def _counted(self, record: _Record, time: float | None) -> Iterator[Usage | ToolUse]:
+        data, session_id = record.data, self.thread.session_id
+        call_id = f"{session_id}:{record.id or time}"
+        if record.type == "tool.execution_start":
+            yield ToolUse(call_id, time, self.state.model, data.tool_name)
+        elif record.type == "session.usage_record" and data.usage:
+            self.state.has_usage_records = True
+            yield _usage(call_id, time, data.usage.model or self.state.model, data.usage)
+        elif record.type == "session.shutdown" and not self.state.has_usage_records:
+            # Totals for the session so far: under one id, each replaces the one before.
+            for model, metrics in (data.model_metrics or {}).items():
+                if metrics.usage:
+                    yield _usage(f"{session_id}:{model}", time, model, metrics.usage)
+
+
+def _call(data: _Data, time: float | None) -> Message:
+    text = argument_text(data.arguments)
+    writes = data.tool_name in _WRITING_TOOLS and path_argument(data.arguments, "command") != ("view",)
+    wrote = path_argument(data.arguments, "path") if writes else patched_paths(text)
+    return Message("tool", text, time, "call", data.tool_name, wrote, call_id=data.tool_call_id)
+
+
+def _result(data: _Data, tool: str, time: float | None) -> Message:
+    outcome = data.result or data.error or ""
+    text = outcome if isinstance(outcome, str) else argument_text(outcome.content or outcome.message)
+    if tool == "ask_user" and (answer := re.match(r"User (?:selected|responded): ", text)):
+        return Message("user", text[answer.end() :], time, "answer")
+    kind: Kind = "report" if tool in ("task", "read_agent") else "result"
+    text = re.sub(r"<[^<>\n]{0,40}with exit code 0>$", "", text).rstrip()
+    return Message("tool", text, time, kind, tool, call_id=data.tool_call_id, failed=not data.success)
+
+
+def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usage:
+    return usage_from_prompt(
+        call_id,
+        time,
+        model,
+        prompt=tokens.input_tokens,
+        cache_read=tokens.cache_read_tokens,
+        cache_write=tokens.cache_write_tokens,
+        output=tokens.output_tokens,
+    )

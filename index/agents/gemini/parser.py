@@ -1,0 +1,185 @@
+"""Replays a log as events."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from index.agents.gemini.records import Call, Content, Part, Record
+from index.transcripts.content import between, has_text, shell_escape, usage_from_prompt, without_blocks
+from index.transcripts.events import Event, Kind, Message, Reading, Thread, ToolUse, Usage
+from index.transcripts.files import plain_name
+from index.transcripts.json_lines import read_document, read_lines
+from index.transcripts.passes import holds
+from index.transcripts.values import argument_text, epoch, path_argument
+
+_WRITING_TOOLS = ("write_file", "replace", "edit")
+_INJECTED_TAGS = ("session_context", "loaded_context", "hook_context", "system_instruction")
+_INJECTED_OPENINGS = (
+    "<session_context>",
+    "This is the Gemini CLI. We are setting up the context",
+    "Here is the user's editor context",
+    "Here is a summary of changes in the user's editor context",
+    "System: Please continue.",
+    "System: Potential loop detected",
+)
+_STOCK_REPLIES = ("Got it. Thanks for the context!", "Got it. Thanks for the additional context!")
+
+
+def read_log(path: str, reading: Reading) -> Iterator[Event]:
+    if plain_name(path).endswith(".json"):
+        return _Replay(reading.thread, set()).run([read_document(path, Record, reading)])
+    return _Replay(reading.thread, _rewound_ids(path)).run(read_lines(path, Record, reading))
+
+
+def _rewound_ids(path: str) -> set[str]:
+    """The messages that `/rewind` took back. Those that `/compress` removes were still said, and stay."""
+    rewound: set[str] = set()
+    if not holds(path, b'"$rewindTo"'):
+        return rewound
+    standing: dict[str, None] = {}
+    for record in read_lines(path, Record, Reading()):
+        for message in (record, *(record.update or record).messages):
+            if message.id and message.id not in rewound:
+                standing.setdefault(message.id)
+        while record.rewind_to in standing:
+            rewound.add(standing.popitem()[0])
+    return rewound
+
+
+class _Replay:
+    """Gives each thing once, although the log repeats a message as its calls progress and again in snapshots."""
+
+    def __init__(self, thread: Thread, rewound: set[str]) -> None:
+        self.thread = thread
+        self.rewound = rewound
+        self.imported: float | None = None
+        self.given: set[int] = set()
+        self.texts: set[int] = set()
+        self.replies: dict[str, tuple[int, int]] = {}
+
+    def run(self, records: Iterable[Record]) -> Iterator[Event]:
+        latest = Record()
+        for position, message in enumerate(self._messages(records)):
+            message.id = message.id or f"#{position}"
+            if message.id != latest.id:
+                yield from self._events(latest)
+            latest = message
+        yield from self._events(latest)
+
+    def _messages(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            self._note_facts(record.update or record)
+            for message in (record, *(record.update or record).messages):
+                if not message.type:
+                    continue
+                # A snapshot can give an earlier message a new id.
+                text = "".join(_texts(message.content))
+                fingerprint = hash((message.type, text))
+                if not (record.update and text and fingerprint in self.texts and not message.tokens):
+                    yield message
+                self.texts.add(fingerprint)
+
+    def _note_facts(self, record: Record) -> None:
+        thread = self.thread
+        thread.session_id = thread.session_id or record.session_id
+        thread.directory_sha256 = thread.directory_sha256 or record.project_hash or None
+        thread.created = thread.created or epoch(record.start_time)
+        thread.generated_title = record.summary or thread.generated_title
+        if record.kind == "subagent":
+            thread.resumable = False
+
+    def _events(self, message: Record) -> Iterator[Event]:
+        time = epoch(message.timestamp)
+        if message.type == "info" and "".join(_texts(message.content)).startswith("Imported session from "):
+            self.imported = self.imported or time
+            self.thread.created = self.imported or self.thread.created
+        inherited = bool(time and self.imported and time < self.imported)
+        if message.id not in self.rewound:
+            for said in filter(has_text, self._said(message, time)):
+                said.inherited = inherited
+                yield said
+        if not inherited:
+            yield from self._counted(message, time)
+
+    def _said(self, message: Record, time: float | None) -> Iterator[Message]:
+        if message.type == "user" and self._is_new("prompt", message.id):
+            yield from _entered(message, time, by_person=self.thread.resumable)
+        elif message.type == "gemini":
+            text = "".join(_texts(message.content))
+            if text and text not in _STOCK_REPLIES:
+                yield Message("assistant", self._not_yet_given(message.id, text), time)
+            for position, call in enumerate(message.tool_calls or ()):
+                if self._is_new("call", message.id, call.id or position):
+                    yield Message("tool", argument_text(call.args), time, "call", call.name, _wrote(call))
+                if call.result and self._is_new("result", message.id, call.id or position):
+                    kind: Kind = "report" if call.name in ("invoke_agent", "delegate_to_agent") else "result"
+                    yield Message("tool", _result_text(call), time, kind, call.name)
+
+    def _counted(self, message: Record, time: float | None) -> Iterator[Usage | ToolUse]:
+        call_id, model = f"{self.thread.session_id}:{message.id}", message.model or ""
+        if (tokens := message.tokens) and self._is_new("usage", message.id, tokens.input, tokens.output):
+            prompt, output = tokens.input + tokens.tool, tokens.output + tokens.thoughts
+            yield usage_from_prompt(call_id, time, model, prompt=prompt, cache_read=tokens.cached, output=output)
+        for position, call in enumerate(message.tool_calls or ()):
+            if self._is_new("use", message.id, call.id or position):
+                yield ToolUse(f"{call_id}:{call.id or position}", time, model, call.name)
+
+    def _not_yet_given(self, message_id: str, text: str) -> str:
+        """A reply can come again, after other messages, with more text or with other text."""
+        length, fingerprint = self.replies.get(message_id, (0, 0))
+        self.replies[message_id] = len(text), hash(text)
+        return text[length:].lstrip() if hash(text[:length]) == fingerprint and length else text
+
+    def _is_new(self, *key: str | int) -> bool:
+        known = len(self.given)
+        self.given.add(hash(key))
+        return len(self.given) > known
+
+
+def _parts(content: Content) -> list[Part]:
+    parts = content if isinstance(content, list) else [content]
+    return [Part(part) if isinstance(part, str) else part for part in parts if part]
+
+
+def _texts(content: Content) -> list[str]:
+    return [part.text for part in _parts(content) if part.text and not part.thought]
+
+
+def _entered(message: Record, time: float | None, by_person: bool) -> Iterator[Message]:
+    """What a `user` message holds. The client also uses that type for all that it tells the model itself."""
+    shown = _texts(message.display_content)
+    parts = [without_blocks(text, _INJECTED_TAGS) for text in shown or _texts(message.content)]
+    text = "\n".join(part for part in parts if part and not part.startswith(_INJECTED_OPENINGS))
+    text = text.partition("--- Content from referenced files ---")[0].strip()
+    if not shown and "<state_snapshot>" in text and text.endswith("</state_snapshot>"):
+        yield Message("summary", between(text, "<state_snapshot>", "</state_snapshot>"), time)
+    elif text.startswith("I ran the following shell command:"):
+        command, _, output = text.partition("\n\nThis produced the following result:")
+        yield from shell_escape(between(command, "```sh\n", "```"), between(output, "```\n", "```"), time)
+    elif not by_person:
+        yield Message("assistant", text, time)
+    else:
+        yield Message("user", text, time, "command" if shown and re.match(r"/[\w:-]+(\s|$)", text) else "text")
+
+
+def _wrote(call: Call) -> tuple[str, ...]:
+    if call.name in _WRITING_TOOLS and call.status not in ("error", "cancelled"):
+        return path_argument(call.args, "file_path", "absolute_path", "path")
+    return ()
+
+
+def _result_text(call: Call) -> str:
+    outputs = [
+        argument_text((part.function_response or {}).get("response")) or part.text for part in _parts(call.result)
+    ]
+    text = "\n".join(filter(None, outputs))
+    if text.startswith("<untrusted_context>"):
+        text = between(text, "<untrusted_context>", "</untrusted_context>")
+    return _shell_output(text) if call.name == "run_shell_command" else text
+
+
+def _shell_output(report: str) -> str:
+    """What a command printed, out of the form that the client fills in for every command."""
+    if start := re.match(r"(?s)(?:Command: .*?\n)?Output: (?:\(empty\))?", report):
+        report = report[start.end() :]
+    filler = r"(?m)^(?:Error: \(none\)|Exit Code: 0|(?:Signal|Background PIDs|Process Group PGID): .*)$\n?"
+    return re.sub(filler, "", report).strip()

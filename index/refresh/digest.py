@@ -1,0 +1,232 @@
+"""Boils a thread's events down to its entry and its full-text documents, a passage at a time."""
+
+import os
+import zlib
+from array import array
+from collections.abc import Iterable, Iterator
+
+import msgspec
+from msgspec import Raw, Struct
+
+from index.hashes import stable_hash
+from index.refresh.written import WrittenFiles
+from index.store.documents import Document, Ledger, Passage, heading_document, pack, passage_document
+from index.store.session_index import Entry, Gist
+from index.text.errors import error_lines
+from index.text.plain import head_and_tail, one_line, strip_escapes
+from index.text.sampling import TurnPool
+from index.text.secrets import mask, mask_private_keys
+from index.text.terms import rough, stem_text
+from index.text.titles import TITLE_CHARS, candidate_titles
+from index.transcripts.events import Event, Message, Reading, Source, Thread, ToolUse, Usage
+from index.transcripts.values import argument_text
+
+# Tool text ranks as well by its two ends as in full. A subagent's report is its whole contribution, so it gets more.
+TOOL_CHARS = 2000
+REPORT_CHARS = 12_000
+# A file that was only looked at says little about the session, and such files are a third of all tool text.
+READ_FILE_CHARS = 500
+_READING_TOOLS = frozenset(("Read", "read", "read_file", "view"))
+# A longer exchange becomes several passages, which bounds both memory and the work of continuing a file.
+PASSAGE_CHARS = 64_000
+# Once there are this many calls they are stored with a passage, so that continuing a file need not load them all.
+LEDGER_CALLS = 500
+_ENDING_CHARS = 600
+_TITLE_PROMPTS = 6
+_TITLE_SOURCE_CHARS = 2000
+_NAME_CHARS = 300
+_LARGEST_COUNT = 10**12
+
+
+class Digest(Struct):
+    """Everything gathered so far. It is stored for large files, so that only their new lines need reading."""
+
+    reading: Reading = msgspec.field(default_factory=Reading)
+    passage: Passage = msgspec.field(default_factory=Passage)
+    passage_chars: int = 0
+    rows: list[int] = []
+    row: int = 1
+    pool: TurnPool = msgspec.field(default_factory=TurnPool)
+    first_prompts: list[str] = []
+    inherited_prompt: str = ""
+    first_reply: str = ""
+    first_outcome: str = ""
+    first_tool: str = ""
+    last_reply: str = ""
+    settled_titles: list[str] = []
+    """Set once no later turn can change them."""
+    written: WrittenFiles = msgspec.field(default_factory=WrittenFiles)
+    model_calls: dict[str, Usage] = {}
+    tool_calls: dict[str, ToolUse] = {}
+    ledger_rows: list[int] = []
+    used_tools: bool = False
+    started: float | None = None
+    last_active: float | None = None
+    turns: int = 0
+    is_conversation: bool = False
+
+    def take(self, events: Iterable[Event]) -> Iterator[Document]:
+        """Yields the document of each passage that the events complete."""
+        for event in events:
+            if isinstance(event, Message):
+                yield from self._take_message(event)
+            elif isinstance(event, ToolUse):
+                self.tool_calls[event.call_id], self.used_tools = event, True
+            elif all(0 <= n < _LARGEST_COUNT for n in (event.input, event.cache_read, event.cache_write, event.output)):
+                self.model_calls[event.call_id] = event
+
+    def finish(self, number: int, source: Source, continuable: bool) -> tuple[Entry, list[Document]]:
+        """The entry, with the documents of the open passage and of the heading."""
+        prompts = self.first_prompts or [self.inherited_prompt]
+        titles = self.settled_titles or candidate_titles(prompts, [self.first_outcome, self.first_reply])
+        if len(self.first_prompts) == _TITLE_PROMPTS and self.first_reply:
+            self.settled_titles = titles
+        checkpoint = self._checkpoint() if continuable else b""
+        documents = [self._close_passage()] if self.passage_chars else []
+        thread = _masked(self.reading.thread)
+        wrote = {_absolute(path, thread.directory): row for path, row in self.written.rows().items()}
+        titles = titles or _last_resort_title(self.first_reply or self.first_tool, wrote)
+        sample = self.pool.sample()
+        lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
+        gist = Gist(sample, "".join(f" {line}\n" for line in lines if line), one_line(self.last_reply, _ENDING_CHARS))
+        heading = (thread.name, thread.generated_title, os.path.basename(thread.directory or ""))
+        gist.heading_stems = " " + stem_text(rough(" ".join(filter(None, heading))))
+        ledger = self._close_ledger(0)
+        skipped = self.reading.skipped | ({"unfinished last line": 1} if self.reading.unfinished else {})
+        entry = Entry(
+            number,
+            msgspec.structs.replace(source, detail=""),
+            stable_hash(source),
+            thread,
+            titles,
+            self.started,
+            self.last_active,
+            self.turns,
+            self.used_tools,
+            self.ledger_rows,
+            self.is_conversation,
+            array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
+            self.reading.offset,
+            skipped=skipped,
+            raw_gist=Raw(msgspec.json.encode(gist)),
+            raw_wrote=Raw(msgspec.json.encode(wrote)),
+        )
+        return entry, [*documents, heading_document(entry, wrote, ledger, checkpoint)]
+
+    def _checkpoint(self) -> bytes:
+        """Nothing if the reader's state holds a secret: it cannot be masked, so the file is read afresh instead."""
+        state = [msgspec.json.decode(self.reading.memory or b"{}"), msgspec.to_builtins(self.reading.thread)]
+        if mask(remembered := strip_escapes(argument_text(state))) != remembered:
+            return b""
+        passage = Passage(self.passage.talk, [mask(strip_escapes(text)) for text in self.passage.tool])
+        return pack(msgspec.structs.replace(self, passage=passage))
+
+    def _take_message(self, message: Message) -> Iterator[Document]:
+        is_turn = message.role == "user" and message.kind in ("text", "command")
+        if message.kind != "local" and message.role != "summary":
+            self.is_conversation = True
+            if time := message.time:
+                self.started = min(self.started or time, time)
+                self.last_active = max(self.last_active or time, time)
+        if is_turn and self.passage_chars:
+            yield self._close_passage()
+        if message.role == "tool":
+            if message.wrote or message.failed:
+                self.written.note(message, self.row)
+            text = _tool_text(message)
+            self.passage.tool.append(text)
+            self.first_tool = self.first_tool or message.tool
+            self.passage_chars += len(text) + 1
+        elif message.kind != "local" or " " in message.text:
+            text = mask(strip_escapes(message.text))
+            self._note_talk(message, text, is_turn)
+            for position, piece in enumerate(_pieces(text)):
+                if position:
+                    yield self._close_passage()
+                self.passage.talk.append((message.role, piece))
+                self.passage_chars += len(piece) + 1
+        if self.passage_chars >= PASSAGE_CHARS:
+            yield self._close_passage()
+
+    def _note_talk(self, message: Message, text: str, is_turn: bool) -> None:
+        if message.role == "assistant":
+            self.last_reply = text[:_TITLE_SOURCE_CHARS]
+            self.first_reply = self.first_reply or self.last_reply
+            if self.turns <= 1:
+                self.first_outcome = self.last_reply
+        elif message.role == "user" and message.kind != "local":
+            self.pool.add(text)
+            self.turns += is_turn
+            if is_turn and message.inherited:
+                self.inherited_prompt = self.inherited_prompt or text[:_TITLE_SOURCE_CHARS]
+            elif is_turn and len(self.first_prompts) < _TITLE_PROMPTS:
+                self.first_prompts.append(text[:_TITLE_SOURCE_CHARS])
+
+    def _close_passage(self) -> Document:
+        passage = self.passage
+        sizes = [sum(len(text) for role, text in passage.talk if (role == "user") == own) for own in (True, False)]
+        opening = passage.talk[0][1] if passage.talk else mask(strip_escapes(passage.tool[0]))
+        self.rows += [*sizes, self.passage_chars - sum(sizes), zlib.crc32(opening.encode())]
+        # Many lines of tool text are repeats, such as the two sides of an edit.
+        lines = dict.fromkeys(mask_private_keys("\n".join(passage.tool)).split("\n"))
+        document = passage_document(self.row, passage.talk, mask(strip_escapes("\n".join(lines))))
+        if len(self.model_calls) + len(self.tool_calls) >= LEDGER_CALLS:
+            document.stored["ledger"] = self._close_ledger(self.row)
+        self.passage, self.passage_chars, self.row = Passage(), 0, self.row + 1
+        return document
+
+    def _close_ledger(self, row: int) -> bytes:
+        """The calls since the last ledger, to be stored in this row."""
+        if not self.model_calls and not self.tool_calls:
+            return b""
+        ledger = Ledger(list(self.model_calls.values()), list(self.tool_calls.values()))
+        self.model_calls, self.tool_calls = {}, {}
+        self.ledger_rows.append(row)
+        return pack(ledger)
+
+
+def _tool_text(message: Message) -> str:
+    if len(text := message.text) <= READ_FILE_CHARS:
+        return text
+    if message.kind == "report":
+        return head_and_tail(text, REPORT_CHARS)
+    if message.tool in _READING_TOOLS:
+        return head_and_tail(text, READ_FILE_CHARS)
+    clipped = head_and_tail(text, TOOL_CHARS)
+    if message.kind != "result" or len(text) <= TOOL_CHARS:
+        return clipped
+    return "\n".join([clipped, *error_lines(text, clipped)])
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while len(text) - start > PASSAGE_CHARS:
+        end = start + PASSAGE_CHARS
+        end = text.rfind(" ", start + PASSAGE_CHARS // 2, end) + 1 or end
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _last_resort_title(reply: str, wrote: Iterable[str]) -> list[str]:
+    names = ", ".join(os.path.basename(path) for path in wrote)
+    return [one_line(f"Changes to {names}" if names else reply, TITLE_CHARS)] if names or reply else []
+
+
+def _masked(thread: Thread) -> Thread:
+    def tidy(text: str | None, limit: int) -> str | None:
+        return one_line(mask(strip_escapes(text[:_TITLE_SOURCE_CHARS])), limit) or None if text else None
+
+    return msgspec.structs.replace(
+        thread,
+        name=tidy(thread.name, _NAME_CHARS),
+        generated_title=tidy(thread.generated_title, TITLE_CHARS),
+        branch=tidy(thread.branch, _NAME_CHARS),
+        earlier_branches=tuple(filter(None, [tidy(branch, _NAME_CHARS) for branch in thread.earlier_branches])),
+        directory=thread.directory if thread.directory and "\0" not in thread.directory else None,
+    )
+
+
+def _absolute(path: str, directory: str | None) -> str:
+    is_windows_path = path[1:3] in (":\\", ":/")
+    return path if is_windows_path or not directory else os.path.normpath(os.path.join(directory, path))

@@ -1,0 +1,83 @@
+"""The homes to search, and a quick look at what each holds now."""
+
+import os
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from index.agents import AGENTS
+from index.hashes import stable_hash
+from index.transcripts.events import READ_ERRORS, Source
+from index.transcripts.files import COMPRESSED, Scan, describe, stamp_of
+
+
+class Home(Struct, frozen=True):
+    agent: str
+    path: str
+    mirrors: str | None = None
+    """Set when `path` holds kept copies: the home that they were made from."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.agent}:{self.path}"
+
+    def original_of(self, path: str) -> str:
+        """Where the agent has, or had, the file at `path`."""
+        return self.mirrors + path[len(self.path) :].removesuffix(COMPRESSED) if self.mirrors else path
+
+
+class Listing:
+    """A home's files at one moment. `signature` changes whenever any of them does."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.problems: dict[str, str] = {}
+        self._agent = AGENTS[home.agent]
+        self._shared_files = [stamp for path in self._agent.shared_files(home.path) if (stamp := stamp_of(path))]
+        self._sources = self._discover({})
+        # Not the ctime of shared files: merely opening a database moves that of its log.
+        self.signature = stable_hash(([(at.path, at.mtime_ns, at.size) for at in self._shared_files], self._sources))
+
+    def sources(self) -> list[Source] | None:
+        """Every source with what the shared files say of it. None if those cannot be read just now."""
+        if not self._shared_files:
+            return self._sources
+        try:
+            return self._discover(self._agent.read_shared(self.home.path))
+        except READ_ERRORS as error:
+            self.problems[self._shared_files[0].path] = describe(error)
+            return None
+
+    def sources_in_files(self) -> list[Source]:
+        return self._sources
+
+    def _discover(self, shared: dict[str, str]) -> list[Source]:
+        scan = Scan()
+        sources = list(self._agent.discover(self.home.path, shared, scan))
+        self.problems |= scan.problems
+        if self.home.mirrors:
+            return [source for source in sources if self._stands_in(source)]
+        return sources
+
+    def _stands_in(self, copy: Source) -> bool:
+        """For an original that is gone, or emptied: smaller than even its compressed copy."""
+        try:
+            return os.path.getsize(self.home.original_of(copy.path)) < copy.files[0].size
+        except OSError:
+            return True
+
+
+def is_excluded(directory: str | None, patterns: Sequence[str]) -> bool:
+    """A pattern is a path, which takes in its subfolders, or a folder's name. Either may hold wildcards."""
+    if not directory or not patterns:
+        return False
+    from fnmatch import fnmatchcase
+
+    path = directory.replace("\\", "/").rstrip("/") + "/"
+    for pattern in (pattern.replace("\\", "/").rstrip("/") for pattern in patterns):
+        if "/" not in pattern:
+            if any(part == pattern or fnmatchcase(part, pattern) for part in path.split("/")):
+                return True
+        elif path.startswith(f"{pattern}/") or fnmatchcase(path, f"{pattern}/*"):
+            return True
+    return False

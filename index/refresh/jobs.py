@@ -1,0 +1,139 @@
+"""Reading one source, from the start or from where the last reading stopped."""
+
+import os
+import zlib
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from index.agents import AGENTS
+from index.hashes import path_sha256, stable_hash
+from index.refresh.digest import Digest
+from index.refresh.homes import is_excluded
+from index.store.documents import Document, unpack
+from index.store.session_index import CacheDamaged, Entry
+from index.transcripts.events import READ_ERRORS, Reading, Source, StartOver, Thread
+from index.transcripts.files import COMPRESSED, describe, open_bytes
+
+# A smaller file is read again in less time than its checkpoint is worth in space.
+CONTINUE_FROM_BYTES = 4_000_000
+# Whether a file has only grown is judged by this much of it, in evenly spread blocks.
+_HASHED_BYTES = 4_000_000
+_HASHED_BLOCKS = 128
+_STEP_DOCUMENTS = 40
+
+
+class Job(Struct):
+    agent: str
+    source: Source
+    number: int
+    excluded: list[str]
+    checkpoint: bytes = b""
+    size: int = 0
+    """How many bytes there are to read."""
+    parents: list[str] = []
+    """Threads known not to be excluded. Where projects are excluded, a subagent is only read once its parent is."""
+
+
+class Step(Struct, omit_defaults=True):
+    """A job's output comes in steps, so that a huge transcript is never in memory. They apply in this order."""
+
+    number: int
+    drop_thread: bool = False
+    drop_rows: list[int] = []
+    documents: list[Document] = []
+    done: bool = False
+    entry: bytes = b""
+    """As JSON. A job that ends without one was of an excluded project."""
+    awaits_parent: str = ""
+
+
+def has_only_grown(entry: Entry, source: Source) -> bool:
+    old = entry.source.files
+    if entry.read_hash is None or not source.files or source.files[1:] != old[1:]:
+        return False
+    same_detail = stable_hash(msgspec.structs.replace(source, files=old)) == entry.version
+    grown = source.files[0].path == old[0].path and source.files[0].size > max(old[0].size, entry.read_to - 1)
+    return same_detail and grown and _content_hash(old[0].path, old[0].size) == entry.read_hash
+
+
+def run(job: Job) -> Iterator[Step]:
+    if job.checkpoint:
+        try:
+            digest = unpack(job.checkpoint, Digest)
+            yield Step(job.number, drop_rows=[0, digest.row])
+            yield from _read(job, digest)
+            return
+        except (StartOver, CacheDamaged):
+            yield Step(job.number, drop_thread=True)
+    # The directory is only certain at the end of a file, and no text of an excluded project may be written before.
+    thread = _thread_of(job) if job.excluded else Thread()
+    if _is_excluded(thread, job.excluded):
+        yield Step(job.number, done=True)
+    elif thread.subagent_of and thread.subagent_of not in job.parents:
+        yield Step(job.number, done=True, awaits_parent=thread.subagent_of)
+    else:
+        yield from _read(job, Digest())
+
+
+def failure(job: Job, cause: str) -> Step:
+    """Ends a job that could not run. No source has version 0, so the next refresh tries it again."""
+    entry = Entry(job.number, msgspec.structs.replace(job.source, detail=""), 0, Thread(), error=cause)
+    return Step(job.number, drop_thread=True, done=True, entry=msgspec.json.encode(entry))
+
+
+def _read(job: Job, digest: Digest) -> Iterator[Step]:
+    growing = job.source.files[0] if job.source.files else None
+    large = growing and growing.size >= CONTINUE_FROM_BYTES and not growing.path.endswith(COMPRESSED)
+    content_hash = _content_hash(growing.path, growing.size) if growing and large else None
+    documents, error, may_pass = [], None, False
+    try:
+        for document in digest.take(AGENTS[job.agent].read(job.source, digest.reading)):
+            documents.append(document)
+            if len(documents) == _STEP_DOCUMENTS:
+                yield Step(job.number, documents=documents)
+                documents = []
+    except StartOver:
+        raise
+    except Exception as caught:  # Even a reader's own bug costs only the rest of this one file.
+        error = describe(caught) if isinstance(caught, READ_ERRORS) else f"unexpected content ({type(caught).__name__})"
+        # A database may only have been busy, and a network disk away. A change of permissions shows in the ctime.
+        may_pass = not job.source.files or (isinstance(caught, OSError) and not isinstance(caught, PermissionError))
+    if _is_excluded(digest.reading.thread, job.excluded):
+        yield Step(job.number, drop_thread=True, done=True)
+        return
+    continuable = content_hash is not None and bool(digest.reading.memory) and digest.reading.continuable and not error
+    entry, last_documents = digest.finish(job.number, job.source, continuable)
+    entry.error, entry.read_hash = error, content_hash if continuable else None
+    entry.version = 0 if may_pass else entry.version
+    yield Step(job.number, documents=documents + last_documents, done=True, entry=msgspec.json.encode(entry))
+
+
+def _thread_of(job: Job) -> Thread:
+    reading = Reading()
+    try:
+        for _ in AGENTS[job.agent].read(job.source, reading):
+            pass
+    except Exception:  # The reading proper reports it.
+        pass
+    return reading.thread
+
+
+def _is_excluded(thread: Thread, patterns: list[str]) -> bool:
+    hashes = [path_sha256(pattern) for pattern in patterns]
+    return is_excluded(thread.directory, patterns) or thread.directory_sha256 in hashes
+
+
+def _content_hash(path: str, size: int) -> int | None:
+    """Of the file's first `size` bytes, and of which file it is: an editor that saves it makes a new one."""
+    block = min(size, _HASHED_BYTES) // _HASHED_BLOCKS + 1
+    try:
+        with open_bytes(path) as file:
+            checksum = zlib.crc32(str(os.fstat(file.fileno()).st_ino).encode())
+            for place in range(_HASHED_BLOCKS):
+                os.lseek(file.fileno(), max(size - block, 0) * place // (_HASHED_BLOCKS - 1), os.SEEK_SET)
+                checksum = zlib.crc32(os.read(file.fileno(), min(block, size)), checksum)
+    except READ_ERRORS:
+        return None
+    return checksum

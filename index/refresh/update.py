@@ -1,0 +1,118 @@
+"""One update of the index: works out what changed, has it read, and commits the full text."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import msgspec
+import tantivy
+
+from index.hashes import stable_hash
+from index.refresh.homes import Listing
+from index.refresh.jobs import Job, Step, has_only_grown, run
+from index.store.fulltext import FullText
+from index.store.session_index import Entry, HomeIndex, SessionIndex
+from index.store.writer import TextWriter
+from index.transcripts.events import Source
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""Told how much of how much is done."""
+
+# Below this, starting the children takes longer than the reading.
+_PARALLEL_FROM_BYTES = 24_000_000
+_DATABASE_ROW_BYTES = 200_000
+
+
+class Update:
+    def __init__(self, old: SessionIndex, text_index: tantivy.Index, writer: TextWriter, excluded: list[str]) -> None:
+        self._new = msgspec.structs.replace(old, homes=dict(old.homes))
+        self._text_index = text_index
+        self._writer = writer
+        self._excluded = excluded
+        self._jobs: dict[int, tuple[Job, HomeIndex]] = {}
+        self._awaiting: dict[int, str] = {}
+
+    def apply(self, listings: list[Listing], progress: Progress | None) -> SessionIndex:
+        """The index after the update. The old one is left as it was."""
+        for listing in listings:
+            self._plan(listing)
+        jobs = [job for job, _ in self._jobs.values()]
+        done, total = 0, sum(job.size for job in jobs)
+        while jobs:
+            for step in _steps(jobs):
+                self._apply(step)
+                done += self._jobs[step.number][0].size if step.done and not step.awaits_parent else 0
+                if progress:
+                    progress(done, total)
+            jobs = self._subagents_due()
+        self._new.text_commit = self._writer.commit()
+        return self._new
+
+    def _plan(self, listing: Listing) -> None:
+        old = self._new.homes.get(listing.home.key, HomeIndex())
+        if old.signature == listing.signature:
+            return
+        new = self._new.homes[listing.home.key] = HomeIndex(listing.signature)
+        known = {(entry.source.path, entry.source.key): entry for entry in old.entries}
+        sources = listing.sources()
+        if sources is None:
+            # The database may only be busy: what came from it stays, and the next refresh looks again.
+            new.signature, new.problems, sources = 0, listing.problems, listing.sources_in_files()
+            new.entries += [known.pop(key) for key, entry in list(known.items()) if not entry.source.files]
+        for source in sources:
+            entry, version = known.pop((source.path, source.key), None), stable_hash(source)
+            if entry and entry.version == version:
+                new.entries.append(entry)
+            elif version in old.excluded:
+                new.excluded.add(version)
+            else:
+                job = self._job(listing.home.agent, source, entry)
+                self._jobs[job.number] = job, new
+        for entry in known.values():
+            self._writer.drop_thread(entry.number)
+
+    def _job(self, agent: str, source: Source, entry: Entry | None) -> Job:
+        size = sum(stamp.size for stamp in source.files) if source.files else _DATABASE_ROW_BYTES
+        if entry is None:
+            self._new.next_number += 1
+            return Job(agent, source, self._new.next_number - 1, self._excluded, size=size)
+        if has_only_grown(entry, source):
+            checkpoint = FullText(self._text_index).stored_bytes(entry.number, 0, "checkpoint")
+            if checkpoint:
+                return Job(agent, source, entry.number, self._excluded, checkpoint, size - entry.read_to)
+        self._writer.drop_thread(entry.number)
+        return Job(agent, source, entry.number, self._excluded, size=size)
+
+    def _subagents_due(self) -> list[Job]:
+        """Those whose parents turned out not to be excluded. When there are none, the rest count as excluded."""
+        entries = (entry for home in self._new.homes.values() for entry in home.entries) if self._awaiting else ()
+        indexed = {entry.thread.session_id for entry in entries}
+        due = {number: parent for number, parent in self._awaiting.items() if parent in indexed}
+        for number in due or list(self._awaiting):
+            del self._awaiting[number]
+            job, home = self._jobs[number]
+            if not due:
+                home.excluded.add(stable_hash(job.source))
+        return [msgspec.structs.replace(self._jobs[number][0], parents=[parent]) for number, parent in due.items()]
+
+    def _apply(self, step: Step) -> None:
+        if step.drop_thread:
+            self._writer.drop_thread(step.number)
+        for row in step.drop_rows:
+            self._writer.drop_row(step.number, row)
+        self._writer.add(step.number, step.documents)
+        job, home = self._jobs[step.number]
+        if step.entry:
+            home.entries.append(entry := msgspec.json.decode(step.entry, type=Entry))
+            home.signature = home.signature if entry.version else 0
+        elif step.awaits_parent:
+            self._awaiting[step.number] = step.awaits_parent
+        elif step.done:
+            home.excluded.add(stable_hash(job.source))
+
+
+def _steps(jobs: list[Job]) -> Iterator[Step]:
+    if len(jobs) > 1 and sum(job.size for job in jobs) >= _PARALLEL_FROM_BYTES:
+        from index.refresh.workers import run_in_parallel
+
+        return run_in_parallel(jobs)
+    return (step for job in jobs for step in run(job))

@@ -1,0 +1,84 @@
+"""Makes the vectors that are missing, newest session first, in steps small enough to stop between."""
+
+import time
+from collections.abc import Generator
+
+from index.hashes import stable_hash
+from index.semantic.chunks import passage_chunks
+from index.semantic.model import Model
+from index.semantic.vectors import Covered, Vectors, session_key, version_of
+from index.sessions.catalog import Catalog, Session
+from index.store.fulltext import FullText
+
+_SAVE_EVERY_SECONDS = 10
+_PRUNING_PATIENCE_SECONDS = 5
+
+
+def build(
+    vectors: Vectors, model: Model, catalog: Catalog, text: FullText, wait: bool
+) -> Generator[tuple[int, int], None, None]:
+    """Yields how many rows of how many are done, after each chunk. Closing it at any point keeps what was made.
+
+    Without `wait`, it does nothing while another process is building.
+    """
+    lock = vectors.lock()
+    if not lock.acquire(blocking=wait):
+        return
+    try:
+        vectors.reload()
+        yield from _build(vectors, model, vectors.pending(catalog.sessions), text)
+    finally:
+        lock.release()
+
+
+def drop_unused(vectors: Vectors, catalog: Catalog, text: FullText) -> None:
+    lock = vectors.lock()
+    # A builder can hold the lock for minutes. Pruning under it costs that builder at worst some chunks made twice.
+    locked = lock.acquire(timeout=_PRUNING_PATIENCE_SECONDS)
+    try:
+        vectors.reload()
+        pending = vectors.pending(catalog.sessions)
+        current = {session_key(session) for session in catalog.sessions} - set(map(session_key, pending))
+        sessions = {key: vectors.sessions[key] for key in current}
+        keys = {key for covered in sessions.values() for key in covered.keys}
+        vectors.save(sessions)
+        vectors.retain(keys | {stable_hash(chunk) for session in pending for _, chunk in _chunks(session, text)})
+    finally:
+        if locked:
+            lock.release()
+
+
+def _build(
+    vectors: Vectors, model: Model, pending: list[Session], text: FullText
+) -> Generator[tuple[int, int], None, None]:
+    sessions, made = dict(vectors.sessions), vectors.keys()
+    sizes = [sum(entry.row_count for entry in (session.entry, *session.subagents)) for session in pending]
+    done, total, saved_at = 0, sum(sizes), time.monotonic()
+    try:
+        for session, size in zip(pending, sizes, strict=True):
+            covered = Covered(version_of(session), [], [])
+            for row, chunk in _chunks(session, text):
+                covered.keys.append(key := stable_hash(chunk))
+                covered.rows.append(row)
+                if key not in made:
+                    vectors.append(key, model.embed(chunk))
+                    made.add(key)
+                    yield done + row, total
+            sessions[session_key(session)] = covered
+            done += size
+            if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
+                vectors.save(sessions)
+                saved_at = time.monotonic()
+    finally:
+        if pending:
+            vectors.save(sessions)
+
+
+def _chunks(session: Session, text: FullText) -> list[tuple[int, str]]:
+    """Each with its row, counted through the session's own thread and then its subagents'."""
+    chunks, first_row = [(0, session.title)], 0
+    for entry in (session.entry, *session.subagents):
+        for row in range(1, entry.row_count):
+            chunks += [(first_row + row, chunk) for chunk in passage_chunks(text.talk(entry.number, row))]
+        first_row += entry.row_count
+    return chunks

@@ -1,0 +1,110 @@
+"""Stored vectors, keyed by their text so that a rebuild reuses them, and which of them each session has.
+
+`chunks.bin` only ever grows between rebuilds: records of a key and a vector. `sessions.bin` is replaced as a whole.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from index.fs import make_private_folder, open_private, replace_file
+from index.hashes import stable_hash
+from index.semantic.model import DIMENSIONS
+from index.sessions.catalog import Session
+from index.transcripts.files import stamp_of
+
+if TYPE_CHECKING:
+    from fasteners import InterProcessLock
+
+# Components stay within ±0.4, so one byte each loses nothing that ranking notices.
+SCALE = 300
+_RECORD = np.dtype([("key", "<i8"), ("vector", "i1", DIMENSIONS)])
+
+
+class Covered(Struct, array_like=True):
+    """A session's chunks, as they were when it had this version."""
+
+    version: int
+    keys: list[int]
+    rows: list[int]
+    """For each chunk, which of the session's rows it is from."""
+
+
+def session_key(session: Session) -> str:
+    return f"{session.agent}:{session.id}"
+
+
+def version_of(session: Session) -> int:
+    return stable_hash((session.title, [entry.rows for entry in (session.entry, *session.subagents)]))
+
+
+class Vectors:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._chunks_path = os.path.join(folder, "chunks.bin")
+        self._sessions_path = os.path.join(folder, "sessions.bin")
+        self.stamp: object = None
+        self.sessions: dict[str, Covered] = {}
+        self._records: NDArray[np.void] = np.zeros(0, _RECORD)
+        self._place_of: dict[int, int] = {}
+
+    def reload(self) -> None:
+        """Whatever is missing or damaged counts as not made yet."""
+        stamp = stamp_of(self._sessions_path), stamp_of(self._chunks_path)
+        if stamp == self.stamp:
+            return
+        data = _read(self._chunks_path)
+        self._records = np.frombuffer(data, _RECORD, len(data) // _RECORD.itemsize)
+        self._place_of = {key: place for place, key in enumerate(self._records["key"].tolist())}
+        try:
+            sessions = msgspec.msgpack.decode(_read(self._sessions_path), type=dict[str, Covered])
+        except (msgspec.DecodeError, ValueError):
+            sessions = {}
+        known = self._place_of.keys()
+        self.sessions = {key: covered for key, covered in sessions.items() if known >= set(covered.keys)}
+        self.stamp = stamp
+
+    def keys(self) -> set[int]:
+        return set(self._place_of)
+
+    def matrix(self, keys: Iterable[int]) -> NDArray[np.int8]:
+        matrix: NDArray[np.int8] = self._records["vector"][[self._place_of[key] for key in keys]]
+        return matrix
+
+    def pending(self, sessions: Sequence[Session]) -> list[Session]:
+        known = self.sessions
+        return [s for s in sessions if session_key(s) not in known or known[session_key(s)].version != version_of(s)]
+
+    def lock(self) -> "InterProcessLock":
+        """To be held for any of the writing methods below."""
+        from fasteners import InterProcessLock
+
+        make_private_folder(self._folder)
+        return InterProcessLock(os.path.join(self._folder, "lock"))
+
+    def append(self, key: int, vector: NDArray[np.float32]) -> None:
+        record = np.array([(key, np.clip(np.rint(vector * SCALE), -127, 127))], _RECORD)
+        with open(self._chunks_path, "ab", opener=open_private) as file:
+            if torn := file.tell() % _RECORD.itemsize:
+                file.truncate(file.tell() - torn)
+            file.write(record.tobytes())
+
+    def save(self, sessions: dict[str, Covered]) -> None:
+        replace_file(self._sessions_path, msgspec.msgpack.encode(sessions))
+
+    def retain(self, keys: set[int]) -> None:
+        kept = [place for key, place in self._place_of.items() if key in keys]
+        replace_file(self._chunks_path, self._records[kept].tobytes())
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return b""

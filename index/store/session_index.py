@@ -1,0 +1,134 @@
+"""`session-index.json`: what is known about every thread, and about the files that it came from."""
+
+import os
+from typing import BinaryIO, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from index.transcripts.events import Source, Thread
+
+# Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
+FORMAT = 12
+FILE_NAME = "session-index.json"
+_MAP_FROM_BYTES = 8_000_000
+
+# Each row of `Entry.rows` is this many unsigned 32-bit numbers.
+ROW_WIDTH = 4
+USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS, PROMPT_HASH = range(ROW_WIDTH)
+
+Decoded = TypeVar("Decoded")
+
+
+class CacheDamaged(Exception):
+    """The cache cannot be read, and should be rebuilt."""
+
+
+class Gist(Struct, omit_defaults=True):
+    """The part of an entry that is only decoded for candidates."""
+
+    sample: list[str] = []
+    sample_stems: str = ""
+    """A line of stems for each line of the sample."""
+    ending: str = ""
+    """The start of the last reply."""
+    heading_stems: str = ""
+    """Of the name, the agent's title and the project. Any other title is from the sample."""
+
+    def first_own_turn(self, inherited: int) -> str:
+        """For a fork, about where it leaves its parent."""
+        return self.sample[min(inherited, len(self.sample) - 1)] if self.sample else ""
+
+
+class Entry(Struct, omit_defaults=True, gc=False):
+    """One thread."""
+
+    number: int
+    """Its key in the full text."""
+    source: Source
+    version: int
+    """A hash of the source, `detail` included, which itself is not stored: it may hold unmasked text."""
+    thread: Thread
+    titles: list[str] = []
+    started: float | None = None
+    last_active: float | None = None
+    turns: int = 0
+    used_tools: bool = False
+    ledger_rows: list[int] = []
+    """The rows of the full text that hold its model calls and tool calls, oldest first."""
+    is_conversation: bool = False
+    rows: bytes = b""
+    """A row for the heading, then one for each passage."""
+    read_to: int = 0
+    read_hash: int | None = None
+    """A hash of the bytes read, for a large file that can be continued from `read_to`."""
+    skipped: dict[str, int] = {}
+    error: str | None = None
+    raw_gist: Raw = msgspec.field(default=Raw(b"{}"), name="gist")
+    raw_wrote: Raw = msgspec.field(default=Raw(b"{}"), name="wrote")
+
+    @property
+    def row_count(self) -> int:
+        return len(self.rows) // (ROW_WIDTH * 4)
+
+    def prompt_hashes(self) -> list[int]:
+        return memoryview(self.rows).cast("I")[ROW_WIDTH + PROMPT_HASH :: ROW_WIDTH].tolist()
+
+    def opening(self) -> tuple[int, ...]:
+        """Equal for threads whose first prompt is the same and was answered at the same length."""
+        first = memoryview(self.rows).cast("I")[ROW_WIDTH : 2 * ROW_WIDTH]
+        return (first[PROMPT_HASH], first[ASSISTANT_CHARS]) if first else ()
+
+    def gist(self) -> Gist:
+        return _decode(self.raw_gist, Gist)
+
+    def wrote(self) -> dict[str, int]:
+        """The files written, each with the last row that wrote it."""
+        return _decode(self.raw_wrote, dict[str, int])
+
+
+class HomeIndex(Struct, omit_defaults=True):
+    signature: int = 0
+    """A hash of every file's stamp. While it holds, nothing in the home needs a second look."""
+    entries: list[Entry] = []
+    problems: dict[str, str] = {}
+    """Shared files that could not be read, and why."""
+    excluded: set[int] = set()
+    """The versions of the sources left out by the config. Nothing else of them is stored."""
+
+
+class SessionIndex(Struct):
+    format: int = FORMAT
+    text_folder: str = ""
+    text_commit: int = 0
+    """Which commit of the full text this describes."""
+    exclusions: int = 0
+    next_number: int = 1
+    homes: dict[str, HomeIndex] = {}
+
+
+def load(folder: str) -> SessionIndex | None:
+    """None when the file is missing, damaged or of another format."""
+    try:
+        with open(os.path.join(folder, FILE_NAME), "rb") as file:
+            stored = _decode(_contents(file), SessionIndex)
+    except (OSError, CacheDamaged):
+        return None
+    named_safely = stored.text_folder.startswith("text-") and stored.text_folder[5:].isalnum()
+    return stored if stored.format == FORMAT and named_safely else None
+
+
+def _contents(file: BinaryIO) -> bytes | memoryview:
+    """Most of a large index is never decoded, so it is not copied either. Windows cannot replace a mapped file."""
+    if os.name == "nt" or os.fstat(file.fileno()).st_size < _MAP_FROM_BYTES:
+        return file.read()
+    import mmap
+
+    return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+
+
+def _decode(data: bytes | memoryview | Raw, shape: type[Decoded]) -> Decoded:
+    try:
+        return msgspec.json.decode(data, type=shape)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise CacheDamaged(str(error)) from error

@@ -1,0 +1,126 @@
+"""Listing and opening files that may be compressed, unreadable, special or gone by the time they are opened."""
+
+import io
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import attrgetter
+from typing import BinaryIO
+
+from index.transcripts.events import Stamp, Unreadable
+
+COMPRESSED = ".zst"
+_BUFFER_BYTES = 1 << 20
+
+
+def plain_name(path: str) -> str:
+    """The file's name without its folder or a compression suffix."""
+    return os.path.basename(path).removesuffix(COMPRESSED)
+
+
+def describe(error: BaseException) -> str:
+    """The cause of a failed read, in a few words."""
+    return (error.strerror if isinstance(error, OSError) else None) or str(error) or type(error).__name__
+
+
+def stamp_of(path: str) -> Stamp | None:
+    """The stamp of a regular file or of its compressed twin; None if there is neither."""
+    for candidate in (path, path + COMPRESSED):
+        try:
+            status = os.stat(candidate)
+        except (OSError, ValueError):
+            continue
+        if stat.S_ISREG(status.st_mode):
+            return Stamp(candidate, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+    return None
+
+
+class Scan:
+    """Lists folders for one home, visits each once however it is linked, and remembers what it had to pass over."""
+
+    def __init__(self) -> None:
+        self.problems: dict[str, str] = {}
+        self._visited: set[tuple[int, int]] = set()
+
+    def folder(self, path: str, *suffixes: str) -> tuple[dict[str, Stamp], dict[str, str]]:
+        """The files that end in one of `suffixes`, and the subfolders' paths, both by name.
+
+        A compressed file is listed under its plain name, unless the plain file is there too.
+        """
+        files: dict[str, Stamp] = {}
+        folders: dict[str, str] = {}
+        for entry in self._entries(path):
+            name = entry.name
+            try:
+                if not name.isascii() and name != name.encode(errors="replace").decode():
+                    self.problems[entry.path.encode(errors="replace").decode()] = "its name is not UTF-8"
+                elif entry.is_dir():
+                    folders[name] = entry.path
+                elif (name := name.removesuffix(COMPRESSED)).endswith(suffixes) and name not in files:
+                    status = entry.stat()
+                    if stat.S_ISREG(status.st_mode):
+                        files[name] = Stamp(entry.path, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+                    else:
+                        self.problems[entry.path] = "not a regular file"
+            except OSError as error:
+                self.problems[entry.path] = describe(error)
+        return files, folders
+
+    def tree(self, path: str, *suffixes: str) -> Iterator[Stamp]:
+        """The files that end in one of `suffixes`, at any depth."""
+        pending = [path]
+        while pending:
+            files, folders = self.folder(pending.pop(), *suffixes)
+            yield from files.values()
+            pending.extend(reversed(folders.values()))
+
+    def _entries(self, path: str) -> list[os.DirEntry[str]]:
+        try:
+            status = os.stat(path)
+            identity = (status.st_dev, status.st_ino)
+            if status.st_ino and identity in self._visited:
+                return []
+            self._visited.add(identity)
+            with os.scandir(path) as entries:
+                # Real folders come before links to them, and plain files before their compressed twins.
+                return sorted(sorted(entries, key=attrgetter("name")), key=os.DirEntry.is_symlink)
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            self.problems[path] = describe(error)
+            return []
+
+
+@contextmanager
+def open_bytes(path: str) -> Iterator[BinaryIO]:
+    """Opens a regular file for reading, unpacking it if it is compressed. Never blocks on a FIFO."""
+    with open(path, "rb", buffering=_BUFFER_BYTES, opener=_open_without_blocking) as file:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise Unreadable("not a regular file")
+        if not path.endswith(COMPRESSED):
+            yield file
+            return
+        import zstandard
+
+        try:
+            unpacked = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            yield io.BufferedReader(unpacked, _BUFFER_BYTES)
+        except zstandard.ZstdError as error:
+            raise Unreadable(f"damaged compression ({error})") from error
+
+
+def read_small_text(path: str, limit: int = 1 << 24) -> str:
+    """A side file's text, from it or its compressed twin; empty when it cannot be had."""
+    stamp = stamp_of(path)
+    try:
+        if stamp:
+            with open_bytes(stamp.path) as file:
+                return file.read(limit).decode("utf-8-sig", "replace")
+    except (OSError, Unreadable):
+        pass
+    return ""
+
+
+def _open_without_blocking(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))

@@ -1,0 +1,81 @@
+"""Reading another program's SQLite database without changing or adding a file."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from index.transcripts.events import Unreadable
+from index.transcripts.files import open_bytes
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+_BUSY_SECONDS = 2
+_LOG_HEADER_BYTES = 32
+_FRAME_HEADER_BYTES = 24
+
+
+def with_log(database: str) -> list[str]:
+    """The files that hold a database's rows."""
+    return [database, database + "-wal"]
+
+
+@contextmanager
+def open_database(path: str, tables: Collection[str]) -> Iterator["Connection"]:
+    """One consistent view of the database, in which only `tables` can be read. Any fault becomes `Unreadable`."""
+    import sqlite3
+    from pathlib import Path
+
+    def authorize(action: int, table: str | None, *_: str | None) -> int:
+        allowed = action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION)
+        return (
+            sqlite3.SQLITE_OK if allowed or (action == sqlite3.SQLITE_READ and table in tables) else sqlite3.SQLITE_DENY
+        )
+
+    path = os.path.realpath(path)
+    if not os.path.isfile(path):
+        raise Unreadable("not a regular file")
+    access = _access(path)
+    try:
+        address = f"{Path(path).as_uri()}?mode=ro&{access}"
+        with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as database:
+            database.text_factory = lambda data: data.decode("utf-8", "replace")
+            if access.startswith("vfs="):
+                database.execute("PRAGMA locking_mode = EXCLUSIVE")
+            database.execute("BEGIN")
+            database.set_authorizer(authorize)
+            yield database
+    except (sqlite3.Error, UnicodeDecodeError) as error:
+        raise Unreadable(f"unreadable database ({error})") from error
+
+
+def text_columns(database: "Connection", table: str, *names: str) -> str:
+    """SQL that selects each column as text: empty where it is null, or missing in this version of the table."""
+    present = {column[0] for column in database.execute(f"SELECT * FROM {table} LIMIT 0").description}
+    return ", ".join(f"coalesce(CAST({name} AS TEXT), '')" if name in present else "''" for name in names)
+
+
+def _access(path: str) -> str:
+    """How to open the database. Plain read-only mode would create or rewrite the log and its `-shm` index."""
+    if not _holds_commit(path + "-wal"):
+        return "immutable=1"
+    if os.path.isfile(path + "-shm"):
+        return "readonly_shm=1"
+    # Without an index nobody has the database open. In exclusive mode SQLite builds one in memory, and this VFS
+    # makes the lock a pretence.
+    return "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
+
+
+def _holds_commit(log: str) -> bool:
+    """Whether a write-ahead log has rows to give. One that has none, SQLite might delete on closing."""
+    if not os.path.isfile(log):
+        return False
+    with open_bytes(log) as file:
+        header = file.read(_LOG_HEADER_BYTES)
+        page_bytes, salt = int.from_bytes(header[8:12]), header[16:24]
+        while len(frame := file.read(_FRAME_HEADER_BYTES)) == _FRAME_HEADER_BYTES and frame[8:16] == salt:
+            if any(frame[4:8]):
+                return file.tell() + page_bytes <= os.path.getsize(log)
+            file.seek(page_bytes, os.SEEK_CUR)
+    return False
