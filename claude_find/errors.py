@@ -40,7 +40,7 @@ class UserError(Exception):
         return {"error": self.code, "detail": self.detail} | self.fields
 
 
-EXPECTED_ERRORS = (UserError, BadQuery, OSError, CacheDamaged)
+EXPECTED_ERRORS = (UserError, BadQuery, OSError, UnicodeEncodeError, CacheDamaged)
 
 
 def as_user_error(error: Exception) -> UserError:
@@ -51,6 +51,9 @@ def as_user_error(error: Exception) -> UserError:
         return UserError("bad_argument", str(error), BAD_USAGE)
     if isinstance(error, OSError):
         return UserError("io_error", f"{error.filename or 'A file operation failed'}: {describe(error)}.")
+    if isinstance(error, UnicodeEncodeError):
+        detail = f"This locale's encoding, {error.encoding}, cannot spell {error.object[:200]}. Set LC_ALL=C.UTF-8."
+        return UserError("io_error", detail)
     return UserError("io_error", f"The index cannot be read ({error}). Run claude-find index --full.")
 
 

@@ -84,7 +84,7 @@ class Records:
             return None
         is_gone = self.directory_is_gone(session)
         line = command.as_shell_line()
-        if is_gone or not os.path.exists(session.path) or not line.isprintable():
+        if is_gone or not os.path.exists(session.path) or line is None:
             return own_command(session, options, recreate_dir=is_gone)
         return line
 

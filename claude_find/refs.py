@@ -33,9 +33,9 @@ def find_session(history: History, ref: str, agent: str | None, command: str, ma
     if len(matches) == 1:
         return matches[0]
     if may_ask and is_interactive():
-        from claude_find.picker.numbered import choose
+        from claude_find.picker.fallback import choose_by_number
 
-        return choose(matches, Records(history), f"'{ref}' matches {len(matches)} sessions:")
+        return choose_by_number(matches, Records(history), f"'{ref}' matches {len(matches)} sessions:")
     raise ambiguous(history, ref, agent, matches)
 
 

@@ -22,14 +22,14 @@ from index.text.secrets import mask
 
 Answer: TypeAlias = dict[str, Any]
 
-# About 12,000 tokens, well under the point where clients cut a reply or warn about it.
-MAX_REPLY_CHARS = 48_000
+# Codex cuts a reply, and Claude Code warns, at about 10,000 tokens. Ids, paths and CJK take under 3 bytes a token.
+MAX_REPLY_BYTES = 27_000
 MOST_CANDIDATES = 10
 _DETAIL_CHARS = 1000
 
 
-def filters_from(history: History, **values: str | None) -> Filters:
-    filters = Filters(hidden=history.calling_sessions())
+def filters_from(history: History, callers: frozenset[str], **values: str | None) -> Filters:
+    filters = Filters(hidden=history.calling_sessions() | callers)
     for name, value in values.items():
         if value:
             filters = filters.with_value(name, plain(value), datetime.now())
@@ -57,9 +57,9 @@ def shown(history: History, ref: str, agent: str | None, around: str | None, too
         selection = select_messages(session, tools=tools, around=around or None, max_chars=max_chars, redact=True)
         document = json_document(record, selection)
         # Many short messages are mostly structure, which `max_chars` does not count.
-        if len(to_json(document)) <= MAX_REPLY_CHARS or max_chars == 1:
+        if len(to_json(document).encode()) <= MAX_REPLY_BYTES or max_chars == 1:
             return document
-        max_chars //= 2
+        max_chars = max(min(max_chars * 2 // 3, MAX_REPLY_BYTES), 1)
 
 
 def listed(history: History, filters: Filters, limit: int, offset: int) -> Answer:
@@ -68,8 +68,8 @@ def listed(history: History, filters: Filters, limit: int, offset: int) -> Answe
     return {"total": len(sessions), "notes": history.notes, "results": results}
 
 
-def related_to(history: History, ref: str, agent: str | None, limit: int) -> Answer:
-    relations = related(_one(history, ref, agent)[0], history.catalog, limit, hidden=history.calling_sessions())
+def related_to(history: History, ref: str, agent: str | None, limit: int, callers: frozenset[str]) -> Answer:
+    relations = related(_one(history, ref, agent)[0], history.catalog, limit, history.calling_sessions() | callers)
     records = Records(history)
     return {"results": [relation_record(relation, records) for relation in relations]}
 
@@ -81,7 +81,7 @@ def refusal(error: UserError) -> Answer:
 
 def bounded_json(answer: Answer) -> str:
     """Drops results from the end until the reply fits, and says so."""
-    while len(text := to_json(answer)) > MAX_REPLY_CHARS and answer.get("results"):
+    while len((text := to_json(answer)).encode()) > MAX_REPLY_BYTES and answer.get("results"):
         answer = answer | {"results": answer["results"][:-1], "truncated": True}
     return text
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import Field
 
@@ -33,6 +33,7 @@ def build_server(service: Service) -> MCPServer:
 
     @tool
     def search(
+        context: Context,
         query: Annotated[str, Field(description="Plain English, a pasted error, or literal keys such as DL-316,.env")],
         limit: Annotated[int, Field(description="How many results; at most 25 are given", ge=1)] = 8,
         agent: Agent = None,
@@ -47,7 +48,14 @@ def build_server(service: Service) -> MCPServer:
 
         def answer() -> answers.Answer:
             filters = answers.filters_from(
-                history, agent=agent, project=project, since=since, until=until, branch=branch, file=file
+                history,
+                _callers(context),
+                agent=agent,
+                project=project,
+                since=since,
+                until=until,
+                branch=branch,
+                file=file,
             )
             return answers.searched(history, query, filters, min(limit, 25))
 
@@ -71,6 +79,7 @@ def build_server(service: Service) -> MCPServer:
 
     @tool
     def timeline(
+        context: Context,
         limit: Annotated[int, Field(description="How many sessions; at most 50 are given", ge=1)] = 20,
         offset: Annotated[int, Field(description="How many of the newest to skip", ge=0)] = 0,
         agent: Agent = None,
@@ -84,7 +93,14 @@ def build_server(service: Service) -> MCPServer:
 
         def answer() -> answers.Answer:
             filters = answers.filters_from(
-                history, agent=agent, project=project, since=since, until=until, branch=branch, file=file
+                history,
+                _callers(context),
+                agent=agent,
+                project=project,
+                since=since,
+                until=until,
+                branch=branch,
+                file=file,
             )
             return answers.listed(history, filters, min(limit, 50), offset)
 
@@ -92,11 +108,20 @@ def build_server(service: Service) -> MCPServer:
 
     @tool
     def related(
+        context: Context,
         ref: Ref,
         limit: Annotated[int, Field(description="How many sessions; at most 25 are given", ge=1)] = 8,
         agent: Agent = None,
     ) -> CallToolResult:
         """List a session's parent and forks, and sessions on the same files or topic, other projects included."""
-        return service.call(lambda: answers.related_to(history, ref, agent, min(limit, 25)))
+        return service.call(lambda: answers.related_to(history, ref, agent, min(limit, 25), _callers(context)))
 
     return server
+
+
+def _callers(context: Context) -> frozenset[str]:
+    """Codex gives its servers a clean environment, and names the calling session in each request instead."""
+    meta = context.request_context.meta or {}
+    return frozenset(
+        value for key, value in meta.items() if key in ("sessionId", "threadId") and isinstance(value, str)
+    )

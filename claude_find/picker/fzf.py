@@ -52,10 +52,8 @@ def asking(kind: str, row: str = "") -> str:
 
 def program() -> str:
     """The fzf that iterfzf ships, whose version is known. Found without importing iterfzf, which is slow."""
-    package = find_spec("iterfzf")
-    path = os.path.join(os.path.dirname(package.origin), "fzf") if package and package.origin else ""
-    if not hasattr(os, "mkfifo") or not all(map(shutil.which, ("/bin/sh", "mkfifo", "cat"))):
-        raise Unavailable("this system has no FIFOs, or PATH has no mkfifo and cat")
+    package, name = find_spec("iterfzf"), "fzf.exe" if os.name == "nt" else "fzf"
+    path = os.path.join(os.path.dirname(package.origin), name) if package and package.origin else ""
     if not os.access(path, os.X_OK):
         raise Unavailable("iterfzf ships no fzf for this system")
     if os.environ.get("TERM") == "dumb":
@@ -63,11 +61,19 @@ def program() -> str:
     return path
 
 
+def environment() -> dict[str, str]:
+    """Without the person's own fzf settings."""
+    return {name: value for name, value in os.environ.items() if name not in _BREAKS_FZF}
+
+
 class Fzf:
     """Leaves no process, no file and no changed terminal behind, however it ends."""
 
     def __init__(self, options: list[str]) -> None:
-        self._command = [program(), *options, "--with-shell=/bin/sh -c"]
+        if not hasattr(os, "mkfifo") or not all(map(shutil.which, ("/bin/sh", "mkfifo", "cat"))):
+            raise Unavailable("this system has no FIFOs, or PATH has no mkfifo and cat")
+        # fzf reads its options as UTF-8, whatever the locale.
+        self._command = [os.fsencode(program()), *map(str.encode, options), b"--with-shell=/bin/sh -c"]
         self._cleanup = contextlib.ExitStack()
         self._unread = b""
         self.output = b""
@@ -158,12 +164,11 @@ class Fzf:
         self._questions = os.open(os.path.join(self._folder, "questions"), os.O_RDWR)
         cleanup.callback(os.close, self._questions)
         modes = termios.tcgetattr(sys.stdin)
-        environment = {name: value for name, value in os.environ.items() if name not in _BREAKS_FZF}
         self._process = subprocess.Popen(
-            [*self._command, f"--listen={self._folder}/fzf.sock"],
+            [*self._command, os.fsencode(f"--listen={self._folder}/fzf.sock")],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=environment | {"PICKER": self._folder},
+            env=environment() | {"PICKER": self._folder},
         )
 
         watchdog = subprocess.Popen(

@@ -61,10 +61,12 @@ def pick_and_resume(
     try:
         session, action = _Loop(picking, options).run()
     except Unavailable as error:
-        tell(f"The picker cannot run ({error}), so here is a numbered list.")
+        tell(f"The live picker cannot run ({error}), so here is a fixed list.")
         return None
     finally:
         picking.cancel_rerank()
+        for notice in picking.notices:
+            tell(notice)
     for note in history.notes + picking.reports:
         tell(note)
     if not session:
@@ -168,9 +170,10 @@ class _Loop:
     def _lines(self, screen_columns: int, cursor: int) -> Iterator[str]:
         view, paint, columns = self._picking.view, self._paint, screen.list_columns(screen_columns)
         rows = view.arrange(cursor)
+        notes = view.notes + self._picking.notices + self._history.notes
         projects = ", ".join(project_name(project) for project in view.request.filters.projects)
         yield f"\t{paint(one_line(view.status() + (f' · only {projects}' if projects else ''), columns), 'project')}\n"
-        yield f"\t{paint(one_line(self._notice or ' '.join(view.notes + self._history.notes), columns), 'dim')}\n"
+        yield f"\t{paint(one_line(self._notice or ' '.join(notes), columns), 'dim')}\n"
         self._notice = ""
         for number in list(self._rows)[:-_REMEMBERED_ROWS]:
             del self._rows[number]

@@ -84,6 +84,7 @@ class Picking:
         self.only_this_project = bool(request.filters.projects)
         self.reports: list[str] = []
         """To be said on stderr once the picker has closed."""
+        self.notices: list[str] = []
         self.wake: Callable[[], None] = lambda: None
         self._request, self._settings, self._top = request, settings, top
         self._recent_limit = _RECENT_LISTED if lists_all else request.limit
@@ -126,7 +127,7 @@ class Picking:
         view = self.view
         if view.awaits_claude and not view.awaits_meaning and not (self._rerank and self._rerank[1] is view):
             self._start_rerank(view)
-            return not view.awaits_claude
+            return not view.awaits_claude or bool(self.notices)
         while self._finished:
             rerank, outcome = self._finished.pop()
             if self._rerank and rerank is self._rerank[0]:
@@ -168,13 +169,14 @@ class Picking:
         view.rows = [Row(item.result.session, item, view.results) for item in placed[: self._top]]
 
     def _start_rerank(self, view: View) -> None:
-        from claude_find.search.claude import prompt_for
+        from claude_find.search.claude import first_call_notice, prompt_for
         from rerank import Rerank
 
         self.cancel_rerank()
         if not view.results or not view.results.ranked or not self._settings:
             view.awaits_claude = False
             return
+        self.notices += first_call_notice(self.history.data_folder)
         rerank = Rerank(prompt_for(view.results), self._settings())
         self._rerank = rerank, view
 

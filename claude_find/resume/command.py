@@ -27,12 +27,8 @@ class AgentCommand(Struct):
     variables: dict[str, str]
     unset: list[str]
 
-    def as_shell_line(self) -> str:
-        directory = self.directory and ("./" + self.directory if self.directory.startswith("-") else self.directory)
-        words = [f"cd {shell.quote(directory)} &&"] if directory else []
-        words += ["env", *(f"-u {name}" for name in self.unset)] if self.unset else []
-        words += [f"{name}={shell.quote(value)}" for name, value in self.variables.items()]
-        return " ".join([*words, shell.join(self.arguments)])
+    def as_shell_line(self) -> str | None:
+        return shell.command_line(self.arguments, self.directory, self.variables, self.unset)
 
 
 def is_safe_id(session_id: str) -> bool:

@@ -12,6 +12,7 @@ from claude_find.app import History
 from claude_find.errors import UserError
 from claude_find.records import Records
 from claude_find.resume.command import AgentCommand, ResumeOptions, agent_command
+from claude_find.term import shell
 from claude_find.term.terminal import ask, is_interactive, tell
 from index.agents import AGENTS
 from index.sessions.catalog import Session
@@ -44,6 +45,8 @@ def resume(session: Session, history: History, options: ResumeOptions) -> int:
         options = msgspec.structs.replace(options, fork=_wants_fork())
     command = agent_command(session, options, history.config.agent_args)
     assert command
+    if program.lower().endswith((".cmd", ".bat")) and not all(map(shell.is_safe_for_cmd, command.arguments)):
+        raise UserError("cannot_resume", f"{program} is run by cmd, which would act on a character in: {line}")
     command.directory = _settle_directory(session, options)
     if not os.path.exists(session.path):
         from claude_find.keep.restore import restore

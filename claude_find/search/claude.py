@@ -3,8 +3,10 @@
 import time
 from typing import TYPE_CHECKING
 
+from claude_find import folders
+from claude_find.hints import should_show
 from claude_find.search.pipeline import Placed, in_local_order
-from claude_find.term.formats import local_time
+from claude_find.term.formats import local_time, short_path
 from claude_find.views.rows import headline
 from index.sessions.projects import project_label
 from index.text.plain import head_and_tail, one_line
@@ -15,6 +17,17 @@ if TYPE_CHECKING:
     from index.ranking.results import Result, Results
 
 _EXCERPT_CHARS = 400
+_FIRST_CALL_NOTICE = (
+    "Sending Claude your query and a shortlist (date, project, title and short excerpts of each session, with secrets "
+    "masked). It counts against your Claude subscription, or else is billed to your API key. --show-prompt prints it; "
+    "--no-llm, or llm = false under [defaults] in {config}, sends nothing. This is said only once."
+)
+
+
+def first_call_notice(data_folder: str) -> list[str]:
+    """To be told just before anything is sent. Empty after the first time."""
+    is_first = should_show(data_folder, "first-call", times=1)
+    return [_FIRST_CALL_NOTICE.format(config=short_path(folders.config_file()))] if is_first else []
 
 
 def prompt_for(results: "Results") -> Prompt:

@@ -11,7 +11,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from claude_find.mcp.answers import MAX_REPLY_CHARS
+from claude_find.mcp.answers import MAX_REPLY_BYTES
 from tests.rerank.scripted_claude import claude
 from tests.support.cli import COMMAND, run_process
 from tests.support.real_client import real_client
@@ -29,14 +29,14 @@ class Server:
     def tools(self):
         return self._portal.call(self._client.list_tools).tools
 
-    def reply(self, tool, **arguments):
+    def reply(self, tool, meta=None, **arguments):
         """Whether it is an error, and its text."""
-        result = self._portal.call(partial(self._client.call_tool, tool, arguments))
+        result = self._portal.call(partial(self._client.call_tool, tool, arguments, meta=meta))
         return result.is_error, "".join(block.text for block in result.content)
 
     def ask(self, tool, **arguments):
         is_error, text = self.reply(tool, **arguments)
-        assert len(text) <= MAX_REPLY_CHARS
+        assert len(text.encode()) <= MAX_REPLY_BYTES <= 30_000
         answer = json.loads(text)
         assert is_error == ("error" in answer)
         return answer
@@ -89,13 +89,22 @@ def test_each_call_sees_a_fresh_index_without_the_calling_session(session, home,
         assert server.ids("timeline") == []
 
 
+def test_the_session_that_a_request_names_as_its_caller_is_left_out(session):
+    caller, other = (session().turn("pelican").write("/work/shop/pelican-feed.py") for _ in range(2))
+    with serving() as server:
+        for meta in ({"sessionId": caller.id, "threadId": "a-subagent"}, {"threadId": caller.id}):
+            assert server.ids("search", meta=meta, query="pelican") == server.ids("timeline", meta=meta) == [other.id]
+            assert server.ids("related", meta=meta, ref=other.id) == []
+        assert server.ids("related", meta={"sessionId": ["not an id"]}, ref=other.id) == [caller.id]
+
+
 def test_replies_are_bounded_and_masked(session):
     for number in range(60):
         session("/work/" + "deep/" * 40).turn(f"pelican {number} {TOKEN} " + "word " * 300).named(f"zoo {TOKEN}")
     long = session().turn(f"walrus {TOKEN}").tool("Bash", {"command": "env"}, f"GITHUB_TOKEN={TOKEN}")
     for _ in range(1500):
         long.turn("y", "k")
-    long.turn("word " * 50_000)
+    long.turn("word 海鳥 " * 50_000)
     with serving() as server:
         answers = [
             server.ask("search", query=f"pelican {TOKEN}", limit=10**6),

@@ -327,7 +327,7 @@ def test_the_terminal_is_left_clean(terminal, slow_claude, agents, ending, code)
     else:
         terminal.process("fzf").parent().send_signal(ending)
     assert (terminal.exit_code(), agents.starts) == (code, [])
-    assert terminal.screen().strip() == f"[exit {code}]"
+    assert terminal.screen().partition("only once.")[2].strip() == f"[exit {code}]"
     assert not any(map(is_running, slow_claude.callers))
     terminal.assert_left_clean()
 
@@ -349,11 +349,25 @@ def test_enter_straight_after_mending_a_query_without_a_match_resumes(terminal, 
     assert resumed() == ["Walrus"]
 
 
-def test_after_a_killed_fzf_the_numbered_prompt_takes_over(terminal, resumed):
+def test_without_fifos_plain_fzf_lists_claudes_order(terminal, slow_claude, resumed, home):
+    (home / "bin/mkfifo").unlink()
+    slow_claude.answer(s5=90)
+    assert rows(terminal.start("pelican").wait_for("Best first", "Heron"))[:3] == ["Egret", "Albatross", "Bittern"]
+    terminal.press("Down", "Enter")
+    assert resumed() == ["Albatross"]
+
+
+def test_a_locale_that_is_not_utf8_does_not_stop_the_picker(terminal, resumed):
+    open_picker(terminal, "--no-llm", "pelican", LC_ALL="C", PYTHONCOERCECLOCALE=0, PYTHONUTF8=0)
+    terminal.press("Enter")
+    assert resumed() == ["Albatross"]
+
+
+def test_after_a_killed_picker_a_fixed_list_takes_over(terminal, resumed):
     open_picker(terminal, "--no-llm", "pelican")
     terminal.process("fzf").kill()
-    terminal.wait_for("Which one?")
-    terminal.type("3", "Enter")
+    terminal.wait_for("Best first", "Heron")
+    terminal.press("Down", "Down", "Enter")
     assert resumed() == ["Cormorant"]
     terminal.assert_left_clean()
 

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from claude_find import folders
+from claude_find.hints import should_show
 from tests.rerank.scripted_claude import claude, eventually, is_running
 from tests.support.cli import COMMAND
 from tests.support.standin_api import Text, standin_api
@@ -17,7 +19,8 @@ TOKEN = "ghp_" + "a1B2" * 9
 
 @pytest.fixture
 def local(session, find):
-    """Four sessions' ids in the local order, which is that of the keys s1 to s4."""
+    """Four sessions' ids in the local order, which is that of the keys s1 to s4. The first call's notice is past."""
+    should_show(folders.data_folder(), "first-call", times=1)
     for number in range(4):
         session().turn("pelican " * (4 - number) + "and other birds " * number)
     return find("pelican")
@@ -142,3 +145,13 @@ def test_a_signal_ends_the_run_quietly_and_leaves_nothing(claude, local, tmp_pat
 def test_a_session_named_by_its_id_stays_first(cli, claude, local):
     claude.scores(s1=5, s2=90)
     assert cli("--json", f"{local[-1][:8]} pelican").ids[:2] == [local[-1], local[0]]
+
+
+def test_what_is_sent_and_who_pays_is_said_once_before_the_first_call(cli, claude, session):
+    session().turn("pelican")
+    claude.scores(s1=90)
+    assert "Sending" not in cli("pelican", "--no-llm").err + cli("pelican", "--show-prompt").err + cli("--json").err
+    notice = cli("pelican", "-q").err.splitlines()[0]
+    assert all(point in notice for point in ("query", "masked", "subscription", "API key", "--no-llm", "llm = false"))
+    assert "Sending" not in cli("pelican").err
+    assert len(claude.calls) == 2

@@ -52,13 +52,13 @@ def run(args: argparse.Namespace, history: History) -> int:
         return _show_prompt(results, args.json)
     placed, by_claude = in_local_order(results), False
     if asks_claude and results.ranked and not results.is_listing:
-        placed, outcome_notes, by_claude = _rerank(results, _rerank_settings(args, history), history.quiet)
+        placed, outcome_notes, by_claude = _rerank(results, _rerank_settings(args, history), history)
         notes += outcome_notes
     placed, records = placed[:top], Records(history)
     if args.json:
         print_json(search_document(results, placed, records, options, by_claude=by_claude, notes=notes))
     elif picks and placed:
-        from claude_find.picker.numbered import choose
+        from claude_find.picker.fallback import choose
         from claude_find.resume.launch import resume
 
         return resume(choose([item.result.session for item in placed], records, "Best first:"), history, options)
@@ -76,12 +76,14 @@ def _rerank_settings(args: argparse.Namespace, history: History) -> "Settings":
     return Settings(**{name: option(args, history, name) for name in ("model", "auth", "timeout")})
 
 
-def _rerank(results: "Results", settings: "Settings", quiet: bool) -> tuple[list[Placed], list[str], bool]:
+def _rerank(results: "Results", settings: "Settings", history: History) -> tuple[list[Placed], list[str], bool]:
     """The final order, what was said about it on stderr, and whether it is Claude's."""
-    from claude_find.search.claude import in_claudes_order, prompt_for, report
+    from claude_find.search.claude import first_call_notice, in_claudes_order, prompt_for, report
     from rerank import Rerank
 
-    if not quiet and sys.stderr.isatty():
+    for notice in first_call_notice(history.data_folder):
+        tell(notice)
+    if not history.quiet and sys.stderr.isatty():
         tell(f"Asking {settings.model} to re-rank; --no-llm skips this.")
     outcome: Outcome = Rerank(prompt_for(results), settings).run()
     notes = report(outcome)
