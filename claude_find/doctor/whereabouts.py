@@ -35,7 +35,7 @@ def excluded_threads(history: History) -> Iterator[Session]:
     indexed = {(thread.entry.source.path, thread.entry.source.key) for thread in history.catalog.threads}
     for listing in history.cache.listings:
         index = history.catalog.stored.homes.get(listing.home.key)
-        for source in (listing.sources() or ()) if index and index.excluded else ():
+        for source in listing.sources() if index and index.excluded else ():
             if (source.path, source.key) not in indexed:
                 yield read_thread(listing.home, source)
 

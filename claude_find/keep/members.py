@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from claude_find.keep.layout import place_in
 from index.agents import AGENTS
+from index.agents.base import SharedData
 from index.refresh.homes import Home
 from index.sessions.catalog import Session
 from index.store.session_index import Entry
@@ -61,7 +62,7 @@ def copies_of(family: Family, mirror: Home) -> list[str]:
 def own_copies_of(family: Family, mirror: Home) -> list[str]:
     """Without those that another kept session needs too, such as the file that names a project's directory."""
     agent, copies = AGENTS[mirror.agent], copies_of(family, mirror)
-    others = (source for source in agent.discover(mirror.path, {}, Scan()) if source.path not in copies)
+    others = (source for source in agent.discover(mirror.path, SharedData(), Scan()) if source.path not in copies)
     shared = {path for source in others for path in agent.companions(source)} if copies else set()
     return [path for path in copies if path not in shared]
 

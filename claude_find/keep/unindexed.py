@@ -1,12 +1,10 @@
 """Looks for a session where the index does not: in homes that are not read, in mirrors, in excluded projects."""
 
-import contextlib
-
 from index.agents import AGENTS
 from index.refresh.homes import Home
 from index.sessions.catalog import Session
 from index.store.session_index import Entry
-from index.transcripts.events import READ_ERRORS, Reading, Source
+from index.transcripts.events import Reading, Source
 from index.transcripts.files import Scan, describe
 
 # Every agent puts at least this much of an id in the path of its transcript.
@@ -16,10 +14,7 @@ ID_CHARS_IN_PATH = 8
 def threads_named_like(home: Home, ref: str) -> list[Session]:
     """Only files whose path holds the start of `ref` are opened, so a chosen name is not found this way."""
     agent, start = AGENTS[home.agent], ref[:ID_CHARS_IN_PATH].lower()
-    shared: dict[str, str] = {}
-    with contextlib.suppress(*READ_ERRORS):
-        shared = agent.read_shared(home.path)
-    sources = agent.discover(home.path, shared, Scan())
+    sources = agent.discover(home.path, agent.read_shared(home.path), Scan())
     return [read_thread(home, s) for s in sources if start in (s.path[len(home.path) :] + s.key).lower()]
 
 

@@ -3,11 +3,12 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from msgspec import Struct
 
-from index.transcripts.events import Event, Reading, Source
-from index.transcripts.files import Scan
+from index.transcripts.events import READ_ERRORS, Event, Reading, Source
+from index.transcripts.files import Scan, describe
 
 
 class Caller(Struct, frozen=True):
@@ -16,6 +17,25 @@ class Caller(Struct, frozen=True):
     agent: str
     session_id: str | None
     """None where the agent does not tell; its newest session in the current directory is then taken."""
+
+
+class SharedData(Struct):
+    """The contents of the files that describe many sessions at once."""
+
+    details: dict[str, str] = {}
+    """Facts for `Source.detail`, such as names by session id."""
+    sources: list[Source] = []
+    """The threads that are rows of a database."""
+    problems: dict[str, str] = {}
+    """The files that could not be read, and why. The index keeps what it had from them, and tries again."""
+
+    @contextmanager
+    def reading(self, path: str) -> Iterator[None]:
+        """Records a read error in the block as a problem with `path`."""
+        try:
+            yield
+        except READ_ERRORS as error:
+            self.problems[path] = describe(error)
 
 
 class Agent(ABC):
@@ -50,12 +70,12 @@ class Agent(ABC):
         """Files that speak of many sessions, such as a database and its log. They need not exist."""
         return []
 
-    def read_shared(self, home: str) -> dict[str, str]:
-        """What `discover` needs from `shared_files`. It is cached, and only asked for again when they change."""
-        return {}
+    def read_shared(self, home: str) -> SharedData:
+        """What `discover` needs from `shared_files`. Called only when something in the home has changed."""
+        return SharedData()
 
     @abstractmethod
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         """Every thread in the home, found without opening a transcript."""
 
     @abstractmethod

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from index.agents import AGENTS
+from index.agents.base import SharedData
 from index.hashes import stable_hash
-from index.transcripts.events import READ_ERRORS, Source
-from index.transcripts.files import COMPRESSED, Scan, describe, stamp_of
+from index.transcripts.events import Source
+from index.transcripts.files import COMPRESSED, Scan, stamp_of
 
 
 class Home(Struct, frozen=True):
@@ -32,26 +33,34 @@ class Listing:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.problems: dict[str, str] = {}
+        """The files and folders that could not be read, and why."""
+        self.shared_problems: dict[str, str] = {}
+        """Those among them that are shared files. Known only after `sources`."""
+        if not os.access(home.path, os.R_OK | os.X_OK):
+            self.problems[home.path] = "Permission denied"
         self._agent = AGENTS[home.agent]
         self._shared_files = [stamp for path in self._agent.shared_files(home.path) if (stamp := stamp_of(path))]
-        self._sources = self._discover({})
+        self._sources = self._discover(SharedData())
         # Not the ctime of shared files: merely opening a database moves that of its log.
         self.signature = stable_hash(([(at.path, at.mtime_ns, at.size) for at in self._shared_files], self._sources))
 
-    def sources(self) -> list[Source] | None:
-        """Every source with what the shared files say of it. None if those cannot be read just now."""
+    def sources(self) -> list[Source]:
+        """Every source, with what the readable shared files say of it."""
         if not self._shared_files:
             return self._sources
-        try:
-            return self._discover(self._agent.read_shared(self.home.path))
-        except READ_ERRORS as error:
-            self.problems[self._shared_files[0].path] = describe(error)
-            return None
+        shared = self._agent.read_shared(self.home.path)
+        self.shared_problems = shared.problems
+        self.problems |= shared.problems
+        return self._discover(shared)
+
+    def is_unreadable(self, path: str) -> bool:
+        """Whether the file, or a folder above it, could not be read."""
+        return any(path == problem or path.startswith(problem + os.sep) for problem in self.problems)
 
     def sources_in_files(self) -> list[Source]:
         return self._sources
 
-    def _discover(self, shared: dict[str, str]) -> list[Source]:
+    def _discover(self, shared: SharedData) -> list[Source]:
         scan = Scan()
         sources = list(self._agent.discover(self.home.path, shared, scan))
         self.problems |= scan.problems

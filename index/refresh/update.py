@@ -30,6 +30,8 @@ class Update:
         self._excluded = excluded
         self._jobs: dict[int, tuple[Job, HomeIndex]] = {}
         self._awaiting: dict[int, str] = {}
+        self._outdated: dict[int, Entry] = {}
+        """Entries that stay until their source proves readable."""
 
     def apply(self, listings: list[Listing], progress: Progress | None) -> SessionIndex:
         """The index after the update. The old one is left as it was."""
@@ -54,13 +56,14 @@ class Update:
         new = self._new.homes[listing.home.key] = HomeIndex(listing.signature)
         known = {(entry.source.path, entry.source.key): entry for entry in old.entries}
         sources = listing.sources()
-        if sources is None:
-            # The database may only be busy: what came from it stays, and the next refresh looks again.
-            new.signature, new.problems, sources = 0, listing.problems, listing.sources_in_files()
-            new.entries += [known.pop(key) for key, entry in list(known.items()) if not entry.source.files]
+        if listing.shared_problems:
+            # No listing has signature 0, so the next refresh tries again.
+            new.signature, new.problems = 0, listing.shared_problems
         for source in sources:
             entry, version = known.pop((source.path, source.key), None), stable_hash(source)
-            if entry and entry.version == version:
+            # While a shared file is unreadable, a changed `detail` may only mean that a name is missing.
+            may_lack_detail = listing.shared_problems and source.files
+            if entry and (entry.version == version or (may_lack_detail and entry.source.files == source.files)):
                 new.entries.append(entry)
             elif version in old.excluded:
                 new.excluded.add(version)
@@ -68,7 +71,11 @@ class Update:
                 job = self._job(listing.home.agent, source, entry)
                 self._jobs[job.number] = job, new
         for entry in known.values():
-            self._writer.drop_thread(entry.number)
+            if listing.is_unreadable(entry.source.path):
+                new.entries.append(entry)
+                new.signature = 0
+            else:
+                self._writer.drop_thread(entry.number)
 
     def _job(self, agent: str, source: Source, entry: Entry | None) -> Job:
         size = sum(stamp.size for stamp in source.files) if source.files else _DATABASE_ROW_BYTES
@@ -79,7 +86,7 @@ class Update:
             checkpoint = FullText(self._text_index).stored_bytes(entry.number, 0, "checkpoint")
             if checkpoint:
                 return Job(agent, source, entry.number, self._excluded, checkpoint, size - entry.read_to)
-        self._writer.drop_thread(entry.number)
+        self._outdated[entry.number] = entry
         return Job(agent, source, entry.number, self._excluded, size=size)
 
     def _subagents_due(self) -> list[Job]:
@@ -95,14 +102,20 @@ class Update:
         return [msgspec.structs.replace(self._jobs[number][0], parents=[parent]) for number, parent in due.items()]
 
     def _apply(self, step: Step) -> None:
-        if step.drop_thread:
+        job, home = self._jobs[step.number]
+        entry = msgspec.json.decode(step.entry, type=Entry) if step.entry else None
+        outdated = self._outdated.pop(step.number, None)
+        if outdated and outdated.is_conversation and entry and entry.error and not entry.is_conversation:
+            home.entries.append(msgspec.structs.replace(outdated, version=0, error=entry.error))
+            home.signature = 0
+            return
+        if outdated or step.drop_thread:
             self._writer.drop_thread(step.number)
         for row in step.drop_rows:
             self._writer.drop_row(step.number, row)
         self._writer.add(step.number, step.documents)
-        job, home = self._jobs[step.number]
-        if step.entry:
-            home.entries.append(entry := msgspec.json.decode(step.entry, type=Entry))
+        if entry:
+            home.entries.append(entry)
             home.signature = home.signature if entry.version else 0
         elif step.awaits_parent:
             self._awaiting[step.number] = step.awaits_parent

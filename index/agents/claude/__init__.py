@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from index.agents.base import Agent, Caller
+from index.agents.base import Agent, Caller, SharedData
 from index.agents.claude.side_files import NAME_FILE, read_side_file, session_folder
 from index.transcripts.events import Event, Reading, Source, Stamp
 from index.transcripts.files import Scan, stamp_of
@@ -21,7 +21,7 @@ class Claude(Agent):
     skip_permissions_flag = "--dangerously-skip-permissions"
     retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
 
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         _, projects = scan.folder(os.path.join(home, "projects"))
         for project in projects.values():
             transcripts, folders = scan.folder(project, ".jsonl")

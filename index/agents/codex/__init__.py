@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from index.agents.base import Agent, Caller
+from index.agents.base import Agent, Caller, SharedData
 from index.agents.codex.rollouts import TREES, ids_in_name, thread_files
 from index.transcripts.events import READ_ERRORS, Event, Message, Reading, Source
-from index.transcripts.files import Scan, describe, stamp_of
+from index.transcripts.files import Scan, stamp_of
 from index.transcripts.places import folder_above, names_in, same_folder
 from index.transcripts.sqlite import with_log
 
@@ -24,23 +24,21 @@ class Codex(Agent):
     def shared_files(self, home: str) -> list[str]:
         return [os.path.join(home, _NAME_LOG), *(file for path in self._databases(home) for file in with_log(path))]
 
-    def read_shared(self, home: str) -> dict[str, str]:
-        """Names by thread id. Under its path, why a file of names could not be read."""
+    def read_shared(self, home: str) -> SharedData:
+        """Names by thread id."""
         from index.agents.codex.names import names_in_database, names_in_log
 
-        shared: dict[str, str] = {}
-        readers = [(path, names_in_database) for path in self._databases(home)]
-        for path, read_names in (*readers, (os.path.join(home, _NAME_LOG), names_in_log)):
-            try:
-                shared.update(read_names(path))
-            except READ_ERRORS as error:
-                shared[path] = describe(error)
+        shared = SharedData()
+        for path in self._databases(home):
+            with shared.reading(path):
+                shared.details |= names_in_database(path)
+        with shared.reading(log := os.path.join(home, _NAME_LOG)):
+            shared.details |= names_in_log(log)
         return shared
 
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
-        scan.problems.update({path: shared[path] for path in self.shared_files(home) if path in shared})
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for files in thread_files(home, scan):
-            yield Source(files[0].path, files, detail=shared.get(ids_in_name(files[0].path)[0], ""))
+            yield Source(files[0].path, files, detail=shared.details.get(ids_in_name(files[0].path)[0], ""))
 
     def read(self, source: Source, reading: Reading) -> Iterator[Event]:
         from index.agents.codex.parser import read_thread

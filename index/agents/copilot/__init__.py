@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from index.agents.base import Agent, Caller
+from index.agents.base import Agent, Caller, SharedData
 from index.transcripts.events import Event, Reading, Source
 from index.transcripts.files import Scan, plain_name, stamp_of
 from index.transcripts.places import folder_above
@@ -20,7 +20,7 @@ class Copilot(Agent):
     usual_home = ".copilot"
     skip_permissions_flag = "--allow-all"
 
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         loose_logs, folders = scan.folder(os.path.join(home, _SESSIONS), ".jsonl")
         for stamp in loose_logs.values():
             yield Source(stamp.path, (stamp,))

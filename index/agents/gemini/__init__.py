@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from index.agents.base import Agent, Caller
+from index.agents.base import Agent, Caller, SharedData
 from index.transcripts.events import Event, Reading, Source, Stamp
 from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object
@@ -35,16 +35,17 @@ class Gemini(Agent):
     def shared_files(self, home: str) -> list[str]:
         return [os.path.join(home, "projects.json"), os.path.join(home, "trustedFolders.json")]
 
-    def read_shared(self, home: str) -> dict[str, str]:
+    def read_shared(self, home: str) -> SharedData:
         """Directories, by each name that their project's folder may have."""
         from hashlib import sha256
 
         registry, trusted = map(_settings, self.shared_files(home))
         projects = _section(registry, "projects")
         by_hash = {sha256(directory.encode()).hexdigest(): directory for directory in (*projects, *trusted)}
-        return by_hash | {slug: directory for directory, slug in projects.items() if isinstance(slug, str)}
+        by_slug = {slug: directory for directory, slug in projects.items() if isinstance(slug, str)}
+        return SharedData(by_hash | by_slug)
 
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for project in scan.folder(os.path.join(home, "tmp"))[1].values():
             detail = _project_detail(project, shared)
             for stamp in scan.tree(os.path.join(project, "chats"), ".jsonl", ".json"):
@@ -100,10 +101,10 @@ def _project_root(transcript: str) -> str:
     return os.path.join(folder_above(transcript, "chats"), _PROJECT_ROOT)
 
 
-def _project_detail(project: str, shared: Mapping[str, str]) -> str:
+def _project_detail(project: str, shared: SharedData) -> str:
     """The version of the project's own record of its directory, and the directory that the home gives for it."""
     root = stamp_of(os.path.join(project, _PROJECT_ROOT))
-    return f"{root.mtime_ns if root else ''}:{shared.get(os.path.basename(project), '')}"
+    return f"{root.mtime_ns if root else ''}:{shared.details.get(os.path.basename(project), '')}"
 
 
 def _settings(path: str) -> dict[str, Any]:

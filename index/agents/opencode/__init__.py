@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from index.agents.base import Agent, Caller
-from index.transcripts.events import READ_ERRORS, Event, Reading, Source
-from index.transcripts.files import Scan, describe, plain_name, stamp_of
+from index.agents.base import Agent, Caller, SharedData
+from index.transcripts.events import Event, Reading, Source
+from index.transcripts.files import Scan, plain_name, stamp_of
 from index.transcripts.places import folder_above, names_in, option, same_folder
 from index.transcripts.sqlite import with_log
 
@@ -36,29 +36,18 @@ class OpenCode(Agent):
     def shared_files(self, home: str) -> list[str]:
         return [file for path in self._databases(home) for file in with_log(path)]
 
-    def read_shared(self, home: str) -> dict[str, str]:
-        """Each session's version, under its database's path and its id. Under the path alone, why it is unreadable."""
+    def read_shared(self, home: str) -> SharedData:
         from index.agents.opencode.database import session_versions
 
-        shared: dict[str, str] = {}
+        shared = SharedData()
         for path in self._databases(home):
-            try:
-                shared.update(
-                    {f"{path}\0{session_id}": version for session_id, version in session_versions(path).items()}
-                )
-            except READ_ERRORS as error:
-                shared[path] = describe(error)
+            with shared.reading(path):
+                shared.sources += [Source(path, (), key, version) for key, version in session_versions(path).items()]
         return shared
 
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
-        in_database = set()
-        for key, detail in shared.items():
-            path, is_session, session_id = key.partition("\0")
-            if is_session:
-                in_database.add(f"{session_id}.json")
-                yield Source(path, (), session_id, detail)
-            else:
-                scan.problems[path] = detail
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
+        yield from shared.sources
+        in_database = {f"{source.key}.json" for source in shared.sources}
         storage = os.path.join(home, "storage")
         for stamp in scan.tree(os.path.join(storage, "session"), ".json"):
             if plain_name(stamp.path) not in in_database:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from index.agents.base import Agent, Caller
+from index.agents.base import Agent, Caller, SharedData
 from index.transcripts.events import Event, Reading, Source
 from index.transcripts.files import Scan, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object
@@ -19,12 +19,12 @@ class Pi(Agent):
     def shared_files(self, home: str) -> list[str]:
         return [os.path.join(home, "settings.json")]
 
-    def read_shared(self, home: str) -> dict[str, str]:
+    def read_shared(self, home: str) -> SharedData:
         settings = decode_object(read_small_text(self.shared_files(home)[0]), dict, Reading()) or {}
         folder = settings.get("sessionDir")
-        return {"sessionDir": folder} if isinstance(folder, str) and "\0" not in folder else {}
+        return SharedData({"sessionDir": folder} if isinstance(folder, str) and "\0" not in folder else {})
 
-    def discover(self, home: str, shared: Mapping[str, str], scan: Scan) -> Iterator[Source]:
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         stamps = list(scan.tree(os.path.join(home, "sessions"), ".jsonl"))
         for folder in self._chosen_folders(home, shared):
             stamps += scan.folder(folder, ".jsonl")[0].values()
@@ -52,9 +52,9 @@ class Pi(Agent):
         session_id = environ.get("PI_SESSION_ID") or None
         return Caller(self.name, session_id) if session_id or environ.get("PI_CODING_AGENT") else None
 
-    def _chosen_folders(self, home: str, shared: Mapping[str, str]) -> list[str]:
+    def _chosen_folders(self, home: str, shared: SharedData) -> list[str]:
         """Where the person told Pi to put all sessions. A relative folder differs by project, and is passed over."""
-        folders = [shared.get("sessionDir", "")]
+        folders = [shared.details.get("sessionDir", "")]
         moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
         if moved and same_folder(home, self.default_home(os.environ)):
             folders.append(moved)

@@ -6,7 +6,6 @@ import pytest
 from index.agents.base import Caller
 from index.agents.codex import Codex
 from index.transcripts.events import Message, Reading, StartOver, Usage
-from index.transcripts.files import Scan
 from tests.index.agents import readers
 
 codex = Codex()
@@ -247,16 +246,15 @@ def test_either_source_of_names_is_enough(sample, name):
 
 def test_a_damaged_database_is_reported(sample):
     (sample / "state_5.sqlite").write_bytes(b"junk" * 100)
-    readers.discover(codex, sample, scan := Scan())
-    assert "not a database" in scan.problems[str(sample / "state_5.sqlite")]
+    assert "not a database" in codex.read_shared(str(sample)).problems[str(sample / "state_5.sqlite")]
 
 
 def test_a_moved_database_serves_the_default_home_only(sample, home, monkeypatch):
     (sample / "session_index.jsonl").unlink()
     (sample / "state_5.sqlite").rename(home / "state_5.sqlite")
     monkeypatch.setenv("CODEX_SQLITE_HOME", str(home))
-    assert codex.read_shared(str(sample))[PARENT] == "vat-rounding"
-    assert codex.read_shared(str(home / "other")) == {}
+    assert codex.read_shared(str(sample)).details[PARENT] == "vat-rounding"
+    assert codex.read_shared(str(home / "other")).details == {}
 
 
 def test_resuming():

@@ -9,7 +9,6 @@ import pytest
 from index.agents.base import Caller
 from index.agents.opencode import OpenCode
 from index.transcripts.events import Unreadable
-from index.transcripts.files import Scan
 from tests.index.agents import readers
 
 opencode = OpenCode()
@@ -142,9 +141,9 @@ def test_writes_are_noted(with_part, status, wrote):
 
 def test_a_damaged_database_is_reported_and_spares_the_older_files(sample):
     (sample / "opencode.db").write_bytes(b"junk" * 100)
-    (source,) = readers.discover(opencode, sample, scan := Scan())
+    (source,) = readers.discover(opencode, sample)
     assert readers.read(opencode, source).thread.session_id == STORED
-    assert list(scan.problems) == [str(sample / "opencode.db")]
+    assert list(opencode.read_shared(str(sample)).problems) == [str(sample / "opencode.db")]
 
 
 def test_the_database_wins_over_the_older_files(sample, sql):
