@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from index.transcripts.events import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 12
+FORMAT = 13
 FILE_NAME = "session-index.json"
 _MAP_FROM_BYTES = 8_000_000
 

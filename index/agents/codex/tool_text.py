@@ -86,7 +86,7 @@ def call_text(call: Payload) -> tuple[str, tuple[str, ...]]:
         if isinstance(command := arguments.get("command"), list):
             words = command[2:] if command[1:2] in (["-lc"], ["-c"]) else command
             arguments["command"] = " ".join([word for word in words if isinstance(word, str)])
-        arguments = [value for key, value in arguments.items() if key not in ("workdir", "type")]
+        arguments = {key: value for key, value in arguments.items() if key not in ("workdir", "type")}
     text = argument_text(arguments)
     return text, tuple(os.path.join(folder, path) for path in patched_paths(text))
 
@@ -94,10 +94,15 @@ def call_text(call: Payload) -> tuple[str, tuple[str, ...]]:
 def _script_text(script: str) -> str:
     """The `exec` tool takes JavaScript that calls other tools. Its string literals hold the commands and patches."""
     literal = r'"(?:[^"\\\n]++|\\.)*+"' + r"|'(?:[^'\\\n]++|\\.)*+'" + r"|`(?:[^`\\]++|\\.)*+`"
-    found = re.findall(rf"""(?s)(workdir: ?|"workdir": ?)?({literal})(:)?""", script)
-    return (
-        "\n".join([_unescaped(quoted) for folder, quoted, key in found if not folder and not key]) if found else script
-    )
+    found = re.findall(rf"""(?s)(?:[{{,]\s*["']?([\w-]+)["']?: ?|\b(\w+) = )?({literal})(:)?""", script)
+    if not found:
+        return script
+    texts = [
+        argument_text(_unescaped(quoted), key or variable)
+        for key, variable, quoted, is_key in found
+        if key != "workdir" and not is_key
+    ]
+    return "\n".join(texts)
 
 
 def _unescaped(quoted: str) -> str:

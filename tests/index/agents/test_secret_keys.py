@@ -1,0 +1,100 @@
+"""A secret that only its key identifies is masked in tool arguments and JSON outputs."""
+
+import json
+
+import pytest
+
+from tests.index.agents.readers import run_sql, write_lines
+
+SECRET = "walrus42narwhal"
+SHAPES = {
+    "flat": {"password": SECRET},
+    "nested": {"connection": [{"options": {"api_key": SECRET}}]},
+    "list": {"password": [SECRET]},
+    "name and value": {"env": [{"name": "DB_PASSWORD", "value": SECRET}]},
+    "flag": {"args": ["--password", SECRET]},
+    "JSON in a string": {"body": json.dumps({"password": SECRET})},
+}
+
+
+def codex_lines(**item):
+    payloads = [
+        ("session_meta", {"id": "s1"}),
+        ("event_msg", {"type": "user_message", "message": "Log in"}),
+        ("response_item", item),
+    ]
+    return ".codex/sessions/rollout-s1.jsonl", [{"type": kind, "payload": payload} for kind, payload in payloads]
+
+
+def gemini_lines(**call):
+    return ".gemini/tmp/p/chats/session-s1.jsonl", [
+        {"sessionId": "s1", "projectHash": "h"},
+        {"id": "1", "type": "user", "content": "Log in"},
+        {"id": "2", "type": "gemini", "toolCalls": [{"id": "c", "name": "login", **call}]},
+    ]
+
+
+def copilot_lines(kind, **data):
+    return ".copilot/session-state/s1/events.jsonl", [
+        {"type": "session.start", "data": {"sessionId": "s1"}},
+        {"type": "user.message", "data": {"content": "Log in"}},
+        {"type": kind, "data": data},
+    ]
+
+
+def pi_lines(value):
+    call = {"role": "assistant", "content": [{"type": "toolCall", "name": "login", "arguments": value}]}
+    return ".pi/agent/sessions/p/s1.jsonl", [
+        {"type": "session", "id": "s1"},
+        {"type": "message", "id": "1", "parentId": None, "message": {"role": "user", "content": "Log in"}},
+        {"type": "message", "id": "2", "parentId": "1", "message": call},
+    ]
+
+
+TRANSCRIPTS = {
+    "codex call": lambda value: codex_lines(type="function_call", name="login", arguments=json.dumps(value)),
+    "codex output": lambda value: codex_lines(type="function_call_output", output=json.dumps(value)),
+    "codex script": lambda value: codex_lines(type="custom_tool_call", name="exec", input=f"f({json.dumps(value)})"),
+    "gemini call": lambda value: gemini_lines(args=value),
+    "gemini output": lambda value: gemini_lines(result=[{"functionResponse": {"response": value}}]),
+    "copilot call": lambda value: copilot_lines("tool.execution_start", toolName="login", arguments=value),
+    "copilot output": lambda value: copilot_lines("tool.execution_complete", result={"content": value}),
+    "pi call": pi_lines,
+}
+
+
+@pytest.fixture
+def check_masked(cli, find):
+    def check():
+        [session_id] = find("aardvark")
+        assert SECRET not in cli("search", "--show-prompt", "aardvark").out
+        assert SECRET not in cli("show", session_id, "--tools", "--redact").out
+        assert SECRET in cli("show", session_id, "--tools").out
+        assert find(SECRET) == find("username") == []
+
+    return check
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_claude(chat, check_masked, shape):
+    chat("Log in").tool("login", {"username": "aardvark"} | SHAPES[shape])
+    check_masked()
+
+
+@pytest.mark.parametrize("place", TRANSCRIPTS)
+def test_other_transcripts(home, check_masked, place):
+    path, lines = TRANSCRIPTS[place]({"username": "aardvark"} | SHAPES["nested"])
+    write_lines(home / path, lines)
+    check_masked()
+
+
+def test_opencode(sample_home, check_masked):
+    part = {"type": "tool", "tool": "login", "state": {"input": {"username": "aardvark", "password": SECRET}}}
+    statement = "UPDATE part SET data = ? WHERE instr(data, 'Annotate')"
+    run_sql(sample_home("opencode") / "opencode.db", statement, json.dumps(part))
+    check_masked()
+
+
+def test_a_key_of_an_ordinary_value_is_no_search_term(chat, find):
+    transcript = chat("Close it").tool("press", {"key": "Escape", "author": "aardvark"})
+    assert (find("escape"), find("key"), find("author")) == ([transcript.id], [], [])
