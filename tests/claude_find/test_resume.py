@@ -230,12 +230,23 @@ def test_an_agent_that_cannot_start_is_an_error(session, shop, home):
     assert run.err.startswith("Cannot start")
 
 
-@pytest.mark.parametrize("variable", ["CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"])
+@pytest.mark.parametrize("variable", ["CLAUDE_PID", "CODEX_THREAD_ID", "GEMINI_CLI", "OPENCODE"])
 def test_inside_an_agent_the_command_is_printed(agents, session, shop, monkeypatch, variable):
     transcript = session(shop).turn("hello")
+    monkeypatch.setenv("CLAUDECODE", "1")
     monkeypatch.setenv(variable, "1")
     assert run_process("resume", transcript.id)[:2] == (0, f"cd {shop} && claude --resume {transcript.id}\n")
     assert agents.starts == []
+
+
+@pytest.mark.parametrize("variable", ["CLAUDECODE", "GEMINI_CLI_IDE_SERVER_PORT", "OPENCODE_CALLER"])
+def test_an_editors_terminal_is_not_inside_an_agent(find, agents, session, shop, monkeypatch, variable):
+    transcript = session(shop).turn("hello")
+    monkeypatch.chdir(shop)
+    monkeypatch.setenv(variable, "1")
+    assert find("hello") == [transcript.id]
+    assert run_process("resume", transcript.id).code == 0
+    assert agents.start["argv"] == ["claude", "--resume", transcript.id]
 
 
 def test_an_id_is_never_read_as_a_flag(cli, agents, session, shop):

@@ -269,6 +269,7 @@ def test_inside_an_agent_secrets_are_masked(cli, session, monkeypatch):
     transcript = session().turn(f"the pelican deploys with {TOKEN}")
     assert TOKEN in cli("show", transcript.id).out
     monkeypatch.setenv("CLAUDECODE", "1")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "another")
     for words in (["show", transcript.id], ["pelican"], ["--json", "pelican", "--redact"], ["timeline"]):
         run = cli(*words)
         assert "pelican" in run.out

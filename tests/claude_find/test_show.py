@@ -178,6 +178,7 @@ def test_secrets_are_masked_before_cutting_and_by_default_inside_an_agent(cli, s
     assert SECRET in cli("show", transcript.id).out
     assert "sk-ant" not in cli("show", transcript.id, "--redact", "--max-chars", 40).out
     monkeypatch.setenv("CLAUDECODE", "1")
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "another")
     assert SECRET not in cli("show", transcript.id).out
     assert SECRET in cli("show", transcript.id, "--no-redact").out
 

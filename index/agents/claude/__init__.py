@@ -11,6 +11,8 @@ from index.transcripts.files import Scan, stamp_of
 from index.transcripts.json_lines import read_lines
 
 _DEFAULT_RETENTION_DAYS = 30
+# Set for the processes that the client starts. Older versions set only the last.
+_CHILD_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
 
 
 class Claude(Agent):
@@ -62,6 +64,9 @@ class Claude(Agent):
         # An MCP server's variable is stale after /clear; the file of the process that started it is not.
         process = environ.get("CLAUDE_PID") or os.getppid()
         parent = read_side_file(os.path.join(self.default_home(environ), "sessions", f"{process}.json"))
+        # The IDE extensions set CLAUDECODE in the person's own terminal too.
+        if not parent.sessionId and not any(map(environ.get, _CHILD_VARIABLES)):
+            return None
         told = environ.get("CLAUDE_CODE_SESSION_ID")
         return Caller(self.name, told if told and "CLAUDE_PID" in environ else parent.sessionId or told)
 

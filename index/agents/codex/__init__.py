@@ -1,6 +1,7 @@
 """Codex CLI: one rollout file for each thread, and one more for each time the thread was rewound."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
@@ -80,9 +81,34 @@ class Codex(Agent):
         session_id = environ.get("CODEX_SESSION_ID") or environ.get("CODEX_THREAD_ID")
         return Caller(self.name, session_id) if session_id or environ.get("CODEX_SANDBOX") else None
 
+    def live_sessions(self, home: str) -> set[str]:
+        # A crash leaves the file behind, so only a held lock counts.
+        locks, _ = Scan().folder(os.path.join(home, "thread-writer-locks"), ".lock")
+        return {name.removesuffix(".lock") for name, stamp in locks.items() if _is_locked(stamp.path)}
+
     def _databases(self, home: str) -> list[str]:
         """The newest version of the threads database, if there is one."""
         moved = os.environ.get("CODEX_SQLITE_HOME")
         folder = os.path.abspath(moved) if moved and same_folder(home, self.default_home(os.environ)) else home
         names = sorted(names_in(folder, "state_", ".sqlite"), key=len)
         return [os.path.join(folder, name) for name in names[-1:]]
+
+
+def _is_locked(path: str) -> bool:
+    """Whether another process holds the file's lock. Closing the file releases the one taken to find out."""
+    try:
+        with open(path, "rb") as file:
+            try:
+                if sys.platform == "win32":
+                    import msvcrt
+
+                    msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+                else:
+                    import fcntl
+
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                return True
+    except OSError:
+        pass
+    return False

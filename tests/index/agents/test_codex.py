@@ -1,3 +1,4 @@
+import fcntl
 import json
 import tracemalloc
 
@@ -260,6 +261,17 @@ def test_a_moved_database_serves_the_default_home_only(sample, home, monkeypatch
 def test_resuming():
     assert codex.resume_arguments(ID, "", fork=False) == ["resume", ID]
     assert codex.resume_arguments("--yolo", "", fork=True) == ["fork", "--", "--yolo"]
+
+
+def test_a_session_is_live_while_its_lock_is_held(sample, search):
+    def live():
+        return [result["session_id"] for result in search()["results"] if result["live"]]
+
+    (sample / "thread-writer-locks").mkdir()
+    with (sample / "thread-writer-locks" / f"{PARENT}.lock").open("w") as lock:
+        assert live() == []
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        assert live() == [PARENT]
 
 
 def test_the_caller_is_the_session_not_its_subagent():
