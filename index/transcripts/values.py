@@ -52,9 +52,11 @@ def _named_values(container: Any, key: str) -> Iterator[tuple[str, Any]]:
             else:
                 yield name, value
     elif isinstance(container, list):
-        for previous, value in pairwise([None, *container]):
-            follows_flag = isinstance(previous, str) and previous.startswith("--")
-            yield (previous if follows_flag else key), value
+        for previous, value in pairwise(["", *container]):
+            if isinstance(previous, str) and previous.startswith("--"):
+                yield previous, value
+            else:
+                yield key, value
 
 
 @lru_cache(maxsize=1024)
