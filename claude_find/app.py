@@ -17,11 +17,11 @@ from claude_find.term.formats import counted
 from claude_find.term.progress import ProgressBar
 from claude_find.term.terminal import tell
 from index.agents import AGENTS
+from index.projects import Exclusions, project_root
 from index.query.filters import Filters
 from index.refresh.cache import Cache
 from index.refresh.homes import Home
 from index.sessions.catalog import Catalog, current_directory
-from index.sessions.projects import project_root
 
 if TYPE_CHECKING:
     from index.ranking.search import Searcher
@@ -39,7 +39,7 @@ class History:
         self.cache_folder, self.data_folder = folders.cache_folder(), folders.data_folder()
         self.homes = self._enter_demo(args.command) if self.is_demo else choose_homes(args, self.config)
         self.archive = Archive(self.data_folder)
-        self.cache = Cache(self.cache_folder, [], self.config.exclude_projects)
+        self.cache = Cache(self.cache_folder, [], Exclusions(self.config.exclude_projects, self.data_folder))
         self.notes: list[str] = []
         """What the person should know about the last refresh."""
         self._catalog: Catalog | None = None
@@ -62,7 +62,7 @@ class History:
         """For a process that outlives an edit: it must not go on indexing a project that has just been excluded."""
         if not self.is_demo and (config := load_config(folders.config_file())) != self.config:
             self.config, self.homes = config, choose_homes(self._args, config)
-            self.cache.excluded, self._catalog = config.exclude_projects, None
+            self.cache.exclusions, self._catalog = Exclusions(config.exclude_projects, self.data_folder), None
 
     def repair(self) -> None:
         """After `CacheDamaged`."""
@@ -142,7 +142,7 @@ class History:
     def _take_in_refresh(self) -> Catalog:
         catalog = self._catalog
         if not catalog or catalog.stored is not self.cache.stored:
-            catalog = self._catalog = Catalog(self.cache.stored, self.cache.homes, self.config.exclude_projects)
+            catalog = self._catalog = Catalog(self.cache.stored, self.cache.homes, self.cache.exclusions)
         self.notes = [*self.cache.notes, *self._missing_home_notes(), *self._unreadable_notes(catalog)]
         if self.cache.was_rebuilt:
             self.meaning.drop_unused(catalog, self.cache)

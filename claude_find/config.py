@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import posixpath
 import re
 from typing import Annotated, Literal, TypeAlias
 
@@ -96,10 +97,9 @@ def _normalised(config: Config, path: str) -> Config:
                 f"agent_args.{name} holds {found.pop()}, which is never a default. Pass --skip-permissions instead."
             )
             raise UserError("bad_config", f"{path}: {detail}")
+    projects = [posixpath.normpath(project.strip()) for project in config.exclude_projects if project.strip()]
     config.exclude_projects = [
-        located(project) if project.startswith(("~", "/")) else project
-        for project in config.exclude_projects
-        if project
+        located(project) if project == "." or project.startswith(("~", "/", "..")) else project for project in projects
     ]
     config.model_folder = located(config.model_folder) if config.model_folder else None
     return config

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from claude_find import __version__, folders
 from claude_find.app import History
@@ -11,7 +12,7 @@ from claude_find.doctor import report
 from claude_find.doctor.expiry import SOON_DAYS, Expiry
 from claude_find.doctor.report import Finding, Report
 from claude_find.doctor.skipped import count_skipped
-from claude_find.doctor.whereabouts import how_to_read
+from claude_find.doctor.whereabouts import excluded_threads, how_to_read
 from claude_find.keep.copying import keep_automatically
 from claude_find.keep.status import all_mirrors, bytes_in, status_of
 from claude_find.picker import fzf
@@ -46,7 +47,7 @@ def check_up(history: History) -> Report:
     if at_risk:
         detail = f"The agents may delete {counted(len(at_risk), 'session')} within {SOON_DAYS} days."
         facts.findings.append(Finding("expiring", detail, expiry.how_to_stop(at_risk)))
-    facts.findings += [*_home_findings(history), *_tool_findings(facts, history)]
+    facts.findings += [*_home_findings(history), *_exclusion_findings(history), *_tool_findings(facts, history)]
     return facts
 
 
@@ -102,6 +103,19 @@ def _home_findings(history: History) -> Iterator[Finding]:
     elif history.archive.is_automatic:
         # The refresh has just kept what it could, so whatever is still to be said is a lasting fault.
         yield from (Finding("keep_failed", note) for note in keep_automatically(history.catalog, history.archive))
+
+
+def _exclusion_findings(history: History) -> Iterator[Finding]:
+    exclusions = history.cache.exclusions
+    unused = set(exclusions.patterns)
+    for thread in chain(history.catalog.threads, excluded_threads(history)):
+        if not unused:
+            return
+        unused -= set(exclusions.matching(thread.directory))
+        unused -= set(exclusions.matching_hash(thread.entry.thread.directory_sha256))
+    for pattern in sorted(unused):
+        detail = f"'{pattern}' in exclude_projects matches no session."
+        yield Finding("unused_exclusion", detail, f"Check its spelling in {folders.config_file()}.")
 
 
 def _tool_findings(facts: Report, history: History) -> Iterator[Finding]:

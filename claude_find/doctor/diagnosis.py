@@ -13,7 +13,6 @@ from claude_find.keep.packing import checked_seal
 from claude_find.records import Records
 from claude_find.term import shell
 from index.agents import AGENTS
-from index.refresh.homes import is_excluded
 from index.sessions.catalog import Session
 from index.store.session_index import Entry
 from index.transcripts.events import READ_ERRORS
@@ -39,7 +38,7 @@ class Examiner:
         """Of anything in the index, whether or not it became a session."""
         if thread.place >= 0:
             return self.of_session(thread)
-        if is_excluded(thread.directory, self._history.config.exclude_projects):
+        if self._history.cache.exclusions.matches(thread.directory):
             return self.of_excluded(thread)
         parent_id = thread.entry.thread.subagent_of
         shown = self._owner(thread) if parent_id else self._session_with(thread.agent, thread.id)
@@ -64,7 +63,7 @@ class Examiner:
 
     def of_loose(self, thread: Session) -> Diagnosis:
         """Of a transcript that was named by its path and is not in the index."""
-        if is_excluded(thread.directory, self._history.config.exclude_projects):
+        if self._history.cache.exclusions.matches(thread.directory):
             return self.of_excluded(thread)
         if thread.home not in self._history.homes and thread.path.startswith(thread.home.path + os.sep):
             return self.of_elsewhere(thread)

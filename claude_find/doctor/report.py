@@ -30,6 +30,7 @@ Code: TypeAlias = Literal[
     "index_stale",
     "no_login",
     "no_fzf",
+    "unused_exclusion",
     "later_format",
     "keep_failed",
 ]

@@ -4,7 +4,6 @@ from collections import Counter
 
 from claude_find.app import History
 from claude_find.doctor.report import Skipped, SkippedFile, SkippedLines
-from index.refresh.homes import is_excluded
 from index.sessions.catalog import Session
 
 
@@ -34,7 +33,7 @@ def _count_unused(history: History) -> Counter[str]:
     def kind_of(thread: Session) -> str:
         if not thread.id or not thread.entry.is_conversation:
             return "unreadable" if thread.entry.error else "stub"
-        if is_excluded(thread.directory, history.config.exclude_projects):
+        if history.cache.exclusions.matches(thread.directory):
             return "excluded"
         return "duplicate" if (thread.agent, thread.id) in known else "orphan"
 

@@ -24,9 +24,9 @@ from claude_find.records import Records
 from claude_find.resume.command import ResumeOptions
 from claude_find.search.background import IdleWork
 from claude_find.term.terminal import Paint, tell
+from index.projects import project_name
 from index.ranking.request import Request
 from index.sessions.catalog import Session
-from index.sessions.projects import project_name
 from index.store.session_index import CacheDamaged
 from index.text.plain import one_line
 

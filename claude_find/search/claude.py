@@ -8,7 +8,7 @@ from claude_find.hints import should_show
 from claude_find.search.pipeline import Placed, in_local_order
 from claude_find.term.formats import local_time, short_path
 from claude_find.views.rows import headline
-from index.sessions.projects import project_label
+from index.projects import project_label
 from index.text.plain import head_and_tail, one_line
 from index.text.secrets import mask
 from rerank import MAX_CANDIDATES, Candidate, Excerpt, Outcome, Prompt, build_prompt

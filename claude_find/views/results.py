@@ -8,7 +8,7 @@ from claude_find.search.pipeline import Placed
 from claude_find.term.formats import ago, short_path
 from claude_find.term.terminal import Paint
 from claude_find.views.rows import headline
-from index.sessions.projects import project_label
+from index.projects import project_label
 from index.text.plain import one_line
 
 if TYPE_CHECKING:

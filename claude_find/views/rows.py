@@ -3,8 +3,8 @@
 from claude_find.records import Records
 from claude_find.term.formats import age, cells, fit
 from claude_find.term.terminal import Paint
+from index.projects import project_label
 from index.sessions.catalog import Session
-from index.sessions.projects import project_label
 from index.text.plain import one_line
 
 _AGENT_COLUMNS = 8

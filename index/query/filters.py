@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from index.agents import AGENTS, ALIASES
+from index.projects import is_in_project
 from index.sessions.catalog import Session
-from index.sessions.projects import is_in_project
 
 MAX_QUERY_CHARS = 10_000
 INLINE_NAMES = ("agent", "project", "since", "until", "branch", "file")
@@ -65,7 +65,12 @@ class Filters(Struct, frozen=True):
             (since is not None, lambda session: since is None or session.last_active >= since),
             (until is not None, lambda session: until is None or session.last_active < until),
             (self.branches, lambda session: not set(self.branches).isdisjoint(session.branches)),
-            (self.projects, lambda session: any(is_in_project(session.directory, p) for p in self.projects)),
+            (
+                self.projects,
+                lambda session: any(
+                    is_in_project(session.directory, p, session.directory_aliases) for p in self.projects
+                ),
+            ),
             (self.files, lambda session: bool(self.files_among(session.wrote()))),
         ]
         for wanted, test in tests:

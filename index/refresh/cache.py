@@ -7,6 +7,7 @@ import msgspec
 
 from index.fs import TEMPORARY_SUFFIX, make_private_folder, replace_file
 from index.hashes import stable_hash
+from index.projects import Exclusions
 from index.refresh.homes import Home, Listing
 from index.store import session_index
 from index.store.session_index import CacheDamaged, SessionIndex
@@ -31,10 +32,10 @@ _NEARLY_FULL_BYTES = 1_000_000
 
 
 class Cache:
-    def __init__(self, folder: str, homes: list[Home], excluded: list[str]) -> None:
+    def __init__(self, folder: str, homes: list[Home], exclusions: Exclusions) -> None:
         self.folder = folder
         self.homes = homes
-        self.excluded = excluded
+        self.exclusions = exclusions
         self.stored = SessionIndex()
         self.listings: list[Listing] = []
         self.notes: list[str] = []
@@ -95,7 +96,10 @@ class Cache:
         return unchanged and (self._in_memory is not None or self._can_be_continued())
 
     def _can_be_continued(self) -> bool:
-        return self.stored.exclusions == stable_hash(self.excluded) and text_is_sound(self.folder, self.stored)
+        return self.stored.exclusions == self._exclusions_hash() and text_is_sound(self.folder, self.stored)
+
+    def _exclusions_hash(self) -> int:
+        return stable_hash(self.exclusions.patterns)
 
     def _covers_homes(self) -> bool:
         return bool(self.stored.text_folder) and all(at.home.key in self.stored.homes for at in self.listings)
@@ -143,13 +147,13 @@ class Cache:
 
         old = self.stored
         if afresh:
-            old = SessionIndex(text_folder=f"text-{os.urandom(6).hex()}", exclusions=stable_hash(self.excluded))
+            old = SessionIndex(text_folder=f"text-{os.urandom(6).hex()}", exclusions=self._exclusions_hash())
             make_private_folder(os.path.join(self.folder, old.text_folder))
         folder = os.path.join(self.folder, old.text_folder)
         with translating_errors(OSError):
             text_index = create_index(folder) if afresh else open_index(folder)
         writers.append(TextWriter(text_index))
-        new = Update(old, text_index, writers[-1], self.excluded).apply(self.listings, progress)
+        new = Update(old, text_index, writers[-1], self.exclusions).apply(self.listings, progress)
         path = os.path.join(self.folder, session_index.FILE_NAME)
         replace_file(path, msgspec.json.encode(new))
         self._adopt(new)
@@ -184,7 +188,7 @@ class Cache:
         text_index = create_index(None)
         writer = TextWriter(text_index)
         self._adopt(
-            Update(SessionIndex(), text_index, writer, self.excluded).apply(self.listings, progress), text_index
+            Update(SessionIndex(), text_index, writer, self.exclusions).apply(self.listings, progress), text_index
         )
         writer.close()
 

@@ -1,7 +1,6 @@
 """The homes to search, and a quick look at what each holds now."""
 
 import os
-from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -74,19 +73,3 @@ class Listing:
             return os.path.getsize(self.home.original_of(copy.path)) < copy.files[0].size
         except OSError:
             return True
-
-
-def is_excluded(directory: str | None, patterns: Sequence[str]) -> bool:
-    """A pattern is a path, which takes in its subfolders, or a folder's name. Either may hold wildcards."""
-    if not directory or not patterns:
-        return False
-    from fnmatch import fnmatchcase
-
-    path = directory.replace("\\", "/").rstrip("/") + "/"
-    for pattern in (pattern.replace("\\", "/").rstrip("/") for pattern in patterns):
-        if "/" not in pattern:
-            if any(part == pattern or fnmatchcase(part, pattern) for part in path.split("/")):
-                return True
-        elif path.startswith(f"{pattern}/") or fnmatchcase(path, f"{pattern}/*"):
-            return True
-    return False

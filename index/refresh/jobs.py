@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Struct
 
 from index.agents import AGENTS
-from index.hashes import path_sha256, stable_hash
+from index.hashes import stable_hash
+from index.projects import Exclusions
 from index.refresh.digest import Digest
-from index.refresh.homes import is_excluded
 from index.store.documents import Document, unpack
 from index.store.session_index import CacheDamaged, Entry
 from index.transcripts.events import READ_ERRORS, Reading, Source, StartOver, Thread
@@ -28,7 +28,7 @@ class Job(Struct):
     agent: str
     source: Source
     number: int
-    excluded: list[str]
+    excluded: Exclusions
     checkpoint: bytes = b""
     size: int = 0
     """How many bytes there are to read."""
@@ -68,7 +68,7 @@ def run(job: Job) -> Iterator[Step]:
         except (StartOver, CacheDamaged):
             yield Step(job.number, drop_thread=True)
     # The directory is only certain at the end of a file, and no text of an excluded project may be written before.
-    thread = _thread_of(job) if job.excluded else Thread()
+    thread = _thread_of(job) if job.excluded.patterns else Thread()
     if _is_excluded(thread, job.excluded):
         yield Step(job.number, done=True)
     elif thread.subagent_of and thread.subagent_of not in job.parents:
@@ -120,9 +120,9 @@ def _thread_of(job: Job) -> Thread:
     return reading.thread
 
 
-def _is_excluded(thread: Thread, patterns: list[str]) -> bool:
-    hashes = [path_sha256(pattern) for pattern in patterns]
-    return is_excluded(thread.directory, patterns) or thread.directory_sha256 in hashes
+def _is_excluded(thread: Thread, exclusions: Exclusions) -> bool:
+    exclusions.record_aliases(thread.directory)
+    return bool(exclusions.matching(thread.directory) or exclusions.matching_hash(thread.directory_sha256))
 
 
 def _content_hash(path: str, size: int) -> int | None:

@@ -7,6 +7,7 @@ import msgspec
 import tantivy
 
 from index.hashes import stable_hash
+from index.projects import Exclusions
 from index.refresh.homes import Listing
 from index.refresh.jobs import Job, Step, has_only_grown, run
 from index.store.fulltext import FullText
@@ -23,7 +24,7 @@ _DATABASE_ROW_BYTES = 200_000
 
 
 class Update:
-    def __init__(self, old: SessionIndex, text_index: tantivy.Index, writer: TextWriter, excluded: list[str]) -> None:
+    def __init__(self, old: SessionIndex, text_index: tantivy.Index, writer: TextWriter, excluded: Exclusions) -> None:
         self._new = msgspec.structs.replace(old, homes=dict(old.homes))
         self._text_index = text_index
         self._writer = writer

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from index.hashes import path_sha256
-from index.refresh.homes import Home, is_excluded
+from index.projects import Exclusions
+from index.refresh.homes import Home
 from index.sessions.titles import choose_title, title_patterns
 from index.store.session_index import Entry, SessionIndex
 
@@ -18,6 +19,8 @@ class Session:
         self.agent = home.agent
         self.id = entry.thread.session_id
         self.directory = entry.thread.directory
+        self.directory_aliases: tuple[str, ...] = ()
+        """Where the directory led when it was a symlink or a worktree."""
         self.last_active = entry.last_active or entry.thread.created or self.modified
         self.started = entry.started or entry.thread.created or self.last_active
         self.chosen_title = entry.thread.generated_title or entry.thread.name or ""
@@ -67,7 +70,7 @@ class Session:
 class Catalog:
     """The sessions of the chosen homes, newest first."""
 
-    def __init__(self, stored: SessionIndex, homes: Iterable[Home], excluded: Sequence[str] = ()) -> None:
+    def __init__(self, stored: SessionIndex, homes: Iterable[Home], exclusions: Exclusions) -> None:
         self.stored = stored
         self.threads = [
             Session(home, entry)
@@ -77,14 +80,13 @@ class Catalog:
         ]
         """Everything that was read, stubs, subagents and duplicates included."""
         _find_hashed_directories(self.threads)
+        aliases = exclusions.recorded_aliases()
+        excluded = set(filter(exclusions.matches, {thread.directory for thread in self.threads}))
         chosen: dict[tuple[str, str], Session] = {}
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
-            if (
-                thread.id
-                and thread.entry.is_conversation
-                and not (excluded and is_excluded(thread.directory, excluded))
-            ):
+            thread.directory_aliases = aliases.get(thread.directory or "", ())
+            if thread.id and thread.entry.is_conversation and thread.directory not in excluded:
                 parent = thread.entry.thread.subagent_of
                 key = thread.agent, f"{parent}/{thread.id}" if parent else thread.id
                 if (first := chosen.setdefault(key, thread)) is not thread:

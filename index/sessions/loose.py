@@ -5,6 +5,7 @@ import os
 import msgspec
 
 from index.agents import AGENTS
+from index.projects import Exclusions
 from index.refresh.homes import Home
 from index.sessions.catalog import Catalog, Session
 from index.store.session_index import Entry, HomeIndex, SessionIndex
@@ -36,9 +37,9 @@ def _read_alone(path: str) -> list[Session]:
         if found:
             home = Home(agent.name, found[0])
             # Number 0 is no thread's, so nothing in the full text is taken for this one's.
-            entries = [step.entry for step in run(Job(agent.name, found[1], 0, [])) if step.entry]
+            entries = [step.entry for step in run(Job(agent.name, found[1], 0, Exclusions())) if step.entry]
             indexed = HomeIndex(entries=[msgspec.json.decode(entry, type=Entry) for entry in entries])
-            sessions = Catalog(SessionIndex(homes={home.key: indexed}), [home]).sessions
+            sessions = Catalog(SessionIndex(homes={home.key: indexed}), [home], Exclusions()).sessions
             for session in sessions:
                 session.place = -1
             return sessions

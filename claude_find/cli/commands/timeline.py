@@ -12,8 +12,8 @@ from claude_find.records import Records
 from claude_find.term.formats import counted, local_time, short_path
 from claude_find.term.terminal import Paint, print_json, tell
 from claude_find.views.rows import session_row
+from index.projects import project_root
 from index.sessions.catalog import Session
-from index.sessions.projects import project_root
 from index.text.plain import one_line
 
 _SHORTEST_ID = 8

@@ -8,8 +8,8 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
+from index.projects import project_name
 from index.sessions.catalog import Catalog, Session
-from index.sessions.projects import project_name
 from index.sessions.related.files import Files
 from index.sessions.related.topics import Topics
 from index.text.plain import one_line

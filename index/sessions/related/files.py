@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from index.projects import project_root
 from index.sessions.catalog import Session
-from index.sessions.projects import project_root
 
 _FILES_NAMED = 3
 _ROUTINE_FILE = re.compile(

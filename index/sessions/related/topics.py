@@ -5,8 +5,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from index.projects import project_name
 from index.sessions.catalog import Session
-from index.sessions.projects import project_name
 from index.text.terms import prepare, stem_text, stems_of, words_of
 
 _TEMPLATE_FROM = 4

@@ -1,0 +1,218 @@
+"""Which project a directory belongs to, and the one matcher for `exclude_projects`, `--project` and `--here`.
+
+A repository's worktrees and subfolders are all one project.
+"""
+
+import contextlib
+import os
+import sys
+import unicodedata
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property, lru_cache
+
+import msgspec
+from msgspec import Struct
+
+from index.fs import make_private_folder, open_private
+from index.hashes import path_sha256
+from index.transcripts.events import Stamp
+from index.transcripts.files import read_small_text, stamp_of
+
+_WORKTREE_FOLDERS = ("/.claude/worktrees/", "/.worktrees/")
+# Tools that keep every repository's worktrees in one place, as <marker><repository>/<worktree>.
+_SHARED_WORKTREE_FOLDERS = ("/conductor/workspaces/", "/.cursor/worktrees/")
+_CODEX_WORKTREES = "/.codex/worktrees/"  # <marker><random>/<repository>
+_ALIASES_FILE = "claude-find-aliases.jsonl"
+
+
+@lru_cache(maxsize=4096)
+def project_root(directory: str) -> str:
+    """The main checkout, as far as the path and any `.git` on disk tell; otherwise the directory itself."""
+    path = _forward(directory)
+    for marker in _WORKTREE_FOLDERS:
+        if marker in path:
+            return path.partition(marker)[0]
+    for marker in _SHARED_WORKTREE_FOLDERS:
+        before, found, after = path.partition(marker)
+        if found:
+            return before + marker + after.partition("/")[0]
+    if _CODEX_WORKTREES in path and not os.path.isdir(path):
+        before, marker, after = path.partition(_CODEX_WORKTREES)
+        return before + marker + "".join(after.split("/")[1:2])
+    return _repository_on_disk(path) or path
+
+
+def project_name(directory: str | None) -> str:
+    if not directory:
+        return ""
+    return project_root(directory).rpartition("/")[2] or directory
+
+
+def project_label(directory: str | None) -> str:
+    """The project's name, followed by the worktree or subfolder if there is one."""
+    name, last = project_name(directory), _forward(directory or "").rpartition("/")[2]
+    return name if last in (name, "") else f"{name}/{last}"
+
+
+class ProjectPattern:
+    """A path, which includes its subfolders, or folder names anywhere in a path, as `shop` or `work/shop`.
+
+    Either may hold wildcards. Names match in any letter case, and paths do where the file system ignores case.
+    """
+
+    def __init__(self, text: str) -> None:
+        import glob
+
+        path = _forward(text)
+        self._name = None
+        self.paths: set[str] = set()
+        """The folders that it names, with and without symlinks resolved."""
+        if "\0" in path or (_has_drive(path) and os.name != "nt"):  # Not a path on this system.
+            self.paths = {text}
+        elif _has_drive(path) or text.startswith("~") or path.partition("/")[0] in ("", ".", ".."):
+            path = os.path.abspath(os.path.expanduser(path + "/"))
+            self.paths = {path, *map(os.path.realpath, [path, *glob.glob(path)])}
+        else:
+            self._name = _normalised(path).casefold()
+            # Agents record resolved paths, in which the name of a symlink no longer appears.
+            if os.path.isdir(in_home := os.path.expanduser(f"~/{path}")):
+                self.paths = {os.path.realpath(in_home)}
+
+    def matches(self, directory: str, aliases: Sequence[str]) -> bool:
+        if any(self._matches_path(path) for path in (directory, *aliases)):
+            return True
+        # Of a tool's worktree that was never seen on disk, only the repository's name is known.
+        in_tool_folder = any(marker in _forward(directory) for marker in (*_SHARED_WORKTREE_FOLDERS, _CODEX_WORKTREES))
+        if aliases or not in_tool_folder:
+            return False
+        names = {_normalised(path).casefold().rpartition("/")[2] for path in (*self.paths, self._name or "")}
+        return _normalised(project_name(directory)).casefold() in names
+
+    def _matches_path(self, path: str) -> bool:
+        path = _normalised(path) + "/"
+        if any(path.startswith(f"{root}/") or fnmatchcase(path, f"{root}/*") for root in map(_normalised, self.paths)):
+            return True
+        if self._name is None:
+            return False
+        path = "/" + path.casefold()
+        if f"/{self._name}/" in path:
+            return True
+        if "/" in self._name:
+            return fnmatchcase(path, f"*/{self._name}/*")
+        return any(fnmatchcase(part, self._name) for part in path.split("/"))
+
+
+@lru_cache(maxsize=4096)
+def is_in_project(directory: str | None, project: str, recorded_aliases: tuple[str, ...] = ()) -> bool:
+    if not directory:
+        return False
+    return ProjectPattern(project).matches(directory, [*_aliases_on_disk(directory), *recorded_aliases])
+
+
+class Exclusions(Struct, dict=True):
+    """`exclude_projects`, with a record of where symlinks and worktrees led while they existed.
+
+    The record cannot be rebuilt from the transcripts, so it is in the data folder and not in the cache.
+    """
+
+    patterns: list[str] = []
+    data_folder: str | None = None
+
+    def matches(self, directory: str | None) -> bool:
+        return bool(self.matching(directory))
+
+    def matching(self, directory: str | None) -> list[str]:
+        """The patterns that exclude this directory."""
+        if not directory or not self.patterns:
+            return []
+        aliases = [*_aliases_on_disk(directory), *self.recorded_aliases().get(directory, ())]
+        return [text for text, pattern in self._compiled.items() if pattern.matches(directory, aliases)]
+
+    def matching_hash(self, sha256: str | None) -> list[str]:
+        """Likewise, for a transcript that records only a hash of its directory."""
+        if not sha256:
+            return []
+        return [text for text, pattern in self._compiled.items() if sha256 in map(path_sha256, pattern.paths)]
+
+    def recorded_aliases(self) -> dict[str, tuple[str, ...]]:
+        stamp = stamp_of(os.path.join(self.data_folder, _ALIASES_FILE)) if self.data_folder else None
+        return _read_aliases(stamp) if stamp else {}
+
+    def record_aliases(self, directory: str | None) -> None:
+        """Also with nothing excluded: an exclusion can be added after the worktree has gone."""
+        if not directory or not self.data_folder:
+            return
+        for alias in _aliases_on_disk(directory):
+            if alias not in self.recorded_aliases().get(directory, ()):
+                with contextlib.suppress(OSError, UnicodeError):  # A search must work with a read-only data folder.
+                    make_private_folder(self.data_folder)
+                    # One append for each line, since worker processes write at the same time.
+                    with open(os.path.join(self.data_folder, _ALIASES_FILE), "ab", opener=open_private) as file:
+                        file.write(b"\n" + msgspec.json.encode([directory, alias]))
+
+    @cached_property
+    def _compiled(self) -> dict[str, ProjectPattern]:
+        return {text: ProjectPattern(text) for text in self.patterns}
+
+
+@lru_cache(maxsize=1)
+def _read_aliases(stamp: Stamp) -> dict[str, tuple[str, ...]]:
+    aliases: dict[str, tuple[str, ...]] = {}
+    for line in read_small_text(stamp.path).split("\n"):
+        with contextlib.suppress(msgspec.DecodeError):
+            directory, alias = msgspec.json.decode(line, type=tuple[str, str])
+            aliases[directory] = (*aliases.get(directory, ()), alias)
+    return aliases
+
+
+def _aliases_on_disk(directory: str) -> list[str]:
+    """The directory's other paths: with symlinks resolved, and in the main checkout if it is in a git worktree."""
+    if not os.path.isabs(directory) or "\0" in directory:
+        return []
+    real = folder = _forward(os.path.realpath(directory))
+    aliases = [real]
+    while "/" in folder:
+        if main := _main_checkout(folder):
+            aliases += [path + real[len(folder) :] for path in (main, _forward(os.path.realpath(main)))]
+        folder = folder.rpartition("/")[0]
+    return [alias for alias in dict.fromkeys(aliases) if alias != _forward(directory)]
+
+
+def _main_checkout(folder: str) -> str | None:
+    """None unless the folder is the top of a linked worktree, whose `.git` file names `<git dir>/worktrees/<id>`."""
+    link = read_small_text(f"{folder}/.git", 4096).removeprefix("gitdir:").strip()
+    if not link or "\0" in link:
+        return None
+    git_dir, is_worktree, _ = _forward(os.path.normpath(os.path.join(folder, link))).rpartition("/worktrees/")
+    if not is_worktree:
+        return None
+    # A submodule's git dir is <checkout>/.git/modules/<path>, and a bare repository's <name>.git or <name>/.bare.
+    return git_dir.replace("/.git/modules/", "/").removesuffix(".git").removesuffix("/.bare").rstrip("/")
+
+
+def _repository_on_disk(path: str) -> str | None:
+    if not os.path.isabs(path) or not os.path.isdir(path):
+        return None
+    # A repository of dotfiles in the home folder does not make everything under it one project.
+    stop = _forward(os.path.expanduser("~"))
+    while "/" in path and path != stop:
+        if os.path.exists(f"{path}/.git"):
+            return _main_checkout(path) or path
+        path = path.rpartition("/")[0]
+    return None
+
+
+def _normalised(path: str) -> str:
+    """Equal for two spellings of one path."""
+    path = unicodedata.normalize("NFC", _forward(path))
+    ignores_case = sys.platform in ("darwin", "win32") or _has_drive(path) or path.startswith("//")
+    return path.casefold() if ignores_case else path
+
+
+def _has_drive(path: str) -> bool:
+    return path[1:2] == ":"
+
+
+def _forward(path: str) -> str:
+    return path.replace("\\", "/").rstrip("/")

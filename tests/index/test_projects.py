@@ -1,0 +1,109 @@
+"""One matcher decides `exclude_projects`, `--project` and `--here`."""
+
+import json
+import shutil
+import sys
+import unicodedata
+from pathlib import Path
+
+import pytest
+
+from claude_find import folders
+from tests.index.checks import everything_in
+
+
+def exclude(*patterns):
+    path = Path(folders.config_file())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"exclude_projects = {json.dumps(patterns)}")
+
+
+def add_worktree(git_dir, folder):
+    """The two files that `git worktree add` links a worktree with."""
+    (git_dir / "worktrees" / folder.name).mkdir(parents=True)
+    (git_dir / "worktrees" / folder.name / "gitdir").write_text(f"{folder}/.git\n")
+    (folder / "src").mkdir(parents=True)
+    (folder / ".git").write_text(f"gitdir: {git_dir}/worktrees/{folder.name}\n")
+
+
+@pytest.fixture(autouse=True)
+def disk(home):
+    add_worktree(home / "clients/acme/.git", home / "trees/hotfix")
+    add_worktree(home / "clients/bare.git", home / "trees/release")
+    (home / "link").symlink_to(home / "clients")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "directory"),
+    [
+        ("clients/acme", "~/clients/acme/src"),
+        ("clients/ac*/", "~/clients/acme"),
+        ("ACME", "~/clients/acme"),
+        ("~/link/acme", "~/clients/acme"),
+        ("~/lin*/acme", "~/clients/acme"),
+        ("link/acme", "~/clients/acme"),
+        ("~/clients/acme", "~/link/acme/src"),
+        ("acme", "~/trees/hotfix"),
+        ("~/link/acme", "~/trees/hotfix/src"),
+        ("~/clients/acme/src", "~/trees/hotfix/src"),
+        ("~/clients/bare", "~/trees/release"),
+        ("~/clients/acme", "~/.codex/worktrees/1f2e/acme"),
+        (unicodedata.normalize("NFD", "/work/café"), "/work/café"),
+        ("café", unicodedata.normalize("NFD", "/work/café")),
+        ("c:\\Code\\app", "C:\\code\\App\\src"),
+        ("C:/code/app", "c:\\code\\app"),
+        ("/work/[id]", "/work/[id]"),
+    ],
+)
+def test_what_project_selects_an_exclusion_removes(cli, find, session, home, pattern, directory):
+    secret = session(directory.replace("~", str(home))).turn("pelican tariffs")
+    other = session(home / "clients-old/bacme").turn("pelican")
+    assert find("pelican", "--project", pattern) == [secret.id]
+    exclude(pattern)
+    assert find("pelican") == [other.id]
+    assert "tariffs" not in cli("pelican", "--show-prompt").out
+    assert "tariffs" not in everything_in(Path(folders.cache_folder()))
+
+
+@pytest.mark.parametrize(("platform", "found"), [("linux", 1), ("darwin", 0)])
+def test_letter_case_in_a_path_counts_only_where_the_disk_minds_it(find, session, monkeypatch, home, platform, found):
+    monkeypatch.setenv("CLAUDE_FIND_CONFIG_DIR", str(home / "config"))
+    session("/work/acme").turn("pelican")
+    find("pelican")
+    monkeypatch.setattr(sys, "platform", platform)
+    exclude("/Work/Acme")
+    assert len(find("pelican")) == found
+
+
+@pytest.mark.parametrize("excluded_first", [True, False])
+def test_an_exclusion_outlives_the_worktree_the_cache_and_the_transcript(cli, find, session, home, excluded_first):
+    secret = session(home / "trees/hotfix/src").turn("pelican tariffs")
+    assert cli("keep").code == 0
+    if excluded_first:
+        shutil.rmtree(folders.cache_folder())
+        next(Path(folders.data_folder()).glob("*aliases*")).unlink()
+        exclude("~/clients/acme")
+        assert find("pelican") == []
+    shutil.rmtree(home / "trees")
+    shutil.rmtree(home / "clients/acme/.git/worktrees")
+    exclude("~/clients/acme")
+    for step in (lambda: cli("index", "--full"), lambda: shutil.rmtree(folders.cache_folder()), secret.path.unlink):
+        step()
+        assert find("pelican") == []
+        assert "tariffs" not in everything_in(Path(folders.cache_folder()))
+    exclude()
+    assert find("pelican", "--project", "~/clients/acme") == [secret.id]
+
+
+def test_here_includes_sessions_recorded_through_a_symlink(find, session, home, monkeypatch):
+    linked = session(home / "link/acme").turn("pelican")
+    session().turn("pelican")
+    monkeypatch.chdir(home / "trees/hotfix")
+    assert find("pelican", "--here") == [linked.id]
+
+
+def test_doctor_names_an_exclusion_that_matches_nothing(cli, session, home):
+    session(home / "clients/acme").turn("pelican")
+    exclude("./clients/acme", "clients/amce")
+    findings = [found for found in cli("doctor", "--json").json["findings"] if "exclude_projects" in found["detail"]]
+    assert [found["detail"] for found in findings] == ["'clients/amce' in exclude_projects matches no session."]
