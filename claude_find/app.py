@@ -132,10 +132,10 @@ class History:
         if command in ("keep", "setup"):
             raise UserError("bad_argument", f"The demo changes nothing: run {command} without --demo.", BAD_USAGE)
         from claude_find.demo import write_history
-        from index.fs import make_private_folder
+        from index.fs import make_own_folder, own_folder
 
-        make_private_folder(self.cache_folder)
-        self.cache_folder = self.data_folder = os.path.join(self.cache_folder, "demo")
+        self.cache_folder = self.data_folder = own_folder(self.cache_folder, "demo", "homes/written-for")
+        make_own_folder(self.cache_folder)
         homes = write_history(os.path.join(self.cache_folder, "homes"), time.time())
         return {Home(agent, path): None for agent, path in homes.items()}
 

@@ -4,6 +4,7 @@ import os
 import time
 
 from claude_find import __version__
+from index.fs import file_lock
 
 PROJECTS_FOLDER = os.path.join(os.path.dirname(__file__), "projects")
 _AGENTS = ("claude", "codex", "gemini", "pi")
@@ -20,12 +21,9 @@ def write_history(folder: str, now: float) -> dict[str, str]:
     if _is_written(marker, edition, homes):
         return homes
 
-    import fasteners
-
     from claude_find.demo.homes import replace_homes
 
-    os.makedirs(folder, exist_ok=True)
-    with fasteners.InterProcessLock(marker + ".lock"):
+    with file_lock(marker + ".lock"):
         if not _is_written(marker, edition, homes):
             # Cleared first, so that an interrupted run is never taken for a finished one.
             _mark(marker, "")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from index.fs import TEMPORARY_SUFFIX, open_private
+from index.fs import TEMPORARY_SUFFIX, make_private_folder, open_private, sync, sync_folder
 
 
 class Draft:
@@ -20,7 +20,7 @@ class Draft:
         if mtime_ns is not None:
             os.utime(self.path, ns=(mtime_ns, mtime_ns))
         os.replace(self.path, target)
-        _sync_folder(os.path.dirname(target))
+        sync_folder(os.path.dirname(target))
 
     def publish_if_absent(self, target: str) -> None:
         self._finish(target)
@@ -29,19 +29,19 @@ class Draft:
         except OSError:
             if not os.path.lexists(target):  # The file system has no hard links.
                 os.rename(self.path, target)
-        _sync_folder(os.path.dirname(target))
+        sync_folder(os.path.dirname(target))
 
     def _finish(self, target: str) -> None:
         self.file.flush()
-        os.fsync(self.file.fileno())
+        sync(self.file.fileno())
         self.file.close()
-        make_folders(os.path.dirname(target))
+        make_private_folder(os.path.dirname(target))
 
 
 @contextlib.contextmanager
 def draft_in(folder: str) -> Iterator[Draft]:
     """`folder` must be on the same file system as the place where the draft is published."""
-    make_folders(folder)
+    make_private_folder(folder)
     path = os.path.join(folder, f".claude-find-{os.urandom(6).hex()}{TEMPORARY_SUFFIX}")
     try:
         with open(path, "xb", opener=open_private) as file:
@@ -57,15 +57,6 @@ def write_file(target: str, data: bytes, staging: str) -> None:
         draft.publish(target)
 
 
-def make_folders(path: str) -> None:
-    """Unlike `os.makedirs`, this makes the folders above private too. Those that exist stay as they are."""
-    if os.path.isdir(path) or path == os.path.dirname(path):
-        return
-    make_folders(os.path.dirname(path))
-    os.makedirs(path, mode=0o700, exist_ok=True)
-    _sync_folder(os.path.dirname(path))
-
-
 def remove_file(path: str, up_to: str) -> None:
     """With the folders below `up_to` that this leaves empty: their names tell of projects."""
     with contextlib.suppress(FileNotFoundError):
@@ -73,12 +64,3 @@ def remove_file(path: str, up_to: str) -> None:
     with contextlib.suppress(OSError):
         while (path := os.path.dirname(path)).startswith(up_to + os.sep):
             os.rmdir(path)
-
-
-def _sync_folder(path: str) -> None:
-    with contextlib.suppress(OSError):  # Windows and some network file systems cannot.
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

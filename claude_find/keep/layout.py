@@ -2,6 +2,7 @@
 
 import os
 
+from index.fs import is_flag_set
 from index.hashes import path_sha256
 from index.refresh.homes import Home
 from index.sessions.catalog import Session
@@ -27,7 +28,7 @@ class Archive:
 
     @property
     def is_switched_on(self) -> bool:
-        return os.path.exists(self.switch)
+        return is_flag_set(self.switch)
 
     @property
     def is_automatic(self) -> bool:

@@ -5,12 +5,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from fasteners import InterProcessLock
-
 from claude_find.errors import UserError
-from claude_find.keep.durable import make_folders
 from claude_find.keep.layout import Archive
-from index.fs import TEMPORARY_SUFFIX, make_private_folder, open_private
+from index.fs import TEMPORARY_SUFFIX, file_lock
 from index.transcripts.places import names_in
 
 # A file lock belongs to the whole process, and the MCP server and the picker have threads.
@@ -33,21 +30,13 @@ def writing(archive: Archive, wait: bool = True) -> Iterator[None]:
         if not _IN_THIS_PROCESS.acquire(wait):
             raise Busy
         held.callback(_IN_THIS_PROCESS.release)
-        lock = InterProcessLock(_lock_file(archive))
+        lock = file_lock(os.path.join(archive.folder, "lock"))
         try:
             if not lock.acquire(wait):
                 raise Busy
         except threading.ThreadError as error:
             raise OSError(str(error)) from error
         held.callback(lock.release)
-        for name in names_in(archive.staging, "", TEMPORARY_SUFFIX):  # What a killed writer left.
+        for name in names_in(archive.staging, ".claude-find-", TEMPORARY_SUFFIX):  # What a killed writer left.
             os.unlink(os.path.join(archive.staging, name))
         yield
-
-
-def _lock_file(archive: Archive) -> str:
-    make_folders(archive.folder)
-    make_private_folder(archive.folder)
-    path = os.path.join(archive.folder, "lock")
-    with open(path, "ab", opener=open_private):
-        return path

@@ -5,6 +5,8 @@ import os
 import stat
 from pathlib import Path
 
+from index.fs import sync
+
 
 class Refusal(Exception):
     """Why a file was left as it is, and what to do about it."""
@@ -36,7 +38,7 @@ def replace(path: Path, old: str, new: str, new_file_mode: int) -> None:
         with draft.open("wb") as file:
             file.write(encode(new))
             file.flush()
-            os.fsync(file.fileno())
+            sync(file.fileno())
         if status:
             _copy_access(status, draft)
         # A running agent rewrites its settings often, and what it has just saved must not be lost.

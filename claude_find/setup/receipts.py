@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from claude_find.folders import data_folder
 from claude_find.setup import files
+from index.fs import make_private_folder
 
 
 class Undo(Struct):
@@ -45,11 +46,11 @@ class Receipts:
     """The receipts by file, kept in the data folder for as long as anything is installed."""
 
     def __init__(self) -> None:
-        self._path = Path(os.path.realpath(data_folder()), "setup.json")
-        try:
-            self._by_file = msgspec.json.decode(self._path.read_bytes(), type=dict[str, Receipt])
-        except (OSError, ValueError):
-            self._by_file = {}
+        folder = Path(os.path.realpath(data_folder()))
+        self._path, fallback = folder / "setup.json", folder / "claude-find-setup.json"
+        self._by_file = _read_receipts(self._path)
+        if fallback.exists() or (os.path.lexists(self._path) and not self._by_file):  # That name is the person's.
+            self._path, self._by_file = fallback, _read_receipts(fallback)
 
     def of(self, path: Path) -> Receipt:
         return self._by_file.get(str(path), Receipt())
@@ -58,6 +59,7 @@ class Receipts:
         """To be called before the file is written."""
         self._by_file[str(path)] = Receipt(not path.exists(), self._folders_of_ours(path), undo)
         self._by_file[str(self._path)] = Receipt(True, self._folders_of_ours(self._path))
+        make_private_folder(str(self._path.parent))
         self._save()
 
     def settle(self, path: Path) -> None:
@@ -79,6 +81,16 @@ class Receipts:
 
     def _save(self) -> None:
         files.replace(self._path, files.read(self._path), msgspec.json.encode(self._by_file).decode(), 0o600)
+
+
+def _read_receipts(path: Path) -> dict[str, Receipt]:
+    """Empty unless we wrote the file, in which case it holds a receipt for itself."""
+    try:
+        receipts = msgspec.json.decode(path.read_bytes(), type=dict[str, Receipt])
+    except (OSError, ValueError):
+        return {}
+    is_ours = any(file.endswith(path.name) and receipt.created_file for file, receipt in receipts.items())
+    return receipts if is_ours else {}
 
 
 def _shared_length(one: str, other: str) -> int:

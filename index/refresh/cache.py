@@ -1,15 +1,18 @@
 """The cache folder as a whole: loading it, deciding whether it needs an update, and surviving faults."""
 
+import contextlib
+import errno
 import os
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from index.fs import TEMPORARY_SUFFIX, make_private_folder, replace_file
+from index.fs import file_lock, make_private_folder, replace_file
 from index.hashes import stable_hash
 from index.projects import Exclusions
 from index.refresh.homes import Home, Listing
 from index.store import session_index
+from index.store.folder import may_replace_index, remove_leftovers, text_folders
 from index.store.session_index import CacheDamaged, SessionIndex
 from index.store.soundness import text_is_sound
 from index.transcripts.events import Stamp
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
     import threading
 
     import tantivy
+    from fasteners import InterProcessLock
 
     from index.refresh.update import Progress
     from index.store.fulltext import FullText
@@ -26,7 +30,7 @@ if TYPE_CHECKING:
 
 # Long enough for another process's ordinary refresh to end, short enough not to be felt.
 _PATIENCE_SECONDS = 0.4
-# With an unwritable cache, a history up to this size is indexed in memory rather than searched out of date.
+# When a write fails or the full text cannot be opened, a history up to this size is indexed in memory.
 _IN_MEMORY_UP_TO_BYTES = 300_000_000
 _NEARLY_FULL_BYTES = 1_000_000
 
@@ -53,19 +57,32 @@ class Cache:
         self._reload()
         self.listings = [Listing(home) for home in self.homes if os.path.isdir(home.path)]
         if not rebuild and self._is_current():
+            self._retry_removals()
             return
         self.settle()
+        lock = None
         try:
-            self._update_on_disk(rebuild, progress, wait or rebuild)
+            if not may_replace_index(self.folder):
+                raise FileExistsError(errno.EEXIST, f"its {session_index.FILE_NAME} is another program's")
+            lock = self._acquire_lock(None if wait or rebuild or not self._covers_homes() else _PATIENCE_SECONDS)
+            self._reload()
+            if lock:
+                self._update_on_disk(lock, rebuild, progress)
+            else:
+                self.notes.append("Another claude-find is updating the index, so this is from the last good one.")
         except OSError as error:
-            self._do_without_disk("the disk is full" if _is_full(self.folder) else describe(error), progress)
+            cause = "the disk is full" if _is_full(self.folder) else describe(error)
+            self._do_without_disk(cause, progress, is_read_only=lock is None and not rebuild)
 
     def full_text(self) -> "FullText":
         from index.store.fulltext import FullText
-        from index.store.schema import open_index
+        from index.store.schema import open_index, readable_folder
 
-        if self._text is None:
-            self._text = FullText(self._in_memory or open_index(os.path.join(self.folder, self.stored.text_folder)))
+        if self._text is None and self._in_memory:
+            self._text = FullText(self._in_memory)
+        elif self._text is None:
+            with readable_folder(os.path.join(self.folder, self.stored.text_folder)) as folder:
+                self._text = FullText(open_index(folder))
         return self._text
 
     def repair(self, progress: "Progress | None" = None) -> None:
@@ -98,33 +115,26 @@ class Cache:
     def _can_be_continued(self) -> bool:
         return self.stored.exclusions == self._exclusions_hash() and text_is_sound(self.folder, self.stored)
 
+    def _text_opens(self) -> bool:
+        with contextlib.suppress(CacheDamaged):
+            return text_is_sound(self.folder, self.stored) and bool(self.full_text())
+        return False
+
     def _exclusions_hash(self) -> int:
         return stable_hash(self.exclusions.patterns)
 
     def _covers_homes(self) -> bool:
         return bool(self.stored.text_folder) and all(at.home.key in self.stored.homes for at in self.listings)
 
-    def _update_on_disk(self, rebuild: bool, progress: "Progress | None", wait: bool) -> None:
+    def _update_on_disk(self, lock: "InterProcessLock", rebuild: bool, progress: "Progress | None") -> None:
         import threading
 
-        from fasteners import InterProcessLock
-
-        make_private_folder(self.folder)
-        lock = InterProcessLock(os.path.join(self.folder, "refresh.lock"))
-        try:
-            locked = lock.acquire(timeout=None if wait or not self._covers_homes() else _PATIENCE_SECONDS)
-        except threading.ThreadError as error:
-            raise OSError(str(error)) from error
-        self._reload()
-        if not locked:
-            self.notes.append("Another claude-find is updating the index, so this is from the last good one.")
-            return
         writers: list[TextWriter] = []
 
         def release() -> None:
             for writer in writers:
                 writer.close()
-            self._remove_leftovers()
+            remove_leftovers(self.folder, self.stored.text_folder)
             lock.release()
 
         try:
@@ -159,20 +169,30 @@ class Cache:
         self._adopt(new)
         self._stamp, self.was_rebuilt = stamp_of(path), afresh
 
-    def _remove_leftovers(self) -> None:
-        """Older full texts, and whatever a killed refresh left."""
+    def _retry_removals(self) -> None:
+        """On Windows an old full text cannot be deleted while another process, such as the MCP server, has it open."""
+        if self._merging and self._merging.is_alive():
+            return
+        if set(text_folders(self.folder)) - {self.stored.text_folder}:
+            with contextlib.suppress(OSError):
+                if lock := self._acquire_lock(timeout=0):
+                    if stored := session_index.load(self.folder):
+                        remove_leftovers(self.folder, stored.text_folder)
+                    lock.release()
+
+    def _acquire_lock(self, timeout: float | None) -> "InterProcessLock | None":
+        """None if another process holds it. Raises OSError if the folder is read-only."""
+        import threading
+
+        lock = file_lock(os.path.join(self.folder, "refresh.lock"))
+        if not os.access(self.folder, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
         try:
-            for entry in os.scandir(self.folder):
-                if entry.name.startswith("text-") and entry.name != self.stored.text_folder:
-                    import shutil
+            return lock if lock.acquire(timeout=timeout) else None
+        except threading.ThreadError as error:
+            raise OSError(str(error)) from error
 
-                    shutil.rmtree(entry.path, ignore_errors=True)
-                elif entry.name.startswith(session_index.FILE_NAME) and entry.name.endswith(TEMPORARY_SUFFIX):
-                    os.unlink(entry.path)
-        except OSError:
-            pass
-
-    def _do_without_disk(self, cause: str, progress: "Progress | None") -> None:
+    def _do_without_disk(self, cause: str, progress: "Progress | None", is_read_only: bool) -> None:
         from index.refresh.update import Update
         from index.store.schema import create_index
         from index.store.writer import TextWriter
@@ -181,7 +201,7 @@ class Cache:
             f"Cannot write the index in {self.folder} ({cause}): free some space, or set CLAUDE_FIND_CACHE_DIR."
         )
         size = sum(stamp.size for at in self.listings for source in at.sources_in_files() for stamp in source.files)
-        if size > _IN_MEMORY_UP_TO_BYTES and self._covers_homes():
+        if self._covers_homes() and (size > _IN_MEMORY_UP_TO_BYTES or (is_read_only and self._text_opens())):
             self.notes.append(f"{self.write_error} This is from the last good index.")
             return
         self.notes.append(f"{self.write_error} This run indexed in memory instead.")

@@ -1,10 +1,9 @@
 """Whether search by meaning is on, and its model and vectors, loaded when first needed."""
 
-import contextlib
 import os
 from typing import TYPE_CHECKING
 
-from index.fs import make_private_folder, replace_file
+from index.fs import is_flag_set, make_own_folder, own_folder, set_flag
 from index.semantic.model import Model, ModelUnavailable, download
 
 if TYPE_CHECKING:
@@ -15,8 +14,10 @@ if TYPE_CHECKING:
 
 class Meaning:
     def __init__(self, cache_folder: str, data_folder: str, model_folder: str | None = None) -> None:
-        self.model_folder = model_folder or os.path.join(data_folder, "model")
-        self.vector_folder = os.path.join(cache_folder, "vectors")
+        downloaded = own_folder(data_folder, "model", "tokenizer.json", "onnx/model_quantized.onnx")
+        self.model_folder = model_folder or downloaded
+        self.vector_folder = own_folder(cache_folder, "vectors", "lock", "sessions.bin", "chunks.bin")
+        self._data_folder = data_folder
         self._may_download = model_folder is None
         # The choice and the model are in the data folder, so that clearing the cache undoes neither.
         self._switch = os.path.join(data_folder, "semantic-on")
@@ -25,24 +26,25 @@ class Meaning:
 
     @property
     def is_on(self) -> bool:
-        return os.path.exists(self._switch)
+        return is_flag_set(self._switch)
 
     def turn_on(self, threads: int) -> None:
         """Raises `ModelUnavailable`, and then stays as it was."""
-        make_private_folder(os.path.dirname(self._switch))
         try:
             self.model(threads)
         except ModelUnavailable:
             if not self._may_download:
                 raise
+            # Without our mark, the files that did not load may be another model of the person's.
+            self.model_folder = own_folder(self._data_folder, "model")
+            make_own_folder(self.model_folder)
             download(self.model_folder)
             self.model(threads)
-        replace_file(self._switch, b"")
+        set_flag(self._switch, True)
 
     def turn_off(self) -> None:
         """The model and the vectors stay, so that turning it on again is quick."""
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(self._switch)
+        set_flag(self._switch, False)
 
     def model(self, threads: int = 1) -> Model:
         self._model = self._model or Model(self.model_folder, threads)

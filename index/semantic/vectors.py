@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from index.fs import make_private_folder, open_private, replace_file
+from index.fs import file_lock, make_own_folder, open_private, replace_file
 from index.hashes import stable_hash
 from index.semantic.model import DIMENSIONS
 from index.sessions.catalog import Session
@@ -82,10 +82,8 @@ class Vectors:
 
     def lock(self) -> "InterProcessLock":
         """To be held for any of the writing methods below."""
-        from fasteners import InterProcessLock
-
-        make_private_folder(self._folder)
-        return InterProcessLock(os.path.join(self._folder, "lock"))
+        make_own_folder(self._folder)
+        return file_lock(os.path.join(self._folder, "lock"))
 
     def append(self, key: int, vector: NDArray[np.float32]) -> None:
         record = np.array([(key, np.clip(np.rint(vector * SCALE), -127, 127))], _RECORD)

@@ -1,13 +1,15 @@
 """The tantivy index's fields and keys, and how it is created and opened."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import tantivy
 
 from index.store.session_index import CacheDamaged
 
 ROW_BITS = 24
+_READER_LOCK = ".tantivy-meta.lock"
 
 
 def document_key(number: int, row: int) -> int:
@@ -31,6 +33,29 @@ def create_index(folder: str | None) -> tantivy.Index:
 def open_index(folder: str) -> tantivy.Index:
     with translating_errors(CacheDamaged):
         return tantivy.Index.open(folder)
+
+
+@contextmanager
+def readable_folder(folder: str) -> Iterator[str]:
+    """Tantivy's reader writes a lock file, so a read-only index is opened through a temporary folder of symlinks.
+
+    The reader maps every file as it opens, and does not need the links afterwards.
+    """
+    with ExitStack() as stack:
+        try:
+            open(os.path.join(folder, _READER_LOCK), "ab").close()
+        except OSError:
+            import tempfile
+
+            # Some sandboxes have no writable temporary folder but shared memory.
+            for parent in (None, "/dev/shm"):
+                with suppress(OSError):
+                    links = stack.enter_context(tempfile.TemporaryDirectory(prefix="claude-find-", dir=parent))
+                    for name in set(os.listdir(folder)) - {_READER_LOCK}:
+                        os.symlink(os.path.join(folder, name), os.path.join(links, name))
+                    folder = links
+                    break
+        yield folder
 
 
 @contextmanager

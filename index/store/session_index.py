@@ -1,6 +1,7 @@
 """`session-index.json`: what is known about every thread, and about the files that it came from."""
 
 import os
+import re
 from typing import BinaryIO, TypeVar
 
 import msgspec
@@ -11,6 +12,7 @@ from index.transcripts.events import Source, Thread
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
 FORMAT = 13
 FILE_NAME = "session-index.json"
+TEXT_FOLDER = re.compile(r"text-[0-9a-f]{12}")
 _MAP_FROM_BYTES = 8_000_000
 
 # Each row of `Entry.rows` is this many unsigned 32-bit numbers.
@@ -114,8 +116,7 @@ def load(folder: str) -> SessionIndex | None:
             stored = _decode(_contents(file), SessionIndex)
     except (OSError, CacheDamaged):
         return None
-    named_safely = stored.text_folder.startswith("text-") and stored.text_folder[5:].isalnum()
-    return stored if stored.format == FORMAT and named_safely else None
+    return stored if stored.format == FORMAT and TEXT_FOLDER.fullmatch(stored.text_folder) else None
 
 
 def _contents(file: BinaryIO) -> bytes | memoryview:

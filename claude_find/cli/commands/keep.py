@@ -10,9 +10,8 @@ from claude_find.app import History
 from claude_find.cli.commands.timeline import short_ids
 from claude_find.errors import BAD_USAGE, FAILED, UserError
 from claude_find.keep.copying import failure_notes, keep_all
-from claude_find.keep.durable import remove_file, write_file
 from claude_find.keep.forget import forget, unlisted_copy
-from claude_find.keep.locking import check_format, writing
+from claude_find.keep.locking import check_format
 from claude_find.keep.members import can_be_kept
 from claude_find.keep.status import is_only_kept, kept_sessions, retention_advice, status_of
 from claude_find.records import Records
@@ -23,6 +22,7 @@ from claude_find.term.progress import ProgressBar
 from claude_find.term.terminal import Paint, print_json, tell
 from claude_find.views.rows import headline, session_row
 from index.agents import AGENTS
+from index.fs import set_flag
 from index.query.filters import agent_name
 from index.sessions.catalog import Session
 from index.text.plain import one_line, plain
@@ -44,8 +44,7 @@ def run(args: argparse.Namespace, history: History) -> int:
     if args.auto == "off":
         return _switch_off(history, args.json)
     if args.auto == "on":
-        with writing(history.archive):
-            write_file(history.archive.switch, b"", history.archive.staging)
+        set_flag(history.archive.switch, True)
     return _keep(history, agent, args.json)
 
 
@@ -97,7 +96,7 @@ def _what_next(is_automatic: bool) -> str:
 
 
 def _switch_off(history: History, as_json: bool) -> int:
-    remove_file(history.archive.switch, history.archive.folder)
+    set_flag(history.archive.switch, False)
     status = status_of(history.catalog, history.archive)
     if as_json:
         print_json({"copied": 0, "failed": [], "notes": [], "keep": status})

@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import resource
+import shlex
 import shutil
 import signal
 import subprocess
@@ -13,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.index.checks import held_by_another_process
-from tests.support.cli import run_process
+from tests.support.cli import COMMAND, Run, run_process
 
 QUERY = "walrus importer"
 SEARCH = ("search", "--no-llm", "--json", QUERY)
@@ -75,7 +76,7 @@ def test_without_the_full_text_the_json_index_answers(indexed, cli, cache):
         ("os.rename", "session-index.json", []),
         ("open", ".jsonl", ["--full"]),
         ("os.rename", "session-index.json", ["--full"]),
-        ("shutil.rmtree", "text-", ["--full"]),
+        ("os.remove", "text-", ["--full"]),
     ],
 )
 def test_after_a_kill_the_next_run_equals_a_rebuild(indexed, chat, answers, rebuilt, cache, event, text, options):
@@ -148,7 +149,7 @@ def test_a_cache_that_cannot_be_made_gives_a_message_and_an_answer(home, chat, c
     assert cli("index", "--json").json["error"] == "io_error"
 
 
-def test_a_read_only_cache_gives_a_message_and_a_current_answer(indexed, chat, cli, monkeypatch):
+def test_a_write_that_fails_midway_gives_a_message_and_a_current_answer(indexed, chat, cli, monkeypatch):
     def refuse(*_):
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))
 
@@ -167,3 +168,41 @@ def test_a_full_disk_gives_a_message_and_an_answer(indexed, chat, answers, rebui
     assert "Cannot write the index" in run.err
     assert len(run.err.splitlines()) == 1
     assert answers(QUERY) == rebuilt(QUERY)
+
+
+def in_read_only_mounts(folders, *arguments):
+    """As an agent's sandbox does it. Permissions would not stop a test that runs as root."""
+    unshare, mount = (shutil.which(name, path=os.defpath) for name in ("unshare", "mount"))
+    if not unshare or subprocess.run([unshare, "-rm", mount, "-V"], capture_output=True, check=False).returncode:
+        pytest.skip("needs mount namespaces")
+    script = "".join(shlex.join([mount, "--bind", "-o", "ro", str(path), str(path)]) + " && " for path in folders)
+    command = [unshare, "-rm", "sh", "-c", script + 'exec "$@"', "sh", COMMAND, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120, cwd="/proc")
+    return Run(done.returncode, done.stdout, done.stderr)
+
+
+@pytest.mark.parametrize("also_read_only", [[], ["/tmp", "/var/tmp"]], ids=["cache", "temporary folders too"])
+@pytest.mark.parametrize("is_stale", [False, True], ids=["current", "stale"])
+def test_a_read_only_cache_is_searched_with_its_full_text(chat, find, cache, is_stale, also_read_only):
+    indexed = chat("an importer", "It was the narwhal.")
+    find()
+    if is_stale:
+        chat("a later narwhal")
+    run = in_read_only_mounts([*also_read_only, cache], "search", "--no-llm", "--json", "narwhal")
+    assert (run.code, run.ids) == (0, [indexed.id])
+    assert "in memory" not in run.err
+    assert ("last good index" in run.err) == is_stale
+
+
+def test_an_old_full_text_that_is_in_use_is_removed_by_a_later_run(indexed, cli, find, cache, monkeypatch):
+    def refuse_as_windows_does(path):
+        if path.endswith(".store"):
+            raise PermissionError
+        os.remove(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "unlink", refuse_as_windows_does)
+        cli("index", "--full")
+    assert len(list(cache.glob("text-*"))) == 2
+    find()
+    assert len(list(cache.glob("text-*"))) == 1

@@ -233,7 +233,6 @@ class TestHomes:
 
 class TestPrivacy:
     def test_the_cache_is_for_its_owner_only(self, chat, find, cache):
-        cache.mkdir(parents=True, mode=0o755)
         chat("a walrus")
         find()
         assert [stat.S_IMODE(path.stat().st_mode) for path in (cache, cache / "session-index.json")] == [0o700, 0o600]

@@ -1,0 +1,50 @@
+"""Which files in the cache folder are the index's. The folder may be shared with the person's own files."""
+
+import contextlib
+import os
+import re
+
+from index.store.session_index import FILE_NAME, TEXT_FOLDER
+from index.transcripts.places import names_in
+
+_INDEX_START = rb'\{"format":\d+,"text_folder":"text-'
+_DRAFT = r"session-index\.json\.\d+\.tmp"
+_TANTIVY_FILE = r"[0-9a-f]{32}\.[\w.]+|meta\.json|\.managed\.json|\.tantivy-\w+\.lock|\.tmp\w{6}"
+
+
+def may_replace_index(folder: str) -> bool:
+    """A damaged index is known by the full text beside it."""
+    try:
+        with open(os.path.join(folder, FILE_NAME), "rb") as file:
+            return bool(re.match(_INDEX_START, file.read(64)) or text_folders(folder))
+    except FileNotFoundError:
+        return True
+
+
+def text_folders(folder: str) -> list[str]:
+    """Those with a name like ours that are empty, or hold tantivy's list of its files."""
+    return [
+        name for name in names_in(folder, "text-", "") if TEXT_FOLDER.fullmatch(name) and _is_tantivys(folder, name)
+    ]
+
+
+def remove_leftovers(folder: str, current_text: str) -> None:
+    """Older full texts, and what a killed refresh left. The caller holds the lock."""
+    for name in names_in(folder, "", ".tmp"):
+        if re.fullmatch(_DRAFT, name):
+            with contextlib.suppress(OSError):
+                os.unlink(os.path.join(folder, name))
+    for name in set(text_folders(folder)) - {current_text}:
+        # Windows refuses while another process has a file open. `.managed.json` goes last, so a later run retries.
+        with contextlib.suppress(OSError):
+            path = os.path.join(folder, name)
+            for file in sorted(os.listdir(path), reverse=True):
+                if re.fullmatch(_TANTIVY_FILE, file):
+                    os.unlink(os.path.join(path, file))
+            os.rmdir(path)
+
+
+def _is_tantivys(folder: str, name: str) -> bool:
+    path = os.path.join(folder, name)
+    names = names_in(path, "", "")
+    return os.path.isdir(path) and not os.path.islink(path) and (not names or ".managed.json" in names)
