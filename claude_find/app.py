@@ -13,7 +13,7 @@ from claude_find.config import Config, load_config
 from claude_find.errors import BAD_USAGE, UserError, not_a_directory
 from claude_find.homes import choose_homes
 from claude_find.keep.layout import Archive
-from claude_find.term.formats import counted
+from claude_find.term.formats import counted, short_path
 from claude_find.term.progress import ProgressBar
 from claude_find.term.terminal import tell
 from index.agents import AGENTS
@@ -162,7 +162,7 @@ class History:
                 notes.append(f"The home {home.path} is missing; its sessions come from the index until a rebuild.")
             elif named_by and not self.archive.mirrors([home]):
                 problem = not_a_directory(named_by, home.path)
-                advice = f"It should be a folder like ~/{AGENTS[home.agent].usual_home}."
+                advice = f"It should be a folder like {short_path(AGENTS[home.agent].default_home({}))}."
                 if named_by.startswith("--"):
                     raise UserError("bad_home", f"{problem} {advice}")
                 notes.append(f"{problem} {advice}")

@@ -15,8 +15,6 @@ from index.agents import AGENTS, ALIASES
 Mode: TypeAlias = Literal["auto", "lexical", "semantic", "hybrid"]
 Auth: TypeAlias = Literal["auto", "subscription", "api-key", "claude"]
 
-_OTHER_WAYS_TO_SKIP_PERMISSIONS = ("--yolo", "-y", "yolo", "bypassPermissions", "--allow-all-tools")
-
 
 class Defaults(Struct, forbid_unknown_fields=True):
     llm: bool = True
@@ -91,7 +89,7 @@ def _normalised(config: Config, path: str) -> Config:
     for name, arguments in config.agent_args.items():
         if any("\0" in argument for argument in arguments):
             raise UserError("bad_config", f"{path}: agent_args.{name} holds a NUL, which no program can be given.")
-        forbidden = {AGENTS[name].skip_permissions_flag, *_OTHER_WAYS_TO_SKIP_PERMISSIONS}
+        forbidden = set(AGENTS[name].skip_permissions_flags)
         if found := forbidden.intersection(part for argument in arguments for part in argument.split("=")):
             detail = (
                 f"agent_args.{name} holds {found.pop()}, which is never a default. Pass --skip-permissions instead."

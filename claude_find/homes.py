@@ -14,10 +14,10 @@ def choose_homes(args: argparse.Namespace, config: Config) -> dict[Home, str | N
     homes: dict[Home, str | None] = {}
     seen = set()
     for name, agent in AGENTS.items():
-        if given := getattr(args, f"{name}_home"):
+        if given := getattr(args, f"{name}_home".replace("-", "_")):
             wanted: list[tuple[str, str | None]] = [(path, f"--{name}-home") for path in given]
         else:
-            wanted = [(agent.default_home(os.environ), None)]
+            wanted = [(path, None) for path in agent.default_homes(os.environ)]
             wanted += [(path, f"homes.{name} in the config file") for path in config.homes.get(name, ())]
         for path, named_by in wanted:
             folder = absolute(path).encode(errors="replace").decode() if path else ""

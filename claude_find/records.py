@@ -3,9 +3,10 @@
 import os
 from typing import TYPE_CHECKING, Any
 
-from claude_find.resume.command import ResumeOptions, agent_command, is_safe_id, own_command
+from claude_find.resume.command import ResumeOptions, agent_command, how_to_resume, own_command
 from claude_find.term.formats import iso
 from index.agents import AGENTS
+from index.agents.base import OpenApp, Unavailable
 from index.sessions.catalog import Session
 
 if TYPE_CHECKING:
@@ -66,10 +67,11 @@ class Records:
         return self._any_kept and self._history.archive.has_copy(session)
 
     def why_not_resumable(self, session: Session) -> str | None:
-        if not session.entry.thread.resumable:
-            return f"it is in an old format, or has lost its header, so {AGENTS[session.agent].label} cannot open it"
-        if not is_safe_id(session.id):
-            return "its id could be mistaken for an option"
+        match how_to_resume(session, ResumeOptions(), {}, ignore_home=True):
+            case Unavailable(reason):
+                return reason
+            case OpenApp(_, instruction):
+                return f"it opens only in {AGENTS[session.agent].label}. {instruction.removesuffix('.')}"
         if session.home.mirrors and os.path.exists(session.path):
             return f"its transcript has been emptied, and is in the way of the kept copy; move {session.path} away"
         if not os.path.exists(session.path) and not self.is_kept(session):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
 
 from claude_find.config import Auth, Mode
-from index.agents import AGENTS
+from index.agents import AGENTS, SETUP_AGENTS
 
 
 class Option(NamedTuple):
@@ -225,7 +225,7 @@ COMMANDS = {
         "claude-find setup skill --agent claude",
         _value("what", None, "what to install", choices=("skill", "mcp", "completions")),
         [
-            _repeatable("--agent", "NAME", "claude, codex or gemini (those that are installed)"),
+            _repeatable("--agent", "NAME", f"{', '.join(SETUP_AGENTS)} (those that are installed)"),
             _value("--shell", None, "for completions (yours)", choices=("bash", "zsh", "fish")),
             _switch("--remove", "undo it"),
             _JSON,

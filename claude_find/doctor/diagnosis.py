@@ -11,6 +11,7 @@ from claude_find.doctor.report import Diagnosis, Finding
 from claude_find.doctor.whereabouts import how_to_read
 from claude_find.keep.packing import checked_seal
 from claude_find.records import Records
+from claude_find.resume.command import ResumeOptions, agent_command
 from claude_find.term import shell
 from index.agents import AGENTS
 from index.sessions.catalog import Session
@@ -102,8 +103,9 @@ class Examiner:
         elif not session.directory and not agent.resumes_anywhere:
             detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
             yield Finding("directory_unknown", detail, f"Run {resume} from that directory, or add --fork.")
-        if not self._history.is_demo and not shutil.which(agent.name):
-            yield Finding("agent_missing", f"There is no `{agent.name}` on PATH.", f"Install {agent.label}.")
+        command = agent_command(session, ResumeOptions(), {})
+        if command and not self._history.is_demo and not shutil.which(program := command.arguments[0]):
+            yield Finding("agent_missing", f"There is no `{program}` on PATH.", f"Install {agent.label}.")
         if self._records.is_live(session):
             yield Finding("open_elsewhere", "It is open in another terminal.", f"Close it there, or {resume} --fork")
 

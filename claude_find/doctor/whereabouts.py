@@ -5,8 +5,6 @@ import glob
 import os
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from claude_find import folders
 from claude_find.app import History
 from claude_find.keep.status import all_mirrors
@@ -16,18 +14,8 @@ from index.agents import AGENTS
 from index.refresh.homes import Home
 from index.sessions.catalog import Session
 from index.store.session_index import Entry
-from index.transcripts.events import READ_ERRORS, Reading, Source, Thread
-from index.transcripts.json_lines import read_lines
+from index.transcripts.events import READ_ERRORS, Source, Thread
 from index.transcripts.places import names_in
-
-# The agents that log each prompt with its session's id use this name, and their clean-up leaves the log alone.
-_PROMPT_LOG = "history.jsonl"
-
-
-class _LoggedPrompt(Struct):
-    sessionId: str = ""
-    session_id: str = ""
-    project: str | None = None
 
 
 def excluded_threads(history: History) -> Iterator[Session]:
@@ -52,10 +40,12 @@ def threads_elsewhere(history: History, ref: str) -> Iterator[Session]:
 def logged_threads(history: History) -> Iterator[Session]:
     """The sessions that the prompt logs name. Each one's path is that of the log."""
     for home in history.homes:
-        log, directories = os.path.join(home.path, _PROMPT_LOG), {}
+        agent, directories = AGENTS[home.agent], {}
+        if not agent.prompt_log:
+            continue
+        log = os.path.join(home.path, agent.prompt_log)
         with contextlib.suppress(*READ_ERRORS):
-            for prompt in read_lines(log, _LoggedPrompt, Reading()):
-                directories[prompt.sessionId or prompt.session_id] = prompt.project
+            directories = agent.logged_sessions(log)
         for session_id, directory in directories.items():
             if session_id:
                 yield Session(home, Entry(0, Source(log, ()), 0, Thread(session_id, directory)))
@@ -86,7 +76,7 @@ def _other_homes(history: History) -> Iterator[Home]:
         return
     for name, agent in AGENTS.items():
         look_alikes = sorted(glob.glob(glob.escape(agent.default_home({})) + "*"))
-        for path in (agent.default_home(os.environ), *history.config.homes.get(name, ()), *look_alikes):
+        for path in (*agent.default_homes(os.environ), *history.config.homes.get(name, ()), *look_alikes):
             yield Home(name, path)
     for key in history.catalog.stored.homes:
         name, _, path = key.partition(":")

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from claude_find.term import shell
 from index.agents import AGENTS
+from index.agents.base import Command, Resume, ResumeRequest
 from index.sessions.catalog import Session
 
 
@@ -31,31 +32,29 @@ class AgentCommand(Struct):
         return shell.command_line(self.arguments, self.directory, self.variables, self.unset)
 
 
-def is_safe_id(session_id: str) -> bool:
-    return session_id.isprintable() and not session_id.startswith("-")
+def how_to_resume(
+    session: Session, options: ResumeOptions, configured: dict[str, list[str]], ignore_home: bool = False
+) -> Resume:
+    request = ResumeRequest(
+        session.id,
+        session.path,
+        home=None if ignore_home else session.home_path,
+        directory=session.directory,
+        title=session.title,
+        resumable=session.entry.thread.resumable,
+        fork=options.fork,
+        skip_permissions=options.skip_permissions,
+        extra_arguments=[*configured.get(session.agent, ()), *options.agent_args],
+    )
+    return AGENTS[session.agent].resume(request)
 
 
 def agent_command(
     session: Session, options: ResumeOptions, configured: dict[str, list[str]], ignore_home: bool = False
 ) -> AgentCommand | None:
-    """None when asked for a fork that the agent cannot make."""
-    agent = AGENTS[session.agent]
-    resuming = agent.resume_arguments(session.id, session.path, options.fork)
-    if resuming is None:
-        return None
-    extra = [*configured.get(agent.name, ()), *options.agent_args]
-    if options.skip_permissions and agent.skip_permissions_flag and agent.skip_permissions_flag not in extra:
-        extra.append(agent.skip_permissions_flag)
-    command = AgentCommand(session.directory, [agent.name, *resuming, *extra], {}, [])
-    if ignore_home:
-        return command
-    home = session.home_path
-    if not _same_folder(home, agent.default_home({})):
-        command.variables = agent.home_environment(home)
-    elif not _same_folder(home, agent.default_home(os.environ)):
-        # Naming the usual home is not the same as leaving it unnamed: Claude Code then looks elsewhere for its login.
-        command.unset = [name for name in agent.home_environment(home) if name in os.environ]
-    return command
+    """None if no command does what `options` ask."""
+    how = how_to_resume(session, options, configured, ignore_home)
+    return AgentCommand(session.directory, how.argv, how.variables, how.unset) if isinstance(how, Command) else None
 
 
 def own_command(session: Session, options: ResumeOptions, recreate_dir: bool) -> str:
@@ -67,11 +66,7 @@ def own_command(session: Session, options: ResumeOptions, recreate_dir: bool) ->
     words += [f"--agent-arg={argument}" for argument in options.agent_args]
     # The line may be pasted into this environment or into a fresh one.
     home, agent = session.home_path, AGENTS[session.agent]
-    is_implied = _same_folder(home, agent.default_home({})) and _same_folder(home, agent.default_home(os.environ))
+    is_implied = agent.is_default_home(home, {}) and agent.is_default_home(home, os.environ)
     if not is_implied and not is_in_no_home and home.isprintable():
         words += [f"--{session.agent}-home", home]
     return shell.join(words)
-
-
-def _same_folder(one: str, other: str) -> bool:
-    return one == other or os.path.realpath(one) == os.path.realpath(other)

@@ -38,9 +38,12 @@ def resume(session: Session, history: History, options: ResumeOptions) -> int:
         print(line)
         return 0
     agent, records = AGENTS[session.agent], Records(history)
-    program = shutil.which(agent.name)
+    command = agent_command(session, options, history.config.agent_args)
+    assert command
+    name = command.arguments[0]
+    program = shutil.which(name)
     if not program:
-        raise UserError("cannot_resume", f"There is no `{agent.name}` on PATH. Install {agent.label}, then run: {line}")
+        raise UserError("cannot_resume", f"There is no `{name}` on PATH. Install {agent.label}, then run: {line}")
     if records.is_live(session) and not options.fork:
         options = msgspec.structs.replace(options, fork=_wants_fork())
     command = agent_command(session, options, history.config.agent_args)

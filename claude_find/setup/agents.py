@@ -12,12 +12,11 @@ from claude_find.errors import UserError, not_a_directory
 from claude_find.setup.apply import Change, apply
 from claude_find.setup.edits import PROGRAM, Edit, WholeFile
 from claude_find.setup.servers import JsonServerEntry, TomlServerEntry
-from index.agents import AGENTS, ALIASES
+from index.agents import AGENTS, ALIASES, SETUP_AGENTS
 
 NamedHomes: TypeAlias = Sequence[tuple[str, str]]
 """Agents and paths, from flags such as `--claude-home`."""
 
-_SUPPORTED = ("claude", "codex", "gemini")
 _FOLDER_VARIABLES = (
     *(f"CLAUDE_FIND_{kind}_DIR" for kind in ("CACHE", "CONFIG", "DATA")),
     *(f"XDG_{kind}_HOME" for kind in ("CACHE", "CONFIG", "DATA")),
@@ -27,9 +26,11 @@ _FOLDER_VARIABLES = (
 def set_up_skill(agents: list[str] | None, remove: bool, homes: NamedHomes = ()) -> list[Change]:
     """Installs or removes the skill. With no agents named, for those that have a home."""
     skill = WholeFile(Path(__file__).with_name("SKILL.md").read_text(encoding="utf-8"))
-    # Codex also reads ~/.agents/skills, but so does Gemini, and neither could then be set up without the other.
     targets = _targets(agents, homes)
-    return [apply(agent, home / "skills" / PROGRAM / "SKILL.md", skill, remove) for agent, home in targets]
+    return [
+        apply(agent, Path(AGENTS[agent].skills_folder(str(home)), PROGRAM, "SKILL.md"), skill, remove)
+        for agent, home in targets
+    ]
 
 
 def set_up_mcp(agents: list[str] | None, remove: bool, homes: NamedHomes = ()) -> list[Change]:
@@ -40,15 +41,17 @@ def set_up_mcp(agents: list[str] | None, remove: bool, homes: NamedHomes = ()) -
 
 
 def _server_entry(agent: str, home: Path, command: str) -> tuple[Path, Edit]:
-    if agent == "claude":
-        is_implied = home == _home(agent) and not os.environ.get(AGENTS[agent].home_variable)
-        return (Path.home() if is_implied else home) / ".claude.json", JsonServerEntry(command, type="stdio")
-    if agent == "codex":
-        # Codex hides most of the environment from a server, which would then search other folders than the command.
-        variables = [*(each.home_variable for each in AGENTS.values()), *_FOLDER_VARIABLES]
-        in_use = [name for name in variables if os.environ.get(name)]
-        return home / "config.toml", TomlServerEntry(command, **({"env_vars": in_use} if in_use else {}))
-    return home / "settings.json", JsonServerEntry(command)
+    config = AGENTS[agent].mcp_config(str(home))
+    assert config
+    fields: dict[str, object] = dict(config.fields)
+    variables = [*(each.home_variable for each in AGENTS.values()), *_FOLDER_VARIABLES]
+    # Without these variables the server would search other folders than the command does.
+    if config.variables_field and (
+        in_use := [name for name in dict.fromkeys(variables) if name and os.environ.get(name)]
+    ):
+        fields[config.variables_field] = in_use
+    entry = TomlServerEntry if config.format == "toml" else JsonServerEntry
+    return Path(config.path), entry(command, **fields)
 
 
 def _home(agent: str) -> Path:
@@ -70,21 +73,21 @@ def _targets(agents: list[str] | None, homes: NamedHomes) -> list[tuple[str, Pat
 def _chosen(agents: list[str] | None) -> list[str]:
     if agents:
         return list(dict.fromkeys(map(_supported, agents)))
-    if present := [agent for agent in _SUPPORTED if _is_present(agent)]:
+    if present := [agent for agent in SETUP_AGENTS if _is_present(agent)]:
         return present
-    homes = ", ".join(str(_home(agent)) for agent in _SUPPORTED)
+    homes = ", ".join(str(_home(agent)) for agent in SETUP_AGENTS)
     raise UserError("bad_home", f"Found no agent to set up: looked for {homes}. Name one with --agent.")
 
 
 def _is_present(agent: str) -> bool:
-    # Claude Code's settings can exist without its home, since they are usually beside it.
+    # The settings can be outside the home, and exist without it.
     return os.path.isdir(_home(agent)) or os.path.isfile(_server_entry(agent, _home(agent), PROGRAM)[0])
 
 
 def _supported(name: str) -> str:
     agent = ALIASES.get(name, name)
-    if agent not in _SUPPORTED:
-        raise UserError("bad_argument", f"Cannot set up {name!r}. --agent takes {', '.join(_SUPPORTED)}.")
+    if agent not in SETUP_AGENTS:
+        raise UserError("bad_argument", f"Cannot set up {name!r}. --agent takes {', '.join(SETUP_AGENTS)}.")
     return agent
 
 

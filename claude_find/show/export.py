@@ -43,7 +43,7 @@ def _protected_folders(history: History) -> Iterator[tuple[str, str]]:
     yield Archive(folders.data_folder()).folder, "the folder of kept transcripts"
     for name, agent in AGENTS.items():
         in_use = [home.path for home in history.homes if home.agent == name]
-        usual = [agent.default_home(os.environ), agent.default_home({}), *history.config.homes.get(name, ())]
+        usual = [*agent.default_homes(os.environ), *agent.default_homes({}), *history.config.homes.get(name, ())]
         for home in filter(None, in_use + usual):
             yield folders.absolute(home), f"a home of {agent.label}"
 

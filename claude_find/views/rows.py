@@ -3,11 +3,12 @@
 from claude_find.records import Records
 from claude_find.term.formats import age, cells, fit
 from claude_find.term.terminal import Paint
+from index.agents import AGENTS
 from index.projects import project_label
 from index.sessions.catalog import Session
 from index.text.plain import one_line
 
-_AGENT_COLUMNS = 8
+_AGENT_COLUMNS = max(map(len, AGENTS))
 _AGE_COLUMNS = 4
 _NARROWEST_TITLE = 16
 

@@ -1,12 +1,20 @@
-"""One module for each coding agent. Nothing outside this package branches on the agent."""
+"""One package for each coding agent. Nothing outside this package branches on the agent."""
+
+from importlib import import_module
 
 from index.agents.base import Agent
-from index.agents.claude import Claude
-from index.agents.codex import Codex
-from index.agents.copilot import Copilot
-from index.agents.gemini import Gemini
-from index.agents.opencode import OpenCode
-from index.agents.pi import Pi
 
-AGENTS: dict[str, Agent] = {agent.name: agent for agent in (Claude(), Codex(), Gemini(), OpenCode(), Pi(), Copilot())}
-ALIASES = {"claude-code": "claude"}
+# Each of these packages defines `AGENT`. This is also the order in help and reports.
+_PACKAGES = (
+    "claude",
+    "codex",
+    "gemini",
+    "opencode",
+    "pi",
+    "copilot",
+)
+
+_AGENTS: list[Agent] = [import_module(f"{__name__}.{package}").AGENT for package in _PACKAGES]
+AGENTS = {agent.name: agent for agent in _AGENTS}
+ALIASES = {alias: agent.name for agent in _AGENTS for alias in agent.aliases}
+SETUP_AGENTS = [agent.name for agent in _AGENTS if type(agent).mcp_config is not Agent.mcp_config]

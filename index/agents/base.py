@@ -1,14 +1,59 @@
-"""What claude-find needs to know about a coding agent."""
+"""The contract that each coding agent implements."""
 
 import os
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from index.transcripts.events import READ_ERRORS, Event, Reading, Source
 from index.transcripts.files import Scan, describe
+from index.transcripts.places import same_folder
+
+
+class ResumeRequest(Struct, frozen=True):
+    """A session to reopen, and how."""
+
+    session_id: str
+    path: str
+    """The transcript, or the database that holds it."""
+    home: str | None = None
+    """None leaves the environment as it is."""
+    directory: str | None = None
+    title: str = ""
+    resumable: bool = True
+    """`Thread.resumable`, as the parser set it."""
+    fork: bool = False
+    skip_permissions: bool = False
+    extra_arguments: Sequence[str] = ()
+
+
+class Command(Struct):
+    """A program to run in the session's directory, with the variables to set and unset."""
+
+    argv: list[str]
+    variables: dict[str, str] = {}
+    unset: list[str] = []
+
+
+class OpenApp(Struct):
+    """The session reopens only in an editor or desktop app, where the person picks it."""
+
+    command: Command | None
+    """Opens the app at the session's folder. None if the person has to start it."""
+    instruction: str
+    """What to do there, as a sentence that holds the title to pick."""
+
+
+class Unavailable(Struct):
+    reason: str
+    """Completes "This session cannot be resumed: …"."""
+
+
+Resume: TypeAlias = Command | OpenApp | Unavailable
 
 
 class Caller(Struct, frozen=True):
@@ -16,7 +61,18 @@ class Caller(Struct, frozen=True):
 
     agent: str
     session_id: str | None
-    """None where the agent does not tell; its newest session in the current directory is then taken."""
+    """None if the agent does not pass it on. Its newest session in the current directory is then assumed."""
+
+
+class McpConfig(Struct):
+    """The file that lists an agent's MCP servers."""
+
+    path: str
+    format: Literal["json", "toml"]
+    fields: dict[str, str | int | bool] = {}
+    """What a server's entry needs besides its command."""
+    variables_field: str | None = None
+    """For an agent that hides its environment from servers: the field that lists the variables to pass on."""
 
 
 class SharedData(Struct):
@@ -39,35 +95,49 @@ class SharedData(Struct):
 
 
 class Agent(ABC):
-    """Where an agent keeps its sessions, how to read them and how to resume them.
+    """Where an agent keeps its sessions, how to read them and how to reopen them.
 
-    Every run imports every agent and calls `discover`, so both must stay cheap: import libraries and compile patterns
-    where they are used.
+    Every run imports every agent and calls `discover`, so both must stay cheap: import libraries and parsers where they
+    are used.
     """
 
     name: str
-    """As typed after `--agent`, and the program to run."""
+    """As typed after `--agent`, and in `--NAME-home`."""
+    aliases: tuple[str, ...] = ()
     label: str
-    home_variable: str
-    usual_home: str
-    """Where the agent looks when `home_variable` is not set, relative to the person's home folder."""
-    id_characters: str = "0123456789abcdefABCDEF-"
-    skip_permissions_flag: str | None = None
+    home_variable: str | None = None
+    """The environment variable that moves the home, if there is one."""
+    id_characters: str = "0123456789abcdef-"
+    """If none is a capital, ids match in either case."""
+    read_tools: tuple[str, ...] = ()
+    """The tools that only display a file. Less of their output is indexed."""
+    skip_permissions_flags: tuple[str, ...] = ()
+    """The first is passed for `--skip-permissions`. None of them is accepted as a default in the config file."""
     resumes_anywhere: bool = True
-    """Whether a session opens from a directory that is not its own."""
+    """Whether a session opens from a directory other than its own."""
     retention_setting: str | None = None
-    """For an agent that deletes old transcripts: its setting that stops this, as advice to the person."""
+    """For an agent that deletes old transcripts: the setting that stops this, as advice to the person."""
+    prompt_log: str | None = None
+    """A file in the home that lists prompts by session, and outlasts the transcripts."""
+
+    @abstractmethod
+    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
+        """The homes that the agent uses on this system and in this environment, main one first. None need exist."""
 
     def default_home(self, environ: Mapping[str, str]) -> str:
-        """The home that the agent would use if started in this environment."""
-        return environ.get(self.home_variable) or os.path.join(os.path.expanduser("~"), self.usual_home)
+        return self.default_homes(environ)[0]
 
-    def home_environment(self, home: str) -> dict[str, str]:
-        """The variables that point the agent at `home`."""
-        return {self.home_variable: home}
+    def is_default_home(self, home: str, environ: Mapping[str, str]) -> bool:
+        return any(same_folder(home, default) for default in self.default_homes(environ))
+
+    def as_id(self, text: str) -> str | None:
+        """The text in the letter case of this agent's ids. None if it cannot be part of one."""
+        if self.id_characters == self.id_characters.lower():
+            text = text.lower()
+        return text if set(text) <= set(self.id_characters) else None
 
     def shared_files(self, home: str) -> list[str]:
-        """Files that speak of many sessions, such as a database and its log. They need not exist."""
+        """Files that describe many sessions, such as a database and its log. They need not exist."""
         return []
 
     def read_shared(self, home: str) -> SharedData:
@@ -76,26 +146,34 @@ class Agent(ABC):
 
     @abstractmethod
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
-        """Every thread in the home, found without opening a transcript."""
+        """Every thread in the home, without opening a transcript. `shared` is empty in the check for changes."""
 
     @abstractmethod
     def read(self, source: Source, reading: Reading) -> Iterator[Event]:
         """The thread's events in order, as a stream. `reading.thread` is complete once they are exhausted."""
 
     def read_whole(self, source: Source, reading: Reading) -> Iterator[Event]:
-        """Like `read`, for a person: with any history that a fork only refers to."""
+        """Like `read`, with any history that a fork refers to instead of copying."""
         return self.read(source, reading)
 
     @abstractmethod
     def source_at(self, path: str) -> tuple[str, Source] | None:
-        """The home (or best guess at one) and source of a file whose content is this agent's transcript."""
+        """The likely home and the source of a file, if its content is a transcript of this agent."""
+
+    def logged_sessions(self, path: str) -> dict[str, str | None]:
+        """The ids in the `prompt_log` at `path`, each with its directory if that is logged."""
+        return {}
 
     @abstractmethod
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str] | None:
-        """What follows the program's name. None when asked for a fork that the agent cannot make."""
+    def resume(self, request: ResumeRequest) -> Resume:
+        """How to reopen the session. Called for every listed session, so it must be cheap and start nothing."""
+
+    def start(self, prompt: str) -> Command | None:
+        """Opens a new interactive session with this prompt, which must begin with a plain sentence."""
+        return None
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        """Who is calling, if this process was started by the agent."""
+        """The calling session, if the agent started this process. An editor's own terminal does not count."""
         return None
 
     def live_sessions(self, home: str) -> set[str]:
@@ -109,3 +187,69 @@ class Agent(ABC):
     def companions(self, source: Source) -> list[str]:
         """The files and folders besides `source.files` that a kept copy needs to be read and resumed."""
         return []
+
+    def mcp_config(self, home: str) -> McpConfig | None:
+        """None if `setup` does not support the agent."""
+        return None
+
+    def skills_folder(self, home: str) -> str:
+        # Not ~/.agents/skills, which several agents read: one could then not be set up without the others.
+        return os.path.join(home, "skills")
+
+
+class TerminalAgent(Agent):
+    """An agent with one home at a time, whose program resumes a session from its arguments."""
+
+    program: str
+    usual_home: str
+    """The home when `home_variable` is not set, relative to the person's home folder."""
+    can_fork: bool = True
+    prompt_flags: tuple[str, ...] | None = None
+    """What goes between the program and an opening prompt. None if it takes no such prompt."""
+
+    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
+        moved = environ.get(self.home_variable) if self.home_variable else None
+        return [moved or os.path.join(os.path.expanduser("~"), self.usual_home)]
+
+    def home_environment(self, home: str) -> dict[str, str]:
+        """The variables that point the agent at `home`."""
+        return {self.home_variable: home} if self.home_variable else {}
+
+    @abstractmethod
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        """The arguments that resume or fork a session."""
+
+    def resume(self, request: ResumeRequest) -> Resume:
+        if not request.resumable:
+            return Unavailable(f"it is in an old format, or has lost its header, so {self.label} cannot open it")
+        if request.session_id.startswith("-") or not request.session_id.isprintable():
+            return Unavailable("its id could be mistaken for an option")
+        if request.fork and not self.can_fork:
+            return Unavailable(f"{self.label} cannot fork from the command line")
+        arguments = self.resume_arguments(request.session_id, request.path, request.fork)
+        command = Command([self.program, *arguments, *request.extra_arguments])
+        if request.skip_permissions:
+            command.argv += [flag for flag in self.skip_permissions_flags[:1] if flag not in request.extra_arguments]
+        if request.home is None:
+            return command
+        if not self.is_default_home(request.home, {}):
+            command.variables = self.home_environment(request.home)
+        elif not self.is_default_home(request.home, os.environ):
+            # Unset, and not set to the usual home: Claude Code would then look elsewhere for its login.
+            command.unset = [name for name in self.home_environment(request.home) if name in os.environ]
+        return command
+
+    def start(self, prompt: str) -> Command | None:
+        return None if self.prompt_flags is None else Command([self.program, *self.prompt_flags, prompt])
+
+
+def app_data_folder(environ: Mapping[str, str], *names: str) -> str:
+    """A path in the folder where Electron apps, such as VS Code and Cursor, keep their data on this system."""
+    home = os.path.expanduser("~")
+    if sys.platform == "darwin":
+        folder = os.path.join(home, "Library", "Application Support")
+    elif sys.platform == "win32":
+        folder = environ.get("APPDATA") or os.path.join(home, "AppData", "Roaming")
+    else:
+        folder = environ.get("XDG_CONFIG_HOME") or os.path.join(home, ".config")
+    return os.path.join(folder, *names)

@@ -26,7 +26,6 @@ TOOL_CHARS = 2000
 REPORT_CHARS = 12_000
 # A file that was only looked at says little about the session, and such files are a third of all tool text.
 READ_FILE_CHARS = 500
-_READING_TOOLS = frozenset(("Read", "read", "read_file", "view"))
 # A longer exchange becomes several passages, which bounds both memory and the work of continuing a file.
 PASSAGE_CHARS = 64_000
 # Once there are this many calls they are stored with a passage, so that continuing a file need not load them all.
@@ -65,11 +64,11 @@ class Digest(Struct):
     turns: int = 0
     is_conversation: bool = False
 
-    def take(self, events: Iterable[Event]) -> Iterator[Document]:
+    def take(self, events: Iterable[Event], read_tools: tuple[str, ...]) -> Iterator[Document]:
         """Yields the document of each passage that the events complete."""
         for event in events:
             if isinstance(event, Message):
-                yield from self._take_message(event)
+                yield from self._take_message(event, read_tools)
             elif isinstance(event, ToolUse):
                 self.tool_calls[event.call_id], self.used_tools = event, True
             elif all(0 <= n < _LARGEST_COUNT for n in (event.input, event.cache_read, event.cache_write, event.output)):
@@ -121,7 +120,7 @@ class Digest(Struct):
         passage = Passage(self.passage.talk, [mask(strip_escapes(text)) for text in self.passage.tool])
         return pack(msgspec.structs.replace(self, passage=passage))
 
-    def _take_message(self, message: Message) -> Iterator[Document]:
+    def _take_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
         is_turn = message.role == "user" and message.kind in ("text", "command")
         if message.kind != "local" and message.role != "summary":
             self.is_conversation = True
@@ -133,7 +132,7 @@ class Digest(Struct):
         if message.role == "tool":
             if message.wrote or message.failed:
                 self.written.note(message, self.row)
-            text = _tool_text(message)
+            text = _tool_text(message, read_tools)
             self.passage.tool.append(text)
             self.first_tool = self.first_tool or message.tool
             self.passage_chars += len(text) + 1
@@ -185,12 +184,12 @@ class Digest(Struct):
         return pack(ledger)
 
 
-def _tool_text(message: Message) -> str:
+def _tool_text(message: Message, read_tools: tuple[str, ...]) -> str:
     if len(text := message.text) <= READ_FILE_CHARS:
         return text
     if message.kind == "report":
         return head_and_tail(text, REPORT_CHARS)
-    if message.tool in _READING_TOOLS:
+    if message.tool in read_tools:
         return head_and_tail(text, READ_FILE_CHARS)
     clipped = head_and_tail(text, TOOL_CHARS)
     if message.kind != "result" or len(text) <= TOOL_CHARS:

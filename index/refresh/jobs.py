@@ -87,9 +87,10 @@ def _read(job: Job, digest: Digest) -> Iterator[Step]:
     growing = job.source.files[0] if job.source.files else None
     large = growing and growing.size >= CONTINUE_FROM_BYTES and not growing.path.endswith(COMPRESSED)
     content_hash = _content_hash(growing.path, growing.size) if growing and large else None
+    agent = AGENTS[job.agent]
     documents, error, may_pass = [], None, False
     try:
-        for document in digest.take(AGENTS[job.agent].read(job.source, digest.reading)):
+        for document in digest.take(agent.read(job.source, digest.reading), agent.read_tools):
             documents.append(document)
             if len(documents) == _STEP_DOCUMENTS:
                 yield Step(job.number, documents=documents)

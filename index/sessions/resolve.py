@@ -15,12 +15,7 @@ def resolve(sessions: Sequence[Session], ref: str) -> tuple[list[Session], str]:
     if not ref or not _NEVER_IN_A_REF.isdisjoint(ref):
         return [], ""
     long_enough = len(ref) >= SHORTEST_FRAGMENT
-    # Hexadecimal ids mean the same in either case; others do not.
-    as_id = {
-        name: ref if "g" in agent.id_characters else ref.lower()
-        for name, agent in AGENTS.items()
-        if long_enough and set(ref) <= set(agent.id_characters)
-    }
+    as_id = {name: text for name, agent in AGENTS.items() if long_enough and (text := agent.as_id(ref))}
     tiers: list[tuple[str, Callable[[Session], bool]]] = [
         ("id", lambda session: session.id in (ref, as_id.get(session.agent))),
         ("name", lambda session: session.name == ref),

@@ -24,8 +24,3 @@ def folder_above(path: str, *names: str) -> str:
             return folder
         if not name:
             return own
-
-
-def option(flag: str, value: str) -> list[str]:
-    """A flag with its value, joined when the value could pass for another flag."""
-    return [f"{flag}={value}"] if value.startswith("-") else [flag, value]

@@ -1,10 +1,13 @@
-"""Stand-ins for the six agents, which note how they were started. Import the `agents` fixture to use them."""
+"""Stand-ins for the terminal agents, which note how they were started. Import the `agents` fixture to use them."""
 
 import json
 
 import pytest
 
-NAMES = ("claude", "codex", "gemini", "opencode", "pi", "copilot")
+from index.agents import AGENTS
+from index.agents.base import TerminalAgent
+
+NAMES = [agent.program for agent in AGENTS.values() if isinstance(agent, TerminalAgent)]
 
 SOURCE = """
 import json, os, sys

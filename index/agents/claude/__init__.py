@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
-from index.agents.base import Agent, Caller, SharedData
+from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent
 from index.agents.claude.side_files import NAME_FILE, read_side_file, session_folder
 from index.transcripts.events import Event, Reading, Source, Stamp
 from index.transcripts.files import Scan, stamp_of
@@ -15,12 +15,17 @@ _DEFAULT_RETENTION_DAYS = 30
 _CHILD_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
 
 
-class Claude(Agent):
+class Claude(TerminalAgent):
     name = "claude"
     label = "Claude Code"
+    program = "claude"
     home_variable = "CLAUDE_CONFIG_DIR"
     usual_home = ".claude"
-    skip_permissions_flag = "--dangerously-skip-permissions"
+    aliases = ("claude-code",)
+    read_tools = ("Read",)
+    skip_permissions_flags = ("--dangerously-skip-permissions", "bypassPermissions")
+    prompt_flags = ("--",)
+    prompt_log = "history.jsonl"
     retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
@@ -81,6 +86,17 @@ class Claude(Agent):
     def companions(self, source: Source) -> list[str]:
         return [session_folder(source.path)]
 
+    def logged_sessions(self, path: str) -> dict[str, str | None]:
+        from index.agents.claude.records import LoggedPrompt
+
+        return {prompt.sessionId: prompt.project for prompt in read_lines(path, LoggedPrompt, Reading())}
+
+    def mcp_config(self, home: str) -> McpConfig:
+        # The file is beside the usual home, but inside one that the variable names.
+        is_implied = not os.environ.get("CLAUDE_CONFIG_DIR") and self.is_default_home(home, {})
+        folder = os.path.expanduser("~") if is_implied else home
+        return McpConfig(os.path.join(folder, ".claude.json"), "json", {"type": "stdio"})
+
 
 def _is_running(pid: int) -> bool:
     if not 0 < pid < 2**31:
@@ -94,3 +110,6 @@ def _is_running(pid: int) -> bool:
     except OSError as error:
         return isinstance(error, PermissionError)
     return True
+
+
+AGENT = Claude()

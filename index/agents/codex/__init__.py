@@ -5,22 +5,27 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from index.agents.base import Agent, Caller, SharedData
+from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent
 from index.agents.codex.rollouts import TREES, ids_in_name, thread_files
 from index.transcripts.events import READ_ERRORS, Event, Message, Reading, Source
 from index.transcripts.files import Scan, stamp_of
-from index.transcripts.places import folder_above, names_in, same_folder
+from index.transcripts.json_lines import read_lines
+from index.transcripts.places import folder_above, names_in
 from index.transcripts.sqlite import with_log
 
 _NAME_LOG = "session_index.jsonl"
 
 
-class Codex(Agent):
+class Codex(TerminalAgent):
     name = "codex"
     label = "Codex"
+    program = "codex"
     home_variable = "CODEX_HOME"
     usual_home = ".codex"
-    skip_permissions_flag = "--dangerously-bypass-approvals-and-sandbox"
+    read_tools = ("read_file",)
+    skip_permissions_flags = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
+    prompt_flags = ("--",)
+    prompt_log = "history.jsonl"
 
     def shared_files(self, home: str) -> list[str]:
         return [os.path.join(home, _NAME_LOG), *(file for path in self._databases(home) for file in with_log(path))]
@@ -74,7 +79,7 @@ class Codex(Agent):
         return home, Source(stamp.path, (stamp,))
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["fork" if fork else "resume", *(["--"] if session_id.startswith("-") else []), session_id]
+        return ["fork" if fork else "resume", session_id]
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         # Inside a subagent only the first of these names the session.
@@ -86,10 +91,18 @@ class Codex(Agent):
         locks, _ = Scan().folder(os.path.join(home, "thread-writer-locks"), ".lock")
         return {name.removesuffix(".lock") for name, stamp in locks.items() if _is_locked(stamp.path)}
 
+    def logged_sessions(self, path: str) -> dict[str, str | None]:
+        from index.agents.codex.records import Payload
+
+        return {prompt.session_id or "": None for prompt in read_lines(path, Payload, Reading())}
+
+    def mcp_config(self, home: str) -> McpConfig:
+        return McpConfig(os.path.join(home, "config.toml"), "toml", variables_field="env_vars")
+
     def _databases(self, home: str) -> list[str]:
         """The newest version of the threads database, if there is one."""
         moved = os.environ.get("CODEX_SQLITE_HOME")
-        folder = os.path.abspath(moved) if moved and same_folder(home, self.default_home(os.environ)) else home
+        folder = os.path.abspath(moved) if moved and self.is_default_home(home, os.environ) else home
         names = sorted(names_in(folder, "state_", ".sqlite"), key=len)
         return [os.path.join(folder, name) for name in names[-1:]]
 
@@ -112,3 +125,6 @@ def _is_locked(path: str) -> bool:
     except OSError:
         pass
     return False
+
+
+AGENT = Codex()

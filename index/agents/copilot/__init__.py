@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from index.agents.base import Agent, Caller, SharedData
+from index.agents.base import Caller, SharedData, TerminalAgent
 from index.transcripts.events import Event, Reading, Source
 from index.transcripts.files import Scan, plain_name, stamp_of
 from index.transcripts.places import folder_above
@@ -13,12 +13,16 @@ _EVENTS = "events.jsonl"
 _WORKSPACE = "workspace.yaml"
 
 
-class Copilot(Agent):
+class Copilot(TerminalAgent):
     name = "copilot"
     label = "Copilot CLI"
+    program = "copilot"
     home_variable = "COPILOT_HOME"
     usual_home = ".copilot"
-    skip_permissions_flag = "--allow-all"
+    read_tools = ("view",)
+    skip_permissions_flags = ("--allow-all", "--allow-all-tools", "--yolo")
+    can_fork = False
+    prompt_flags = ("-i",)
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         loose_logs, folders = scan.folder(os.path.join(home, _SESSIONS), ".jsonl")
@@ -45,9 +49,12 @@ class Copilot(Agent):
         workspace = stamp_of(os.path.join(os.path.dirname(path), _WORKSPACE)) if plain_name(path) == _EVENTS else None
         return folder_above(path, _SESSIONS), Source(stamp.path, (stamp, workspace) if workspace else (stamp,))
 
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str] | None:
-        return None if fork else [f"--resume={session_id}"]
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        return [f"--resume={session_id}"]
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         session_id = environ.get("COPILOT_AGENT_SESSION_ID") or None
         return Caller(self.name, session_id) if session_id or environ.get("COPILOT_CLI") else None
+
+
+AGENT = Copilot()

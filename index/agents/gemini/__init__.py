@@ -5,29 +5,32 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from index.agents.base import Agent, Caller, SharedData
+from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent
 from index.transcripts.events import Event, Reading, Source, Stamp
 from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object
-from index.transcripts.places import folder_above, option
+from index.transcripts.places import folder_above
 
 _PROJECT_ROOT = ".project_root"
 _DEFAULT_RETENTION_DAYS = 30.0
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 
 
-class Gemini(Agent):
+class Gemini(TerminalAgent):
     name = "gemini"
     label = "Gemini CLI"
-    home_variable = "GEMINI_CLI_HOME"
+    program = "gemini"
+    home_variable: str = "GEMINI_CLI_HOME"
     usual_home = ".gemini"
-    skip_permissions_flag = "--yolo"
+    read_tools = ("read_file",)
+    skip_permissions_flags = ("--yolo", "-y", "yolo")
+    prompt_flags = ("-i",)
     resumes_anywhere = False
     retention_setting = '"general": {"sessionRetention": {"enabled": false}} in settings.json'
 
-    def default_home(self, environ: Mapping[str, str]) -> str:
+    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         # The variable stands in for the person's home folder, not for `.gemini`.
-        return os.path.join(environ.get(self.home_variable) or os.path.expanduser("~"), self.usual_home)
+        return [os.path.join(environ.get(self.home_variable) or os.path.expanduser("~"), self.usual_home)]
 
     def home_environment(self, home: str) -> dict[str, str]:
         return {self.home_variable: os.path.dirname(os.path.abspath(home))}
@@ -79,7 +82,7 @@ class Gemini(Agent):
         return home, Source(stamp.path, (stamp,), detail=_project_detail(project, self.read_shared(home)))
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["--session-file", os.path.abspath(path)] if fork else option("--resume", session_id)
+        return ["--session-file", os.path.abspath(path)] if fork else ["--resume", session_id]
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         session_id = environ.get("GEMINI_SESSION_ID") or None
@@ -95,6 +98,9 @@ class Gemini(Agent):
     def companions(self, source: Source) -> list[str]:
         root = stamp_of(_project_root(source.path))
         return [root.path] if root else []
+
+    def mcp_config(self, home: str) -> McpConfig:
+        return McpConfig(os.path.join(home, "settings.json"), "json")
 
 
 def _project_root(transcript: str) -> str:
@@ -125,3 +131,6 @@ def _is_session(file: Stamp) -> bool:
     return any(
         record.session_id and (record.project_hash or record.messages) for record in opening_records(file.path, Record)
     )
+
+
+AGENT = Gemini()

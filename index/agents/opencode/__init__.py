@@ -3,27 +3,30 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from index.agents.base import Agent, Caller, SharedData
+from index.agents.base import Caller, SharedData, TerminalAgent
 from index.transcripts.events import Event, Reading, Source
 from index.transcripts.files import Scan, plain_name, stamp_of
-from index.transcripts.places import folder_above, names_in, option, same_folder
+from index.transcripts.places import folder_above, names_in
 from index.transcripts.sqlite import with_log
 
 _FOLDER = "opencode"
 _DATABASE = "opencode.db"
 
 
-class OpenCode(Agent):
+class OpenCode(TerminalAgent):
     name = "opencode"
     label = "OpenCode"
-    home_variable = "XDG_DATA_HOME"
+    program = "opencode"
+    home_variable: str = "XDG_DATA_HOME"
     usual_home = os.path.join(".local", "share", _FOLDER)
+    read_tools = ("read",)
+    skip_permissions_flags = ("--auto", "--yolo")
+    prompt_flags = ("--prompt",)
     id_characters = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-    skip_permissions_flag = "--auto"
 
-    def default_home(self, environ: Mapping[str, str]) -> str:
+    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         data = environ.get(self.home_variable)
-        return os.path.join(data, _FOLDER) if data else super().default_home(environ)
+        return [os.path.join(data, _FOLDER)] if data else super().default_homes(environ)
 
     def home_environment(self, home: str) -> dict[str, str]:
         data, name = os.path.split(os.path.abspath(home))
@@ -70,17 +73,20 @@ class OpenCode(Agent):
         return None
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return [*option("--session", session_id), *(["--fork"] if fork else [])]
+        return ["--session", session_id, *(["--fork"] if fork else [])]
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         return Caller(self.name, None) if environ.get("OPENCODE") else None
 
     def _chosen_database(self, home: str) -> str | None:
         chosen = os.environ.get("OPENCODE_DB")
-        return os.path.join(home, chosen) if chosen and same_folder(home, self.default_home(os.environ)) else None
+        return os.path.join(home, chosen) if chosen and self.is_default_home(home, os.environ) else None
 
     def _databases(self, home: str) -> list[str]:
         if chosen := self._chosen_database(home):
             return [chosen] if os.path.lexists(chosen) else []
         # A build that is not a release adds its channel to the name.
         return [os.path.join(home, name) for name in names_in(home, "opencode", ".db")]
+
+
+AGENT = OpenCode()

@@ -3,18 +3,21 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from index.agents.base import Agent, Caller, SharedData
+from index.agents.base import Caller, SharedData, TerminalAgent
 from index.transcripts.events import Event, Reading, Source
 from index.transcripts.files import Scan, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object
-from index.transcripts.places import folder_above, same_folder
+from index.transcripts.places import folder_above
 
 
-class Pi(Agent):
+class Pi(TerminalAgent):
     name = "pi"
     label = "Pi"
+    program = "pi"
     home_variable = "PI_CODING_AGENT_DIR"
     usual_home = os.path.join(".pi", "agent")
+    read_tools = ("read",)
+    prompt_flags = ()
 
     def shared_files(self, home: str) -> list[str]:
         return [os.path.join(home, "settings.json")]
@@ -56,6 +59,9 @@ class Pi(Agent):
         """Where the person told Pi to put all sessions. A relative folder differs by project, and is passed over."""
         folders = [shared.details.get("sessionDir", "")]
         moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
-        if moved and same_folder(home, self.default_home(os.environ)):
+        if moved and self.is_default_home(home, os.environ):
             folders.append(moved)
         return [folder for folder in map(os.path.expanduser, folders) if os.path.isabs(folder)]
+
+
+AGENT = Pi()

@@ -19,6 +19,8 @@ from index.transcripts.events import READ_ERRORS, Message, Reading, Source, Star
 from index.transcripts.files import Scan
 from tests.conftest import SAMPLE_HOMES
 
+SAMPLED_AGENTS = [name for name in AGENTS if (SAMPLE_HOMES / name).is_dir()]
+
 
 @dataclass
 class Read:
@@ -150,7 +152,7 @@ def check_knows_its_files(agent, home):
     assert sources
     assert [agent.source_at(source.path) for source in sources] == [(str(home), source) for source in sources]
     transcripts = {Path(file.path) for source in sources for file in source.files}
-    others = [path for name in AGENTS if name != agent.name for path in files_in(SAMPLE_HOMES / name)]
+    others = [path for name in SAMPLED_AGENTS if name != agent.name for path in files_in(SAMPLE_HOMES / name)]
     os.mkfifo(home / "pipe.jsonl")
     strangers = [*others, *files_in(home).keys() - transcripts, home, home / "missing.jsonl", home / "pipe.jsonl"]
     assert [path for path in strangers if agent.source_at(str(path))] == []

@@ -260,7 +260,6 @@ def test_a_moved_database_serves_the_default_home_only(sample, home, monkeypatch
 
 def test_resuming():
     assert codex.resume_arguments(ID, "", fork=False) == ["resume", ID]
-    assert codex.resume_arguments("--yolo", "", fork=True) == ["fork", "--", "--yolo"]
 
 
 def test_a_session_is_live_while_its_lock_is_held(sample, search):

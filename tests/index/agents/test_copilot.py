@@ -94,7 +94,6 @@ def test_writes_are_noted(log):
 
 def test_resuming_cannot_fork():
     assert copilot.resume_arguments("-x", "", fork=False) == ["--resume=-x"]
-    assert copilot.resume_arguments(OAUTH, "", fork=True) is None
 
 
 def test_caller():

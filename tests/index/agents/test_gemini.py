@@ -139,7 +139,6 @@ def test_the_variable_names_the_folder_above_the_home():
 
 def test_resuming():
     assert gemini.resume_arguments(KAFKA, "/s.jsonl", fork=False) == ["--resume", KAFKA]
-    assert gemini.resume_arguments("-y", "/s.jsonl", fork=False) == ["--resume=-y"]
     assert gemini.resume_arguments(KAFKA, "/s.jsonl", fork=True) == ["--session-file", "/s.jsonl"]
 
 

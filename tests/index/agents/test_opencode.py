@@ -168,7 +168,6 @@ def test_pointing_the_client_at_a_home():
 
 def test_resuming():
     assert opencode.resume_arguments(GRAPHQL, "", fork=True) == ["--session", GRAPHQL, "--fork"]
-    assert opencode.resume_arguments("--auto", "", fork=False) == ["--session=--auto"]
     assert set(GRAPHQL) <= set(opencode.id_characters)
 
 
