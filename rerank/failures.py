@@ -28,6 +28,29 @@ def unusable_reply() -> Failure:
     return Failure("Claude's reply held no usable scores; try again, or choose another --model.")
 
 
+def stopped(stop_reason: object) -> Failure:
+    """For a reply without scores, by the API's reason for ending it."""
+    match stop_reason:
+        case "refusal":
+            return Failure("Claude refused to answer, over the query or a session's text; try other words or --model.")
+        case "max_tokens":
+            return Failure("Claude's reply was cut off at its token limit (max_tokens); lower --limit.")
+        case "model_context_window_exceeded":
+            return Failure("The sessions did not fit in the model's context window; lower --limit.")
+        case None | "end_turn" | "tool_use":
+            return unusable_reply()
+        case _:
+            return Failure(f"Claude stopped before it had answered ({quote(str(stop_reason))}); try again.")
+
+
+def unsupported_proxy() -> Failure:
+    names = [name for name, value in os.environ.items() if re.match(r"(?i)\w+_proxy=socks", f"{name}={value}")]
+    return Failure(
+        f"Claude cannot be reached through the SOCKS proxy in {' and '.join(names) or 'your proxy settings'}; "
+        "name an HTTP proxy there, or unset it."
+    )
+
+
 def api_error(status: object, message: str, *, model: str, login: str, renew: str) -> Failure:
     """`login` names the credential that was used, and `renew` says how to mend it."""
     match status:

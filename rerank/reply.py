@@ -5,11 +5,18 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
+from msgspec import Struct
+
 from rerank.model import Judgement
 from rerank.text import one_line
 
 MAX_REASON_CHARS = 160
 MAX_JSON_STARTS = 50
+
+
+class Reply(Struct, frozen=True):
+    content: object
+    stop_reason: object = None
 
 
 def read_judgements(reply: object, keys: Collection[str]) -> dict[str, Judgement]:

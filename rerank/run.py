@@ -1,14 +1,10 @@
 """Tries the routes in turn, within one budget."""
 
-import atexit
 import re
-import threading
 import time
-from collections.abc import Callable
-from typing import TypeVar
 
 from rerank.children import Children
-from rerank.failures import Failure, cancelled, quote, timed_out, unusable_reply
+from rerank.failures import Failure, cancelled, quote, stopped, timed_out
 from rerank.model import AUTH_CHOICES, Judgement, Login, Outcome, Settings
 from rerank.prompt import Prompt
 from rerank.reply import read_judgements
@@ -19,8 +15,6 @@ MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_.:/@\[\]-]{0,255}"
 MAX_TIMEOUT_SECONDS = 86_400
 LOGIN_CHECK_SECONDS = 15
 
-T = TypeVar("T")
-
 
 class Rerank:
     """One re-rank, to be run once."""
@@ -29,16 +23,15 @@ class Rerank:
         self._prompt = prompt
         self._settings = settings
         self._children = Children()
-        self._cancelled = False
 
     def run(self) -> Outcome:
-        """Blocks for at most the timeout. Whatever goes wrong is told in the outcome."""
-        return _supervise(self._try_routes, self._children)
+        """Blocks for at most the timeout and the time a child takes to end. Failures are in the outcome."""
+        with self._children:
+            return self._try_routes()
 
     def cancel(self) -> None:
-        """From any thread, at any time. When it returns there is no child and no temporary file, nor will there be."""
-        self._cancelled = True
-        self._children.close()
+        """From any thread, at any time. It does not block: `wait_for_children` does."""
+        self._children.cancelled.set()
 
     def _try_routes(self) -> Outcome:
         model = self._settings.model
@@ -54,16 +47,16 @@ class Rerank:
             try:
                 return Outcome(self._ask(route, deadline), route.name, model, failures)
             except Exception as error:
-                if self._cancelled:
+                if self._children.cancelled.is_set():
                     return Outcome({}, route.name, model, [str(cancelled())])
                 failures.append(_explain(error, route))
         return Outcome({}, routes[-1].name, model, failures)
 
     def _ask(self, route: Route, deadline: float) -> dict[str, Judgement]:
         reply = route.ask(self._prompt, self._settings.model, deadline)
-        if judgements := read_judgements(reply, self._prompt.keys):
+        if judgements := read_judgements(reply.content, self._prompt.keys):
             return judgements
-        raise unusable_reply()
+        raise stopped(reply.stop_reason)
 
     def _mistake(self) -> str | None:
         if self._settings.auth not in AUTH_CHOICES:
@@ -81,8 +74,8 @@ def check_login(auth: str) -> Login:
     """Which route a re-rank would take. It asks no model, so it cannot tell whether the API still accepts the login."""
     if auth not in AUTH_CHOICES:
         return Login(None, _unknown_auth(auth))
-    children = Children()
-    return _supervise(lambda: _first_login(routes_for(auth, children)), children)
+    with Children() as children:
+        return _first_login(routes_for(auth, children))
 
 
 def _first_login(routes: list[Route]) -> Login:
@@ -97,24 +90,6 @@ def _first_login(routes: list[Route]) -> Login:
         else:
             return Login(route.name, " ".join([detail, *problems]))
     return Login(None, " ".join(problems))
-
-
-def _supervise(work: Callable[[], T], children: Children) -> T:
-    """Does `work`, and leaves no child behind however it ends.
-
-    The work gets a thread of its own because signals interrupt only the main one: Ctrl-C there could strike between
-    a child's start and the moment its id is known.
-    """
-    results: list[T] = []
-    worker = threading.Thread(target=lambda: results.append(work()), name="rerank", daemon=True)
-    atexit.register(children.close)  # A daemon thread that is waiting here at exit never reaches `finally`.
-    try:
-        worker.start()
-        worker.join()
-    finally:
-        children.close()
-        atexit.unregister(children.close)
-    return results[0]
 
 
 def _explain(error: Exception, route: Route) -> str:

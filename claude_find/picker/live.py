@@ -65,6 +65,10 @@ def pick_and_resume(
         return None
     finally:
         picking.cancel_rerank()
+        if settings:
+            from rerank import wait_for_children
+
+            wait_for_children()
         for notice in picking.notices:
             tell(notice)
     for note in history.notes + picking.reports:

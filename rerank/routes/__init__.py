@@ -4,6 +4,7 @@ from typing import Protocol
 
 from rerank.children import Children
 from rerank.prompt import Prompt
+from rerank.reply import Reply
 from rerank.routes.api_key import ApiKey, key_variable
 from rerank.routes.client import Client, Subscription
 
@@ -15,7 +16,7 @@ class Route(Protocol):
 
     def describe_login(self, deadline: float) -> str: ...
 
-    def ask(self, prompt: Prompt, model: str, deadline: float) -> object: ...
+    def ask(self, prompt: Prompt, model: str, deadline: float) -> Reply: ...
 
 
 def routes_for(auth: str, children: Children) -> list[Route]:

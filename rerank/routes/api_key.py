@@ -6,9 +6,10 @@ import sys
 import time
 from typing import Any
 
-from rerank.children import Children
-from rerank.failures import Failure, api_error, quote
+from rerank.children import Children, Command
+from rerank.failures import Failure, api_error, quote, unsupported_proxy
 from rerank.prompt import Prompt
+from rerank.reply import Reply
 
 SDK_CALL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "sdk_call.py")
 
@@ -39,22 +40,25 @@ class ApiKey:
         self._key()
         return f"{self._variable} is set, and each re-rank is billed to it."
 
-    def ask(self, prompt: Prompt, model: str, deadline: float) -> object:
+    def ask(self, prompt: Prompt, model: str, deadline: float) -> Reply:
         argument = "api_key" if self._variable == "ANTHROPIC_API_KEY" else "auth_token"
         job = {
             "client": {argument: self._key(), "max_retries": 1, "timeout": max(deadline - time.monotonic(), 1)},
             "request": request_for(prompt, model),
         }
-        finished = self._children.run([sys.executable, "-P", SDK_CALL], os.environ, json.dumps(job), deadline)
+        command = Command([sys.executable, "-P", SDK_CALL], lambda _: os.environ, json.dumps(job))
+        finished = self._children.run(command, deadline)
         if finished.status != 0:
             last_line = finished.stderr.strip().rpartition("\n")[2]
+            if "socks" in last_line.lower():
+                raise unsupported_proxy()
             raise Failure(
                 f"The anthropic package failed ({quote(last_line)}); "
                 "check your ANTHROPIC_ and proxy variables, or reinstall claude-find."
             )
         answer = json.loads(finished.stdout)
         if "text" in answer:
-            return answer["text"]
+            return Reply(answer["text"], answer.get("stop_reason"))
         if answer.get("timed_out"):
             raise TimeoutError
         login = f"the key in {self._variable}"

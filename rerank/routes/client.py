@@ -6,13 +6,16 @@ import re
 import shutil
 from typing import Any
 
-from rerank.children import Children, Finished
-from rerank.failures import Failure, api_error, quote, unusable_reply
+from rerank.children import Children, Command, Finished
+from rerank.failures import Failure, api_error, quote, stopped, unsupported_proxy, unusable_reply
 from rerank.prompt import Prompt
-from rerank.reply import json_values
+from rerank.reply import Reply, json_values
 from rerank.routes.environment import KEY_VARIABLES, client_environment, may_have_stored_key, subscription_environment
 
 LOG_IN = "run `claude auth login`"
+# npm's claude.cmd passes arguments through cmd.exe, which cuts them at a newline and acts on % ^ & | < >.
+# So no argument holds free text or a path: this file is in the child's folder.
+SYSTEM_FILE = "system-prompt.txt"
 
 # A client that lacks one of these exits before it does anything, and is never asked again with fewer.
 CALL_FLAGS = (
@@ -55,24 +58,24 @@ class Client:
         status = self._status(deadline)
         return f"Claude Code is logged in ({_login_kind(status)})."
 
-    def ask(self, prompt: Prompt, model: str, deadline: float) -> object:
-        arguments = ["--model", model, "--json-schema", json.dumps(prompt.schema), "--system-prompt", prompt.system]
-        finished = self._run([*CALL_FLAGS, *arguments], prompt.user, deadline)
+    def ask(self, prompt: Prompt, model: str, deadline: float) -> Reply:
+        arguments = ["--model", model, "--json-schema", json.dumps(prompt.schema), "--system-prompt-file", SYSTEM_FILE]
+        finished = self._run([*CALL_FLAGS, *arguments], deadline, prompt.user, {SYSTEM_FILE: prompt.system})
         envelope = _find_object(finished, "is_error") or _find_object(finished, "result")
         if envelope is None:
             raise _no_answer(finished)
         if envelope.get("is_error"):
             raise self._explain(envelope, model)
-        return envelope.get("structured_output") or envelope.get("result")
+        return Reply(envelope.get("structured_output") or envelope.get("result"), envelope.get("stop_reason"))
 
-    def _environment(self) -> dict[str, str]:
-        return client_environment(self._children.folder())
+    def _environment(self, folder: str) -> dict[str, str]:
+        return client_environment(folder) | VARIABLES
 
     def _pinned_variables(self) -> dict[str, str]:
         """Also passed as settings, since an `env` block in the person's files beats the environment."""
         return VARIABLES
 
-    def _run(self, arguments: list[str], stdin: str, deadline: float) -> Finished:
+    def _run(self, arguments: list[str], deadline: float, stdin: str, files: dict[str, str]) -> Finished:
         program = shutil.which("claude")
         if program is None:
             raise Failure("There is no `claude` on PATH; install Claude Code, or use an API key or --no-llm.")
@@ -85,14 +88,14 @@ class Client:
             *arguments,
         ]
         try:
-            return self._children.run(command, self._environment() | VARIABLES, stdin, deadline)
+            return self._children.run(Command(command, self._environment, stdin, files), deadline)
         except TimeoutError:
             raise
         except OSError as error:
             raise Failure(f"`claude` could not be started ({quote(str(error))}); check that it runs.") from error
 
     def _status(self, deadline: float) -> dict[str, Any]:
-        finished = self._run(["auth", "status"], "", deadline)
+        finished = self._run(["auth", "status"], deadline, "", {})
         status = _find_object(finished, "loggedIn")
         if status is None and finished.status != 0:
             raise _no_answer(finished)
@@ -112,6 +115,12 @@ class Client:
         status, message = envelope.get("api_error_status"), str(envelope.get("result") or envelope.get("errors") or "")
         if envelope.get("subtype") == "error_max_structured_output_retries":
             return unusable_reply()
+        if envelope.get("stop_reason") == "refusal":
+            return stopped("refusal")
+        if envelope.get("api_error") == "max_output_tokens":
+            return stopped("model_context_window_exceeded" if "context window" in message else "max_tokens")
+        if "UnsupportedProxyProtocol" in message:
+            return unsupported_proxy()
         if status is None and re.search(r"not logged in|/login", message, re.IGNORECASE):
             return self._logged_out()
         return api_error(status, message, model=model, login=self.login, renew=LOG_IN)
@@ -128,7 +137,7 @@ class Subscription(Client):
         self._require_subscription(deadline)
         return "Claude Code is logged in with a subscription."
 
-    def ask(self, prompt: Prompt, model: str, deadline: float) -> object:
+    def ask(self, prompt: Prompt, model: str, deadline: float) -> Reply:
         try:
             self._require_subscription(deadline)
         except _LoginUnknown:
@@ -137,8 +146,8 @@ class Subscription(Client):
                 raise
         return super().ask(prompt, model, deadline)
 
-    def _environment(self) -> dict[str, str]:
-        return subscription_environment(self._children.folder())
+    def _environment(self, folder: str) -> dict[str, str]:
+        return subscription_environment(folder) | VARIABLES
 
     def _pinned_variables(self) -> dict[str, str]:
         # The `env` block of `.claude.json` applies even when no settings are loaded.

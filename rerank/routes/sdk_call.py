@@ -10,10 +10,13 @@ from typing import Any
 
 import anthropic
 
+LONGEST_RETRY_SECONDS = 5
+
 
 def call(job: dict[str, Any]) -> dict[str, Any]:
     try:
-        with anthropic.Anthropic(**job["client"]) as client:
+        http_client = anthropic.DefaultHttpxClient(event_hooks={"response": [_refuse_long_waits]})
+        with anthropic.Anthropic(**job["client"], http_client=http_client) as client:
             message = client.messages.create(**job["request"])
     except anthropic.APITimeoutError:
         return {"timed_out": True}
@@ -25,7 +28,15 @@ def call(job: dict[str, Any]) -> dict[str, Any]:
         return {"text": ""}
     # The SDK does not validate what it gets, and a proxy may answer with anything.
     blocks = getattr(message, "content", None) or []
-    return {"text": "".join(str(block.text) for block in blocks if getattr(block, "type", None) == "text")}
+    text = "".join(str(block.text) for block in blocks if getattr(block, "type", None) == "text")
+    return {"text": text, "stop_reason": getattr(message, "stop_reason", None)}
+
+
+def _refuse_long_waits(response: Any) -> None:
+    """The SDK would sleep for any Retry-After, and a rate limit would end as a timeout."""
+    wait = response.headers.get("retry-after", "0")
+    if not wait.isdecimal() or int(wait) > LONGEST_RETRY_SECONDS:
+        response.headers["x-should-retry"] = "false"
 
 
 def _server_message(error: anthropic.APIStatusError) -> str:

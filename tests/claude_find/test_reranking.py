@@ -111,7 +111,7 @@ def test_show_prompt_prints_what_is_sent(cli, claude, local):
     cli("pelican")
     (call,) = claude.calls
     assert shown.endswith(f"\n{call['stdin']}\n")
-    assert call["argv"][call["argv"].index("--system-prompt") + 1] in shown
+    assert call["files"]["system-prompt.txt"] in shown
 
 
 @pytest.mark.parametrize("query", [f"pelican {TOKEN}", f"pelican,{TOKEN}", f'pelican "{TOKEN}" last week'])

@@ -9,6 +9,11 @@ from tests.support.standin_api import standin_api
 __all__ = ["claude", "real_client", "standin_api"]
 
 
+@pytest.fixture
+def short_grace(monkeypatch):
+    monkeypatch.setattr("rerank.children.GRACE_SECONDS", 0.1)
+
+
 @pytest.fixture(autouse=True)
 def temporary(home, tmp_path, monkeypatch):
     """The folder that temporary files go to."""

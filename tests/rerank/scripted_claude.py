@@ -16,13 +16,20 @@ pids = [os.getpid()]
 if script.get("hang") or script.get("leave_child"):
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     pids.append(subprocess.Popen(["sleep", "60"]).pid)
+if "save_on_term" in script:
+    def save(*_):
+        time.sleep(script["save_on_term"])
+        open(LOG + ".saved", "w").close()
+        os._exit(143)
+    signal.signal(signal.SIGTERM, save)
 call = {
     "argv": sys.argv[1:], "env": dict(os.environ), "stdin": sys.stdin.read(), "pids": pids, "session": os.getsid(0),
-    "cwd": os.getcwd(), "files": os.listdir(), "mode": os.stat(".").st_mode & 0o777,
+    "cwd": os.getcwd(), "files": {name: open(name).read() for name in os.listdir()},
+    "mode": os.stat(".").st_mode & 0o777,
 }
 with open(LOG, "a") as log:
     log.write(json.dumps(call) + "\\n")
-if script.get("hang"):
+if script.get("hang") or "save_on_term" in script:
     time.sleep(60)
 sys.stdout.write(script.get("stdout", ""))
 sys.stderr.write(script.get("stderr", ""))
@@ -31,7 +38,11 @@ sys.exit(script.get("exit", 0))
 
 
 class ScriptedClaude:
-    """Logged in with a subscription until told otherwise. A script has stdout, stderr, exit, hang or leave_child."""
+    """Logged in with a subscription until told otherwise.
+
+    A script has stdout, stderr, exit, hang, leave_child, or save_on_term: it waits for SIGTERM, and then takes that
+    many seconds to save its login.
+    """
 
     def __init__(self, folder):
         self.script_file = folder / "claude-script.json"
@@ -61,6 +72,10 @@ class ScriptedClaude:
     @property
     def calls(self):
         return [run for run in self.runs if "-p" in run["argv"]]
+
+    @property
+    def saved_login(self):
+        return self.log.with_name(self.log.name + ".saved").exists()
 
     def wait_for_call(self):
         assert eventually(lambda: self.calls)

@@ -32,11 +32,11 @@ def sdk_in_process(monkeypatch):
     run_child = Children.run
     budgets = []
 
-    def run(self, command, environment, stdin, deadline):
-        if SDK_CALL not in command:
-            return run_child(self, command, environment, stdin, deadline)
+    def run(self, command, deadline):
+        if SDK_CALL not in command.arguments:
+            return run_child(self, command, deadline)
         budgets.append(deadline - time.monotonic())
-        return Finished(0, json.dumps(call(json.loads(stdin))), "")
+        return Finished(0, json.dumps(call(json.loads(command.stdin))), "")
 
     monkeypatch.setattr(Children, "run", run)
     return budgets
@@ -67,7 +67,7 @@ def test_a_failed_subscription_route_never_turns_to_the_key(api):
     assert api.traffic == []
 
 
-def test_a_hang_leaves_time_for_the_key(claude, sdk_in_process):
+def test_a_hang_leaves_time_for_the_key(claude, sdk_in_process, short_grace):
     claude.on_call(hang=True)
     outcome = rerank(timeout=1.5)
     assert (outcome.judgements, outcome.route) == (JUDGEMENTS, "api-key")
@@ -104,7 +104,12 @@ def test_an_auth_token_counts_as_a_key(api, sdk_in_process, monkeypatch):
         (Error(404), "model sonnet is unknown"),
         (Error(429, headers={"retry-after-ms": "1"}), "limit was reached"),
         (Error(529, headers={"retry-after-ms": "1"}), "overloaded"),
-        (Text("I cannot help.", stop_reason="refusal"), "no usable scores"),
+        (Error(429, headers={"retry-after": "3600"}), "limit was reached"),
+        (Error(429, headers={"retry-after": "Fri, 01 Jan 2100 00:00:00 GMT"}), "limit was reached"),
+        (Text("I cannot help.", stop_reason="refusal"), "refused to answer"),
+        (Text('{"scores": [{"key": "s1", "rea', stop_reason="max_tokens"), "cut off at its token limit"),
+        (Text("", stop_reason="model_context_window_exceeded"), "context window"),
+        (Text("", stop_reason="pause_turn"), "(pause_turn)"),
         (Raw(b"<html>", "text/html"), "no usable scores"),
         (Raw(b"{"), "no usable scores"),
         (Raw(b'{"content": [7, {"type": "text"}]}'), "no usable scores"),
@@ -121,6 +126,12 @@ def test_no_connection(sdk_in_process, monkeypatch):
     with StandinApi() as stopped:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", stopped.url)
     assert "check your connection" in failure(rerank(auth="api-key"))
+
+
+@pytest.mark.parametrize(("name", "scheme"), [("ALL_PROXY", "socks5"), ("https_proxy", "socks")])
+def test_a_socks_proxy_is_named(api, monkeypatch, name, scheme):
+    monkeypatch.setenv(name, api.url.replace("http", scheme))
+    assert f"SOCKS proxy in {name};" in failure(rerank(auth="api-key"))
 
 
 def test_a_mangled_key_is_not_sent_or_shown(monkeypatch):

@@ -24,14 +24,14 @@ def option(run, flag):
     return run["argv"][run["argv"].index(flag) + 1]
 
 
-def test_the_call_sends_the_prompt_from_an_empty_private_folder(claude, temporary, capfd):
+def test_the_call_sends_the_prompt_from_a_private_folder(claude, temporary, capfd):
     claude.scores(s1=20, s2=95)
     assert rerank(model="haiku") == Outcome(JUDGEMENTS, "subscription", "haiku", [])
     (call,) = claude.calls
-    assert (call["stdin"], option(call, "--system-prompt")) == (PROMPT.user, PROMPT.system)
+    assert (call["stdin"], call["files"]) == (PROMPT.user, {option(call, "--system-prompt-file"): PROMPT.system})
     assert json.loads(option(call, "--json-schema")) == PROMPT.schema
     assert option(call, "--model") == "haiku"
-    assert (call["files"], call["mode"], os.path.dirname(call["cwd"])) == ([], 0o700, str(temporary))
+    assert (call["mode"], os.path.dirname(call["cwd"])) == (0o700, str(temporary))
     assert call["session"] != os.getsid(0)
     assert list(temporary.iterdir()) == []
     assert capfd.readouterr() == ("", "")
@@ -134,6 +134,10 @@ def test_an_old_client_is_not_asked_again_with_fewer_flags(claude, auth):
         ({"api_error_status": 529}, "overloaded"),
         ({"api_error_status": None, "result": "Not logged in · Please run /login"}, "not logged in"),
         ({"api_error_status": [], "result": "Connection\nrefused"}, "Connection refused"),
+        ({"stop_reason": "refusal", "result": "API Error: flagged"}, "refused to answer"),
+        ({"api_error": "max_output_tokens", "result": "API Error: exceeded"}, "cut off at its token limit"),
+        ({"api_error": "max_output_tokens", "result": "reached its context window limit"}, "context window"),
+        ({"result": "API Error: Unable to connect to API (UnsupportedProxyProtocol)"}, "SOCKS proxy"),
         ({"subtype": "error_max_structured_output_retries", "errors": ["bad"]}, "no usable scores"),
     ],
 )
@@ -183,3 +187,18 @@ def test_check_login_asks_no_model(claude, temporary, auth, route):
     assert check_login(auth).route == route
     assert claude.calls == []
     assert list(temporary.iterdir()) == []
+
+
+def test_an_unusual_stop_reason_is_named(claude):
+    claude.answers(result="One moment.", stop_reason="pause_turn")
+    assert "(pause_turn)" in failure(rerank(auth="claude"))
+
+
+def test_every_argument_survives_cmd_exe(claude):
+    rerank()
+    for run in claude.runs:
+        line = " ".join(run["argv"])
+        assert line.isascii()
+        assert not set(line) & set("\r\n%!^&|<>()")
+        assert len(line) < 4000
+    assert len(claude.runs) == 2

@@ -189,6 +189,11 @@ def test_both_routes_send_the_same_from_inside_claude_code(real_client, api, mon
     [
         (Error(404), "model sonnet is unknown"),
         (Error(429), "limit was reached"),
+        (Error(429, headers={"retry-after": "3600"}), "limit was reached"),
+        (Text("No.", stop_reason="refusal"), "refused to answer"),
+        (Text("{", stop_reason="max_tokens"), "cut off at its token limit"),
+        (Text("{", stop_reason="model_context_window_exceeded"), "context window"),
+        (Text("{", stop_reason="pause_turn"), "(pause_turn)"),
         (Text("No idea."), "no usable scores"),
         (ToolCall("StructuredOutput", {"scores": 7}), "no usable scores"),
     ],
@@ -214,3 +219,30 @@ def test_cancel_leaves_nothing(real_client, api, temporary):
     threading.Thread(target=lambda: api.called.wait(60) and job.cancel(), daemon=True).start()
     assert "cancelled" in failure(job.run())
     assert (psutil.Process().children(), list(temporary.iterdir()), real_client.transcripts()) == (before, [], [])
+
+
+def test_a_socks_proxy_is_named(real_client, api, monkeypatch):
+    real_client.log_in()
+    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, api.url.replace("http", "socks5"))
+    assert "SOCKS proxy in HTTP_PROXY and HTTPS_PROXY" in failure(rerank())
+
+
+def test_a_call_cancelled_while_the_token_is_replaced_saves_the_new_one(real_client, api, home, monkeypatch):
+    real_client.log_in(expires_at=1000)
+    job = Rerank(PROMPT, Settings())
+
+    def replace_token():
+        job.cancel()
+        time.sleep(1)
+        return {
+            "access_token": "new-access",
+            "refresh_token": "new-refresh",
+            "expires_in": 3600,
+            "scope": "user:inference user:profile",
+        }
+
+    for name, value in api.serve_logins(home, replace_token).items():
+        monkeypatch.setenv(name, value)
+    assert "cancelled" in failure(job.run())
+    assert "new-refresh" in (home / ".claude" / ".credentials.json").read_text()

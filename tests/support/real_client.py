@@ -28,12 +28,12 @@ class RealClient:
         file.chmod(0o600)
         return file
 
-    def log_in(self):
+    def log_in(self, expires_at=YEAR_2100_MS):
         """A made-up subscription login, which only the stand-in accepts."""
         login = {
             "accessToken": SUBSCRIPTION_TOKEN,
             "refreshToken": "dummy-refresh-token",
-            "expiresAt": YEAR_2100_MS,
+            "expiresAt": expires_at,
             "scopes": ["user:inference", "user:profile"],
             "subscriptionType": "max",
         }

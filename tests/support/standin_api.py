@@ -7,7 +7,11 @@ Import the `standin_api` fixture into a test module or a conftest, then script i
     assert standin_api.requests[0].body["model"] == "claude-sonnet-5-6"
 """
 
+import contextlib
 import json
+import shutil
+import ssl
+import subprocess
 import threading
 import uuid
 from dataclasses import dataclass, field
@@ -75,6 +79,8 @@ class StandinApi:
         self.traffic = []
         self.called = threading.Event()
         self.closing = threading.Event()
+        self.tls = None
+        self.on_token_refresh = None
         self._replies = [Text("OK.")]
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -86,6 +92,19 @@ class StandinApi:
         with self._lock:
             self._replies = list(replies)
 
+    def serve_logins(self, folder, on_token_refresh):
+        """Also stands in for the login server, as an HTTPS proxy that forwards nothing. Returns its variables."""
+        openssl = shutil.which("openssl", path="/usr/bin:/bin") or pytest.skip("needs openssl")
+        key, certificate = folder / "standin.key", folder / "standin.pem"
+        request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=standin -addext subjectAltName=DNS:platform.claude.com"
+        subprocess.run(
+            [openssl, *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
+        )
+        self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls.load_cert_chain(certificate, key)
+        self.on_token_refresh = on_token_refresh
+        return {"HTTPS_PROXY": self.url, "NO_PROXY": "127.0.0.1", "NODE_EXTRA_CA_CERTS": str(certificate)}
+
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
@@ -96,6 +115,8 @@ class StandinApi:
         self._server.server_close()
 
     def reply_to(self, request):
+        if request.path == "/v1/oauth/token" and self.on_token_refresh:
+            return Raw(json.dumps(self.on_token_refresh()).encode())
         with self._lock:
             self.traffic.append(request)
             if (request.method, request.path) != ("POST", "/v1/messages"):
@@ -139,6 +160,11 @@ class _Handler(BaseHTTPRequestHandler):
             return  # Tests of cancelling hang up on purpose.
 
     do_GET = do_HEAD = do_POST
+
+    def do_CONNECT(self):
+        self._start(200, {})
+        with contextlib.suppress(OSError), self.server.api.tls.wrap_socket(self.connection, server_side=True) as tunnel:
+            _Handler(tunnel, self.client_address, self.server)
 
     def log_message(self, *_):
         pass
