@@ -15,7 +15,7 @@ from index.refresh.homes import Home
 from index.sessions.catalog import Session
 from index.store.session_index import Entry
 from index.transcripts.events import READ_ERRORS, Source, Thread
-from index.transcripts.places import names_in
+from index.transcripts.files import names_in
 
 
 def excluded_threads(history: History) -> Iterator[Session]:

@@ -6,8 +6,7 @@ from index.fs import is_flag_set
 from index.hashes import path_sha256
 from index.refresh.homes import Home
 from index.sessions.catalog import Session
-from index.transcripts.files import COMPRESSED
-from index.transcripts.places import names_in
+from index.transcripts.files import COMPRESSED, names_in
 
 FORMAT = 1
 LABEL_FILE = "home.json"

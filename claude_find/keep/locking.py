@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from claude_find.errors import UserError
 from claude_find.keep.layout import Archive
 from index.fs import TEMPORARY_SUFFIX, file_lock
-from index.transcripts.places import names_in
+from index.transcripts.files import names_in
 
 # A file lock belongs to the whole process, and the MCP server and the picker have threads.
 _IN_THIS_PROCESS = threading.Lock()

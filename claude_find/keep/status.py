@@ -11,10 +11,8 @@ from claude_find.term.formats import counted, short_path, size
 from index.agents import AGENTS
 from index.refresh.homes import Home
 from index.sessions.catalog import Catalog, Session
-from index.transcripts.events import Reading
-from index.transcripts.files import read_small_text
+from index.transcripts.files import names_in, read_small_text
 from index.transcripts.json_lines import decode_object
-from index.transcripts.places import names_in
 
 
 class Status(Struct):
@@ -56,7 +54,7 @@ def all_mirrors(archive: Archive) -> list[Home]:
     for agent in filter(can_be_kept, AGENTS):
         for name in names_in(os.path.join(archive.root, agent), "", ""):
             folder = os.path.join(archive.root, agent, name)
-            label = decode_object(read_small_text(os.path.join(folder, LABEL_FILE)), _Label, Reading())
+            label = decode_object(read_small_text(os.path.join(folder, LABEL_FILE)), _Label)
             if label and label.home:
                 mirrors.append(Home(agent, folder, label.home))
     return mirrors

@@ -4,7 +4,7 @@ from index.agents import AGENTS
 from index.refresh.homes import Home
 from index.sessions.catalog import Session
 from index.store.session_index import Entry
-from index.transcripts.events import Reading, Source
+from index.transcripts.events import ReadContext, Source
 from index.transcripts.files import Scan, describe
 
 # Every agent puts at least this much of an id in the path of its transcript.
@@ -20,7 +20,7 @@ def threads_named_like(home: Home, ref: str) -> list[Session]:
 
 def read_thread(home: Home, source: Source) -> Session:
     """What a transcript says about itself. None of its text is held, and nothing is stored."""
-    reading, error = Reading(), None
+    reading, error = ReadContext(), None
     try:
         for _ in AGENTS[home.agent].read(source, reading):
             pass

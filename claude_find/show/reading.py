@@ -10,7 +10,7 @@ from index.agents import AGENTS
 from index.sessions.catalog import Session
 from index.text.plain import one_line, plain
 from index.text.secrets import mask
-from index.transcripts.events import READ_ERRORS, Message, Reading, Source
+from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source
 from index.transcripts.files import describe
 
 _TOOL_NAME_CHARS = 80
@@ -34,7 +34,7 @@ def _thread(agent: str, source: Source) -> Iterator[Message]:
     if not os.path.exists(source.path):
         raise UserError("not_found", f"The transcript {source.path} is gone, and no copy of it was kept.")
     try:
-        for event in AGENTS[agent].read_whole(source, Reading()):
+        for event in AGENTS[agent].read_whole(source, ReadContext()):
             if isinstance(event, Message):
                 yield event
     except Exception as error:  # As in the index: another program's file may hold anything.

@@ -9,9 +9,8 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from index.transcripts.events import READ_ERRORS, Event, Reading, Source
-from index.transcripts.files import Scan, describe
-from index.transcripts.places import same_folder
+from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source
+from index.transcripts.files import Scan, describe, same_folder
 
 
 class ResumeRequest(Struct, frozen=True):
@@ -149,12 +148,12 @@ class Agent(ABC):
         """Every thread in the home, without opening a transcript. `shared` is empty in the check for changes."""
 
     @abstractmethod
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        """The thread's events in order, as a stream. `reading.thread` is complete once they are exhausted."""
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
+        """The thread's events in order, as a stream. `context.thread` is complete once they are exhausted."""
 
-    def read_whole(self, source: Source, reading: Reading) -> Iterator[Event]:
+    def read_whole(self, source: Source, context: ReadContext) -> Iterator[Event]:
         """Like `read`, with any history that a fork refers to instead of copying."""
-        return self.read(source, reading)
+        return self.read(source, context)
 
     @abstractmethod
     def source_at(self, path: str) -> tuple[str, Source] | None:

@@ -18,8 +18,8 @@ from index.text.sampling import TurnPool
 from index.text.secrets import mask, mask_private_keys
 from index.text.terms import rough, stem_text
 from index.text.titles import TITLE_CHARS, candidate_titles
-from index.transcripts.events import Event, Message, Reading, Source, Thread, ToolUse, Usage
-from index.transcripts.values import argument_text
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread, ToolUse, Usage
+from index.transcripts.fields import argument_text
 
 # Tool text ranks as well by its two ends as in full. A subagent's report is its whole contribution, so it gets more.
 TOOL_CHARS = 2000
@@ -40,7 +40,7 @@ _LARGEST_COUNT = 10**12
 class Digest(Struct):
     """Everything gathered so far. It is stored for large files, so that only their new lines need reading."""
 
-    reading: Reading = msgspec.field(default_factory=Reading)
+    reading: ReadContext = msgspec.field(default_factory=ReadContext)
     passage: Passage = msgspec.field(default_factory=Passage)
     passage_chars: int = 0
     rows: list[int] = []
@@ -114,7 +114,7 @@ class Digest(Struct):
 
     def _checkpoint(self) -> bytes:
         """Nothing if the reader's state holds a secret: it cannot be masked, so the file is read afresh instead."""
-        state = [msgspec.json.decode(self.reading.memory or b"{}"), msgspec.to_builtins(self.reading.thread)]
+        state = [msgspec.json.decode(self.reading.parser_state or b"{}"), msgspec.to_builtins(self.reading.thread)]
         if mask(remembered := strip_escapes(argument_text(state))) != remembered:
             return b""
         passage = Passage(self.passage.talk, [mask(strip_escapes(text)) for text in self.passage.tool])

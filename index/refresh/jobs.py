@@ -13,7 +13,7 @@ from index.projects import Exclusions
 from index.refresh.digest import Digest
 from index.store.documents import Document, unpack
 from index.store.session_index import CacheDamaged, Entry
-from index.transcripts.events import READ_ERRORS, Reading, Source, StartOver, Thread
+from index.transcripts.events import READ_ERRORS, ReadContext, Source, StartOver, Thread
 from index.transcripts.files import COMPRESSED, describe, open_bytes
 
 # A smaller file is read again in less time than its checkpoint is worth in space.
@@ -104,7 +104,9 @@ def _read(job: Job, digest: Digest) -> Iterator[Step]:
     if _is_excluded(digest.reading.thread, job.excluded):
         yield Step(job.number, drop_thread=True, done=True)
         return
-    continuable = content_hash is not None and bool(digest.reading.memory) and digest.reading.continuable and not error
+    continuable = (
+        content_hash is not None and bool(digest.reading.parser_state) and digest.reading.continuable and not error
+    )
     entry, last_documents = digest.finish(job.number, job.source, continuable)
     entry.error, entry.read_hash = error, content_hash if continuable else None
     entry.version = 0 if may_pass else entry.version
@@ -112,7 +114,7 @@ def _read(job: Job, digest: Digest) -> Iterator[Step]:
 
 
 def _thread_of(job: Job) -> Thread:
-    reading = Reading()
+    reading = ReadContext()
     try:
         for _ in AGENTS[job.agent].read(job.source, reading):
             pass

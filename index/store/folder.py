@@ -5,7 +5,7 @@ import os
 import re
 
 from index.store.session_index import FILE_NAME, TEXT_FOLDER
-from index.transcripts.places import names_in
+from index.transcripts.files import names_in
 
 _INDEX_START = rb'\{"format":\d+,"text_folder":"text-'
 _DRAFT = r"session-index\.json\.\d+\.tmp"

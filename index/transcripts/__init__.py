@@ -1,1 +1,1 @@
-"""What every agent module builds on: the shared types, and tolerant access to folders and JSON."""
+"""What all agents' parsers share: the event types, and fault-tolerant reading of folders, JSON and SQLite."""

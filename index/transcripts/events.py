@@ -1,9 +1,11 @@
-"""The types that every agent's reader gives."""
+"""The types that every agent's parser produces."""
 
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
 
+import msgspec
 from msgspec import Struct, field
 
+State = TypeVar("State")
 Role: TypeAlias = Literal["user", "assistant", "tool", "summary"]
 
 # user:  "text" is a prompt; "command" a slash command that the model answers; "local" a slash or shell command that
@@ -13,7 +15,7 @@ Kind: TypeAlias = Literal["text", "command", "local", "answer", "call", "result"
 
 
 class Stamp(Struct, frozen=True, array_like=True, gc=False):
-    """One file as it was when last looked at."""
+    """A file's path, times and size at one moment."""
 
     path: str
     mtime_ns: int
@@ -22,7 +24,7 @@ class Stamp(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Source(Struct, frozen=True, gc=False, omit_defaults=True):
-    """Everything on disk that feeds one thread. The thread is read again when any field changes."""
+    """The files of one thread. The thread is read again when any field changes."""
 
     path: str
     """The transcript, or the database that holds it."""
@@ -35,7 +37,7 @@ class Source(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 class Thread(Struct, omit_defaults=True, gc=False):
-    """What a transcript says about itself. A thread is a session, or a subagent's share of one."""
+    """The metadata of one transcript: a session, or one of its subagents."""
 
     session_id: str = ""
     directory: str | None = None
@@ -92,7 +94,7 @@ class Usage(Struct, array_like=True, gc=False):
 
 
 class ToolUse(Struct, array_like=True, gc=False):
-    """One tool call, for counting. Apart from its `Message`, because a rewound call still counts."""
+    """One tool call, for counting. Separate from its `Message`, because a rewound call still counts."""
 
     call_id: str
     """As for `Usage.call_id`."""
@@ -104,33 +106,45 @@ class ToolUse(Struct, array_like=True, gc=False):
 Event: TypeAlias = Message | Usage | ToolUse
 
 
-class Reading(Struct):
-    """What a reader fills in beside the events it yields, and where it can go on from."""
+class ReadContext(Struct):
+    """What a parser fills in besides the events that it yields, and the checkpoint to continue from."""
 
     thread: Thread = field(default_factory=Thread)
     skipped: dict[str, int] = {}
-    """How many lines or records were passed over, by reason."""
+    """The number of skipped lines or records, by reason."""
     offset: int = 0
-    """How far the growing file has been read."""
+    """How many bytes of the growing file have been read."""
     unfinished: bool = False
-    """The file ends in half a line, which starts at `offset`."""
+    """The file ends in a partial line, which starts at `offset`."""
     continuable: bool = True
-    """False when reading on from `offset` would not give what reading afresh does."""
-    memory: bytes | None = None
-    """The reader's own state at `offset`, as JSON. If it is set, this object is handed back once the file has grown."""
+    """False if continuing from `offset` would not give the same result as reading from the start."""
+    parser_state: bytes | None = None
+    """The parser's state at `offset`, as JSON. If it is set, this context is passed in again once the file grows."""
     seen: dict[int, int] = {}
-    """For state that grows with every record. `memory` is searched for secrets at each refresh; numbers need not be."""
+    """Numeric parser state that grows with every record. Unlike `parser_state`, it is not scanned for secrets."""
 
     def skip(self, reason: str) -> None:
         self.skipped[reason] = self.skipped.get(reason, 0) + 1
 
+    def save_state(self, state: Struct) -> None:
+        self.parser_state = msgspec.json.encode(state)
+
+    def load_state(self, shape: type[State]) -> State | None:
+        """None when reading from the start."""
+        if self.parser_state is None:
+            return None
+        try:
+            return msgspec.json.decode(self.parser_state, type=shape)
+        except msgspec.DecodeError as error:
+            raise StartOver from error
+
 
 class StartOver(Exception):
-    """Raised by a continued reader when the new lines change what it has already given."""
+    """Raised by a continued parser when the new lines invalidate events that it has already yielded."""
 
 
 class Unreadable(Exception):
-    """A file or database cannot be understood at all. The text says why."""
+    """A file or database cannot be parsed at all. The message gives the cause."""
 
 
 # What reading other programs' files may raise. One such file must never spoil the others.

@@ -25,7 +25,7 @@ def describe(error: BaseException) -> str:
 
 
 def stamp_of(path: str) -> Stamp | None:
-    """The stamp of a regular file or of its compressed twin; None if there is neither."""
+    """The stamp of a regular file or of its compressed copy; None if there is neither."""
     for candidate in (path, path + COMPRESSED):
         try:
             status = os.stat(candidate)
@@ -37,7 +37,7 @@ def stamp_of(path: str) -> Stamp | None:
 
 
 class Scan:
-    """Lists folders for one home, visits each once however it is linked, and remembers what it had to pass over."""
+    """Lists folders for one home, visits each once however it is linked, and records what it had to skip."""
 
     def __init__(self) -> None:
         self.problems: dict[str, str] = {}
@@ -83,7 +83,7 @@ class Scan:
                 return []
             self._visited.add(identity)
             with os.scandir(path) as entries:
-                # Real folders come before links to them, and plain files before their compressed twins.
+                # Real folders come before links to them, and plain files before their compressed copies.
                 return sorted(sorted(entries, key=attrgetter("name")), key=os.DirEntry.is_symlink)
         except (FileNotFoundError, NotADirectoryError):
             return []
@@ -94,7 +94,7 @@ class Scan:
 
 @contextmanager
 def open_bytes(path: str) -> Iterator[BinaryIO]:
-    """Opens a regular file for reading, unpacking it if it is compressed. Never blocks on a FIFO."""
+    """Opens a regular file for context, unpacking it if it is compressed. Never blocks on a FIFO."""
     with open(path, "rb", buffering=_BUFFER_BYTES, opener=_open_without_blocking) as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             raise Unreadable("not a regular file")
@@ -111,7 +111,7 @@ def open_bytes(path: str) -> Iterator[BinaryIO]:
 
 
 def read_small_text(path: str, limit: int = 1 << 24) -> str:
-    """A side file's text, from it or its compressed twin; empty when it cannot be had."""
+    """A side file's text, from it or its compressed copy; empty if it cannot be read."""
     stamp = stamp_of(path)
     try:
         if stamp:
@@ -122,5 +122,39 @@ def read_small_text(path: str, limit: int = 1 << 24) -> str:
     return ""
 
 
+def file_contains(path: str, marker: bytes) -> bool:
+    """Many times faster than decoding the file."""
+    tail = b""
+    with open_bytes(path) as file:
+        while chunk := file.read(_BUFFER_BYTES):
+            if marker in chunk or marker in tail + chunk[: len(marker)]:
+                return True
+            tail = chunk[-len(marker) :]
+    return False
+
+
 def _open_without_blocking(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def names_in(folder: str, prefix: str, suffix: str) -> list[str]:
+    """The sorted names in a folder with this prefix and suffix. Empty if it cannot be listed."""
+    try:
+        return sorted(name for name in os.listdir(folder) if name.startswith(prefix) and name.endswith(suffix))
+    except (OSError, ValueError):
+        return []
+
+
+def same_folder(one: str, other: str) -> bool:
+    return one == other or os.path.realpath(one) == os.path.realpath(other)
+
+
+def folder_above(path: str, *names: str) -> str:
+    """The folder that holds the nearest ancestor with one of `names`; failing that, the file's own folder."""
+    own = folder = os.path.dirname(os.path.abspath(path))
+    while True:
+        folder, name = os.path.split(folder)
+        if name in names:
+            return folder
+        if not name:
+            return own

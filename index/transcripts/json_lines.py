@@ -1,99 +1,194 @@
-"""Typed records out of JSON and JSON Lines, keeping all that is intact in a damaged file."""
+"""Decodes JSON and JSON Lines into typed records, keeping every intact record of a damaged file.
+
+Give every field of a record's `shape` a default: a field of the wrong type is dropped and the rest of the record kept.
+"""
 
 import codecs
-import io
+import re
 from collections.abc import Iterator
-from typing import BinaryIO
+from itertools import islice
+from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
-from index.transcripts.events import Reading, Unreadable
-from index.transcripts.files import open_bytes
-from index.transcripts.salvage import Record, decode_text, is_whole, record_in_document, records_in_line
+from index.transcripts.events import READ_ERRORS, ReadContext, Unreadable
+from index.transcripts.files import open_bytes, plain_name
+
+Record = TypeVar("Record")
 
 # Above the largest image lines seen in reports (60 MB), and small enough to hold in memory twice.
 MAX_LINE_BYTES = 80_000_000
 
 _SKIP_CHUNK_BYTES = 1 << 22
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_MAX_DROPPED_FIELDS = 50
+_MAX_FAILED_STARTS = 200
 _DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 
-def read_lines(path: str, shape: type[Record], reading: Reading, offset: int = 0) -> Iterator[Record]:
-    """Each record from `offset` on. `reading` is told what was skipped and, at the end, how far the file was read.
-
-    Give every field of `shape` a default: a field of the wrong type is dropped and the rest of its record kept.
-    """
+def read_lines(path: str, shape: type[Record], context: ReadContext | None = None, offset: int = 0) -> Iterator[Record]:
+    """Each record from `offset` on. `context` gets the skipped lines and, at the end, the offset reached."""
+    context = context or ReadContext()
     decode = msgspec.json.Decoder(shape).decode
-    reading.unfinished = False
+    context.unfinished, context.continuable = False, True
     with open_bytes(path) as file:
         if offset:
             file.seek(offset)
-        text = file if offset else _as_utf8(file)
-        reading.continuable = text is file
-        for line, size in _lines(text):
-            if line is None:
-                reading.skip("line over the size limit")
-            else:
-                try:
-                    record = decode(line)
-                except _DECODE_ERRORS:
-                    if not line.endswith(b"\n") and line.strip() and not is_whole(line):
-                        # The agent may be in the middle of writing it, so the next reading starts here again.
-                        reading.unfinished = True
-                        whole = list(records_in_line(line, shape, Reading()))
-                        reading.continuable = not whole
-                        yield from whole
-                        break
-                    yield from records_in_line(line, shape, reading)
+        for line, size in _lines(file):
+            try:
+                record = decode(line)
+            except _DECODE_ERRORS:
+                if offset == 0:
+                    _reject_other_formats(line)
+                if not line:
+                    context.skip("line over the size limit")
+                elif _is_unfinished(line):
+                    # The agent may still be writing it, so the next read starts here again.
+                    intact = list(_salvage(line, shape, ReadContext()))
+                    context.unfinished, context.continuable = True, not intact
+                    yield from intact
+                    break
                 else:
-                    yield record
+                    yield from _salvage(line, shape, context)
+            else:
+                yield record
             offset += size
-    reading.offset = offset
+    context.offset = offset
 
 
-def read_document(path: str, shape: type[Record], reading: Reading) -> Record:
+def read_document(path: str, shape: type[Record], context: ReadContext | None = None) -> Record:
     """A file that is one JSON object."""
     with open_bytes(path) as file:
-        data = _as_utf8(file).read(MAX_LINE_BYTES + 1)
+        data = file.read(MAX_LINE_BYTES + 1)
     if len(data) > MAX_LINE_BYTES:
         raise Unreadable(f"a JSON document over {MAX_LINE_BYTES // 1_000_000} MB")
-    record = decode_object(data, shape, reading)
+    record = decode_object(data, shape, context)
     if record is None:
-        raise Unreadable("not a JSON object")
+        raise Unreadable("not a complete JSON object in UTF-8")
     return record
 
 
-def decode_object(data: bytes | str, shape: type[Record], reading: Reading) -> Record | None:
-    """One JSON object, as from a database cell; None, and counted as skipped, if it is not one."""
+def decode_object(data: bytes | str, shape: type[Record], context: ReadContext | None = None) -> Record | None:
+    """One JSON object, as from a database cell. None, and counted as skipped, if it is not one."""
     try:
         return msgspec.json.decode(data, type=shape)
     except _DECODE_ERRORS:
-        return record_in_document(decode_text(data) if isinstance(data, bytes) else data, shape, reading)
+        context = context or ReadContext()
+        value, _ = _parse_at(_text(data) if isinstance(data, bytes) else data.strip(), 0, context)
+        if isinstance(value, dict):
+            return _convert(value, shape, context)
+        context.skip("damaged record")
+        return None
 
 
-def _as_utf8(file: BinaryIO) -> BinaryIO:
-    """Windows tools save UTF-16."""
-    if isinstance(file, io.BufferedReader) and file.peek(2)[:2] in _UTF16_MARKS:
-        return io.BytesIO(file.read(MAX_LINE_BYTES).decode("utf-16", "replace").encode())
-    return file
+def first_records(path: str, shape: type[Record], count: int = 5) -> list[Record]:
+    """Enough of a JSON or JSON Lines file to tell which agent wrote it. Empty if it cannot be read."""
+    try:
+        if plain_name(path).endswith(".json"):
+            return [read_document(path, shape)]
+        return list(islice(read_lines(path, shape), count))
+    except (*READ_ERRORS, ValueError):
+        return []
 
 
-def _lines(file: BinaryIO) -> Iterator[tuple[bytes | None, int]]:
-    """Each line with its size in the file. An overlong one is None; an indented object counts as one line."""
+def _lines(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
+    """Each line with its size in the file. A line over the limit is given as empty."""
     while line := file.readline(MAX_LINE_BYTES):
         size = len(line)
         if size == MAX_LINE_BYTES and not line.endswith(b"\n"):
             while line and not line.endswith(b"\n"):
                 line = file.readline(_SKIP_CHUNK_BYTES)
                 size += len(line)
-            yield None, size
-        elif size < 8 and line.removeprefix(codecs.BOM_UTF8).rstrip() == b"{":
-            block = bytearray(line)
-            while len(block) < MAX_LINE_BYTES and (line := file.readline(MAX_LINE_BYTES)):
-                block += line
-                if line.startswith((b"}", b"{")):
-                    break
-            yield bytes(block), len(block)
-        else:
-            yield line, size
+            line = b""
+        yield line, size
+
+
+def _reject_other_formats(first_line: bytes) -> None:
+    """Names the cause, where every line would otherwise be counted as damaged."""
+    if first_line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Unreadable("UTF-16 text, not UTF-8")
+    if first_line.removeprefix(codecs.BOM_UTF8) in (b"{\n", b"{\r\n"):
+        raise Unreadable("indented JSON, not one record on each line")
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace").strip()
+
+
+def _is_unfinished(line: bytes) -> bool:
+    return not line.endswith(b"\n") and not line.isspace() and _parse_at(_text(line), 0, ReadContext())[0] is None
+
+
+def _salvage(line: bytes, shape: type[Record], context: ReadContext) -> Iterator[Record]:
+    """The intact records in a line that msgspec rejected."""
+    if b"\0" in line:
+        context.skip("run of NUL bytes")
+    for piece in re.split(rb"\0+", line):
+        for value in _objects(_text(piece), context):
+            if (record := _convert(value, shape, context)) is not None:
+                yield record
+
+
+def _objects(text: str, context: ReadContext) -> Iterator[dict[str, Any]]:
+    """The whole objects in a line, on which whole and torn records can follow each other in any order."""
+    position, failures, in_torn_record = 0, 0, False
+    while position < len(text) and failures < _MAX_FAILED_STARTS:
+        value, end = _parse_at(text, position, context)
+        following = re.compile(r"[^\ufeff \t\r\n]").search(text, end)
+        end = following.start() if following else len(text)
+        # An object nested in a torn record is followed by a comma or a closing bracket.
+        if isinstance(value, dict) and (not in_torn_record or text[end : end + 1] in ("", "{")):
+            yield value
+            position, in_torn_record = end, False
+            continue
+        if not in_torn_record:
+            context.skip("damaged line" if value is None else "line that is not an object")
+        in_torn_record = True
+        if value is None:
+            failures += 1
+        start = re.compile(r'\{\s*"').search(text, max(end, position + 1))
+        position = start.start() if start else len(text)
+
+
+def _parse_at(text: str, position: int, context: ReadContext) -> tuple[Any, int]:
+    """The JSON value at `position` and where it ends, or None. Unlike msgspec, `json` accepts lone surrogates."""
+    import json
+
+    try:
+        value, end = json.JSONDecoder(strict=False).raw_decode(text, position)
+        if re.search(r"\\u[dD][89a-fA-F]|[\ud800-\udfff]", text[position:end]):
+            value = json.loads(re.sub(r"[\ud800-\udfff]", "\ufffd", json.dumps(value, ensure_ascii=False)))
+    except ValueError:
+        return None, position
+    except RecursionError:
+        context.skip("nesting too deep to parse")
+        return {}, len(text)
+    return value, end
+
+
+def _convert(value: dict[str, Any], shape: type[Record], context: ReadContext) -> Record | None:
+    """Fits an object to `shape`, dropping each field that has the wrong type."""
+    for attempt in range(_MAX_DROPPED_FIELDS):
+        try:
+            return msgspec.convert(value, shape)
+        except msgspec.ValidationError as error:
+            if attempt == 0:
+                context.skip("field of the wrong type")
+            if not _drop_field(value, str(error).rpartition("`$")[2]):
+                return None
+        except RecursionError:
+            break
+    context.skip("damaged line")
+    return None
+
+
+def _drop_field(value: Any, location: str) -> bool:
+    """Removes what msgspec's error location names, such as `.message.content[2].text`."""
+    named = location.partition("[...]")[0]
+    steps = [name or int(position) for name, position in re.findall(r"\.([^.\[`]+)|\[(\d+)\]", named)]
+    try:
+        for step in steps[:-1]:
+            value = value[step]
+        del value[steps[-1]]
+    except (LookupError, TypeError):
+        return False
+    return True

@@ -28,10 +28,9 @@ def open_database(path: str, tables: Collection[str]) -> Iterator["Connection"]:
     from pathlib import Path
 
     def authorize(action: int, table: str | None, *_: str | None) -> int:
-        allowed = action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION)
-        return (
-            sqlite3.SQLITE_OK if allowed or (action == sqlite3.SQLITE_READ and table in tables) else sqlite3.SQLITE_DENY
-        )
+        if action == sqlite3.SQLITE_READ and table in tables:
+            return sqlite3.SQLITE_OK
+        return sqlite3.SQLITE_OK if action in (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION) else sqlite3.SQLITE_DENY
 
     path = os.path.realpath(path)
     if not os.path.isfile(path):
@@ -63,12 +62,12 @@ def _access(path: str) -> str:
     if os.path.isfile(path + "-shm"):
         return "readonly_shm=1"
     # Without an index nobody has the database open. In exclusive mode SQLite builds one in memory, and this VFS
-    # makes the lock a pretence.
+    # takes no real lock.
     return "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
 
 
 def _holds_commit(log: str) -> bool:
-    """Whether a write-ahead log has rows to give. One that has none, SQLite might delete on closing."""
+    """Whether a write-ahead log holds a commit. SQLite might delete an empty log on closing."""
     if not os.path.isfile(log):
         return False
     with open_bytes(log) as file:

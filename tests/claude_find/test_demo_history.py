@@ -10,7 +10,7 @@ import pytest
 from claude_find.demo import write_history
 from claude_find.demo.script import load_sessions
 from index.agents import AGENTS
-from index.transcripts.events import Message, Reading, Usage
+from index.transcripts.events import Message, ReadContext, Usage
 from index.transcripts.files import Scan
 
 DAY = 86_400
@@ -97,7 +97,7 @@ def test_every_session_is_read_back_as_scripted(tmp_path, name):
     agent, home = AGENTS[name], write_history(str(tmp_path / "demo"), NOW)[name]
     scripted = {session.id: session for session in SESSIONS if session.agent == name}
     for source in agent.discover(home, agent.read_shared(home), Scan()):
-        reading = Reading()
+        reading = ReadContext()
         events = list(agent.read(source, reading))
         thread, session = reading.thread, scripted.pop(reading.thread.session_id)
         messages = [event for event in events if isinstance(event, Message)]

@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from itertools import islice
+
+from msgspec import Struct
 
 from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent
-from index.agents.claude.side_files import NAME_FILE, read_side_file, session_folder
-from index.transcripts.events import Event, Reading, Source, Stamp
-from index.transcripts.files import Scan, stamp_of
-from index.transcripts.json_lines import read_lines
+from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
+from index.transcripts.json_lines import decode_object, first_records, read_lines
 
 _DEFAULT_RETENTION_DAYS = 30
 # Set for the processes that the client starts. Older versions set only the last.
 _CHILD_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
+NAME_FILE = "custom-title.json"
 
 
 class Claude(TerminalAgent):
@@ -42,17 +43,17 @@ class Claude(TerminalAgent):
             for name, stamp in transcripts.items():
                 yield Source(stamp.path, (stamp, *name_files.get(name, ())))
 
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
         from index.agents.claude.parser import read_transcript
 
-        return read_transcript(source, reading)
+        return read_transcript(source, context)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.claude.records import Record
+        from index.agents.claude.parser import Record
 
         stamp = stamp_of(path)
-        opening = islice(read_lines(stamp.path, Record, Reading()), 200) if stamp else ()
-        if not stamp or not any(r.type in ("user", "assistant") and r.message and r.sessionId for r in opening):
+        records = first_records(stamp.path, Record, 200) if stamp else []
+        if not stamp or not any(r.type in ("user", "assistant") and r.message and r.sessionId for r in records):
             return None
         before, found, _ = path.rpartition(f"{os.sep}projects{os.sep}")
         return before if found else self.default_home(os.environ), Source(stamp.path, (stamp,))
@@ -72,8 +73,10 @@ class Claude(TerminalAgent):
         # The IDE extensions set CLAUDECODE in the person's own terminal too.
         if not parent.sessionId and not any(map(environ.get, _CHILD_VARIABLES)):
             return None
-        told = environ.get("CLAUDE_CODE_SESSION_ID")
-        return Caller(self.name, told if told and "CLAUDE_PID" in environ else parent.sessionId or told)
+        from_variable = environ.get("CLAUDE_CODE_SESSION_ID")
+        return Caller(
+            self.name, from_variable if from_variable and "CLAUDE_PID" in environ else parent.sessionId or from_variable
+        )
 
     def live_sessions(self, home: str) -> set[str]:
         files, _ = Scan().folder(os.path.join(home, "sessions"), ".json")
@@ -87,9 +90,9 @@ class Claude(TerminalAgent):
         return [session_folder(source.path)]
 
     def logged_sessions(self, path: str) -> dict[str, str | None]:
-        from index.agents.claude.records import LoggedPrompt
+        from index.agents.claude.parser import LoggedPrompt
 
-        return {prompt.sessionId: prompt.project for prompt in read_lines(path, LoggedPrompt, Reading())}
+        return {prompt.sessionId: prompt.project for prompt in read_lines(path, LoggedPrompt)}
 
     def mcp_config(self, home: str) -> McpConfig:
         # The file is beside the usual home, but inside one that the variable names.
@@ -110,6 +113,24 @@ def _is_running(pid: int) -> bool:
     except OSError as error:
         return isinstance(error, PermissionError)
     return True
+
+
+class _SideFile(Struct):
+    """The fields wanted from the name file, a running process's file and the settings."""
+
+    customTitle: str = ""
+    by: str = ""
+    pid: int = 0
+    sessionId: str = ""
+    cleanupPeriodDays: float = 0
+
+
+def session_folder(path: str) -> str:
+    return os.path.join(os.path.dirname(path), plain_name(path).removesuffix(".jsonl"))
+
+
+def read_side_file(path: str) -> _SideFile:
+    return decode_object(read_small_text(path) or "{}", _SideFile) or _SideFile()
 
 
 AGENT = Claude()

@@ -1,4 +1,4 @@
-"""Tells the person's words from the text that clients and editors wrap around them."""
+"""Separates the person's words from the text that clients and editors wrap around them."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ _SUMMARY_OPENING = "This session is being continued from a previous conversation
 _PLAN_FOOTER = "\n\nIf you need specific details from before exiting plan mode"
 
 # Commands that set up the client. They say nothing about the work, and the model never answers them.
-_HOUSEKEEPING = (
+_LOCAL_COMMANDS = (
     "add-dir agents branch cd clear compact config context copy cost doctor effort exit export fast fork help hooks "
     "ide login logout mcp memory model permissions plugin quit reload-plugins rename resume rewind skills stats status "
     "tasks theme usage vim voice"
@@ -50,7 +50,7 @@ def split_user_text(text: str, time: float | None) -> Iterator[Message]:
     if "<" in text:
         text, elements = _cut_elements(text)
         for tag, body in elements:
-            if tag in _NOT_TYPED and (body := _without_bookkeeping(body)):
+            if tag in _NOT_TYPED and (body := _report_text(body)):
                 yield Message("tool", body, time, _NOT_TYPED[tag])
         if any(tag == "task-notification" for tag, _ in elements):
             return
@@ -83,7 +83,7 @@ def _cut_elements(text: str) -> tuple[str, list[tuple[str, str]]]:
     return "".join([*kept, text[position:]]).strip(), elements
 
 
-def _without_bookkeeping(body: str) -> str:
+def _report_text(body: str) -> str:
     if "<task-id>" in body:
         return "\n".join(filter(None, (_element(body, "summary"), _element(body, "result"))))
     body = body.strip()
@@ -97,7 +97,7 @@ def _command(text: str, time: float | None) -> Message | None:
         return None
     name = _element(text, "command-name").removeprefix("/")
     typed = f"/{name} {_element(text, 'command-args')}".strip()
-    return Message("user", typed, time, "local" if name in _HOUSEKEEPING.split() else "command") if name else None
+    return Message("user", typed, time, "local" if name in _LOCAL_COMMANDS.split() else "command") if name else None
 
 
 def _element(text: str, tag: str) -> str:

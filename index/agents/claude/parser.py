@@ -1,20 +1,20 @@
-"""Replays a transcript's lines as events, and works out its name and directory."""
+"""Parses a Claude Code transcript into events, and works out its name and directory."""
 
 import os
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from index.agents.claude import NAME_FILE, read_side_file, session_folder
 from index.agents.claude.injected import split_user_text
-from index.agents.claude.records import Block, Detail, Payload, Record, ToolOutcome, blocks_of, text_of
-from index.agents.claude.side_files import NAME_FILE, read_side_file, session_folder
 from index.hashes import stable_hash
-from index.transcripts.events import Event, Kind, Message, Reading, Source, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Kind, Message, ReadContext, Source, Thread, ToolUse, Usage
+from index.transcripts.fields import argument_text, epoch, note_open_call, path_argument
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import read_lines
-from index.transcripts.values import argument_text, epoch, path_argument
 
 _WRITING_TOOLS = frozenset(("Write", "Edit", "MultiEdit", "NotebookEdit"))
 _SUBAGENT_TOOLS = frozenset(("Agent", "Task", "TaskOutput"))
@@ -25,18 +25,102 @@ _FRESH_STARTS = ("/clear", "Implement the following plan:")
 _SLUG_CHARS = 200
 _MAX_DIRECTORIES = 50
 _MAX_BRANCHES = 20
-_MAX_WAITING = 200
+_MAX_QUEUED = 200
+
+
+class Block(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    tool_use_id: str = ""
+    content: "str | list[Block] | None" = None
+    is_error: bool | None = None
+
+
+class _Tokens(Struct, gc=False):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+
+
+class Payload(Struct, gc=False):
+    id: str = ""
+    model: str = ""
+    content: str | list[Block | str] | None = None
+    usage: _Tokens | None = None
+
+
+class Detail(Struct, gc=False):
+    """The few fields wanted from `origin`, `forkedFrom`, `attachment` and `worktreeSession`."""
+
+    type: str = ""
+    kind: str = "human"
+    sessionId: str = ""
+    prompt: str | list[Block | str] | None = None
+    origin: "Detail | None" = None
+    originalCwd: str = ""
+
+
+class ToolOutcome(Struct, gc=False):
+    answers: Any = None
+
+
+class Record(Struct, gc=False):
+    type: str = ""
+    subtype: str = ""
+    uuid: str = ""
+    timestamp: str | float | None = None
+    cwd: str = ""
+    sessionId: str = ""
+    session_id: str = ""
+    entrypoint: str = ""
+    gitBranch: str | None = None
+    isSidechain: bool = False
+    isMeta: bool = False
+    isCompactSummary: bool = False
+    message: Payload | None = None
+    origin: Detail | None = None
+    forkedFrom: Detail | None = None
+    attachment: Detail | None = None
+    worktreeSession: Detail | None = None
+    toolUseResult: ToolOutcome | str | list[Any] | None = None
+    content: str | list[Block | str] | None = None
+    operation: str = ""
+    aiTitle: str = ""
+    customTitle: str | None = None
+    summary: str = ""
+    leafUuid: str | None = None
+    relocatedCwd: str = ""
+
+
+class LoggedPrompt(Struct, gc=False):
+    sessionId: str = ""
+    project: str | None = None
+
+
+def blocks_of(content: str | list[Block | str] | list[Block] | None) -> list[Block]:
+    items = [content] if isinstance(content, str) else content or []
+    return [Block("text", item) if isinstance(item, str) else item for item in items]
+
+
+def text_of(content: str | list[Block | str] | list[Block] | None) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n".join([block.text for block in blocks_of(content) if block.text])
 
 
 class _State(Struct):
-    """All that the lines read so far mean for the lines to come."""
+    """Parser state."""
 
     thread: Thread
     is_subagent: bool
     directories: list[str] = []
     relocated: str = ""
-    copies_are_over: bool = False
-    """From here on another `session_id` is only stale: the process was started for an earlier session."""
+    past_copied_records: bool = False
+    """From here on, a different `session_id` is a stale id of the process, and does not mark a fork's copy."""
     summaries: dict[str, str] = {}
     has_begun: bool = False
     open_calls: dict[str, str] = {}
@@ -45,19 +129,19 @@ class _State(Struct):
     """Hashes of the prompts taken from the queue, which a later record may repeat."""
 
 
-def read_transcript(source: Source, reading: Reading) -> Iterator[Event]:
-    state = msgspec.json.decode(reading.memory, type=_State) if reading.memory else _first_state(source.path)
+def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
+    state = context.load_state(_State) or _first_state(source.path)
     try:
-        for record in read_lines(source.path, Record, reading, reading.offset):
+        for record in read_lines(source.path, Record, context, context.offset):
             if record.type in ("user", "assistant", "attachment", "system"):
-                yield from _conversation_events(record, state, reading.seen)
+                yield from _conversation_events(record, state, context.seen)
             elif record.type == "queue-operation":
                 yield from _queued_prompt(record, state)
             else:
-                _note_state(record, state)
+                _note_metadata(record, state)
     finally:
-        reading.thread = _thread(state, reading.seen, source.path)
-    reading.memory = msgspec.json.encode(state)
+        context.thread = _thread(state, context.seen, source.path)
+    context.save_state(state)
 
 
 def _first_state(path: str) -> _State:
@@ -69,13 +153,13 @@ def _first_state(path: str) -> _State:
 
 def _conversation_events(record: Record, state: _State, seen: dict[int, int]) -> list[Event]:
     """`seen` has each record's text size by the hash of its uuid: compaction writes some records a second time."""
-    inherited = _note_context(record, state)
+    inherited = _update_thread(record, state)
     if record.attachment and record.attachment.type != "queued_command":
         return []
     time = epoch(record.timestamp)
     messages = _messages(record, time, state)
     if messages and not state.has_begun and messages[0].text.startswith(_FRESH_STARTS):
-        state.copies_are_over = True
+        state.past_copied_records = True
     if record.uuid and (messages or record.type == "system"):
         key, size = stable_hash(record.uuid), sum([len(message.text) for message in messages])
         if seen.get(key) == size:
@@ -88,12 +172,12 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
                 message.role, message.kind = "assistant", "text"
     events: list[Event] = [*messages]
     if record.type == "assistant" and record.message and record.message.model != "<synthetic>":
-        events += _accounts(record.message, record.uuid or str(time), time)
+        events += _usage_events(record.message, record.uuid or str(time), time)
     return events
 
 
-def _note_context(record: Record, state: _State) -> bool:
-    """Takes in the directory, branch and parent. True if the record was copied from the parent."""
+def _update_thread(record: Record, state: _State) -> bool:
+    """Records the directory, branch and parent. True if the record was copied from the parent."""
     thread = state.thread
     _note_directory(record.cwd, state)
     if record.entrypoint:
@@ -108,8 +192,9 @@ def _note_context(record: Record, state: _State) -> bool:
     if not state.has_begun and record.sessionId and not _is_id(thread.session_id) and _is_id(record.sessionId):
         thread.session_id = record.sessionId  # Someone has renamed or copied the file.
     # A copied record names its first session in one of three ways, depending on the command and the version.
-    state.copies_are_over |= record.session_id == thread.session_id
-    process_session = "" if state.copies_are_over else record.session_id
+    if record.session_id == thread.session_id:
+        state.past_copied_records = True
+    process_session = "" if state.past_copied_records else record.session_id
     author = (record.forkedFrom and record.forkedFrom.sessionId) or process_session or record.sessionId
     if author and author != thread.session_id:
         thread.forked_from = author
@@ -126,7 +211,7 @@ def _note_directory(directory: str, state: _State) -> None:
         state.directories.append(directory)
 
 
-def _note_state(record: Record, state: _State) -> None:
+def _note_metadata(record: Record, state: _State) -> None:
     if record.type == "ai-title" and record.aiTitle:
         state.thread.generated_title = record.aiTitle
     elif record.type == "custom-title" and record.customTitle is not None:
@@ -163,7 +248,7 @@ def _messages(record: Record, time: float | None, state: _State) -> list[Message
 
 
 def _prompt(blocks: list[Block], origin: Detail | None, time: float | None) -> list[Message]:
-    """Each block is judged alone; the typed ones are then one turn."""
+    """Classifies each block, then joins the typed ones into one turn."""
     messages = [message for block in blocks if block.text for message in split_user_text(block.text, time)]
     typed = [message for message in messages if message.role == "user" and message.kind == "text"]
     if typed:
@@ -178,9 +263,7 @@ def _reply(blocks: list[Block], time: float | None, state: _State) -> list[Messa
     messages = []
     for block in blocks:
         if block.type == "tool_use":
-            if len(state.open_calls) > _MAX_WAITING:
-                del state.open_calls[next(iter(state.open_calls))]
-            state.open_calls[block.id] = block.name
+            note_open_call(state.open_calls, block.id, block.name)
             wrote = path_argument(block.input, "file_path", "notebook_path") if block.name in _WRITING_TOOLS else ()
             messages.append(
                 Message("tool", argument_text(block.input), time, "call", block.name, wrote, call_id=block.id)
@@ -212,13 +295,13 @@ def _queued_prompt(record: Record, state: _State) -> list[Message]:
     """A prompt typed mid-turn. Older clients record it only here: it is removed from the queue as it is delivered."""
     text = text_of(record.content)
     if record.operation == "enqueue":
-        state.queue = [*state.queue[-_MAX_WAITING:], text]
+        state.queue = [*state.queue[-_MAX_QUEUED:], text]
     elif record.operation == "popAll":
         state.queue.clear()
     elif state.queue and (not text or text in state.queue):
         text = state.queue.pop(state.queue.index(text) if text else 0)
         if record.operation == "remove" and not text.startswith("{"):
-            state.absorbed = [*state.absorbed[-_MAX_WAITING:], stable_hash(text)]
+            state.absorbed = [*state.absorbed[-_MAX_QUEUED:], stable_hash(text)]
             return list(split_user_text(text, epoch(record.timestamp)))
     return []
 
@@ -233,7 +316,7 @@ def _attached_prompt(attachment: Detail, time: float | None, state: _State) -> l
     return _prompt(blocks_of(attachment.prompt), attachment.origin, time)
 
 
-def _accounts(payload: Payload, uuid: str, time: float | None) -> Iterator[Event]:
+def _usage_events(payload: Payload, uuid: str, time: float | None) -> Iterator[Event]:
     if tokens := payload.usage:
         yield Usage(
             payload.id or uuid,
@@ -257,11 +340,11 @@ def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
     name_file = read_side_file(os.path.join(session_folder(path), NAME_FILE))
     name = thread.name or name_file.customTitle
     if name == name_file.customTitle:
-        made_up = name_file.by == "auto"
+        is_generated = name_file.by == "auto"
     else:
-        made_up = bool(thread.forked_from and re.search(r" \((Branch|Fork)( \d+)?\)$", name))
-    thread.name = name if name and not made_up else None
-    if made_up:
+        is_generated = bool(thread.forked_from and re.search(r" \((Branch|Fork)( \d+)?\)$", name))
+    thread.name = name if name and not is_generated else None
+    if is_generated:
         thread.generated_title = thread.generated_title or name
     if state.is_subagent:
         thread.subagent_of = thread.subagent_of or "unknown"
@@ -270,10 +353,9 @@ def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
 
 def _directory(state: _State, path: str) -> str | None:
     """The last relocation, else the first directory; but if the file was moved, the directory it was moved to."""
-    candidates = [state.relocated, *state.directories] if state.relocated else state.directories
     folder = os.path.basename(os.path.dirname(path))
-    filed_under = (directory for directory in candidates if _slug(directory) == folder[:_SLUG_CHARS])
-    return state.relocated or min(filed_under, key=len, default=candidates[0] if candidates else None)
+    matching = (directory for directory in state.directories if _slug(directory) == folder[:_SLUG_CHARS])
+    return state.relocated or min(matching, key=len, default=next(iter(state.directories), None))
 
 
 def _slug(directory: str) -> str:

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent
-from index.agents.codex.rollouts import TREES, ids_in_name, thread_files
-from index.transcripts.events import READ_ERRORS, Event, Message, Reading, Source
-from index.transcripts.files import Scan, stamp_of
+from index.transcripts.events import READ_ERRORS, Event, Message, ReadContext, Source, Stamp
+from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
 from index.transcripts.json_lines import read_lines
-from index.transcripts.places import folder_above, names_in
-from index.transcripts.sqlite import with_log
+from index.transcripts.sqlite import open_database, text_columns, with_log
 
 _NAME_LOG = "session_index.jsonl"
+TREES = ("sessions", "archived_sessions")
+ID_LENGTH = 36
 
 
 class Codex(TerminalAgent):
@@ -32,42 +32,40 @@ class Codex(TerminalAgent):
 
     def read_shared(self, home: str) -> SharedData:
         """Names by thread id."""
-        from index.agents.codex.names import names_in_database, names_in_log
-
         shared = SharedData()
         for path in self._databases(home):
             with shared.reading(path):
-                shared.details |= names_in_database(path)
+                shared.details |= _names_in_database(path)
         with shared.reading(log := os.path.join(home, _NAME_LOG)):
-            shared.details |= names_in_log(log)
+            shared.details |= _names_in_log(log)
         return shared
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for files in thread_files(home, scan):
             yield Source(files[0].path, files, detail=shared.details.get(ids_in_name(files[0].path)[0], ""))
 
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
         from index.agents.codex.parser import read_thread
 
-        yield from read_thread(source.files, reading)
-        thread = reading.thread
+        yield from read_thread(source.files, context)
+        thread = context.thread
         thread.name = source.detail or thread.name
         thread.archived = os.path.basename(os.path.dirname(source.path)) == "archived_sessions"
 
-    def read_whole(self, source: Source, reading: Reading) -> Iterator[Event]:
-        from index.agents.codex.ancestry import ancestors_of
+    def read_whole(self, source: Source, context: ReadContext) -> Iterator[Event]:
         from index.agents.codex.parser import read_thread
+        from index.agents.codex.records import ancestors_of
 
         for files, cut in reversed(ancestors_of(source.files)):
             with suppress(*READ_ERRORS):
-                for event in read_thread(files, Reading(), cut):
+                for event in read_thread(files, ReadContext(), cut):
                     if isinstance(event, Message):
                         event.inherited = True
                         yield event
-        yield from self.read(source, reading)
+        yield from self.read(source, context)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.codex.ancestry import is_rollout
+        from index.agents.codex.records import is_rollout
 
         stamp = stamp_of(path)
         if not stamp or not is_rollout(stamp.path):
@@ -94,7 +92,7 @@ class Codex(TerminalAgent):
     def logged_sessions(self, path: str) -> dict[str, str | None]:
         from index.agents.codex.records import Payload
 
-        return {prompt.session_id or "": None for prompt in read_lines(path, Payload, Reading())}
+        return {prompt.session_id or "": None for prompt in read_lines(path, Payload)}
 
     def mcp_config(self, home: str) -> McpConfig:
         return McpConfig(os.path.join(home, "config.toml"), "toml", variables_field="env_vars")
@@ -125,6 +123,46 @@ def _is_locked(path: str) -> bool:
     except OSError:
         pass
     return False
+
+
+def ids_in_name(path: str) -> tuple[str, str]:
+    """The thread's id and the rollout's, from the file's name. They differ in a file that a rewind began."""
+    stem = plain_name(path).rpartition(".")[0]
+    rollout_id, before = stem[-ID_LENGTH:], stem[:-ID_LENGTH]
+    return before[-ID_LENGTH - 1 : -1] if before.endswith("_") else rollout_id, rollout_id
+
+
+def thread_files(home: str, scan: Scan) -> Iterator[tuple[Stamp, ...]]:
+    """The rollouts of each thread, newest first."""
+    threads: dict[str, dict[str, Stamp]] = {}
+    for tree in TREES:
+        for stamp in scan.tree(os.path.join(home, tree), ".jsonl", ".json"):
+            thread_id, rollout_id = ids_in_name(stamp.path)
+            # Rollout ids sort by time, and the empty key puts the thread's first file before them.
+            order = "" if rollout_id == thread_id else rollout_id
+            if threads.setdefault(thread_id, {}).setdefault(order, stamp) is not stamp:
+                yield (stamp,)  # a second copy of a file
+    for rollouts in threads.values():
+        yield tuple([rollouts[order] for order in sorted(rollouts, reverse=True)])
+
+
+def _names_in_log(path: str) -> dict[str, str]:
+    from index.agents.codex.records import Payload
+
+    stamp = stamp_of(path)
+    records = read_lines(stamp.path, Payload) if stamp else ()
+    return {record.id: record.thread_name.strip() for record in records if record.id and record.thread_name is not None}
+
+
+def _names_in_database(path: str) -> dict[str, str]:
+    names = {}
+    with open_database(path, ["threads"]) as database:
+        columns = text_columns(database, "threads", "id", "name", "title", "first_user_message")
+        for thread_id, name, title, first_prompt in database.execute(f"SELECT {columns} FROM threads"):
+            # A title starts out as the first prompt, and differs from it only after a rename.
+            if name := (name or (title if title.strip() != first_prompt.strip() else "")).strip():
+                names[thread_id] = name
+    return names
 
 
 AGENT = Codex()

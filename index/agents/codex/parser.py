@@ -1,4 +1,4 @@
-"""Replays a thread's lines as events."""
+"""Parses a Codex thread's rollouts into events."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 from msgspec import Struct, field
 
-from index.agents.codex.ancestry import UNCUT, cuts_of
-from index.agents.codex.records import Line, Payload, RunningTokens, Tokens
-from index.agents.codex.rollouts import ID_LENGTH, ids_in_name
+from index.agents.codex import ID_LENGTH, ids_in_name
+from index.agents.codex.records import UNCUT, Line, Payload, RunningTokens, Tokens, cuts_of
 from index.agents.codex.tool_text import (
     call_text,
     is_injected,
@@ -20,19 +19,20 @@ from index.agents.codex.tool_text import (
     summary_text,
     typed_text,
 )
-from index.transcripts.content import (
+from index.transcripts.events import Event, Message, ReadContext, Stamp, StartOver, Thread, ToolUse, Usage
+from index.transcripts.fields import (
     Part,
+    argument_text,
     between,
+    epoch,
     has_text,
+    note_open_call,
     shell_escape,
     text_of,
     usage_from_prompt,
 )
-from index.transcripts.events import Event, Message, Reading, Stamp, StartOver, Thread, ToolUse, Usage
-from index.transcripts.files import plain_name
+from index.transcripts.files import file_contains, plain_name
 from index.transcripts.json_lines import read_document, read_lines
-from index.transcripts.passes import holds, note_open_call, recall, remember
-from index.transcripts.values import argument_text, epoch
 
 _CALLS = frozenset({"function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call"})
 _OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output", "local_shell_call_output"})
@@ -40,40 +40,40 @@ _OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output", "local_
 _COPY_PAUSE_SECONDS = 1.0
 
 
-def read_thread(files: Sequence[Stamp], reading: Reading, cut: float = UNCUT) -> Iterator[Event]:
-    replay = _Replay(reading.thread, recall(reading, _State))
-    if reading.memory is not None:
-        yield from replay.run(read_lines(files[0].path, Line, reading, reading.offset))
-        if replay.rollbacks:
+def read_thread(files: Sequence[Stamp], context: ReadContext, cut: float = UNCUT) -> Iterator[Event]:
+    parser = _Parser(context.thread, context.load_state(_State) or _State())
+    if context.parser_state is not None:
+        yield from parser.run(read_lines(files[0].path, Line, context, context.offset))
+        if parser.rollbacks:
             raise StartOver
         can_continue = True
     elif plain_name(files[0].path).endswith(".json"):
-        yield from replay.run([read_document(files[0].path, Line, reading)])
+        yield from parser.run([read_document(files[0].path, Line, context)])
         can_continue = False
     else:
-        foreseen = 0
+        expected_rollbacks = 0
         for file, file_cut in reversed(list(zip(files, cuts_of(files, cut), strict=True))):
             rolled_back = _rolled_back(file.path)
-            foreseen += len(rolled_back)
-            yield from replay.run(read_lines(file.path, Line, reading), file_cut, rolled_back)
-        can_continue = foreseen == replay.rollbacks  # not so if one was appended between the two passes
-    reading.memory = None
-    if can_continue and reading.thread.session_id and not replay.held:
-        remember(reading, replay.state)
-    yield from replay.release()
-    thread, named = reading.thread, ids_in_name(files[0].path)[0]
-    if len(named) == ID_LENGTH and named != thread.session_id and (reading.skipped or not thread.session_id):
+            expected_rollbacks += len(rolled_back)
+            yield from parser.run(read_lines(file.path, Line, context), file_cut, rolled_back)
+        can_continue = expected_rollbacks == parser.rollbacks  # unless one was appended between the two passes
+    context.parser_state = None
+    if can_continue and context.thread.session_id and not parser.pending_prompts:
+        context.save_state(parser.state)
+    yield from parser.flush()
+    thread, named = context.thread, ids_in_name(files[0].path)[0]
+    if len(named) == ID_LENGTH and named != thread.session_id and (context.skipped or not thread.session_id):
         # The header is lost. In an older fork, the copy of its parent's has then been taken for it.
         thread.session_id, thread.forked_from = named, thread.session_id or None
 
 
 def _rolled_back(path: str) -> list[range]:
-    """The positions of the records that each `thread_rolled_back`, the older kind of rewind, takes back."""
-    if not holds(path, b'"thread_rolled_back"'):
+    """The positions of the records that each `thread_rolled_back`, the older kind of rewind, undoes."""
+    if not file_contains(path, b'"thread_rolled_back"'):
         return []
     prompts: list[int] = []
     ranges = []
-    for position, line in enumerate(read_lines(path, Line, Reading())):
+    for position, line in enumerate(read_lines(path, Line)):
         if line.payload and (line.payload.item or line.payload).type in ("user_message", "UserMessage"):
             prompts.append(position)
         elif line.payload and line.payload.type == "thread_rolled_back":
@@ -84,7 +84,7 @@ def _rolled_back(path: str) -> list[range]:
 
 
 class _State(Struct, omit_defaults=True):
-    """All that the lines so far mean for the lines to come."""
+    """Parser state."""
 
     enveloped: bool = False
     model: str = ""
@@ -97,7 +97,7 @@ class _State(Struct, omit_defaults=True):
     """Inside the copy of its parent that an older fork starts with."""
     copied_turn_time: float | None = None
     last_copy_time: float | None = None
-    # What is said appears both as an event and as an item sent to the model. Events are clean of injected text, so
+    # A message appears both as an event and as an item sent to the model. Events are clean of injected text, so
     # items count only in a file that has no events.
     has_prompt_events: bool = False
     has_reply_events: bool = False
@@ -108,20 +108,20 @@ class _State(Struct, omit_defaults=True):
     """The running total comes from an earlier file, and the model has not been called since."""
 
 
-class _Replay:
-    """Follows the lines of one thread."""
+class _Parser:
+    """Parses the lines of one thread."""
 
     def __init__(self, thread: Thread, state: _State) -> None:
         self.thread = thread
         self.state = state
         self.rollbacks = 0
-        self.held: list[Message] = []
+        self.pending_prompts: list[Message] = []
         """Prompts seen as items, until it is clear that no event repeats them."""
 
     def run(self, lines: Iterable[Line], cut: float = UNCUT, rolled_back: Sequence[range] = ()) -> Iterator[Event]:
         for position, line in enumerate(lines):
             if self.state.enveloped and not line.payload:
-                continue  # at most a piece out of a damaged line
+                continue  # a fragment of a damaged line
             if line.session:
                 yield from self.run([Line(id=line.session.id, timestamp=line.session.timestamp), *line.items])
                 continue
@@ -132,22 +132,22 @@ class _Replay:
                     if not inherited:
                         yield event
                 elif (line.ordinal or 0) < cut and not (rolled_back and any(position in span for span in rolled_back)):
-                    yield from self._said(event, line, inherited)
+                    yield from self._emit(event, line, inherited)
 
-    def release(self) -> list[Message]:
-        held, self.held = self.held, []
-        return held
+    def flush(self) -> list[Message]:
+        prompts, self.pending_prompts = self.pending_prompts, []
+        return prompts
 
-    def _said(self, message: Message, line: Line, inherited: bool) -> Iterator[Message]:
+    def _emit(self, message: Message, line: Line, inherited: bool) -> Iterator[Message]:
         if not has_text(message) or (inherited and self.state.subagent):
             return
         if inherited:
             message.inherited = True
             message.time = self.state.copied_turn_time or message.time
         if message.kind in ("text", "command") and (line.payload or line).role == "user":
-            self.held.append(message)
+            self.pending_prompts.append(message)
         else:
-            yield from self.release()
+            yield from self.flush()
             yield message
 
     def _is_inherited(self, line: Line, time: float | None) -> bool:
@@ -221,7 +221,7 @@ class _Replay:
             case "user_message" | "UserMessage":
                 if not state.has_prompt_events:
                     state.has_prompt_events = True
-                    self.held.clear()
+                    self.pending_prompts.clear()
                 if not state.reviewing:
                     yield self._prompt(event.message or text_of(event.content), time)
             case "agent_message" | "AgentMessage" | "Plan":

@@ -1,10 +1,17 @@
-"""The shapes of a rollout's lines, in every version of the format."""
+"""A rollout's records in every version of the format, and the earlier rollouts that its header refers to."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct, field
 
-from index.transcripts.content import Count, Part
+from index.agents.codex import TREES, ids_in_name, thread_files
+from index.transcripts.events import Stamp
+from index.transcripts.fields import Count, Part
+from index.transcripts.files import Scan, folder_above
+from index.transcripts.json_lines import first_records
+
+UNCUT = float("inf")
 
 
 class Tokens(Struct, gc=False):
@@ -41,7 +48,7 @@ class Payload(Struct, gc=False):
     parent_thread_id: str | None = None
     history_base: HistoryBase | None = None
     subagent_history_start_ordinal: Count | None = None
-    # What was said
+    # Messages
     role: str | None = None
     content: str | list[Part] | None = None
     message: str | None = None
@@ -55,7 +62,7 @@ class Payload(Struct, gc=False):
     input: Any = None
     action: Any = None
     output: str | list[Part] | dict[str, Any] | None = None
-    # Bookkeeping
+    # Metadata
     model: str | None = None
     turn_id: str | None = None
     response_id: str | None = None
@@ -72,3 +79,48 @@ class Line(Payload, gc=False):
     payload: Payload | None = None
     session: Payload | None = None
     items: "list[Line]" = field(default_factory=list)
+
+
+def is_rollout(path: str) -> bool:
+    for line in first_records(path, Line):
+        if line.payload and line.type in ("session_meta", "response_item", "event_msg"):
+            return True
+        if line.session and line.session.id and line.items:
+            return True
+        if line.type == "message" and line.role and isinstance(line.content, list):
+            return any(part.type == "input_text" for part in line.content)
+    return False
+
+
+def _base_of(file: Stamp) -> HistoryBase | None:
+    """The history that this file continues. None if its header is lost."""
+    for line in first_records(file.path, Line):
+        if line.type == "session_meta" and line.payload:
+            return line.payload.history_base or HistoryBase()
+    return None
+
+
+def cuts_of(files: Sequence[Stamp], cut: float) -> list[float]:
+    """For each file, the ordinal from which its lines were rewound."""
+    cuts = [cut]
+    for file in files[:-1]:
+        base = _base_of(file)
+        cuts.append(min(cuts[-1], base.end_ordinal_exclusive if base else UNCUT))
+    return cuts
+
+
+def ancestors_of(files: Sequence[Stamp]) -> list[tuple[Sequence[Stamp], float]]:
+    """The files that a fork refers to instead of copying them, each thread's with its cut. The parent comes first."""
+    ancestors: list[tuple[Sequence[Stamp], float]] = []
+    histories: dict[str, Sequence[Stamp]] = {}
+    cut = UNCUT
+    while (base := _base_of(files[-1])) and base.thread_id:
+        if not ancestors:
+            for thread in thread_files(folder_above(files[-1].path, *TREES), Scan()):
+                histories.update({ids_in_name(file.path)[1]: thread[position:] for position, file in enumerate(thread)})
+        if base.thread_id not in histories:
+            break
+        cut = min(cuts_of(files, cut)[-1], base.end_ordinal_exclusive)
+        files = histories.pop(base.thread_id)  # taken out, so that a loop of references ends
+        ancestors.append((files, cut))
+    return ancestors

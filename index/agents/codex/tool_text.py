@@ -1,4 +1,4 @@
-"""From what the model saw to what a person would read."""
+"""Extracts readable text from Codex's prompts, tool calls and tool outputs."""
 
 import os
 import re
@@ -8,9 +8,8 @@ from typing import Any
 import msgspec
 
 from index.agents.codex.records import Payload
-from index.transcripts.content import patched_paths, without_blocks
 from index.transcripts.events import Kind, Message
-from index.transcripts.values import argument_text
+from index.transcripts.fields import argument_text, patched_paths, without_blocks
 
 _INJECTED_TAGS = (
     "environment_context",
@@ -36,12 +35,12 @@ def string_at(value: Any, *keys: str) -> str | None:
 
 
 def opening_of(text: str) -> str:
-    """Enough of a text to know it again."""
+    """A prefix that is long enough to identify the text."""
     return text.lstrip()[:80].rstrip()
 
 
 def parsed_json(text: str) -> Any:
-    """The object or list that `text` spells in JSON; otherwise `text`."""
+    """The object or list that `text` holds as JSON; otherwise `text`."""
     if text.startswith(("{", "[")):
         with suppress(msgspec.DecodeError, ValueError, RecursionError):
             return msgspec.json.decode(text)

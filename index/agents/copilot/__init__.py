@@ -4,9 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Caller, SharedData, TerminalAgent
-from index.transcripts.events import Event, Reading, Source
-from index.transcripts.files import Scan, plain_name, stamp_of
-from index.transcripts.places import folder_above
+from index.transcripts.events import Event, ReadContext, Source
+from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 
 _SESSIONS = "session-state"
 _EVENTS = "events.jsonl"
@@ -33,13 +32,13 @@ class Copilot(TerminalAgent):
             if _EVENTS in files:
                 yield Source(files[_EVENTS].path, tuple(files[name] for name in (_EVENTS, _WORKSPACE) if name in files))
 
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
         from index.agents.copilot.parser import read_session
 
-        yield from read_session(source, reading)
-        if not reading.thread.session_id:  # The first event is damaged.
+        yield from read_session(source, context)
+        if not context.thread.session_id:  # The first event is damaged.
             named = os.path.dirname(source.path) if plain_name(source.path) == _EVENTS else source.path
-            reading.thread.session_id, reading.thread.resumable = plain_name(named).removesuffix(".jsonl"), False
+            context.thread.session_id, context.thread.resumable = plain_name(named).removesuffix(".jsonl"), False
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
         from index.agents.copilot.parser import is_session

@@ -1,4 +1,4 @@
-"""Replays a session's log as events."""
+"""Parses a Copilot CLI session's `events.jsonl` into events, and `workspace.yaml` for its name."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,25 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from index.agents.copilot.workspace import note_workspace, read_workspace
-from index.transcripts.content import Count, has_text, patched_paths, shell_escape, usage_from_prompt, without_blocks
-from index.transcripts.events import Event, Kind, Message, Reading, Source, Thread, ToolUse, Usage
-from index.transcripts.json_lines import read_lines
-from index.transcripts.passes import note_open_call, opening_records, recall, remember
-from index.transcripts.values import argument_text, epoch, path_argument
+from index.transcripts.events import Event, Kind, Message, ReadContext, Source, Thread, ToolUse, Usage
+from index.transcripts.fields import (
+    Count,
+    argument_text,
+    epoch,
+    has_text,
+    note_open_call,
+    patched_paths,
+    path_argument,
+    shell_escape,
+    usage_from_prompt,
+    without_blocks,
+)
+from index.transcripts.files import read_small_text
+from index.transcripts.json_lines import first_records, read_lines
 
 _WRITING_TOOLS = ("create", "edit", "str_replace_editor")
 _INJECTED_TAGS = ("skill-context", "system_notification", "system_reminder", "reminder", "current_datetime")
+_MAX_WORKSPACE_BYTES = 1 << 18
 
 
 class _Tokens(Struct, rename="camel", gc=False):
@@ -64,30 +74,30 @@ class _Record(Struct, rename="camel", gc=False):
 
 
 class _State(Struct):
-    """All that the lines so far mean for the lines to come."""
+    """Parser state."""
 
     model: str = ""
     has_usage_records: bool = False
     open_calls: dict[str, str] = field(default_factory=dict)
 
 
-def read_session(source: Source, reading: Reading) -> Iterator[Event]:
-    replay = _Replay(reading.thread, recall(reading, _State))
-    continued = reading.memory is not None
-    for record in read_lines(source.path, _Record, reading, reading.offset if continued else 0):
-        yield from replay.events(record)
-    reading.memory = None
-    if reading.thread.session_id:
-        remember(reading, replay.state)
+def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
+    parser = _Parser(context.thread, context.load_state(_State) or _State())
+    continued = context.parser_state is not None
+    for record in read_lines(source.path, _Record, context, context.offset if continued else 0):
+        yield from parser.events(record)
+    context.parser_state = None
+    if context.thread.session_id:
+        context.save_state(parser.state)
     if len(source.files) > 1 and not continued:
-        note_workspace(read_workspace(source.files[1].path), reading.thread)
+        _note_workspace(_read_workspace(source.files[1].path), context.thread)
 
 
 def is_session(path: str) -> bool:
-    return any(record.type in ("session.start", "user.message") for record in opening_records(path, _Record))
+    return any(record.type in ("session.start", "user.message") for record in first_records(path, _Record))
 
 
-class _Replay:
+class _Parser:
     def __init__(self, thread: Thread, state: _State) -> None:
         self.thread = thread
         self.state = state
@@ -95,14 +105,14 @@ class _Replay:
     def events(self, record: _Record) -> Iterator[Event]:
         time, created = epoch(record.timestamp), self.thread.created
         inherited = bool(time and created and time < created)
-        self._note_facts(record, inherited)
-        for message in filter(has_text, self._said(record, time)):
+        self._update_thread(record, inherited)
+        for message in filter(has_text, self._messages(record, time)):
             message.inherited = inherited
             yield message
         if not inherited:
-            yield from self._counted(record, time)
+            yield from self._usage_events(record, time)
 
-    def _note_facts(self, record: _Record, inherited: bool) -> None:
+    def _update_thread(self, record: _Record, inherited: bool) -> None:
         thread, data = self.thread, record.data
         self.state.model = data.model or self.state.model
         if record.type == "session.start" and not thread.session_id:
@@ -114,7 +124,7 @@ class _Replay:
             ids = re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", data.message)
             thread.forked_from = next((found for found in ids if found != thread.session_id), None)
 
-    def _said(self, record: _Record, time: float | None) -> Iterator[Message]:
+    def _messages(self, record: _Record, time: float | None) -> Iterator[Message]:
         data = record.data
         match record.type:
             case "user.message" if record.agent_id or (data.source or "").startswith("agent-"):
@@ -133,7 +143,7 @@ class _Replay:
             case "tool.execution_complete":
                 yield _result(data, self.state.open_calls.pop(data.tool_call_id, ""), time)
 
-    def _counted(self, record: _Record, time: float | None) -> Iterator[Usage | ToolUse]:
+    def _usage_events(self, record: _Record, time: float | None) -> Iterator[Usage | ToolUse]:
         data, session_id = record.data, self.thread.session_id
         call_id = f"{session_id}:{record.id or time}"
         if record.type == "tool.execution_start":
@@ -175,3 +185,26 @@ def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usa
         cache_write=tokens.cache_write_tokens,
         output=tokens.output_tokens,
     )
+
+
+def _read_workspace(path: str) -> dict[str, str]:
+    import yaml
+
+    try:
+        # This loader builds only strings, lists and dicts, so a session named `no` or `1.10` keeps its name.
+        fields = yaml.load(read_small_text(path, _MAX_WORKSPACE_BYTES), yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError, OverflowError, RecursionError):
+        return {}
+    items = fields.items() if isinstance(fields, dict) else ()
+    return {key: value.encode(errors="replace").decode() for key, value in items if isinstance(value, str)}
+
+
+def _note_workspace(workspace: dict[str, str], thread: Thread) -> None:
+    thread.session_id = thread.session_id or workspace.get("id", "")
+    thread.directory = thread.directory or workspace.get("cwd") or None
+    thread.branch = thread.branch or workspace.get("branch") or None
+    name = workspace.get("name") or None
+    if name and workspace.get("user_named", "true") == "true":
+        thread.name = name
+    else:
+        thread.generated_title = name or workspace.get("summary") or None

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent
-from index.transcripts.events import Event, Reading, Source, Stamp
-from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
-from index.transcripts.json_lines import decode_object
-from index.transcripts.places import folder_above
+from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
+from index.transcripts.json_lines import decode_object, first_records
 
 _PROJECT_ROOT = ".project_root"
 _DEFAULT_RETENTION_DAYS = 30.0
@@ -54,11 +53,11 @@ class Gemini(TerminalAgent):
             for stamp in scan.tree(os.path.join(project, "chats"), ".jsonl", ".json"):
                 yield Source(stamp.path, (stamp,), detail=detail)
 
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
         from index.agents.gemini.parser import read_log
 
-        yield from read_log(source.path, reading)
-        thread = reading.thread
+        yield from read_log(source.path, context)
+        thread = context.thread
         thread.directory = (
             read_small_text(_project_root(source.path)).strip() or source.detail.partition(":")[2] or None
         )
@@ -116,7 +115,7 @@ def _project_detail(project: str, shared: SharedData) -> str:
 def _settings(path: str) -> dict[str, Any]:
     """One of the client's own JSON files, in which comments are allowed."""
     text = re.sub(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)', r"\1", read_small_text(path))
-    return decode_object(text.strip(), dict, Reading()) or {}
+    return decode_object(text.strip(), dict) or {}
 
 
 def _section(settings: dict[str, Any], key: str) -> dict[str, Any]:
@@ -125,11 +124,10 @@ def _section(settings: dict[str, Any], key: str) -> dict[str, Any]:
 
 
 def _is_session(file: Stamp) -> bool:
-    from index.agents.gemini.records import Record
-    from index.transcripts.passes import opening_records
+    from index.agents.gemini.parser import Record
 
     return any(
-        record.session_id and (record.project_hash or record.messages) for record in opening_records(file.path, Record)
+        record.session_id and (record.project_hash or record.messages) for record in first_records(file.path, Record)
     )
 
 

@@ -1,15 +1,25 @@
-"""Replays a log as events."""
+"""Parses a Gemini CLI session into events."""
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from index.agents.gemini.records import Call, Content, Part, Record
-from index.transcripts.content import between, has_text, shell_escape, usage_from_prompt, without_blocks
-from index.transcripts.events import Event, Kind, Message, Reading, Thread, ToolUse, Usage
-from index.transcripts.files import plain_name
+from msgspec import Struct, field
+
+from index.transcripts.events import Event, Kind, Message, ReadContext, Thread, ToolUse, Usage
+from index.transcripts.fields import (
+    Count,
+    argument_text,
+    between,
+    epoch,
+    has_text,
+    path_argument,
+    shell_escape,
+    usage_from_prompt,
+    without_blocks,
+)
+from index.transcripts.files import file_contains, plain_name
 from index.transcripts.json_lines import read_document, read_lines
-from index.transcripts.passes import holds
-from index.transcripts.values import argument_text, epoch, path_argument
 
 _WRITING_TOOLS = ("write_file", "replace", "edit")
 _INJECTED_TAGS = ("session_context", "loaded_context", "hook_context", "system_instruction")
@@ -24,35 +34,83 @@ _INJECTED_OPENINGS = (
 _STOCK_REPLIES = ("Got it. Thanks for the context!", "Got it. Thanks for the additional context!")
 
 
-def read_log(path: str, reading: Reading) -> Iterator[Event]:
+class Part(Struct, rename="camel", gc=False):
+    text: str | None = None
+    thought: Any = None
+    function_response: dict[str, Any] | None = None
+
+
+Content = str | Part | list[str | Part] | None
+
+
+class Call(Struct, gc=False):
+    id: str = ""
+    name: str = ""
+    args: Any = None
+    status: str = ""
+    result: Content = None
+
+
+class _Tokens(Struct, gc=False):
+    input: Count = 0
+    cached: Count = 0
+    tool: Count = 0
+    output: Count = 0
+    thoughts: Count = 0
+
+
+class Record(Struct, rename="camel", gc=False):
+    """A header, a message or a change to the log. An old session is one header that holds all its messages."""
+
+    session_id: str = ""
+    project_hash: str = ""
+    start_time: str | float | None = None
+    kind: str | None = None
+    summary: str | None = None
+    messages: "list[Record]" = field(default_factory=list)
+
+    id: str = ""
+    type: str = ""
+    timestamp: str | float | None = None
+    content: Content = None
+    display_content: Content = None
+    model: str | None = None
+    tokens: _Tokens | None = None
+    tool_calls: list[Call] | None = None
+
+    update: "Record | None" = field(default=None, name="$set")
+    rewind_to: str | None = field(default=None, name="$rewindTo")
+
+
+def read_log(path: str, context: ReadContext) -> Iterator[Event]:
     if plain_name(path).endswith(".json"):
-        return _Replay(reading.thread, set()).run([read_document(path, Record, reading)])
-    return _Replay(reading.thread, _rewound_ids(path)).run(read_lines(path, Record, reading))
+        return _Parser(context.thread, set()).run([read_document(path, Record, context)])
+    return _Parser(context.thread, _rewound_ids(path)).run(read_lines(path, Record, context))
 
 
 def _rewound_ids(path: str) -> set[str]:
-    """The messages that `/rewind` took back. Those that `/compress` removes were still said, and stay."""
+    """The messages that `/rewind` undid. Those that `/compress` removes are kept."""
     rewound: set[str] = set()
-    if not holds(path, b'"$rewindTo"'):
+    if not file_contains(path, b'"$rewindTo"'):
         return rewound
-    standing: dict[str, None] = {}
-    for record in read_lines(path, Record, Reading()):
+    active: dict[str, None] = {}
+    for record in read_lines(path, Record):
         for message in (record, *(record.update or record).messages):
             if message.id and message.id not in rewound:
-                standing.setdefault(message.id)
-        while record.rewind_to in standing:
-            rewound.add(standing.popitem()[0])
+                active.setdefault(message.id)
+        while record.rewind_to in active:
+            rewound.add(active.popitem()[0])
     return rewound
 
 
-class _Replay:
-    """Gives each thing once, although the log repeats a message as its calls progress and again in snapshots."""
+class _Parser:
+    """Yields each event once, although the log repeats a message as its calls progress and again in snapshots."""
 
     def __init__(self, thread: Thread, rewound: set[str]) -> None:
         self.thread = thread
         self.rewound = rewound
         self.imported: float | None = None
-        self.given: set[int] = set()
+        self.seen: set[int] = set()
         self.texts: set[int] = set()
         self.replies: dict[str, tuple[int, int]] = {}
 
@@ -67,7 +125,7 @@ class _Replay:
 
     def _messages(self, records: Iterable[Record]) -> Iterator[Record]:
         for record in records:
-            self._note_facts(record.update or record)
+            self._update_thread(record.update or record)
             for message in (record, *(record.update or record).messages):
                 if not message.type:
                     continue
@@ -78,7 +136,7 @@ class _Replay:
                     yield message
                 self.texts.add(fingerprint)
 
-    def _note_facts(self, record: Record) -> None:
+    def _update_thread(self, record: Record) -> None:
         thread = self.thread
         thread.session_id = thread.session_id or record.session_id
         thread.directory_sha256 = thread.directory_sha256 or record.project_hash or None
@@ -94,19 +152,19 @@ class _Replay:
             self.thread.created = self.imported or self.thread.created
         inherited = bool(time and self.imported and time < self.imported)
         if message.id not in self.rewound:
-            for said in filter(has_text, self._said(message, time)):
-                said.inherited = inherited
-                yield said
+            for event in filter(has_text, self._new_messages(message, time)):
+                event.inherited = inherited
+                yield event
         if not inherited:
-            yield from self._counted(message, time)
+            yield from self._usage_events(message, time)
 
-    def _said(self, message: Record, time: float | None) -> Iterator[Message]:
+    def _new_messages(self, message: Record, time: float | None) -> Iterator[Message]:
         if message.type == "user" and self._is_new("prompt", message.id):
-            yield from _entered(message, time, by_person=self.thread.resumable)
+            yield from _user_messages(message, time, by_person=self.thread.resumable)
         elif message.type == "gemini":
             text = "".join(_texts(message.content))
             if text and text not in _STOCK_REPLIES:
-                yield Message("assistant", self._not_yet_given(message.id, text), time)
+                yield Message("assistant", self._unseen_text(message.id, text), time)
             for position, call in enumerate(message.tool_calls or ()):
                 if self._is_new("call", message.id, call.id or position):
                     yield Message("tool", argument_text(call.args), time, "call", call.name, _wrote(call))
@@ -114,7 +172,7 @@ class _Replay:
                     kind: Kind = "report" if call.name in ("invoke_agent", "delegate_to_agent") else "result"
                     yield Message("tool", _result_text(call), time, kind, call.name)
 
-    def _counted(self, message: Record, time: float | None) -> Iterator[Usage | ToolUse]:
+    def _usage_events(self, message: Record, time: float | None) -> Iterator[Usage | ToolUse]:
         call_id, model = f"{self.thread.session_id}:{message.id}", message.model or ""
         if (tokens := message.tokens) and self._is_new("usage", message.id, tokens.input, tokens.output):
             prompt, output = tokens.input + tokens.tool, tokens.output + tokens.thoughts
@@ -123,16 +181,16 @@ class _Replay:
             if self._is_new("use", message.id, call.id or position):
                 yield ToolUse(f"{call_id}:{call.id or position}", time, model, call.name)
 
-    def _not_yet_given(self, message_id: str, text: str) -> str:
+    def _unseen_text(self, message_id: str, text: str) -> str:
         """A reply can come again, after other messages, with more text or with other text."""
         length, fingerprint = self.replies.get(message_id, (0, 0))
         self.replies[message_id] = len(text), hash(text)
         return text[length:].lstrip() if hash(text[:length]) == fingerprint and length else text
 
     def _is_new(self, *key: str | int) -> bool:
-        known = len(self.given)
-        self.given.add(hash(key))
-        return len(self.given) > known
+        is_new = hash(key) not in self.seen
+        self.seen.add(hash(key))
+        return is_new
 
 
 def _parts(content: Content) -> list[Part]:
@@ -144,8 +202,8 @@ def _texts(content: Content) -> list[str]:
     return [part.text for part in _parts(content) if part.text and not part.thought]
 
 
-def _entered(message: Record, time: float | None, by_person: bool) -> Iterator[Message]:
-    """What a `user` message holds. The client also uses that type for all that it tells the model itself."""
+def _user_messages(message: Record, time: float | None, by_person: bool) -> Iterator[Message]:
+    """The client uses the `user` type both for prompts and for the text that it injects."""
     shown = _texts(message.display_content)
     parts = [without_blocks(text, _INJECTED_TAGS) for text in shown or _texts(message.content)]
     text = "\n".join(part for part in parts if part and not part.startswith(_INJECTED_OPENINGS))
@@ -178,7 +236,7 @@ def _result_text(call: Call) -> str:
 
 
 def _shell_output(report: str) -> str:
-    """What a command printed, out of the form that the client fills in for every command."""
+    """What a command printed, without the client's fixed labels."""
     if start := re.match(r"(?s)(?:Command: .*?\n)?Output: (?:\(empty\))?", report):
         report = report[start.end() :]
     filler = r"(?m)^(?:Error: \(none\)|Exit Code: 0|(?:Signal|Background PIDs|Process Group PGID): .*)$\n?"

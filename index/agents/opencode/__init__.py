@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from index.agents.base import Caller, SharedData, TerminalAgent
-from index.transcripts.events import Event, Reading, Source
-from index.transcripts.files import Scan, plain_name, stamp_of
-from index.transcripts.places import folder_above, names_in
+from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
 from index.transcripts.sqlite import with_log
 
 _FOLDER = "opencode"
@@ -40,7 +40,7 @@ class OpenCode(TerminalAgent):
         return [file for path in self._databases(home) for file in with_log(path)]
 
     def read_shared(self, home: str) -> SharedData:
-        from index.agents.opencode.database import session_versions
+        from index.agents.opencode.storage import session_versions
 
         shared = SharedData()
         for path in self._databases(home):
@@ -54,22 +54,21 @@ class OpenCode(TerminalAgent):
         storage = os.path.join(home, "storage")
         for stamp in scan.tree(os.path.join(storage, "session"), ".json"):
             if plain_name(stamp.path) not in in_database:
-                from index.agents.opencode.storage import stored_source
+                yield _stored_source(storage, stamp)
 
-                yield stored_source(storage, stamp)
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
+        from index.agents.opencode import storage
 
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
-        from index.agents.opencode import database, storage
-
-        return storage.read_session(source, reading) if source.files else database.read_session(source, reading)
+        read_session = storage.read_stored_session if source.files else storage.read_database_session
+        return read_session(source, context)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
         """Only the older format has a file for one session."""
-        from index.agents.opencode.storage import is_session, stored_source
+        from index.agents.opencode.storage import is_session
 
         if (stamp := stamp_of(path)) and is_session(stamp):
             storage = folder_above(path, "session")
-            return os.path.dirname(storage), stored_source(storage, stamp)
+            return os.path.dirname(storage), _stored_source(storage, stamp)
         return None
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
@@ -87,6 +86,18 @@ class OpenCode(TerminalAgent):
             return [chosen] if os.path.lexists(chosen) else []
         # A build that is not a release adds its channel to the name.
         return [os.path.join(home, name) for name in names_in(home, "opencode", ".db")]
+
+
+def messages_folder(storage: str, session_file: str) -> str:
+    return os.path.join(storage, "message", plain_name(session_file).removesuffix(".json"))
+
+
+def _stored_source(storage: str, session_file: Stamp) -> Source:
+    """A session has thousands of files, too many to look at on every search. Its messages' folder stands for them."""
+    version = ""
+    with suppress(OSError):
+        version = str(os.stat(messages_folder(storage, session_file.path)).st_mtime_ns)
+    return Source(session_file.path, (session_file,), detail=version)
 
 
 AGENT = OpenCode()

@@ -1,15 +1,88 @@
-"""Turns a session's messages and parts into events."""
+"""Parses an OpenCode session's messages and parts into events. The database and the older files share their shapes."""
 
 import re
 from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
 
-from index.agents.opencode.records import MessageRecord, Part, SessionRecord, Turn
-from index.transcripts.content import between, has_text, patched_paths, shell_escape, without_blocks
+from msgspec import Struct, field
+
 from index.transcripts.events import Event, Message, Thread, ToolUse, Usage
-from index.transcripts.values import argument_text, epoch, path_argument
+from index.transcripts.fields import (
+    Count,
+    argument_text,
+    between,
+    epoch,
+    has_text,
+    patched_paths,
+    path_argument,
+    shell_escape,
+    without_blocks,
+)
 
 _WRITING_TOOLS = ("write", "edit", "multiedit")
 _SHELL_ESCAPE_NOTICE = "The following tool was executed by the user"
+
+
+class Times(Struct, gc=False):
+    created: str | float | None = None
+    archived: str | float | None = None
+
+
+class Revert(Struct, gc=False):
+    """Where `/undo` went back to. The rows from there on stay until the next prompt."""
+
+    messageID: str = ""
+
+
+class SessionRecord(Struct, gc=False):
+    id: str = ""
+    directory: str = ""
+    title: str = ""
+    parentID: str | None = None
+    time: Times = field(default_factory=Times)
+    revert: Revert | None = None
+
+
+class _Cache(Struct, gc=False):
+    read: Count = 0
+    write: Count = 0
+
+
+class _Tokens(Struct, gc=False):
+    total: Count | None = None
+    input: Count = 0
+    output: Count = 0
+    reasoning: Count = 0
+    cache: _Cache = field(default_factory=_Cache)
+
+
+class MessageRecord(Struct, gc=False):
+    id: str = ""
+    role: str = ""
+    time: Times = field(default_factory=Times)
+    modelID: str = ""
+    tokens: _Tokens | None = None
+    summary: Any = None
+    """True on the summary that a compaction writes. On a prompt it is an object about something else."""
+
+
+class _ToolState(Struct, gc=False):
+    status: str = ""
+    input: Any = None
+    output: str | None = None
+    error: str | None = None
+
+
+class Part(Struct, gc=False):
+    type: str = ""
+    text: str = ""
+    synthetic: bool | None = None
+    tool: str = ""
+    state: _ToolState = field(default_factory=_ToolState)
+    tokens: _Tokens | None = None
+
+
+Turn: TypeAlias = tuple[MessageRecord, list[Part]]
 
 
 def events_of(session: SessionRecord, turns: Iterable[Turn], thread: Thread) -> Iterator[Event]:
@@ -20,15 +93,17 @@ def events_of(session: SessionRecord, turns: Iterable[Turn], thread: Thread) -> 
         inherited = bool(time and thread.created and time < thread.created)
         rewound = rewound or bool(session.revert and session.revert.messageID == message.id)
         if message.role == "user":
-            said: Iterable[Message] = [_prompt(parts, time, thread)]
+            messages: Iterable[Message] = [_prompt(parts, time, thread)]
         elif after_shell_notice:
-            said = _shell_escapes(parts, time)
+            messages = _shell_escapes(parts, time)
         else:
-            said = _reply(message, parts, time)
+            messages = _reply(message, parts, time)
             if not inherited:
-                yield from _counted(message, parts, time, f"{session.id}:{message.id}")
+                yield from _usage_events(message, parts, time, f"{session.id}:{message.id}")
         after_shell_notice = any(part.synthetic and part.text == _SHELL_ESCAPE_NOTICE for part in parts)
-        for event in () if rewound else filter(has_text, said):
+        if rewound:
+            continue
+        for event in filter(has_text, messages):
             event.inherited = inherited
             yield event
 
@@ -85,7 +160,9 @@ def _result(part: Part, time: float | None) -> Message:
     return Message("tool", text, time, "result", part.tool)
 
 
-def _counted(message: MessageRecord, parts: list[Part], time: float | None, call_id: str) -> Iterator[Usage | ToolUse]:
+def _usage_events(
+    message: MessageRecord, parts: list[Part], time: float | None, call_id: str
+) -> Iterator[Usage | ToolUse]:
     # Where one message took several model calls, its own count is only that of the last.
     steps = [part.tokens for part in parts if part.type == "step-finish"]
     for position, tokens in enumerate(steps if len(steps) > 1 else [message.tokens]):

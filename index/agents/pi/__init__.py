@@ -1,13 +1,12 @@
-"""Pi: one file for each session, holding a tree of entries whose last line ends the branch in use."""
+"""Pi: one file for each session, holding a tree of entries whose last line ends the active branch."""
 
 import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Caller, SharedData, TerminalAgent
-from index.transcripts.events import Event, Reading, Source
-from index.transcripts.files import Scan, read_small_text, stamp_of
+from index.transcripts.events import Event, ReadContext, Source
+from index.transcripts.files import Scan, folder_above, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object
-from index.transcripts.places import folder_above
 
 
 class Pi(TerminalAgent):
@@ -23,7 +22,7 @@ class Pi(TerminalAgent):
         return [os.path.join(home, "settings.json")]
 
     def read_shared(self, home: str) -> SharedData:
-        settings = decode_object(read_small_text(self.shared_files(home)[0]), dict, Reading()) or {}
+        settings = decode_object(read_small_text(self.shared_files(home)[0]), dict) or {}
         folder = settings.get("sessionDir")
         return SharedData({"sessionDir": folder} if isinstance(folder, str) and "\0" not in folder else {})
 
@@ -33,10 +32,10 @@ class Pi(TerminalAgent):
             stamps += scan.folder(folder, ".jsonl")[0].values()
         return (Source(stamp.path, (stamp,)) for stamp in stamps)
 
-    def read(self, source: Source, reading: Reading) -> Iterator[Event]:
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
         from index.agents.pi.parser import read_session
 
-        return read_session(source, reading)
+        return read_session(source, context)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
         from index.agents.pi.parser import is_session
@@ -56,7 +55,7 @@ class Pi(TerminalAgent):
         return Caller(self.name, session_id) if session_id or environ.get("PI_CODING_AGENT") else None
 
     def _chosen_folders(self, home: str, shared: SharedData) -> list[str]:
-        """Where the person told Pi to put all sessions. A relative folder differs by project, and is passed over."""
+        """The configured session folders. A relative folder differs by project, and is ignored."""
         folders = [shared.details.get("sessionDir", "")]
         moved = os.environ.get("PI_CODING_AGENT_SESSION_DIR")
         if moved and self.is_default_home(home, os.environ):

@@ -1,4 +1,4 @@
-"""Replays the branch in use as events."""
+"""Parses the active branch of a Pi session into events."""
 
 import re
 from collections.abc import Iterator
@@ -6,12 +6,20 @@ from typing import Any
 
 from msgspec import Struct
 
-from index.transcripts.content import Count, Part, has_text, shell_escape, text_of, without_blocks
-from index.transcripts.events import Event, Message, Reading, Source, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread, ToolUse, Usage
+from index.transcripts.fields import (
+    Count,
+    Part,
+    argument_text,
+    epoch,
+    has_text,
+    path_argument,
+    shell_escape,
+    text_of,
+    without_blocks,
+)
 from index.transcripts.files import plain_name
-from index.transcripts.json_lines import read_lines
-from index.transcripts.passes import opening_records
-from index.transcripts.values import argument_text, epoch, path_argument
+from index.transcripts.json_lines import first_records, read_lines
 
 
 class _Block(Part, gc=False):
@@ -43,7 +51,7 @@ class _Link(Struct, rename="camel", gc=False):
     type: str = ""
     id: str = ""
     parent_id: str | None = "?"
-    """None at a root. Missing, it is as good as a parent that was lost."""
+    """None at a root. A missing field counts as a lost parent."""
 
 
 class _Entry(_Link, rename="camel", gc=False):
@@ -58,31 +66,31 @@ class _Entry(_Link, rename="camel", gc=False):
     message: _Message | None = None
 
 
-def read_session(source: Source, reading: Reading) -> Iterator[Event]:
+def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     abandoned = _abandoned_entries(source.path)
     model = ""
-    for entry in read_lines(source.path, _Entry, reading):
+    for entry in read_lines(source.path, _Entry, context):
         if entry.type == "session":
-            _note_header(entry, reading.thread)
+            _note_header(entry, context.thread)
         elif entry.type == "session_info":
-            reading.thread.name = (entry.name or "").strip() or None
+            context.thread.name = (entry.name or "").strip() or None
         else:
             model = (entry.message or entry).model or model
-            yield from _events(entry, reading.thread, model, entry.id in abandoned)
-    if not reading.thread.session_id:  # The header is damaged.
-        reading.thread.session_id = plain_name(source.path).removesuffix(".jsonl").rpartition("Z_")[2]
-        reading.thread.resumable = False
+            yield from _events(entry, context.thread, model, entry.id in abandoned)
+    if not context.thread.session_id:  # The header is damaged.
+        context.thread.session_id = plain_name(source.path).removesuffix(".jsonl").rpartition("Z_")[2]
+        context.thread.resumable = False
 
 
 def is_session(path: str) -> bool:
-    return any(entry.type == "session" and entry.id for entry in opening_records(path, _Entry))
+    return any(entry.type == "session" and entry.id for entry in first_records(path, _Entry))
 
 
 def _abandoned_entries(path: str) -> set[str]:
-    """The entries off the branch in use."""
+    """The entries off the active branch."""
     parents: dict[str, str | None] = {}
     leaf = ""
-    for link in read_lines(path, _Link, Reading()):
+    for link in read_lines(path, _Link):
         if link.id and link.type not in ("", "session"):
             # Where a damaged line broke the chain, the entry before it takes its place.
             parents.setdefault(link.id, link.parent_id if link.parent_id is None or link.parent_id in parents else leaf)
@@ -107,7 +115,7 @@ def _events(entry: _Entry, thread: Thread, model: str, abandoned: bool) -> Itera
     time = epoch(entry.timestamp)
     inherited = bool(thread.forked_from and time and thread.created and time < thread.created)
     if not abandoned:
-        for message in filter(has_text, _said(entry, time)):
+        for message in filter(has_text, _messages(entry, time)):
             message.inherited = inherited
             yield message
     if inherited:
@@ -124,7 +132,7 @@ def _calls(message: _Message | None) -> list[_Block]:
     return [block for block in blocks if block.type == "toolCall"]
 
 
-def _said(entry: _Entry, time: float | None) -> Iterator[Message]:
+def _messages(entry: _Entry, time: float | None) -> Iterator[Message]:
     message = entry.message or _Message()
     if entry.type == "compaction":
         yield Message("summary", entry.summary, time)

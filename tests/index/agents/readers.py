@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from index.agents import AGENTS
 from index.refresh.written import WrittenFiles
-from index.transcripts.events import READ_ERRORS, Message, Reading, Source, StartOver, ToolUse, Usage
+from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, StartOver, ToolUse, Usage
 from index.transcripts.files import Scan
 from tests.conftest import SAMPLE_HOMES
 
@@ -25,7 +25,7 @@ SAMPLED_AGENTS = [name for name in AGENTS if (SAMPLE_HOMES / name).is_dir()]
 @dataclass
 class Read:
     source: Source
-    reading: Reading
+    reading: ReadContext
     events: list
 
     @property
@@ -65,7 +65,7 @@ def discover(agent, home, scan=None):
 
 
 def read(agent, source, reading=None):
-    reading = reading or Reading()
+    reading = reading or ReadContext()
     return Read(source, reading, list(agent.read(source, reading)))
 
 
@@ -105,7 +105,7 @@ def check_sample_home(agent, home):
     assert reads.keys() == sessions.keys()
     for session_id, expected in sessions.items():
         found, thread = reads[session_id], reads[session_id].thread
-        whole = Read(found.source, Reading(), list(agent.read_whole(found.source, Reading())))
+        whole = Read(found.source, ReadContext(), list(agent.read_whole(found.source, ReadContext())))
         assert found.typed() == whole.typed() == expected["typed"]
         assert whole.typed(inherited=True) == expected.get("typed_inherited", [])
         assert found.tokens == (expected["total_tokens"] or 0)
@@ -184,9 +184,9 @@ def check_continuing_equals_fresh(agent, home):
             path.write_bytes(data[:size])
             first = read(agent, source)
             path.write_bytes(data)
-            if first.reading.memory is not None:
+            if first.reading.parser_state is not None:
                 with suppress(StartOver):
-                    stored = msgspec.msgpack.decode(msgspec.msgpack.encode(first.reading), type=Reading)
+                    stored = msgspec.msgpack.decode(msgspec.msgpack.encode(first.reading), type=ReadContext)
                     rest = read(agent, source, stored)
                     assert (first.events + rest.events, rest.reading) == (fresh.events, fresh.reading)
                     continued += 1
@@ -241,7 +241,7 @@ def check_no_bytes_crash(agent, home):
 
 def check_storable(agent, source):
     """All that a reader gives has the declared types, and survives being stored."""
-    reading = Reading()
+    reading = ReadContext()
     for value in (*agent.read_whole(source, reading), reading, source):
         assert msgspec.msgpack.decode(msgspec.msgpack.encode(value), type=type(value)) == value
 

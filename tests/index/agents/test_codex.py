@@ -6,7 +6,7 @@ import pytest
 
 from index.agents.base import Caller
 from index.agents.codex import Codex
-from index.transcripts.events import Message, Reading, StartOver, Usage
+from index.transcripts.events import Message, ReadContext, StartOver, Usage
 from tests.index.agents import readers
 
 codex = Codex()
@@ -82,7 +82,7 @@ def test_a_fork_by_reference_is_indexed_without_its_parents_turns(sample):
 
 def test_a_fork_that_refers_to_itself_ends(rollout):
     found = rollout(prompt("again"), history_base={"thread_id": ID})
-    assert [message.text for message in codex.read_whole(found.source, Reading())][-1] == "again"
+    assert [message.text for message in codex.read_whole(found.source, ReadContext())][-1] == "again"
 
 
 def test_a_second_rewind_can_take_back_the_first(sample):
@@ -225,7 +225,7 @@ def test_memory_does_not_grow_with_the_file(path):
     readers.write_lines(path, [header(), *calls])
     source = codex.source_at(str(path))[1]
     tracemalloc.start()
-    count = sum(isinstance(event, Message) for event in codex.read(source, Reading()))
+    count = sum(isinstance(event, Message) for event in codex.read(source, ReadContext()))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 5000

@@ -43,7 +43,6 @@ DAMAGE = {
     "byte-order mark": (lambda line: codecs.BOM_UTF8 + line, 0),
     "blank lines": (lambda line: b"\n  \n\r\n" + line + b"\n", 0),
     "spacing": (lambda line: b"  " + respelt(line, separators=(" , ", " : ")), 0),
-    "indented": (lambda line: respelt(line, indent=2), 0),
     "other key order": (lambda line: respelt(line, sort_keys=True), 0),
     "wrong type": (lambda line: changed(line, cwd=7, isMeta="no", gitBranch=[], timestamp={}), 1),
     "wrong type in a block": (lambda line: line.replace(b'"a walrus here"', b'[7,{"text":1},{"text":"walrus"}]'), 1),
@@ -54,11 +53,10 @@ DAMAGE = {
     "unknown record": (lambda line: b'{"type":"hologram","payload":[1]}\n{}\n' + line, 0),
     "not an object": (lambda line: b'[1]\n"text"\n42\nnull\n' + line, 4),
     "not JSON": (lambda line: b"<<<<<<< HEAD\n" + line, 1),
-    "deep list": (lambda line: b"[" * TOO_DEEP + b"]" * TOO_DEEP + b"\n" + line, 2),
+    "deep list": (lambda line: b"[" * TOO_DEEP + b"]" * TOO_DEEP + b"\n" + line, 1),
     "half a record with many objects glued on": (lambda line: b'{"rows":[' + b'{"k":1},' * 900 + b'{"k":' + line, 1),
     "glued between two halves": (lambda line: line[:50] + line[:-1] + line[:50] + b"\n", 2),
     "glued before a whole record": (lambda line: line[:50] + line[:-1] + b'{"type":"mode"}\n', 1),
-    "deep field": (lambda line: line[:-2] + b',"extra":' + b"[" * TOO_DEEP + b"]" * TOO_DEEP + b"}\n", 1),
     "deep object": (lambda line: b'{"a":' * TOO_DEEP + b"1" + b"}" * TOO_DEEP + b"\n" + line, 1),
 }
 
@@ -79,10 +77,9 @@ def test_damage_costs_no_intact_turn(chat, search, skipped, kind):
     [
         lambda data: codecs.BOM_UTF8 + data,
         lambda data: data.replace(b"\n", b"\r\n"),
-        lambda data: data.decode().encode("utf-16"),
         lambda data: data.rstrip(),
     ],
-    ids=["byte-order mark", "CRLF", "UTF-16", "no final newline"],
+    ids=["byte-order mark", "CRLF", "no final newline"],
 )
 def test_a_file_saved_another_way_reads_the_same(chat, typed, skipped, convert):
     transcript = chat("an aardvark first").user("a narwhal last")
@@ -103,12 +100,34 @@ def test_a_damaged_first_line_costs_no_session(sample_home, cli, agent):
     assert before <= {record["session_file"] for record in cli("timeline", "--json").json["results"]}
 
 
-def test_a_document_that_is_cut_off_is_read_up_to_the_cut(sample_home, cli, skipped):
+@pytest.mark.parametrize(
+    ("convert", "cause"),
+    [
+        (lambda data: data.decode().encode("utf-16"), "UTF-16"),
+        (lambda data: b"".join(respelt(line, indent=2) for line in data.splitlines()), "indented"),
+    ],
+    ids=["UTF-16", "indented"],
+)
+def test_a_format_that_no_client_writes_is_named(chat, search, skipped, convert, cause):
+    readable, other = chat("a walrus here"), chat("a walrus there")
+    other.path.write_bytes(convert(other.path.read_bytes()))
+    found = search("walrus")
+    assert [result["session_id"] for result in found["results"]] == [readable.id]
+    assert cause in found["notes"][0]
+    assert [(file["path"], cause in file["reason"]) for file in skipped()["files"]] == [(str(other.path), True)]
+
+
+def test_a_line_nested_too_deeply_is_named(chat, skipped):
+    chat("a walrus here").raw(b'{"a":' * TOO_DEEP + b"1" + b"}" * TOO_DEEP + b"\n")
+    assert [lines["reason"] for lines in skipped()["lines"]] == ["nesting too deep to parse"]
+
+
+def test_a_document_that_is_cut_off_is_named_and_stays_findable(sample_home, find, skipped):
     [path] = sample_home("gemini").glob("tmp/77*/chats/*.json")
-    whole = cli("show", "72415d21", "--json").json["messages"]
+    before = find()
     path.write_bytes(path.read_bytes()[:-30])
-    assert cli("show", "72415d21", "--json").json["messages"] == whole
-    assert [lines["path"] for lines in skipped()["lines"]] == [str(path)]
+    assert find() == before
+    assert skipped()["files"] == [{"path": str(path), "reason": "not a complete JSON object in UTF-8"}]
 
 
 def test_a_record_survives_being_glued_to_any_part_of_another(home, session):
@@ -124,7 +143,7 @@ def test_a_record_survives_being_glued_to_any_part_of_another(home, session):
 
 @pytest.mark.parametrize("junk", [b"{}", b'{"a":"', b"\0x", b"{\n"], ids=ascii)
 def test_a_long_run_of_junk_takes_linear_work(home, session, junk):
-    transcript = session().raw(junk * 20_000 + b" " * 4_000_000 + b"x\n").turn("a narwhal last")
+    transcript = session().raw(b"\n" + junk * 20_000 + b" " * 4_000_000 + b"x\n").turn("a narwhal last")
     with must_end():
         assert read_home(AGENTS["claude"], home / ".claude")[transcript.id].typed() == ["a narwhal last"]
 

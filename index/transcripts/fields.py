@@ -1,0 +1,159 @@
+"""Converts the fields that most formats share: message blocks, tool arguments, times and token counts."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import pairwise
+from typing import Annotated, Any, TypeAlias
+
+import msgspec
+from msgspec import Meta, Struct
+
+from index.text.secrets import mask
+from index.transcripts.events import Message, Usage
+
+_MAX_OPEN_CALLS = 256
+
+# A count outside these bounds is dropped like any field of the wrong type, so sums always fit in 64 bits.
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=1 << 40)]
+_LATEST_TIME = 32_503_680_000.0  # the year 3000; later ones overflow date arithmetic
+_MILLISECONDS_FROM = 1e11  # as seconds this would be the year 5138
+_MAX_NESTING = 6
+
+
+class Part(Struct, gc=False):
+    """One block of a message. Image data is not named here, so it is never decoded."""
+
+    type: str = ""
+    text: str | None = None
+
+
+def text_of(content: str | Sequence[Part] | None) -> str:
+    """The text of a message that is either a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return "\n".join([part.text for part in content or () if part.text])
+
+
+def without_blocks(text: str, tags: Sequence[str]) -> str:
+    """`text` without the `<tag>…</tag>` blocks that a client put before or after it. One in the middle was typed."""
+    opening = rf"\s*<({'|'.join(tags)})(?: [^>\n]*)?>"
+    start = 0
+    while match := re.compile(opening).match(text, start):
+        closing = f"</{match[1]}>"
+        end = text.find(closing, match.end())
+        if end < 0:
+            break
+        start = end + len(closing)
+    text = text[start:].strip()
+    for tag in tags:
+        if text.endswith(f"</{tag}>") and (end := text.rfind(f"\n<{tag}>")) >= 0:
+            text = text[:end].rstrip()
+    return text
+
+
+def between(text: str, opening: str, closing: str) -> str:
+    """What follows the first `opening`, up to the last `closing` if there is one."""
+    rest = text.partition(opening)[2]
+    inside, found, _ = rest.rpartition(closing)
+    return (inside if found else rest).strip()
+
+
+def patched_paths(text: str) -> tuple[str, ...]:
+    """The files that a patch in the `apply_patch` format adds, changes or renames to."""
+    if "*** Begin Patch" not in text:
+        return ()
+    paths = re.findall(r"\n\*\*\* (?:Add File|Update File|Move to): *(\S[^\r\n]*)", text)
+    return tuple(dict.fromkeys(path.rstrip() for path in paths))
+
+
+def shell_escape(command: str, output: str, time: float | None) -> Iterator[Message]:
+    """A command that the person ran from the agent's prompt, and what it printed."""
+    yield Message("user", f"!{command}", time, "local")
+    yield Message("tool", output, time, "result")
+
+
+def usage_from_prompt(
+    call_id: str, time: float | None, model: str, *, prompt: int, cache_read: int, cache_write: int = 0, output: int
+) -> Usage:
+    """For a provider whose `prompt` count includes the cached tokens."""
+    cache_read = min(cache_read, prompt)
+    cache_write = min(cache_write, prompt - cache_read)
+    return Usage(call_id, time, model, prompt - cache_read - cache_write, cache_read, cache_write, output)
+
+
+def has_text(message: Message) -> bool:
+    """Whether a message is worth yielding. Calls and failures are, even with no text."""
+    return message.kind == "call" or message.failed or (bool(message.text) and not message.text.isspace())
+
+
+def note_open_call(open_calls: dict[str, str], call_id: str, tool: str) -> None:
+    """Records a call's tool for its result, which holds only the call's id. The oldest unanswered calls are dropped."""
+    open_calls[call_id] = tool
+    if len(open_calls) > _MAX_OPEN_CALLS:
+        del open_calls[next(iter(open_calls))]
+
+
+def epoch(value: str | float | None) -> float | None:
+    """Seconds since 1970 from an ISO 8601 time, or from seconds or milliseconds. None if it is no plausible time."""
+    if isinstance(value, str):
+        try:
+            moment = datetime.fromisoformat(value)
+            value = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        except (ValueError, OverflowError):
+            return None
+    elif value is not None and _MILLISECONDS_FROM < value < _LATEST_TIME * 1000:
+        value /= 1000
+    return value if value is not None and 86_400 < value < _LATEST_TIME else None
+
+
+def argument_text(arguments: Any, key: str = "", depth: int = 0) -> str:
+    """The strings in a tool's arguments or JSON output, one to a line.
+
+    Keys are left out, since every call repeats them, except where masking needs the key to recognise a secret.
+    """
+    if isinstance(arguments, str):
+        return _with_secret_key(key, arguments) if key and _may_name_secret(key) else arguments
+    if depth > _MAX_NESTING:
+        return ""
+    texts = [argument_text(value, name, depth + 1) for name, value in _named_values(arguments, key)]
+    return "\n".join(filter(None, texts))
+
+
+def _named_values(container: Any, key: str) -> Iterator[tuple[str, Any]]:
+    """Each value of an object or list, with the key that describes it."""
+    if isinstance(container, dict):
+        for name, value in container.items():
+            if name in ("value", "Value"):  # as in {"name": "DB_PASSWORD", "value": "…"}
+                labels = (container.get(label) for label in ("name", "Name", "key", "Key"))
+                yield next((label for label in labels if isinstance(label, str)), key), value
+            else:
+                yield name, value
+    elif isinstance(container, list):
+        for previous, value in pairwise(["", *container]):
+            if isinstance(previous, str) and previous.startswith("--"):
+                yield previous, value
+            else:
+                yield key, value
+
+
+@lru_cache(maxsize=1024)
+def _may_name_secret(key: str) -> bool:
+    """A cheap filter; `mask` decides."""
+    return bool(re.search(r"(?i)pass|pwd|secret|token|key|auth|cookie|credential|signature|private", key))
+
+
+def _with_secret_key(key: str, value: str) -> str:
+    labelled = f"{key}: {msgspec.json.encode(value).decode()}"
+    is_masked_by_key = mask(labelled) != f"{key}: {mask(labelled[len(key) + 2 :])}"
+    return labelled if is_masked_by_key else value
+
+
+def path_argument(arguments: Any, *keys: str) -> tuple[str, ...]:
+    """The path that a call holds under the first of `keys` that it has, ready for `Message.wrote`."""
+    if isinstance(arguments, dict):
+        for key in keys:
+            if isinstance(path := arguments.get(key), str) and path:
+                return (path,)
+    return ()
