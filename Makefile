@@ -1,5 +1,10 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 QUERY ?= the webhook test that kept failing at random
 
 .PHONY: demo test lint reference lock
@@ -25,5 +30,5 @@ lock:  ## after a change of dependencies; needs uv
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=python3.11")'
 	@echo "Setting up .venv, once. This takes a minute or two."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements.lock --editable .
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock --editable .
 	touch $@

@@ -1,6 +1,7 @@
 """The embedding model: fetching it once, and running it on this machine."""
 
 import os
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 DIMENSIONS = 384
 
 _TOKENIZER = "tokenizer.json"
@@ -19,35 +21,51 @@ class ModelUnavailable(Exception):
     """The model cannot be fetched or loaded. The text says why."""
 
 
+def has_runtime() -> bool:
+    """False where onnxruntime has no wheel, since pyproject.toml leaves it out there."""
+    return find_spec("onnxruntime") is not None
+
+
 def is_present(folder: str) -> bool:
     return _weights(folder) is not None and os.path.isfile(os.path.join(folder, _TOKENIZER))
 
 
 def download(folder: str) -> None:
     """The only use of the network outside the re-rank. It sends no token and nothing about the person."""
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
-    from huggingface_hub import hf_hub_download
+    import logging
 
+    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub.utils.logging import set_verbosity
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    # Not set through the environment, which a resumed agent inherits. Xet would keep logs in a folder of its own.
+    constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
+    set_verbosity(logging.ERROR)
+    disable_progress_bars()
     try:
         for name in (_TOKENIZER, _WEIGHTS[0]):
-            hf_hub_download(REPOSITORY, name, local_dir=folder, token=False, force_download=True)
+            hf_hub_download(REPOSITORY, name, revision=REVISION, local_dir=folder, token=False, force_download=True)
     except Exception as error:  # The hub's client has no common base for network, server and disk errors.
         raise ModelUnavailable(f"cannot download {REPOSITORY} ({str(error).splitlines()[0][:200]})") from error
 
 
 class Model:
     def __init__(self, folder: str, threads: int = 1) -> None:
+        if not has_runtime():
+            raise ModelUnavailable("onnxruntime is not installed")
         weights = _weights(folder)
         if not weights or not is_present(folder):
             raise ModelUnavailable(f"{folder} does not hold {_TOKENIZER} and {_WEIGHTS[0]}")
+        # Without this, onnxruntime stores a device id and sends telemetry. It bypasses `os.environ`, so a resumed agent
+        # gets the person's own value.
+        os.putenv("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.log_severity_level = 4
         try:
             tokenizer = Tokenizer.from_file(os.path.join(folder, _TOKENIZER))

@@ -11,11 +11,18 @@ from claude_find.term.formats import counted
 from claude_find.term.progress import ProgressBar
 from claude_find.term.terminal import print_json, tell
 from index.refresh.workers import worker_count
-from index.semantic.model import REPOSITORY, ModelUnavailable, is_present
+from index.semantic.model import REPOSITORY, ModelUnavailable, has_runtime, is_present
 
 
 def run(args: argparse.Namespace, history: History) -> int:
     meaning = history.meaning
+    if (args.semantic or (args.semantic is None and meaning.is_on)) and not has_runtime():
+        raise UserError(
+            "model_unavailable",
+            "Search by meaning needs onnxruntime, which has no build for this Python on this system. Reinstall "
+            "claude-find under Python 3.13 (uv tool install --python 3.13, or pipx install --python python3.13), "
+            "or do without it: claude-find index --no-semantic.",
+        )
     try:
         if args.semantic:
             if not is_present(meaning.model_folder) and not history.config.model_folder and not history.quiet:

@@ -4,11 +4,12 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
 
-from index.semantic.model import Model
+from index.semantic.model import Model, has_runtime
 from tests.index.checks import everything_in, held_by_another_process
 from tests.support.cli import COMMAND
 
@@ -18,6 +19,8 @@ PROMPTS = {
     "login": "Users are signed out whenever their OAuth token expires",
 }
 PARAPHRASE = "sluggish SQL lookup"
+
+needs_runtime = pytest.mark.skipif(not has_runtime(), reason="onnxruntime has no wheel for this Python and system")
 
 
 @pytest.fixture
@@ -60,8 +63,8 @@ def downloads(monkeypatch):
     """Stands in for a hub that cannot be reached, and gives what it was asked for."""
     asked = []
 
-    def refuse(repository, *_, **__):
-        asked.append(repository)
+    def refuse(repository, *_, revision, **__):
+        asked.append((repository, len(revision)))
         raise ConnectionError("no route to host")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
@@ -86,11 +89,26 @@ class TestOff:
         assert "claude-find index --semantic" in search("--mode", mode, "orders")["detail"]
         assert downloads == []
 
+    def test_without_onnxruntime_it_says_what_to_do_and_words_still_answer(self, cli, find, downloads, monkeypatch):
+        monkeypatch.setitem(sys.modules, "onnxruntime", None)
+        run = cli("index", "--semantic", "--json")
+        assert (run.code, run.json["error"], downloads) == (1, "model_unavailable", [])
+        assert "--python 3.13" in run.json["detail"]
+        assert len(find("sourdough")) == 1
+
+    @needs_runtime
+    def test_a_download_leaves_the_environment_as_it_was(self, cli, downloads):
+        before = dict(os.environ)
+        cli("index", "--semantic")
+        assert (len(downloads), dict(os.environ)) == (1, before)
+
+    @needs_runtime
     def test_a_failed_download_leaves_it_off(self, cli, search, downloads):
         run = cli("index", "--semantic", "--json")
-        assert (run.code, run.json["error"], downloads) == (1, "model_unavailable", ["Xenova/all-MiniLM-L6-v2"])
+        assert (run.code, run.json["error"], downloads) == (1, "model_unavailable", [("Xenova/all-MiniLM-L6-v2", 40)])
         assert search("orders")["mode"] == "lexical"
 
+    @needs_runtime
     def test_a_named_folder_without_a_model_is_an_error_and_no_download(self, home, cli, configure, downloads):
         configure('model_folder = "~/bin"')
         assert str(home / "bin") in cli("index", "--semantic", "--json").json["detail"]
