@@ -38,7 +38,8 @@ def _add(path: Path, edit: Edit) -> Action:
     path = _behind_links(path)
     old = files.read(path)
     was_there = edit.is_in(old)
-    new = edit.add(old)
+    edited = edit.add(old)
+    new = edit.add_extra(edited)
     if new == old:
         return "unchanged"
     if was_there:
@@ -46,7 +47,7 @@ def _add(path: Path, edit: Edit) -> Action:
         return "updated"
     receipts = Receipts()
     try:
-        receipts.issue(path, Undo.of(old, new))
+        receipts.issue(path, Undo.of(edit.remove_extra(old), edit.remove_extra(edited)))
         files.replace(path, old, new, edit.new_file_mode)
     except (OSError, files.Refusal):
         with contextlib.suppress(OSError):
@@ -59,13 +60,13 @@ def _remove(link: Path, edit: Edit) -> Action:
     path = _behind_links(link)
     old = files.read(path)
     receipts = Receipts()
-    if not edit.is_in(old):
+    receipt, new = receipts.of(path), edit.remove_extra(old)
+    if edit.is_in(new):
+        original = receipt.undo.original(new) if receipt.undo else None
+        new = edit.remove(new) if original is None else original
+    elif new == old:
         receipts.settle(path)
         return "unchanged"
-    receipt = receipts.of(path)
-    new = receipt.undo.original(old) if receipt.undo else None
-    if new is None:
-        new = edit.remove(old)
     if receipt.created_file and new.strip() in ("", "{}"):
         path.unlink()
     elif edit.owns_file:

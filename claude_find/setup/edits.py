@@ -29,6 +29,13 @@ class Edit(ABC):
     def remove(self, text: str) -> str:
         """The text without it. Only called when it is there."""
 
+    def add_extra(self, text: str) -> str:
+        """A second change, elsewhere in the file. It needs no receipt, since `remove_extra` undoes it exactly."""
+        return text
+
+    def remove_extra(self, text: str) -> str:
+        return text
+
 
 class WholeFile(Edit):
     """A file that is all ours, known by the signature in it."""

@@ -17,6 +17,12 @@ from claude_find.setup import jsonc
 from claude_find.setup.edits import PROGRAM, Edit, NotOurs
 from claude_find.setup.files import Refusal
 
+_BOM = "\ufeff"
+# Codex starts a turn without the tools of a server that takes over a second to start. `required = true` would also make
+# it wait, but then Codex refuses to start once claude-find is uninstalled.
+_CODEX_WAIT_KEY = "mcp_optional_startup_grace_ms"
+_CODEX_WAIT_LINE = f"{_CODEX_WAIT_KEY} = 10000 # added by claude-find setup"
+
 
 class _ServerEntry(Edit):
     """Once the entry is there only its command is kept up to date, so whatever the person adds to it stays."""
@@ -44,7 +50,7 @@ class _ServerEntry(Edit):
 
     def _settings(self, text: str) -> dict[str, Any]:
         try:
-            settings = self._parse(text)
+            settings = self._parse(text.removeprefix(_BOM))
         except (ValueError, RecursionError) as error:
             raise Refusal(f"This file cannot be parsed ({error}). Repair it, then try again.") from error
         if not isinstance(settings, dict) or not isinstance(settings.setdefault(self.section, {}), dict):
@@ -58,7 +64,7 @@ class _ServerEntry(Edit):
     def _safely(self, change: Callable[[str], str], old: str) -> str:
         """A last guard against a layout that the editing gets wrong: every other setting must mean what it did."""
         with contextlib.suppress(Refusal, TOMLKitError):
-            new = change(old)
+            new = _BOM + change(old[1:]) if old.startswith(_BOM) else change(old)
             if self._other_settings(new) == self._other_settings(old):
                 return new
         raise Refusal(f"This file's layout cannot be edited safely. Change {self.section}.{PROGRAM} by hand.")
@@ -102,6 +108,16 @@ class JsonServerEntry(_ServerEntry):
 
 class TomlServerEntry(_ServerEntry):
     section = "mcp_servers"
+
+    def add_extra(self, text: str) -> str:
+        if _CODEX_WAIT_KEY in self._settings(text):
+            return text
+        # A top-level key goes before any table, but after the byte-order mark and directives such as `#:schema`.
+        line = _CODEX_WAIT_LINE + ("\r\n" if "\r\n" in text else "\n")
+        return re.sub(rf"\A{_BOM}?(#:.*\n)*", lambda start: start[0] + line, text)
+
+    def remove_extra(self, text: str) -> str:
+        return re.sub(rf"(?m)^({_BOM}?){_CODEX_WAIT_LINE}\r?\n", r"\1", text)
 
     def _parse(self, text: str) -> object:
         return tomllib.loads(text)

@@ -17,6 +17,7 @@ from claude_find.errors import UserError
 from claude_find.setup import SHELLS, set_up_completions, set_up_mcp, set_up_skill
 
 ALL = ["claude", "codex", "gemini"]
+CODEX_WAITS = "mcp_optional_startup_grace_ms = 10000 # added by claude-find setup\n"
 SETTINGS = {"claude": ".claude.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
 
 
@@ -159,6 +160,7 @@ LAYOUTS = [
     ("gemini", '{\n  "mcpServers": {"other": {}} // a, "b"\n}'),
     ("codex", "# mine\nmodel   = \"x\"  # why\n\n[mcp_servers.other]\ncommand = 'x'\n\n# about\n[tui]\na = 1\n"),
     ("codex", 'model = "x"\r\n'),
+    ("codex", '\ufeffmodel = "x"\r\n'),
     ("codex", 'mcp_servers.other.command = "x"\n'),
 ]
 # Layouts that can only be restored to the byte with the help of the receipt.
@@ -218,7 +220,29 @@ def test_what_was_added_to_a_toml_file_later_survives_removal(home):
 def test_a_moved_program_changes_only_the_command(home, command, agent, text):
     path = write(home / SETTINGS[agent], text)
     assert actions(set_up_mcp([agent], remove=False)) == ["updated"]
-    assert path.read_text() == text.replace("/old/claude-find", command)
+    assert path.read_text().removeprefix(CODEX_WAITS) == text.replace("/old/claude-find", command)
+
+
+@pytest.mark.parametrize("agent", ALL)
+def test_a_byte_order_mark_stays_first(cli, home, agent):
+    path = write(home / SETTINGS[agent], "\ufeff")
+    assert cli("setup", "mcp", "--agent", agent).code == 0
+    assert path.read_text().startswith("\ufeff")
+    assert "claude-find" in path.read_text()
+    assert cli("setup", "mcp", "--agent", agent, "--remove").code == 0
+    assert path.read_text() == "\ufeff"
+
+
+@pytest.mark.parametrize(
+    ("text", "wait"), [("#:schema x\n[tui]\na = 1\n", 10_000), ("mcp_optional_startup_grace_ms = 0\n", 0)]
+)
+def test_codex_waits_for_the_server_unless_the_person_has_chosen_a_wait(cli, home, text, wait):
+    path = write(home / SETTINGS["codex"], text)
+    cli("setup", "mcp", "--agent", "codex")
+    assert tomllib.loads(path.read_text())["mcp_optional_startup_grace_ms"] == wait
+    assert path.read_text().startswith(text.splitlines()[0])
+    cli("setup", "mcp", "--agent", "codex", "--remove")
+    assert path.read_text() == text
 
 
 def test_links_and_permissions_are_kept_and_new_settings_are_private(home, command):
