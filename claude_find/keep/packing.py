@@ -11,9 +11,8 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-import zstandard
-
 from index.transcripts.events import Unreadable
+from index.zstd import zstd
 
 _SEAL = struct.Struct("<Q32sIqq")
 _SEAL_HEAD = struct.pack("<II4s", 0x184D2A50, 4 + _SEAL.size, b"cfk1")
@@ -71,7 +70,7 @@ class Packer:
     def _new_frame(self, size: int) -> Iterator[bytes]:
         if size <= 0 and self._base:
             return
-        compressor = zstandard.ZstdCompressor(write_checksum=True).compressobj()
+        compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.checksum_flag: 1})
         for chunk in _chunks(self._original, size):
             self._digest.update(chunk)
             yield compressor.compress(chunk)
@@ -95,12 +94,12 @@ def unpack(copy: str, out: BinaryIO) -> None:
     with open(copy, "rb") as file:
         seal = _read_seal(file)
         file.seek(0)
-        reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        reader = zstd.ZstdFile(file)
         try:
             while chunk := reader.read(_CHUNK_BYTES):
                 digest.update(chunk)
                 out.write(chunk)
-        except zstandard.ZstdError as error:
+        except (zstd.ZstdError, EOFError) as error:
             raise Unreadable(str(error)) from error
     if digest.digest() != seal.sha256:
         raise Unreadable("its checksum does not match")

@@ -6,12 +6,12 @@ from functools import cache
 from typing import TypeVar
 
 import msgspec
-import zstandard
 from msgspec import Struct
 
 from index.store.session_index import CacheDamaged, Entry
 from index.text.terms import exact_forms, rough, stem_text
 from index.transcripts.events import Role, ToolUse, Usage
+from index.zstd import zstd
 
 # The fields that stems are counted in; the heading has the last two. Tool text is five times the talk and ranks as
 # well by mere presence, so it is only among a passage's exact forms.
@@ -61,16 +61,17 @@ def heading_document(entry: Entry, wrote: Iterable[str], ledger: bytes, checkpoi
 
 
 def pack(value: object) -> bytes:
-    return _compressor().compress(msgspec.msgpack.encode(value))
+    return _compressor().compress(msgspec.msgpack.encode(value), zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def unpack(data: bytes, shape: type[Unpacked]) -> Unpacked:
     try:
-        return msgspec.msgpack.decode(zstandard.decompress(data), type=shape)
-    except (zstandard.ZstdError, msgspec.DecodeError, ValueError, MemoryError) as error:
+        return msgspec.msgpack.decode(zstd.decompress(data), type=shape)
+    except (zstd.ZstdError, msgspec.DecodeError, ValueError, MemoryError) as error:
         raise CacheDamaged(str(error)) from error
 
 
 @cache
-def _compressor() -> zstandard.ZstdCompressor:
-    return zstandard.ZstdCompressor(level=1, write_checksum=True)
+def _compressor() -> zstd.ZstdCompressor:
+    parameter = zstd.CompressionParameter
+    return zstd.ZstdCompressor(options={parameter.compression_level: 1, parameter.checksum_flag: 1})

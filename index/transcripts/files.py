@@ -101,12 +101,11 @@ def open_bytes(path: str) -> Iterator[BinaryIO]:
         if not path.endswith(COMPRESSED):
             yield file
             return
-        import zstandard
+        from index.zstd import PartialReader, zstd
 
         try:
-            unpacked = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-            yield io.BufferedReader(unpacked, _BUFFER_BYTES)
-        except zstandard.ZstdError as error:
+            yield io.BufferedReader(PartialReader(file), _BUFFER_BYTES)
+        except zstd.ZstdError as error:
             raise Unreadable(f"damaged compression ({error})") from error
 
 

@@ -8,7 +8,7 @@ from tests.support.standin_agents import agents
 
 __all__ = ["agents", "claude"]
 
-SEARCHING = {"numpy", "tantivy", "rank_bm25", "zstandard"}
+SEARCHING = {"numpy", "tantivy", "rank_bm25", "backports"}
 HEAVY = SEARCHING | {
     *("anthropic", "rerank", "onnxruntime", "tokenizers", "huggingface_hub", "mcp", "pydantic", "rich", "iterfzf"),
     *("rapidfuzz", "markdown_it", "psutil", "shtab", "tomlkit", "yaml", "sqlite3", "fasteners", "asyncio"),

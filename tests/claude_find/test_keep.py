@@ -10,10 +10,10 @@ import time
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from claude_find import folders
 from claude_find.keep import durable
+from index.zstd import zstd
 from tests.support.cli import COMMAND, run_process
 from tests.support.transcripts import Transcript
 
@@ -40,8 +40,7 @@ def resume(program):
 
 
 def unpacked(path):
-    with path.open("rb") as file:
-        return zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read()
+    return zstd.decompress(path.read_bytes())
 
 
 def copy_of(kept, transcript):
@@ -309,7 +308,7 @@ def test_automatic_keeping_loads_no_writer_when_nothing_changed(cli, shop):
     script = "import sys; from claude_find.cli.main import run; run(['timeline']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "claude_find.keep.copying" in loaded
-    assert not {"zstandard", "fasteners"}.intersection(loaded)
+    assert not {"index.zstd", "fasteners"}.intersection(loaded)
 
 
 def test_automatic_keeping_does_not_wait_for_another_writer(cli, shop, session, kept):

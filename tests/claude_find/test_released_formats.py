@@ -69,3 +69,10 @@ def test_a_config_file_opens_whole_however_it_was_saved(home, mark, encoding, ne
     config = msgspec.to_builtins(load_config(str(home / "config.toml")))
     for key, expected in tomllib.loads(text.replace("~", str(home))).items():
         assert ({name: config[key][name] for name in expected} if key == "defaults" else config[key]) == expected
+
+
+def test_a_kept_copy_that_is_cut_short_is_searched_up_to_the_cut(find, data):
+    shutil.copytree(RELEASED / "kept", data / "kept")
+    (copy,) = data.rglob("*.jsonl.zst")
+    copy.write_bytes(copy.read_bytes()[:-100])
+    assert find("herring", "--claude-home", "/home/ada/.claude") == [KEPT]

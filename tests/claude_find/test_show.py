@@ -8,10 +8,10 @@ import tracemalloc
 from html.parser import HTMLParser
 
 import pytest
-import zstandard
 
 from claude_find.keep.layout import Archive
 from index.agents import AGENTS
+from index.zstd import zstd
 from tests.conftest import SAMPLE_HOMES
 from tests.support.cli import COMMAND
 
@@ -251,7 +251,7 @@ def test_a_kept_copy_reads_like_the_original(session, show, home, monkeypatch):
     mirror = Archive(str(home / "data")).mirror_of("claude", str(home / ".claude"))
     copy = home / mirror.path / f"{transcript.path.relative_to(home / '.claude')}.zst"
     copy.parent.mkdir(parents=True)
-    copy.write_bytes(zstandard.compress(transcript.path.read_bytes()))
+    copy.write_bytes(zstd.compress(transcript.path.read_bytes()))
     transcript.path.unlink()
     assert texts(show(transcript.id)) == ["A question", "An answer"]
 

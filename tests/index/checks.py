@@ -7,10 +7,11 @@ import sys
 from contextlib import contextmanager, suppress
 
 import tantivy
-import zstandard
 from hypothesis import HealthCheck, settings
 
-_ZSTD_FRAME = re.escape(zstandard.FRAME_HEADER)
+from index.zstd import zstd
+
+_ZSTD_FRAME = re.escape(b"\x28\xb5\x2f\xfd")
 _GIVE_UP_AFTER_CPU_SECONDS = 5
 _HOLD_LOCK = "import sys, fasteners\nwith fasteners.InterProcessLock(sys.argv[1]):\n print(flush=True)\n input()"
 
@@ -34,8 +35,8 @@ def everything_in(cache):
             ]
     for piece in list(pieces):
         for frame in re.finditer(_ZSTD_FRAME, piece):
-            with suppress(zstandard.ZstdError):
-                pieces.append(zstandard.ZstdDecompressor().decompressobj().decompress(piece[frame.start() :]))
+            with suppress(zstd.ZstdError):
+                pieces.append(zstd.ZstdDecompressor().decompress(piece[frame.start() :]))
     return b"\n".join(pieces).decode("latin-1").lower()
 
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-import zstandard
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +16,7 @@ from index.agents import AGENTS
 from index.refresh.written import WrittenFiles
 from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, StartOver, ToolUse, Usage
 from index.transcripts.files import Scan
+from index.zstd import zstd
 from tests.conftest import SAMPLE_HOMES
 
 SAMPLED_AGENTS = [name for name in AGENTS if (SAMPLE_HOMES / name).is_dir()]
@@ -140,7 +140,7 @@ def check_compressed_mirror(agent, home):
         if path.suffix in (".zst", ".db", ".sqlite"):
             copy.write_bytes(data)
         else:
-            Path(f"{copy}.zst").write_bytes(zstandard.compress(data))
+            Path(f"{copy}.zst").write_bytes(zstd.compress(data))
     originals, copies = (
         {key: (r.thread, r.events) for key, r in read_home(agent, at).items()} for at in (home, mirror)
     )
