@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -25,7 +26,7 @@ DEPTH = 25
 RESAMPLES = 10_000
 
 # Each signal's name in `Weights`, and the value that switches it off.
-OFF = {
+OFF: dict[str, Any] = {
     "typed": 1.0,
     "tool": 0.0,
     "title": 0.0,
@@ -35,7 +36,7 @@ OFF = {
     "neighbours": 0.0,
     "synonym": 0.0,
     "sample": 0.0,
-    "corrected_word": 0.0,
+    "spelling": False,
     "literal": 0.0,
     "length": 0.0,
     "inherited": 1.0,
@@ -79,7 +80,7 @@ def own_search(history: History, mode: Mode, weights: Weights) -> Callable[[str]
 
     def find(text: str) -> list[str]:
         history.searcher.weights = weights
-        return [result.session.id for result in search(history, Request(text, limit=DEPTH, mode=mode)).ranked]
+        return [result.session.id for result in search(history, Request(text, limit=DEPTH, mode=mode)).hits]
 
     return find
 

@@ -18,14 +18,15 @@ from claude_find.term.progress import ProgressBar
 from claude_find.term.terminal import tell
 from index.agents import AGENTS
 from index.projects import Exclusions, project_root
-from index.query.filters import Filters
+from index.query.filters import add_filter
 from index.refresh.cache import Cache
 from index.refresh.homes import Home
 from index.sessions.catalog import Catalog, current_directory
+from index.sessions.filters import Filters
 
 if TYPE_CHECKING:
     from index.ranking.search import Searcher
-    from index.semantic.state import Meaning
+    from index.semantic.state import Semantic
 
 
 class History:
@@ -44,7 +45,7 @@ class History:
         """What the person should know about the last refresh."""
         self._catalog: Catalog | None = None
         self._searcher: Searcher | None = None
-        self._meaning: Meaning | None = None
+        self._meaning: Semantic | None = None
 
     @property
     def catalog(self) -> Catalog:
@@ -82,10 +83,10 @@ class History:
         return self._searcher
 
     @property
-    def meaning(self) -> "Meaning":
-        from index.semantic.state import Meaning
+    def meaning(self) -> "Semantic":
+        from index.semantic.state import Semantic
 
-        self._meaning = self._meaning or Meaning(self.cache_folder, self.data_folder, self.config.model_folder)
+        self._meaning = self._meaning or Semantic(self.cache_folder, self.data_folder, self.config.model_folder)
         return self._meaning
 
     def filters(self, args: argparse.Namespace) -> Filters:
@@ -102,7 +103,7 @@ class History:
         }
         for name, values in given.items():
             for value in values or ():
-                filters = filters.with_value(name, value, now)
+                filters = add_filter(filters, name, value, now)
         if args.days:
             filters = msgspec.structs.replace(filters, since=max(filters.since or 0, time.time() - args.days * 86_400))
         return filters

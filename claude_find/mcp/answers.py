@@ -12,9 +12,10 @@ from claude_find.resume.command import ResumeOptions
 from claude_find.search.pipeline import in_local_order, search, search_document, settle_mode
 from claude_find.show.messages import json_document, select_messages
 from claude_find.term.terminal import to_json
-from index.query.filters import Filters, agent_name, check_length
+from index.query.filters import add_filter, agent_name, check_length
 from index.ranking.request import Request
 from index.sessions.catalog import Session
+from index.sessions.filters import Filters
 from index.sessions.related import related
 from index.sessions.resolve import resolve
 from index.text.plain import head_and_tail, plain
@@ -32,13 +33,13 @@ def filters_from(history: History, callers: frozenset[str], **values: str | None
     filters = Filters(hidden=history.calling_sessions() | callers)
     for name, value in values.items():
         if value:
-            filters = filters.with_value(name, plain(value), datetime.now())
+            filters = add_filter(filters, name, plain(value), datetime.now())
     return filters
 
 
 def searched(history: History, query: str, filters: Filters, limit: int) -> Answer:
     results = search(history, Request(query, filters, limit, settle_mode("auto", history)))
-    notes = history.notes + results.notes
+    notes = history.notes + [note.text for note in results.notes]
     document = search_document(
         results, in_local_order(results), Records(history), ResumeOptions(), by_claude=False, notes=notes
     )

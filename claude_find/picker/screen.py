@@ -101,7 +101,7 @@ class Preview:
     def _why(self, row: "Row") -> Iterator[str]:
         if not row.item or not row.results or row.results.is_listing:
             return
-        why = row.results.why(row.item.result)
+        why = row.item.result.explain()
         yield from (file_line(path, self._records, self._paint, row.session.directory) for path in why.files)
         yield from self._said("Claude", row.item.reason or "")
         if row.item.result.is_guess:
@@ -109,7 +109,7 @@ class Preview:
         for excerpt in why.excerpts:
             label, *_ = lines = self._wrap(f"{speaker(excerpt.role)}: {excerpt.text}")
             lines[0] = label.partition(":")[2]
-            lines = [self._paint.highlight(line, row.results.matcher.spans(line)) for line in lines]
+            lines = [self._paint.highlight(line, row.item.result.highlights(line)) for line in lines]
             yield from [self._paint(f"{speaker(excerpt.role)}:", "dim") + lines[0], *lines[1:]]
         if why.unmatched_words and not row.item.result.is_guess:
             yield from self._said("not in it", one_line(", ".join(why.unmatched_words), 100))

@@ -162,7 +162,7 @@ class Picking:
             self.history.quiet = True  # A progress bar would be drawn over the picker.
             self.history.repair()
             results = search(self.history, request)
-        view.results, view.notes = results, results.notes
+        view.results, view.notes = results, [note.text for note in results.notes]
         self._place(view, in_local_order(results))
 
     def _place(self, view: View, placed: list[Placed]) -> None:
@@ -173,7 +173,7 @@ class Picking:
         from rerank import Rerank
 
         self.cancel_rerank()
-        if not view.results or not view.results.ranked or not self._settings:
+        if not view.results or not view.results.hits or not self._settings:
             view.awaits_claude = False
             return
         self.notices += first_call_notice(self.history.data_folder)
@@ -191,6 +191,6 @@ class Picking:
 
         assert view.results
         view.outcome, view.awaits_claude = outcome, False
-        view.notes = [*outcome.failures, *view.results.notes]
+        view.notes = [*outcome.failures, *(note.text for note in view.results.notes)]
         self.reports = report(outcome)
         self._place(view, in_claudes_order(view.results, outcome))

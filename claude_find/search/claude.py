@@ -14,7 +14,7 @@ from index.text.secrets import mask
 from rerank import MAX_CANDIDATES, Candidate, Excerpt, Outcome, Prompt, build_prompt
 
 if TYPE_CHECKING:
-    from index.ranking.results import Result, Results
+    from index.ranking.results import Hit, Results
 
 _EXCERPT_CHARS = 400
 _FIRST_CALL_NOTICE = (
@@ -31,7 +31,7 @@ def first_call_notice(data_folder: str) -> list[str]:
 
 
 def prompt_for(results: "Results") -> Prompt:
-    candidates = [_candidate(place, result, results) for place, result in enumerate(results.ranked[:MAX_CANDIDATES])]
+    candidates = [_candidate(place, result, results) for place, result in enumerate(results.hits[:MAX_CANDIDATES])]
     return build_prompt(mask(results.query.typed), candidates, time.strftime("%Y-%m-%d"))
 
 
@@ -40,9 +40,9 @@ def in_claudes_order(results: "Results", outcome: Outcome) -> list[Placed]:
     if not outcome.judgements:
         return in_local_order(results)
     placed = []
-    for place, result in enumerate(results.ranked):
+    for place, result in enumerate(results.hits):
         judgement = outcome.judgements.get(_key(place)) if place < MAX_CANDIDATES else None
-        if result.session in results.named:  # Claude sees no ids, so it cannot know.
+        if result.is_named:  # Claude sees no ids, so it cannot know.
             placed.append(Placed(result, 100, "The query gives its name or id."))
         elif judgement:
             placed.append(Placed(result, judgement.score, judgement.reason or None))
@@ -62,12 +62,12 @@ def _key(place: int) -> str:
     return f"s{place + 1}"
 
 
-def _candidate(place: int, result: "Result", results: "Results") -> Candidate:
+def _candidate(place: int, result: "Hit", results: "Results") -> Candidate:
     """Sessions that begin alike are told apart by where the query matched and by how they ended."""
     session = result.session
     gist = session.entry.gist()
     asked = one_line(head_and_tail(gist.first_own_turn(session.inherited_rows), _EXCERPT_CHARS))
-    matches = (match for match in results.why(result).excerpts if match.text.strip("…")[:80] not in asked)
+    matches = (match for match in result.explain().excerpts if match.text.strip("…")[:80] not in asked)
     best = next(matches, None)
     texts = {
         "asked": asked,

@@ -9,16 +9,18 @@ from claude_find.app import History
 from claude_find.errors import UserError
 from claude_find.records import Records
 from claude_find.resume.command import ResumeOptions
-from index.ranking.request import NO_WORD_OCCURS, Mode, Request
+from index.notes import Note
+from index.ranking.request import Mode, Request
+from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:
-    from index.ranking.results import Result, Results
+    from index.ranking.results import Hit, Results
 
 TURN_ON_MEANING = "claude-find index --semantic"
 
 
 class Placed(Struct):
-    result: "Result"
+    result: "Hit"
     score: int | None
     """None when Claude ranked the others and left this one out."""
     reason: str | None = None
@@ -40,26 +42,34 @@ def settle_mode(mode: str, history: History) -> Mode:
 
 
 def search(history: History, request: Request) -> "Results":
-    results = history.searcher.search(request)
+    try:
+        results = history.searcher.search(request)
+    except CacheDamaged:
+        if not history.cache.notes:  # Nothing stands in the way of a rebuild.
+            raise
+        results = history.searcher.search_samples(request)
     if not history.catalog.sessions:
-        results.notes = [history.no_history_note()]
+        results.notes = [Note("no_history", history.no_history_note())]
         return results
     could_try_meaning = results.is_weak and not history.is_demo and not history.meaning.is_on
-    if not results.ranked:
+    if not results.hits:
         ways = ["other words"]
         ways += ["fewer filters"] if request.excluded_words or results.query.filters.is_narrowing else []
         ways += [f"search by meaning ({TURN_ON_MEANING})"] if could_try_meaning else []
-        cause = results.notes.pop() if NO_WORD_OCCURS in results.notes[-1:] else "No session matches."
-        results.notes.append(f"{cause} Try {', or '.join(ways)}.")
+        no_word_occurs = results.notes and results.notes[-1].code == "no_word_occurs"
+        cause = results.notes.pop().text if no_word_occurs else "No session matches."
+        results.notes.append(Note("hint", f"{cause} Try {', or '.join(ways)}."))
     elif could_try_meaning:
-        results.notes.append(f"To search by meaning as well as by words, run once: {TURN_ON_MEANING}")
+        results.notes.append(Note("hint", f"To search by meaning as well as by words, run once: {TURN_ON_MEANING}"))
     if request.text == "help":
-        results.notes.append("That was a search for the word. For the commands and options: claude-find --help")
+        results.notes.append(
+            Note("hint", "That was a search for the word. For the commands and options: claude-find --help")
+        )
     return results
 
 
 def in_local_order(results: "Results") -> list[Placed]:
-    return [Placed(result, result.score) for result in results.ranked]
+    return [Placed(result, result.score) for result in results.hits]
 
 
 def search_document(
@@ -74,7 +84,7 @@ def search_document(
     """What `--json` prints."""
     documents = []
     for item in placed:
-        why = results.why(item.result)
+        why = item.result.explain()
         documents.append(
             records.of(item.result.session, options)
             | {

@@ -27,7 +27,7 @@ def file_line(path: str, records: Records, paint: Paint, base: str | None = None
 
 
 def result_block(item: Placed, results: "Results", records: Records, options: ResumeOptions, paint: Paint) -> str:
-    session, why = item.result.session, results.why(item.result)
+    session, why = item.result.session, item.result.explain()
     marks = [f"[{mark}]" for mark in records.marks(session) + ["guess by meaning"] * item.result.is_guess]
     facts = [
         paint(session.agent, "agent"),
@@ -39,7 +39,7 @@ def result_block(item: Placed, results: "Results", records: Records, options: Re
     files = [file_line(path, records, paint) for path in why.files]
     lines = [*files, title] if results.asks_for_files else [title, *files]
     for excerpt in why.excerpts[:1]:
-        spans = results.matcher.spans(excerpt.text)
+        spans = item.result.highlights(excerpt.text)
         lines.append(f"{paint(speaker(excerpt.role) + ':', 'dim')} {paint.highlight(excerpt.text, spans)}")
     if item.reason:
         lines.append(f"{paint('Claude:', 'dim')} {item.reason}")

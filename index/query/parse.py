@@ -6,8 +6,9 @@ from datetime import datetime
 from msgspec import Struct
 
 from index.query.files import WantedFiles, wanted_files
-from index.query.filters import Filters, check_length, take_inline_filters
+from index.query.filters import check_length, take_inline_filters
 from index.query.times import Period, find_period
+from index.sessions.filters import Filters
 from index.text.plain import plain
 from index.text.terms import STOP_WORDS, prepare, stems_of, words_of
 
@@ -33,7 +34,7 @@ _RECALLED = r"\b(?:our|previous) (chat|conversation)\b|\b(chat|conversation|sess
 _RECALLING_WEIGHT = 0.3
 
 
-class Term(Struct):
+class Term(Struct, frozen=True):
     stem: str
     word: str
     """As typed, in lower case and without accents."""
@@ -61,6 +62,8 @@ class Query(Struct):
     """How many tokens there are besides stop words."""
     period: Period | None = None
     files: WantedFiles | None = None
+    corrections: dict[str, str] = {}
+    """Each misspelt word, and the word that replaces it in `terms`."""
 
     @property
     def has_words(self) -> bool:
@@ -120,9 +123,10 @@ def _add_terms(query: Query, prepared: bytes) -> None:
     for word in map(bytes.decode, words_of(prepared)):
         stems = stems_of(word)
         query.sequence += stems
+        word_weight = _RECALLING_WEIGHT if word.lower() in framing else 1
         for position, stem in enumerate(stems):
             # The parts of a word share one word's weight.
-            weight = 1 / max(len(stems) - 1, 2) if position else _RECALLING_WEIGHT if word.lower() in framing else 1
+            weight = 1 / max(len(stems) - 1, 2) if position else word_weight
             term = Term(stem, word.lower(), weight, is_part=position > 0)
             if stem not in terms or terms[stem].weight < term.weight:
                 terms[stem] = term

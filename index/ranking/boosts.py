@@ -1,37 +1,59 @@
-"""What moves a session up apart from its words: its meaning, its time, and being named outright."""
+"""What moves a session up apart from its words: semantic similarity, time, files written, and being named."""
 
 import numpy as np
 
+from index.query.files import WantedFiles
 from index.query.times import Period
-from index.ranking.rows import Flags, Floats
+from index.ranking.rows import Flags, Floats, best_places
+from index.ranking.samples import POOL_SIZE
 from index.sessions.catalog import Session
 from index.sessions.resolve import resolve
 
 # Below this similarity, sessions have nothing to do with the query.
 _UNRELATED = 0.1
 # In a small history the spread of similarities is noise, and dividing by it would magnify that.
-_LEAST_SPREAD = 0.06
+_MIN_DEVIATION = 0.06
+_WEAK_FILE_SHARE = 0.25
 _SURE_FRAGMENT_CHARS = 8
 _SURE_MIXED_CHARS = 6
 _BY_ID = ("id", "partial-id", "id-substring")
 
 
-def with_meaning(lexical: Floats, similarity: Floats, weight: float) -> tuple[Floats, Flags]:
-    """The sum of both in standard deviations, and which sessions are close enough in meaning to be listed for that."""
+def is_similar(similarity: Floats) -> Flags:
+    """The sessions to list even if they have none of the query's words. Those without vectors have NaN."""
+    known = similarity[~np.isnan(similarity)]
+    return np.nan_to_num(similarity) >= max(_UNRELATED, known.mean() - 1e-6 if len(known) else 0)
+
+
+def fuse(lexical: Floats, similarity: Floats, weight: float) -> Floats:
+    """The weighted sum of both scores, each in standard deviations."""
     missing = np.isnan(similarity)
     if missing.all():
-        return lexical, ~missing
+        return lexical
     known = similarity[~missing]
-    above = (np.maximum(similarity - known.mean(), 0) + 0.01 * np.maximum(similarity, 0)) / max(
-        known.std(), _LEAST_SPREAD
-    )
+    # The small second term orders the sessions that are below the mean.
+    semantic = np.maximum(similarity - known.mean(), 0) + 0.01 * np.maximum(similarity, 0)
+    semantic /= max(known.std(), _MIN_DEVIATION)
     if missing.any():
-        # A session without vectors yet gets the meaning that its lexical place suggests, and so keeps that place.
-        place = np.searchsorted(np.sort(-lexical[~missing]), -lexical[missing])
-        suggested = np.sort(above[~missing])[::-1][np.minimum(place, len(known) - 1)]
-        above[missing] = np.where(lexical[missing] > 0, suggested, 0)
-    fused = lexical / max(lexical.std(), 0.1 * lexical.max(), 1e-9) + weight * above
-    return fused.astype(np.float32), np.nan_to_num(similarity) >= max(_UNRELATED, known.mean() - 1e-6)
+        # A session without vectors gets the semantic score at its lexical rank, and so keeps that rank.
+        rank = np.searchsorted(np.sort(-lexical[~missing]), -lexical[missing])
+        at_rank = np.sort(semantic[~missing])[::-1][np.minimum(rank, len(known) - 1)]
+        semantic[missing] = np.where(lexical[missing] > 0, at_rank, 0)
+    fused: Floats = lexical / max(lexical.std(), 0.1 * lexical.max(), 1e-9) + weight * semantic
+    return fused.astype(np.float32)
+
+
+def file_factors(sessions: list[Session], files: WantedFiles, scores: Floats, boost: float) -> Floats:
+    """By session. The boost is smaller for a file named in passing, and for one that is merely of the right kind."""
+    factors, weak_boost = np.ones_like(scores), boost * _WEAK_FILE_SHARE
+    if files.is_the_subject or files.names_a_file:
+        for place in best_places(scores, scores > 0, POOL_SIZE).tolist():
+            wrote = sessions[place].wrote()
+            if files.among(wrote):
+                factors[place] = 1 + (boost if files.is_the_subject else weak_boost)
+            elif files.is_the_subject and files.guesses_among(wrote):
+                factors[place] = 1 + weak_boost
+    return factors
 
 
 def closeness(sessions: list[Session], period: Period) -> Floats:
@@ -42,7 +64,7 @@ def closeness(sessions: list[Session], period: Period) -> Floats:
 
 
 def named_outright(sessions: list[Session], text: str, is_known_word: bool) -> list[Session]:
-    """The sessions whose exact name is the query, or whose id the query is or holds a part of."""
+    """The sessions whose exact name is the query, or whose id the query is or contains a part of."""
     name = text.strip('"').casefold()
     named = [session for session in sessions if (own := session.entry.thread.name) and own.casefold() == name]
     words = text.split()
@@ -53,7 +75,8 @@ def named_outright(sessions: list[Session], text: str, is_known_word: bool) -> l
         # "face" and "2026" are in some id by chance; they only mean that id when they are no word of the history.
         if is_sure or (len(words) == 1 and (is_mixed or not is_known_word)):
             matches, matched_by = resolve(sessions, word)
-            named += matches if matched_by in _BY_ID else []
+            if matched_by in _BY_ID:
+                named += matches
     return named
 
 

@@ -18,11 +18,11 @@ MOST_EXCERPTS = 3
 
 _LEAD_CHARS = 50
 _REACH_CHARS = 95
-# Excerpts are sought around the first few mentions of the few most telling words.
+# Excerpts are sought around the first few mentions of the few rarest words.
 _ANCHOR_TERMS = 2
 _ANCHORS_PER_TERM = 4
 _TRIES_PER_TERM = 40
-_ROLE_WORTH = {"user": 1.5, "tool": 0.6}
+_ROLE_WEIGHTS = {"user": 1.5, "tool": 0.6}
 
 
 class Excerpt(Struct):
@@ -40,27 +40,27 @@ class Matcher:
     """Finds terms in text as it was written: by their first letters, then checking the whole word's stem."""
 
     def __init__(self, terms: Iterable[tuple[Term, float]], literals: Iterable[str] = ()) -> None:
-        """Each term comes with its worth. A literal must be there exactly, and is worth more than any term."""
+        """Each term comes with its weight. A literal must be there exactly, and outweighs any term."""
         literals = [folded for literal in literals if (folded := fold(literal).strip())]
         # The 5 of "1.5.4" means nothing by itself.
         pairs = [pair for pair in terms if not (pair[0].word.isdigit() and pair[0].word in " ".join(literals))]
-        self._probes: list[tuple[str, str | None]] = [(_probe(term), term.stem) for term, _ in pairs]
-        self._worth = [worth for _, worth in pairs]
-        for (term, worth), (probe, _) in zip(pairs, list(self._probes), strict=True):
+        self._prefixes: list[tuple[str, str | None]] = [(_prefix(term), term.stem) for term, _ in pairs]
+        self._weights = [weight for _, weight in pairs]
+        for (term, weight), (prefix, _) in zip(pairs, list(self._prefixes), strict=True):
             for form in irregular_forms(term.stem):
-                if not form.startswith(probe):
-                    self._probes.append((form, term.stem))
-                    self._worth.append(worth)
+                if not form.startswith(prefix):
+                    self._prefixes.append((form, term.stem))
+                    self._weights.append(weight)
         for literal in literals:
-            self._probes.append((literal, None))
-            self._worth.append(max(self._worth, default=1.0) * 1.01)
-        self._by_worth = sorted(range(len(self._worth)), key=lambda term: -self._worth[term])
-        self._is_ascii = all(probe.isascii() for probe, _ in self._probes)
+            self._prefixes.append((literal, None))
+            self._weights.append(max(self._weights, default=1.0) * 1.01)
+        self._by_weight = sorted(range(len(self._weights)), key=lambda term: -self._weights[term])
+        self._is_ascii = all(prefix.isascii() for prefix, _ in self._prefixes)
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """In order, without overlaps."""
-        lowered, places = _folded(text)
-        mentions = (span for term in self._by_worth for span in self._mentions(text, lowered, term, places))
+        lowered, offsets = _folded(text)
+        mentions = (span for term in self._by_weight for span in self._mentions(text, lowered, term, offsets))
         spans: list[tuple[int, int]] = []
         for start, end in sorted(mentions):
             if spans and start <= spans[-1][1]:
@@ -71,7 +71,7 @@ class Matcher:
 
     def has_literal(self, messages: Iterable[tuple[str, str]]) -> bool:
         said = "\n".join(text for _, text in messages).lower()
-        return any(probe in said for probe, stem in self._probes if stem is None)
+        return any(prefix in said for prefix, stem in self._prefixes if stem is None)
 
     def excerpts(self, messages: Sequence[tuple[str, str]]) -> list[Excerpt]:
         """The best window of each of the best messages. After the first, words not shown yet count double."""
@@ -81,47 +81,48 @@ class Matcher:
         quickly_lowered = text.encode("ascii", "replace").lower().decode() if self._is_ascii else ""
         windows = self._windows(text, quickly_lowered, None, starts) or self._windows(text, *_folded(text), starts)
         excerpts: list[Excerpt] = []
-        worth = list(self._worth)
+        weights = list(self._weights)
 
         def value(window: _Window) -> float:
-            return _ROLE_WORTH.get(messages[window.message][0], 1) * sum([worth[term] for term in window.terms])
+            return _ROLE_WEIGHTS.get(messages[window.message][0], 1) * sum([weights[term] for term in window.terms])
 
         while windows and len(excerpts) < MOST_EXCERPTS:
             best = max(windows, key=value)
             windows = [window for window in windows if window.message != best.message]
             for term in best.terms:
-                worth[term] = self._worth[term] / 2
+                weights[term] = self._weights[term] / 2
             role, said = messages[best.message]
             if (excerpt := Excerpt(role, _around(said, best.start - starts[best.message]))) not in excerpts:
                 excerpts.append(excerpt)
         return excerpts
 
-    def _windows(self, text: str, lowered: str, places: list[int] | None, starts: list[int]) -> list[_Window]:
-        present = [(term, self._probes[term][0]) for term in self._by_worth if self._probes[term][0] in lowered]
+    def _windows(self, text: str, lowered: str, offsets: list[int] | None, starts: list[int]) -> list[_Window]:
+        present = [(term, self._prefixes[term][0]) for term in self._by_weight if self._prefixes[term][0] in lowered]
         windows: list[_Window] = []
         for done, (anchor_term, _) in enumerate(present):
             if done >= _ANCHOR_TERMS and len({window.message for window in windows}) >= MOST_EXCERPTS:
                 break
-            for anchor, _ in islice(self._mentions(text, lowered, anchor_term, places), _ANCHORS_PER_TERM):
+            for anchor, _ in islice(self._mentions(text, lowered, anchor_term, offsets), _ANCHORS_PER_TERM):
                 message = bisect_right(starts, anchor) - 1
                 start = max(starts[message], anchor - _REACH_CHARS)
                 end = min(starts[message + 1], anchor + _REACH_CHARS)
-                near = lowered[start:end] if places is None else fold(text[start:end])
+                near = lowered[start:end] if offsets is None else fold(text[start:end])
                 # The anchor is set first because a literal can be longer than the window.
-                found = {anchor_term: anchor - start} | {t: at for t, probe in present if (at := near.find(probe)) >= 0}
+                found = {anchor_term: anchor - start}
+                found |= {term: at for term, prefix in present if (at := near.find(prefix)) >= 0}
                 windows.append(_Window(message, start + min(found.values()), list(found)))
         return windows
 
-    def _mentions(self, text: str, lowered: str, term: int, places: list[int] | None) -> Iterator[tuple[int, int]]:
-        """As spans of `text`. `places` maps positions of `lowered` to those, where they differ."""
-        probe, stem = self._probes[term]
+    def _mentions(self, text: str, lowered: str, term: int, offsets: list[int] | None) -> Iterator[tuple[int, int]]:
+        """As spans of `text`. `offsets` maps positions of `lowered` to those, where they differ."""
+        prefix, stem = self._prefixes[term]
         end = 0
         for _ in range(_TRIES_PER_TERM):
-            if (start := lowered.find(probe, end)) < 0:
+            if (start := lowered.find(prefix, end)) < 0:
                 return
-            end = start + len(probe)
-            if word_end := _confirm(lowered if places else text, lowered, start, end, stem):
-                yield (places[start], max(places[word_end], places[start] + 1)) if places else (start, word_end)
+            end = start + len(prefix)
+            if word_end := _confirm(lowered if offsets else text, lowered, start, end, stem):
+                yield (offsets[start], max(offsets[word_end], offsets[start] + 1)) if offsets else (start, word_end)
 
 
 _WORD_REST = re.compile(r"[a-z0-9]*")
@@ -129,17 +130,17 @@ _WORD_REST = re.compile(r"[a-z0-9]*")
 
 def _confirm(text: str, lowered: str, start: int, end: int, stem: str | None) -> int:
     """Where the word ends if it is the one wanted, and otherwise 0."""
-    probe = lowered[start:end]
-    if not probe.isascii():
+    prefix = lowered[start:end]
+    if not prefix.isascii():
         return end
     before = lowered[start - 1] if start else " "
     starts_part = text[start].isupper() and (before.isdigit() or text[start - 1].islower() or text[end - 1].islower())
-    if before.isalnum() and probe[0].isalnum() and not starts_part and not is_unspaced(before):
+    if before.isalnum() and prefix[0].isalnum() and not starts_part and not is_unspaced(before):
         return 0
     rest = _WORD_REST.match(lowered, end)
     word_end = rest.end() if rest else end
     if stem is None:
-        return end if word_end == end or not probe[-1].isalnum() else 0
+        return end if word_end == end or not prefix[-1].isalnum() else 0
     # In camelCase the part ends at the next capital.
     part = _WORD_REST.match(text, end)
     for stop in (word_end, part.end() if part else end):
@@ -148,7 +149,7 @@ def _confirm(text: str, lowered: str, start: int, end: int, stem: str | None) ->
     return 0
 
 
-def _probe(term: Term) -> str:
+def _prefix(term: Term) -> str:
     """What every form of the word begins with: stemming turns a final y into i, and may add an e."""
     shared = commonprefix([term.stem, term.word])  # noqa: RUF071
     shared = term.stem if term.is_part or len(shared) < len(term.stem) - 1 else shared
@@ -165,7 +166,7 @@ def _folded(text: str) -> tuple[str, list[int] | None]:
     pieces = list(map(_fold_character, text))
     if set(map(len, pieces)) == {1}:
         return "".join(pieces), None
-    return "".join(pieces), [*(place for place, piece in enumerate(pieces) for _ in piece), len(text)]
+    return "".join(pieces), [*(offset for offset, piece in enumerate(pieces) for _ in piece), len(text)]
 
 
 def _around(text: str, position: int) -> str:

@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from index.query.parse import Query
-from index.ranking.rows import Flags, Floats, Rows
-from index.ranking.sample_rescore import TEMPLATE_FROM_SESSIONS
-from index.ranking.term_counts import Evidence
+from index.ranking.matches import Lookup
+from index.ranking.rows import Flags, Floats
+from index.ranking.samples import TEMPLATE_FROM_SESSIONS
 from index.sessions.catalog import Session
-from index.store.fulltext import FullText
 from index.text.terms import fold, is_unspaced, prepare, words_of
 
 _PHRASE_ROWS_READ = 400
@@ -19,47 +19,56 @@ _PASTE_ROWS_READ = 6
 _PASTE_FROM_TERMS = 3
 # An unquoted query may be a pasted message, but may as well be what a template or a quotation says.
 _PASTE_TIER = 0.25
-# Among more words than this, a token with punctuation is one clue of several.
+# In a query of up to this many tokens, one with punctuation makes a tier. In a longer one it is a boost.
 _LOOKUP_TOKENS = 3
 
 
-def find_literals(
-    query: Query, evidence: Evidence, promise: Floats, sessions: list[Session]
-) -> tuple[dict[str, Flags], Flags, Floats]:
-    """The sessions that hold each literal, the rows where any is, and each session's tier.
+class Literals(NamedTuple):
+    sessions: dict[str, Flags]
+    """For each key, phrase or exact token, the sessions that contain it."""
+    rows: Flags
+    """The rows that contain any."""
+    tiers: Floats
+    """By session. A whole tier ranks above the one below whatever the scores; a fraction of one is a strong boost."""
 
-    A whole tier ranks above the one below whatever the scores; a fraction of one is a strong favour.
-    """
-    text, rows = evidence.text, evidence.rows
+
+def find_literals(query: Query, lookup: Lookup, row_scores: Floats, sessions: list[Session]) -> Literals:
+    """Rows are read in the order of `row_scores`."""
+    rows = lookup.rows
     found: dict[str, tuple[Flags, float]] = {}
-    # `v1.2` as such beats `v1.2.3`, but not one key more.
+    # For the key `v1.2`, a session with just that beats one with `v1.2.3`, but not one that has a further key.
     dotted = [key for key in query.keys if "." in key and _words(key)]
     for key in query.keys:
-        holders = rows_with_literal(text, rows, key, promise)
+        with_key = rows_with_literal(lookup, key, row_scores)
         if not _words(key):
-            holders[[rows.bounds[session.place] for session in sessions if holds_symbols(session, key)]] = True
-        found[key] = holders, 1 + len(dotted)
+            with_key[[rows.bounds[session.place] for session in sessions if holds_symbols(session, key)]] = True
+        found[key] = with_key, 1 + len(dotted)
+    is_lookup = query.token_count <= _LOOKUP_TOKENS
     for token in query.tokens:
         # "long-term" in a sentence is spelling; "dl-316" and ".env" are names.
         is_name = not token.replace("-", "").isalpha()
-        if query.token_count <= _LOOKUP_TOKENS or is_name:
-            is_decisive = query.token_count <= (_LOOKUP_TOKENS if is_name else 2)
-            found[token] = evidence.with_token(token), 1 if is_decisive else 1 / query.token_count
+        if is_lookup or is_name:
+            is_decisive = is_lookup if is_name else query.token_count <= 2
+            found[token] = lookup.with_token(token), 1 if is_decisive else 1 / query.token_count
     for name in query.names_with_symbols:
-        holders = _rows_with(text, rows, name, _pattern(name, False), promise, _PHRASE_ROWS_READ)
-        found[name] = holders, 1 if query.token_count <= _LOOKUP_TOKENS else 1 / query.token_count
-    is_one_phrase = not query.keys and (not query.terms or is_unspaced(query.text))
+        with_name = _rows_with(lookup, name, _pattern(name), row_scores, _PHRASE_ROWS_READ)
+        found[name] = with_name, 1 if is_lookup else 1 / query.token_count
+    phrases = list(query.phrases)
     if not query.keys and len(query.terms) >= _PASTE_FROM_TERMS:
-        found[query.text] = _rows_with_paste(text, rows, query.text, promise), _PASTE_TIER
-    for phrase in [*query.phrases, *[query.text] * is_one_phrase]:
-        found[phrase] = _rows_with(text, rows, phrase, _pattern(phrase, True), promise, _PHRASE_ROWS_READ), 1
-    literal_rows, tiers = np.zeros(rows.count, np.bool_), np.zeros(rows.session_count, np.float32)
-    for holders, tier in found.values():
-        literal_rows |= holders
-        tiers += tier * rows.sessions_with(holders)
+        found[query.text] = _rows_with_paste(lookup, query.text, row_scores), _PASTE_TIER
+    if not query.keys and (not query.terms or is_unspaced(query.text)):
+        phrases.append(query.text)
+    for phrase in phrases:
+        found[phrase] = _rows_with(lookup, phrase, _pattern(phrase, as_phrase=True), row_scores, _PHRASE_ROWS_READ), 1
+
+    by_literal, any_rows, tiers = {}, np.zeros(rows.count, np.bool_), np.zeros(rows.session_count, np.float32)
+    for literal, (its_rows, tier) in found.items():
+        by_literal[literal] = rows.sessions_with(its_rows)
+        any_rows |= its_rows
+        tiers += tier * by_literal[literal]
     for key in dotted:
-        tiers += rows.sessions_with(evidence.with_token(key)) & rows.sessions_with(found[key][0])
-    return {literal: rows.sessions_with(holders) for literal, (holders, _) in found.items()}, literal_rows, tiers
+        tiers += rows.sessions_with(lookup.with_token(key)) & by_literal[key]
+    return Literals(by_literal, any_rows, tiers)
 
 
 def holds_symbols(session: Session, symbols: str) -> bool:
@@ -67,52 +76,53 @@ def holds_symbols(session: Session, symbols: str) -> bool:
     return any(symbols in text for text in (session.title, session.name or "", *session.entry.gist().sample))
 
 
-def rows_with_literal(text: FullText, rows: Rows, literal: str, promise: Floats | None = None) -> Flags:
-    """Rows that hold `literal` as whole words, in any case."""
+def rows_with_literal(lookup: Lookup, literal: str, row_scores: Floats | None = None) -> Flags:
+    """Rows that contain `literal` as whole words, in any case."""
     if _words(literal) == [fold(literal).strip()]:
-        return rows.flags(text.with_all_forms(_words(literal)))
-    return _rows_with(text, rows, literal, _pattern(literal, False), promise, rows.count)
+        return lookup.rows.flags(lookup.text.with_all_forms(_words(literal)))
+    return _rows_with(lookup, literal, _pattern(literal), row_scores, lookup.rows.count)
 
 
 def _rows_with(
-    text: FullText, rows: Rows, literal: str, pattern: re.Pattern[str], promise: Floats | None, most_read: int
+    lookup: Lookup, literal: str, pattern: re.Pattern[str], row_scores: Floats | None, max_read: int
 ) -> Flags:
-    """The index knows which rows have all the words, and their text settles the rest. A session's first hit will do."""
-    found = np.zeros(rows.count, np.bool_)
+    """Reads the rows that have all the words, until each session has one match."""
+    found = np.zeros(lookup.rows.count, np.bool_)
     settled: set[int] = set()
-    unsettled = (row for row in _candidates(text, rows, literal, promise) if rows.session[row] not in settled)
-    for row in islice(unsettled, most_read):
-        if any(pattern.search(fold(piece)) for piece in _texts(text, rows, row)):
+    unsettled = (row for row in _candidates(lookup, literal, row_scores) if lookup.rows.session[row] not in settled)
+    for row in islice(unsettled, max_read):
+        if any(pattern.search(fold(piece)) for piece in _texts(lookup, row)):
             found[row] = True
-            settled.add(rows.session[row])
+            settled.add(lookup.rows.session[row])
     return found
 
 
-def _rows_with_paste(text: FullText, rows: Rows, pasted: str, promise: Floats) -> Flags:
-    """Tried for most queries, so only on the likeliest rows, and letter for letter. What many hold is a template."""
-    found = np.zeros(rows.count, np.bool_)
+def _rows_with_paste(lookup: Lookup, pasted: str, row_scores: Floats) -> Flags:
+    """Runs for most queries, so it reads only the likeliest rows. Text that many sessions have is a template."""
+    found = np.zeros(lookup.rows.count, np.bool_)
     wanted = pasted.encode().lower()
-    for row in _candidates(text, rows, pasted, promise)[:_PASTE_ROWS_READ]:
-        found[row] = any(wanted in piece.encode().lower().replace(b"\n", b" ") for piece in _texts(text, rows, row))
-    return found if rows.sessions_with(found).sum() < TEMPLATE_FROM_SESSIONS else np.zeros_like(found)
+    for row in _candidates(lookup, pasted, row_scores)[:_PASTE_ROWS_READ]:
+        found[row] = any(wanted in piece.encode().lower().replace(b"\n", b" ") for piece in _texts(lookup, row))
+    return found if lookup.rows.sessions_with(found).sum() < TEMPLATE_FROM_SESSIONS else np.zeros_like(found)
 
 
-def _candidates(text: FullText, rows: Rows, literal: str, promise: Floats | None) -> list[int]:
-    places = np.sort(rows.locate(text.with_all_forms(set(_words(literal))))[0])
-    ordered: list[int] = (places if promise is None else places[np.argsort(-promise[places], kind="stable")]).tolist()
-    return ordered
+def _candidates(lookup: Lookup, literal: str, row_scores: Floats | None) -> list[int]:
+    places = np.sort(lookup.rows.locate(lookup.text.with_all_forms(set(_words(literal))))[0])
+    if row_scores is not None:
+        places = places[np.argsort(-row_scores[places], kind="stable")]
+    return list(map(int, places))
 
 
-def _texts(text: FullText, rows: Rows, row: int) -> Iterator[str]:
-    yield "\0".join([said for _, said in text.talk(*rows.address(row))])
-    yield text.tool_text(*rows.address(row))
+def _texts(lookup: Lookup, row: int) -> Iterator[str]:
+    yield "\0".join([said for _, said in lookup.text.talk(*lookup.rows.address(row))])
+    yield lookup.text.tool_text(*lookup.rows.address(row))
 
 
 def _words(literal: str) -> list[str]:
     return [word.decode().lower() for word in words_of(prepare(literal, query=True))]
 
 
-def _pattern(literal: str, as_phrase: bool) -> re.Pattern[str]:
+def _pattern(literal: str, as_phrase: bool = False) -> re.Pattern[str]:
     """In a phrase, any punctuation may lie between the words."""
     folded = fold(literal).strip()
     pieces = re.findall(r"[^\x00-/:-@\[-`{-\x7f]+", folded) if as_phrase else folded.split()

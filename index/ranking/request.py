@@ -1,14 +1,12 @@
-"""What to search for. Apart from the search itself, which takes far longer to import."""
+"""What to search for. In a module of its own, since the search takes far longer to import."""
 
 from typing import Literal, TypeAlias
 
 from msgspec import Struct, field
 
-from index.query.filters import Filters
+from index.sessions.filters import Filters
 
 Mode: TypeAlias = Literal["lexical", "semantic", "hybrid"]
-
-NO_WORD_OCCURS = "None of the query's words occurs in any session."
 
 
 class Request(Struct, frozen=True):

@@ -37,9 +37,9 @@ class Rows:
         self.number: Integers = np.repeat(numbers, sizes)
         self.row_in_thread: Integers = np.arange(self.count) - np.repeat(starts, sizes)
         self.bounds: Integers = np.searchsorted(self.session, np.arange(self.session_count + 1))
-        self.user_chars, self.assistant_chars, self.tool_chars = (
-            table[:, column].astype(np.float32) for column in (USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS)
-        )
+        self.lengths: Floats = table.T[[USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS]].astype(np.float32, order="C")
+        """In characters, by field and row."""
+        self.is_fork: Flags = np.array([session.inherited_rows > 0 for session in sessions], np.bool_)
         self.inherited: Flags = np.zeros(self.count, np.bool_)
         for session in sessions:
             if session.inherited_rows:
@@ -76,6 +76,6 @@ class Rows:
 
 
 def best_places(scores: Floats, among: Flags, count: int) -> Integers:
-    """Best first; of equals the earlier in the catalog, which is the newer."""
+    """Best first. A tie goes to the earlier in the catalog, which is the newer."""
     places = np.flatnonzero(among)
     return places[np.argsort(-scores[places], kind="stable")[:count]]

@@ -1,51 +1,55 @@
-"""One search, from the typed text to the shortlist."""
+"""One search, from the typed text to the shortlist. docs/ranking.md describes the steps of `Searcher._rank`."""
 
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from msgspec import Struct
 
+from index.notes import Note
 from index.query.filters import BadQuery
 from index.query.parse import Query, parse
 from index.query.times import Period
-from index.ranking import boosts
-from index.ranking.lexical import Corpus, WordMatch
-from index.ranking.literals import find_literals, holds_symbols, rows_with_literal
-from index.ranking.notes import add_notes
+from index.ranking import boosts, spelling
+from index.ranking.excerpts import Matcher
+from index.ranking.literals import Literals, find_literals, holds_symbols, rows_with_literal
+from index.ranking.matches import TOOL, Lookup, Matches
 from index.ranking.request import Request
-from index.ranking.results import Result, Results, Traces
+from index.ranking.results import Evidence, Hit, MatchedPassage, Results
 from index.ranking.rows import Flags, Floats, Rows, best_places
-from index.ranking.sample_rescore import POOL_SIZE, Prefilter
-from index.ranking.term_counts import Evidence
+from index.ranking.samples import Samples
+from index.ranking.scoring import Scorer, Scores
 from index.ranking.weights import Weights
 from index.refresh.cache import Cache
 from index.semantic.model import ModelUnavailable
-from index.semantic.state import Meaning
+from index.semantic.state import Semantic
 from index.sessions.catalog import Catalog, Session
-from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:
-    from index.semantic.similarity import Similarity
+    from index.semantic.similarity import Similarities
 
-# One or two words are a lookup, and too little for the model to overrule.
+# One or two words are a lookup, and too little for the embedding model to overrule.
 _LOOKUP_TERMS = 2
 _PASTE_FROM_WORDS = 3
-_WEAK_FILE_SHARE = 0.25
+# A result is weak when the best session has less than this share of the query's term weight.
+_WEAK_BELOW_SHARE = 0.6
+_MAX_WORDS_NAMED = 12
+_PASSAGES_READ = 2
 
 
 class Searcher:
-    """Searches one catalog. Keep it for as long as the catalog stands: it remembers all that does not vary."""
+    """Searches one catalog. Keep it for as long as the catalog stands: it caches all that the query does not change."""
 
-    def __init__(self, catalog: Catalog, cache: Cache, meaning: Meaning) -> None:
+    def __init__(self, catalog: Catalog, cache: Cache, semantic: Semantic) -> None:
         self.catalog = catalog
         self.weights = Weights()
         self._cache = cache
-        self._meaning = meaning
-        self._prefilter = Prefilter(catalog.sessions)
-        self._similarity: Similarity | None = None
+        self._semantic = semantic
+        self._samples = Samples(catalog.sessions)
 
     def search(self, request: Request, now: datetime | None = None) -> Results:
+        """Raises `BadQuery`, and `CacheDamaged` if the full text cannot be read."""
         now = now or datetime.now()
         try:
             query = parse(request.text, request.filters, now)
@@ -54,148 +58,221 @@ class Searcher:
                 return pasted
             raise
         results = self._answer(query, request)
-        if not results.ranked and query.filters != request.filters:
-            taken = [word for word in request.text.split() if ":" in word and word not in query.typed]
-            results.notes.insert(0, f"Taken as a filter: {' '.join(taken)}. Put it in double quotes to search for it.")
+        if not results.hits and query.filters != request.filters:
+            taken = " ".join(word for word in request.text.split() if ":" in word and word not in query.typed)
+            text = f"Taken as a filter: {taken}. Put it in double quotes to search for it."
+            results.notes.insert(0, Note("taken_as_filter", text))
             return self._as_pasted(request, now) or results
         return results
 
-    def _as_pasted(self, request: Request, now: datetime) -> Results | None:
-        """What looks like a filter is none if the whole query stands in a session, as an error message may."""
-        query = parse(request.text, request.filters, now, inline_filters=False)
-        if not self.catalog.sessions or len(query.typed.split()) < _PASTE_FROM_WORDS:
-            return None
-        if not rows_with_literal(self._cache.full_text(), self._rows, query.typed).any():
-            return None
-        return self._answer(query, request)
-
-    def _answer(self, query: Query, request: Request) -> Results:
+    def search_samples(self, request: Request) -> Results:
+        """Without the full text, for when that is damaged and cannot be rebuilt."""
+        query = parse(request.text, request.filters, datetime.now())
         sessions = query.filters.apply(self.catalog.sessions)
-        try:
-            for word in request.excluded_words if sessions else ():
-                holders = self._rows.sessions_with(rows_with_literal(self._cache.full_text(), self._rows, word))
-                sessions = [session for session in sessions if not holders[session.place]]
-            if not query.text or not sessions:
-                results = _listing(query, sessions, request)
-                self._add_those_naming_the_period(results, sessions)
-            elif query.has_words or query.keys:
-                results = self._rank(query, sessions, request)
-            else:
-                results = Results(request, query)
-                results.ranked = [Result(s, 100) for s in sessions if holds_symbols(s, query.text)][: request.limit]
-        except CacheDamaged:
-            if not self._cache.notes:  # Nothing stands in the way of a rebuild.
-                raise
-            results = self._by_samples_alone(query, sessions, request)
-        has_words = any(not result.is_guess for result in results.ranked)
-        if named := boosts.named_outright(sessions, query.typed, has_words):
-            results.lead_with(named)
-        return results
+        pool, stems = [session.place for session in sessions], [term.stem for term in query.terms]
+        scores = np.zeros(len(self.catalog.sessions), np.float32)
+        scores[pool] = self._samples.bm25(pool, stems, self._samples.counts(pool, stems))
+        matcher = _plain_matcher(query)
+        hits = [Hit(session, score, query, matcher) for session, score in self._best(scores, scores > 0, request.limit)]
+        note = Note("samples_only", "The full text cannot be read, so only titles and sampled turns were searched.")
+        return _with_named_first(Results(request, query, hits, [note]), sessions)
 
     @cached_property
     def _rows(self) -> Rows:
         return Rows(self.catalog)
 
     @cached_property
-    def _corpus(self) -> Corpus:
-        return Corpus(self._rows, self.catalog.sessions)
+    def _scorer(self) -> Scorer:
+        return Scorer(self._rows, self.catalog.sessions, self._samples)
+
+    def _lookup(self) -> Lookup:
+        return Lookup(self._cache.full_text(), self._rows)
+
+    def _as_pasted(self, request: Request, now: datetime) -> Results | None:
+        """A `name:value` word is no filter if the whole query occurs in a session, as an error message may."""
+        query = parse(request.text, request.filters, now, inline_filters=False)
+        if not self.catalog.sessions or len(query.typed.split()) < _PASTE_FROM_WORDS:
+            return None
+        return self._answer(query, request) if rows_with_literal(self._lookup(), query.typed).any() else None
+
+    def _answer(self, query: Query, request: Request) -> Results:
+        sessions = query.filters.apply(self.catalog.sessions)
+        for word in request.excluded_words:
+            if sessions:
+                has_word = self._rows.sessions_with(rows_with_literal(self._lookup(), word))
+                sessions = [session for session in sessions if not has_word[session.place]]
+        if not query.text or not sessions:
+            return _with_named_first(self._list(query, sessions, request), sessions)
+        if query.has_words or query.keys:
+            return self._rank(query, sessions, request)
+        matcher = _plain_matcher(query)
+        hits = [Hit(session, 100, query, matcher) for session in sessions if holds_symbols(session, query.text)]
+        return _with_named_first(Results(request, query, hits[: request.limit]), sessions)
 
     def _rank(self, query: Query, sessions: list[Session], request: Request) -> Results:
-        rows, evidence = self._rows, Evidence(self._cache.full_text(), self._rows)
+        rows, weights, lookup = self._rows, self.weights, self._lookup()
         allowed = np.zeros(rows.session_count, np.bool_)
         allowed[[session.place for session in sessions]] = True
-        words = WordMatch(query, self._corpus, evidence, self.weights, request.is_typing)
-        scores = self._prefilter.scores(words, allowed, self.weights)
-        promise = words.row_scores * allowed[rows.session]
-        literals, literal_rows, tiers = find_literals(query, evidence, promise, sessions)
-        tiers *= self.weights.literal
-        listed = has_words = tiers > 0 if query.keys else (scores > 0) | (tiers > 0)
-        results = Results(request, query, Traces(evidence.text, rows, words, literal_rows, literals))
-        if request.mode != "lexical" and not query.keys and (similarity := self._similarities(results)) is not None:
+        repaired = spelling.repair(query, lookup, request.is_typing) if weights.spelling else query
+        matches = Matches(repaired, lookup)
+        lexical = self._scorer.score(matches, allowed, weights)
+        literals = find_literals(query, lookup, lexical.rows * allowed[rows.session], sessions)
+        scores, tiers = lexical.sessions, literals.tiers * weights.literal
+        has_words = tiers > 0 if query.keys else (scores > 0) | (tiers > 0)
+
+        listed = has_words
+        similarities, notes = self._similarities(query, request)
+        if similarities:
             if request.mode == "semantic":
-                # Words then stand in only for the sessions that have no vectors yet.
-                scores, tiers = scores * np.isnan(similarity), tiers * 0
-            elif 0 < len(words.terms) <= _LOOKUP_TERMS:
-                tiers = tiers + words.held.all(axis=0)
-            listed = (scores > 0) | (tiers > 0)
-            scores, is_close = boosts.with_meaning(scores, similarity, self.weights.meaning)
-            listed |= is_close
-        scores = self._favoured(query, scores * (listed & allowed))
+                # Words then count only for the sessions that have no vectors yet.
+                scores, tiers = np.where(np.isnan(similarities.sessions), scores, 0), np.zeros_like(tiers)
+            elif 0 < len(matches.terms) <= _LOOKUP_TERMS:
+                tiers = tiers + matches.present.all(axis=0)
+            listed = (scores > 0) | (tiers > 0) | boosts.is_similar(similarities.sessions)
+            scores = boosts.fuse(scores, similarities.sessions, weights.semantic)
+        scores = self._boost(query, np.where(listed & allowed, scores, 0))
         # No score reaches the next tier, and none is zero.
-        final = tiers + 0.999 * scores / max(scores.max(), 1e-9) + 1e-6
-        results.ranked = self._shortlist(final, listed & allowed, request.limit)
-        for result in results.ranked:
-            result.is_guess = not has_words[result.session.place]
-        add_notes(results, words, literals, bool(has_words.any()))
-        return results
+        best = self._best(tiers + 0.999 * scores / max(scores.max(), 1e-9) + 1e-6, listed & allowed, request.limit)
 
-    def _shortlist(self, scores: Floats, among: Flags, limit: int) -> list[Result]:
-        places = best_places(scores, among, limit)
-        scaled = np.rint(100 * scores[places] / scores[places[:1]]).tolist() if len(places) else []
-        return [Result(self.catalog.sessions[p], int(score)) for p, score in zip(places.tolist(), scaled, strict=True)]
+        findings = _Findings(repaired, lookup, matches, lexical, literals, similarities)
+        matcher = findings.matcher()
+        hits = [Hit(s, score, query, matcher, findings.evidence(s), not has_words[s.place]) for s, score in best]
+        notes += findings.notes(has_hits=bool(hits), any_word_occurs=bool(has_words.any()))
+        mode = request.mode if similarities else "lexical"
+        results = Results(request, query, hits, notes, mode, findings.is_weak(hits))
+        return _with_named_first(results, sessions, findings)
 
-    def _similarities(self, results: Results) -> Floats | None:
-        """By session. None, and a note, if the model cannot be loaded."""
-        from index.semantic.similarity import Similarity
-
+    def _similarities(self, query: Query, request: Request) -> "tuple[Similarities | None, list[Note]]":
+        if request.mode == "lexical" or query.keys:
+            return None, []
         try:
-            vector = self._meaning.model().embed(results.query.text)
+            similarities = self._semantic.similarities(query.text, self.catalog)
         except ModelUnavailable as error:
-            results.notes.append(f"Searched by words alone: {error}. Run claude-find index --semantic.")
-            return None
-        vectors = self._meaning.vectors
-        vectors.reload()
-        if not self._similarity or self._similarity.stamp != vectors.stamp:
-            self._similarity = Similarity(vectors, self.catalog)
-        similarity = self._similarity
-        by_session, by_chunk = similarity.of(vector)
-        results.mode = results.request.mode
-        results.closest_row = lambda session: similarity.closest_row(session.place, by_chunk)
-        if (without := int(np.isnan(by_session).sum())) * 10 > len(by_session):
-            results.notes.append(f"{without:,} of the sessions have no vectors yet; claude-find index makes them.")
-        return by_session
+            text = f"Searched by words alone: {error}. Run claude-find index --semantic."
+            return None, [Note("model_unavailable", text)]
+        if (missing := int(np.isnan(similarities.sessions).sum())) * 10 > len(similarities.sessions):
+            text = f"{missing:,} of the sessions have no vectors yet; claude-find index makes them."
+            return similarities, [Note("vectors_missing", text)]
+        return similarities, []
 
-    def _favoured(self, query: Query, scores: Floats) -> Floats:
+    def _boost(self, query: Query, scores: Floats) -> Floats:
+        sessions = self.catalog.sessions
         if query.period:
-            closeness = np.maximum(boosts.closeness(self.catalog.sessions, query.period), self._naming(query.period))
+            closeness = np.maximum(boosts.closeness(sessions, query.period), self._mentioning(query.period))
             scores = scores * (1 + self.weights.period * closeness)
-        if (files := query.files) and (files.is_the_subject or files.names_a_file):
-            weak_gain = self.weights.file * _WEAK_FILE_SHARE
-            gain = self.weights.file if files.is_the_subject else weak_gain
-            for place in best_places(scores, scores > 0, POOL_SIZE).tolist():
-                wrote = self.catalog.sessions[place].wrote()
-                if files.among(wrote):
-                    scores[place] *= 1 + gain
-                elif files.is_the_subject and files.guesses_among(wrote):
-                    scores[place] *= 1 + weak_gain
+        if query.files:
+            scores = scores * boosts.file_factors(sessions, query.files, scores, self.weights.file)
         return scores
 
-    def _naming(self, period: Period) -> Flags:
+    def _best(self, scores: Floats, among: Flags, limit: int) -> list[tuple[Session, int]]:
+        """With scores scaled so that the first has 100."""
+        places = best_places(scores, among, limit)
+        scaled = np.rint(100 * scores[places] / scores[places[:1]])
+        return [(self.catalog.sessions[place], int(score)) for place, score in zip(places, scaled, strict=True)]
+
+    def _mentioning(self, period: Period) -> Flags:
         """The sessions in which the person spoke of that day or month."""
-        return self._rows.sessions_with(Evidence(self._cache.full_text(), self._rows).typed_in_order(period.name))
+        return self._rows.sessions_with(self._lookup().typed_in_order(period.name))
 
-    def _add_those_naming_the_period(self, results: Results, sessions: list[Session]) -> None:
-        """For "June 14" alone, or when nothing happened then."""
-        period, listed = results.query.period, {result.session for result in results.ranked}
-        if period and period.name and sessions and (not listed or results.query.typed == period.phrase):
-            naming = self._naming(period)
-            more = [Result(session, 50) for session in sessions if naming[session.place] and session not in listed]
-            results.ranked = [*results.ranked, *more][: results.request.limit]
+    def _list(self, query: Query, sessions: list[Session], request: Request) -> Results:
+        period, active, notes = query.period, sessions, []
+        if period and not query.text:
+            active = [s for s in sessions if s.started < period.end and s.last_active >= period.start]
+            if not active:
+                notes.append(Note("period_empty", f"No session was active {period.phrase} ({period.dates})."))
+        scored = dict.fromkeys(active[: request.limit], 100)
+        # For "June 14" alone, or when nothing happened then, add the sessions that speak of that day.
+        if period and period.name and sessions and (not active or query.typed == period.phrase):
+            mentioning = self._mentioning(period)
+            scored |= {session: 50 for session in sessions if mentioning[session.place] and session not in scored}
+        matcher = _plain_matcher(query)
+        hits = [Hit(session, score, query, matcher) for session, score in scored.items()]
+        return Results(request, query, hits[: request.limit], notes, request.mode)
 
-    def _by_samples_alone(self, query: Query, sessions: list[Session], request: Request) -> Results:
-        places, scores = [session.place for session in sessions], np.zeros(len(self.catalog.sessions), np.float32)
-        scores[places] = self._prefilter.scores_alone(places, [term.stem for term in query.terms])
-        results = Results(request, query)
-        results.ranked = self._shortlist(scores, scores > 0, request.limit)
-        results.notes.append("The full text cannot be read, so only titles and sampled turns were searched.")
+
+class _Findings(Struct):
+    """One query's arrays. A hit keeps only its `Evidence`, so these are freed when the search returns."""
+
+    query: Query
+    lookup: Lookup
+    matches: Matches
+    scores: Scores
+    literals: Literals
+    similarities: "Similarities | None"
+
+    def matcher(self) -> Matcher:
+        if self.query.keys:
+            return Matcher((), self.query.keys)
+        return Matcher(zip(self.matches.terms, self.scores.terms.tolist(), strict=True), self.literals.sessions)
+
+    def evidence(self, session: Session) -> Evidence:
+        rows, place = self.lookup.rows, session.place
+        start, end = rows.bounds[place : place + 2].tolist()
+        similar_row = self.similarities.closest_row(place) if self.similarities else None
+        similar = rows.address(start + similar_row) if similar_row and start + similar_row < end else None
+        if self.query.keys:
+            unmatched = [key for key, has_key in self.literals.sessions.items() if not has_key[place]]
+        else:
+            unmatched = self.matches.unmatched_words(place)
+        return Evidence(self.lookup.text, self._best_passages(start, end), similar, unmatched)
+
+    def notes(self, has_hits: bool, any_word_occurs: bool) -> list[Note]:
+        query, notes = self.query, []
+        if query.corrections:
+            pairs = ", ".join(f'"{word}" for "{typed}"' for typed, word in query.corrections.items())
+            notes.append(Note("spelling_corrected", f"Corrected the spelling: searched {pairs}."))
+        if query.keys:
+            nowhere = [key for key, has_key in self.literals.sessions.items() if not has_key.any()]
+        else:
+            nowhere = [word for word in self.matches.unmatched_words() if word not in query.corrections]
+        if not any_word_occurs:
+            guesses = " These are guesses by meaning." if has_hits else ""
+            notes.append(Note("no_word_occurs", f"None of the query's words occurs in any session.{guesses}"))
+        elif nowhere:
+            notes.append(Note("words_unmatched", f"Matched nothing: {', '.join(nowhere[:_MAX_WORDS_NAMED])}."))
+        if (period := query.period) and has_hits:
+            notes.append(Note("period_boosted", f'Favouring sessions from {period.dates} ("{period.phrase}").'))
+        return notes
+
+    def is_weak(self, hits: list[Hit]) -> bool:
+        if self.query.keys or not self.matches.terms:
+            return False
+        found = self.scores.terms[self.matches.present[:, hits[0].session.place]].sum() if hits else 0
+        return bool(found < _WEAK_BELOW_SHARE * self.scores.terms.sum())
+
+    def _best_passages(self, start: int, end: int) -> list[MatchedPassage]:
+        """Reading is the slow part of explaining, so a second passage must add a term, and only the first is read with
+        its tool text, if its rarest term is there.
+        """
+        rows, has_literal = self.lookup.rows, self.literals.rows
+        scores = self.scores.rows[start:end] + np.where(has_literal[start:end], 1e3, 0)
+        scores[rows.row_in_thread[start:end] == 0] = 0  # A heading is no passage.
+        passages: list[MatchedPassage] = []
+        seen = np.zeros(len(self.matches.terms), np.bool_)
+        for row in (np.argsort(-scores, kind="stable")[:_PASSAGES_READ] + start).tolist():
+            counts = self.matches.counts[:, :, row]
+            in_row = counts.any(axis=0)
+            if scores[row - start] <= 0 or (passages and not (in_row & ~seen).any()):
+                break
+            in_tool_text = not passages and in_row.any() and counts[TOOL, np.argmax(self.scores.terms * in_row)]
+            passages.append(MatchedPassage(rows.address(row), bool(has_literal[row]), bool(in_tool_text)))
+            seen |= in_row
+        return passages
+
+
+def _plain_matcher(query: Query) -> Matcher:
+    if query.keys or not query.terms:
+        return Matcher((), query.keys or [query.text])
+    return Matcher([(term, 1.0) for term in query.terms])
+
+
+def _with_named_first(results: Results, sessions: list[Session], findings: _Findings | None = None) -> Results:
+    """Puts first the sessions whose name or id the query gives. What became of its words then no longer matters."""
+    query, by_words = results.query, [hit for hit in results.hits if not hit.is_guess]
+    named = dict.fromkeys(boosts.named_outright(sessions, query.typed, is_known_word=bool(by_words)))
+    if not named:
         return results
-
-
-def _listing(query: Query, sessions: list[Session], request: Request) -> Results:
-    results = Results(request, query)
-    results.mode = request.mode
-    if (period := query.period) and not query.text:
-        sessions = [s for s in sessions if s.started < period.end and s.last_active >= period.start]
-        results.notes += [] if sessions else [f"No session was active {period.phrase} ({period.dates})."]
-    results.ranked = [Result(session, 100) for session in sessions[: request.limit]]
-    return results
+    matcher = findings.matcher() if findings else _plain_matcher(query)
+    hits = [Hit(s, 100, query, matcher, findings.evidence(s) if findings else None, is_named=True) for s in named]
+    hits += [Hit(h.session, h.score // 2, query, matcher, h.evidence) for h in by_words if h.session not in named]
+    return Results(results.request, query, hits[: results.request.limit], mode=results.mode)

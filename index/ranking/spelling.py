@@ -1,38 +1,70 @@
-"""Finds the word that was probably meant, among the words that the history holds."""
+"""Replaces a query's unknown words by those that were probably meant, among the words of the history."""
 
-from index.ranking.term_counts import Evidence
+from string import ascii_lowercase
 
-_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+from msgspec.structs import replace
+
+from index.query.parse import Query, Term
+from index.query.synonyms import synonyms_of
+from index.ranking.matches import Lookup
+from index.text.terms import stems_of
+
+_MAX_CORRECTIONS = 6
 _SHORTEST_WORD = 4
-_TWO_SLIPS_FROM = 8
-_MOST_CONSIDERED = 30
+_TWO_EDITS_FROM_LETTERS = 8
+_MAX_COMPLETIONS = 30
 
 
-def correction(word: str, evidence: Evidence) -> str | None:
-    """The nearest word, and of equally near ones the most widespread. A slip is one letter added, lost or swapped."""
+def repair(query: Query, lookup: Lookup, is_typing: bool = False) -> Query:
+    if query.keys:
+        return query
+    known = {term.word for term in query.terms if lookup.counts(term).any()}
+    if query.files:
+        known |= query.files.kind_words
+    quoted = " ".join(query.phrases).lower()
+    corrections: dict[str, str] = {}
+    replaced: dict[str, Term] = {}
+    for term in [term for term in query.terms if term.word not in known and not term.is_part][:_MAX_CORRECTIONS]:
+        is_unfinished = is_typing and query.text.lower().endswith(term.word)
+        word = _completion(term.word, lookup) if is_unfinished else None
+        if not word and term.word not in quoted and not synonyms_of(term.stem):
+            word = _correction(term.word, lookup)
+            if word:
+                corrections[term.word] = word
+        if word:
+            stems = stems_of(word)
+            # A misspelt stop word has no stem, and counts for nothing.
+            replaced[term.stem] = Term(stems[0], word) if stems else replace(term, weight=0)
+    terms = [replaced.get(term.stem, term) for term in query.terms]
+    sequence = [replaced[stem].stem if stem in replaced else stem for stem in query.sequence]
+    return replace(query, terms=terms, sequence=sequence, corrections=corrections)
+
+
+def _correction(word: str, lookup: Lookup) -> str | None:
+    """The nearest word by edit distance, and of equally near ones the most frequent."""
     if len(word) < _SHORTEST_WORD or not word.isalpha():
         return None
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
-    # Listing every word would take longer than the search. A slip in the first letter has few enough forms to try.
-    forms = evidence.text.forms_starting(word[0])
-    first_letter_slips = [word[1:], word[1] + word[0] + word[2:]]
-    first_letter_slips += [letter + rest for letter in _LETTERS for rest in (word, word[1:])]
-    forms += [form for form in first_letter_slips if evidence.text.has_form(form)]
-    most_slips = 2 if len(word) >= _TWO_SLIPS_FROM else 1
-    near = process.extract(word, forms, scorer=OSA.distance, score_cutoff=most_slips, limit=None)
+    # Listing every word would take longer than the search. Edits of the first letter are few enough to try.
+    forms = lookup.text.forms_starting(word[0])
+    first_letter_edits = [word[1:], word[1] + word[0] + word[2:]]
+    first_letter_edits += [letter + rest for letter in ascii_lowercase for rest in (word, word[1:])]
+    forms += [form for form in first_letter_edits if lookup.text.has_form(form)]
+    max_distance = 2 if len(word) >= _TWO_EDITS_FROM_LETTERS else 1
+    near = process.extract(word, forms, scorer=OSA.distance, score_cutoff=max_distance, limit=None)
     ranked = [
-        (slips, -spread, form)
-        for form, slips, _ in near
-        if slips and form.isalpha() and (spread := evidence.sessions_with_form(form))
+        (distance, -frequency, form)
+        for form, distance, _ in near
+        if distance and form.isalpha() and (frequency := lookup.session_frequency(form))
     ]
     return min(ranked)[2] if ranked else None
 
 
-def completion(prefix: str, evidence: Evidence) -> str | None:
-    """The most widespread of the shortest words that begin so, for a word still being typed."""
-    forms = sorted((form for form in evidence.text.forms_starting(prefix) if form.isalnum()), key=len)
-    spreads = {form: evidence.sessions_with_form(form) for form in forms[:_MOST_CONSIDERED]}
-    best = max(spreads, key=spreads.__getitem__, default=None)
-    return best if best and spreads[best] else None
+def _completion(prefix: str, lookup: Lookup) -> str | None:
+    """The most frequent of the shortest words with this prefix."""
+    forms = sorted((form for form in lookup.text.forms_starting(prefix) if form.isalnum()), key=len)
+    frequencies = {form: lookup.session_frequency(form) for form in forms[:_MAX_COMPLETIONS]}
+    best = max(frequencies, key=frequencies.__getitem__, default=None)
+    return best if best and frequencies[best] else None

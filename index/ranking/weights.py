@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Weights(Struct, frozen=True):
-    # What one mention is worth, against one by the assistant.
+    # The weight of one mention, against one by the assistant.
     typed: float = 3.0
     tool: float = 0.5
     title: float = 3.0
@@ -18,23 +18,24 @@ class Weights(Struct, frozen=True):
     synonym: float = 0.7
     sample: float = 0.15
     """rank-bm25 over the sampled turns, title and project."""
-    corrected_word: float = 1.0
     literal: float = 1.0
-    """The height of a tier, for holding a key, a phrase or an exact token; 1 is the whole range of scores."""
+    """The height of a tier, for containing a key, a phrase or an exact token; 1 is the whole range of scores."""
 
-    # What is taken back.
+    # Discounts.
     length: float = 0.05
     """A long session has more chances to match by luck: its score is divided by its length to this power."""
     inherited: float = 0.1
-    """What a fork's copy of its parent's text is worth."""
+    """The weight of a fork's copy of its parent's text."""
     template: float = 1.0
     """A line typed in n sessions counts 1/n to this power."""
     quoting: float = 0.7
     """The factor for a run that only comments on text it was handed."""
 
-    meaning: float = 1.5
+    semantic: float = 1.5
     """Against the lexical score, both in standard deviations."""
     period: float = 0.8
-    """The gain for being in the period that the query names."""
+    """The boost for being in the period that the query names."""
     file: float = 0.8
-    """The gain for having written the file that the query asks for."""
+    """The boost for having written the file that the query asks for."""
+    spelling: bool = True
+    """Whether unknown words are corrected."""

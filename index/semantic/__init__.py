@@ -1,1 +1,1 @@
-"""Search by meaning: a local MiniLM, the chunks it reads, and the vectors it makes."""
+"""Semantic search: a local MiniLM, the chunks it reads, and the vectors it makes."""

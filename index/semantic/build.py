@@ -6,7 +6,7 @@ from collections.abc import Generator
 from index.hashes import stable_hash
 from index.semantic.chunks import passage_chunks
 from index.semantic.model import Model
-from index.semantic.vectors import Covered, Vectors, session_key, version_of
+from index.semantic.vectors import SessionChunks, Vectors, session_key, version_of
 from index.sessions.catalog import Catalog, Session
 from index.store.fulltext import FullText
 
@@ -40,7 +40,7 @@ def drop_unused(vectors: Vectors, catalog: Catalog, text: FullText) -> None:
         pending = vectors.pending(catalog.sessions)
         current = {session_key(session) for session in catalog.sessions} - set(map(session_key, pending))
         sessions = {key: vectors.sessions[key] for key in current}
-        keys = {key for covered in sessions.values() for key in covered.keys}
+        keys = {key for chunks in sessions.values() for key in chunks.keys}
         vectors.save(sessions)
         vectors.retain(keys | {stable_hash(chunk) for session in pending for _, chunk in _chunks(session, text)})
     finally:
@@ -56,15 +56,15 @@ def _build(
     done, total, saved_at = 0, sum(sizes), time.monotonic()
     try:
         for session, size in zip(pending, sizes, strict=True):
-            covered = Covered(version_of(session), [], [])
+            chunks = SessionChunks(version_of(session), [], [])
             for row, chunk in _chunks(session, text):
-                covered.keys.append(key := stable_hash(chunk))
-                covered.rows.append(row)
+                chunks.keys.append(key := stable_hash(chunk))
+                chunks.rows.append(row)
                 if key not in made:
                     vectors.append(key, model.embed(chunk))
                     made.add(key)
                     yield done + row, total
-            sessions[session_key(session)] = covered
+            sessions[session_key(session)] = chunks
             done += size
             if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
                 vectors.save(sessions)

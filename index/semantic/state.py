@@ -1,4 +1,4 @@
-"""Whether search by meaning is on, and its model and vectors, loaded when first needed."""
+"""Whether semantic search is on, and its model and vectors, loaded when first needed."""
 
 import os
 from typing import TYPE_CHECKING
@@ -8,11 +8,12 @@ from index.semantic.model import Model, ModelUnavailable, download
 
 if TYPE_CHECKING:
     from index.refresh.cache import Cache
+    from index.semantic.similarity import ChunkMatrix, Similarities
     from index.semantic.vectors import Vectors
     from index.sessions.catalog import Catalog
 
 
-class Meaning:
+class Semantic:
     def __init__(self, cache_folder: str, data_folder: str, model_folder: str | None = None) -> None:
         downloaded = own_folder(data_folder, "model", "tokenizer.json", "onnx/model_quantized.onnx")
         self.model_folder = model_folder or downloaded
@@ -23,6 +24,7 @@ class Meaning:
         self._switch = os.path.join(data_folder, "semantic-on")
         self._model: Model | None = None
         self._vectors: Vectors | None = None
+        self._matrix: ChunkMatrix | None = None
 
     @property
     def is_on(self) -> bool:
@@ -56,6 +58,16 @@ class Meaning:
 
         self._vectors = self._vectors or Vectors(self.vector_folder)
         return self._vectors
+
+    def similarities(self, text: str, catalog: "Catalog") -> "Similarities":
+        """Raises `ModelUnavailable`."""
+        from index.semantic.similarity import ChunkMatrix
+
+        query = self.model().embed(text)
+        self.vectors.reload()
+        if not self._matrix or self._matrix.catalog is not catalog or self._matrix.stamp != self.vectors.stamp:
+            self._matrix = ChunkMatrix(self.vectors, catalog)
+        return self._matrix.similarities(query)
 
     def pending(self, catalog: "Catalog") -> int:
         """How many sessions have turns without vectors."""

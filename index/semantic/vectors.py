@@ -26,7 +26,7 @@ SCALE = 300
 _RECORD = np.dtype([("key", "<i8"), ("vector", "i1", DIMENSIONS)])
 
 
-class Covered(Struct, array_like=True):
+class SessionChunks(Struct, array_like=True):
     """A session's chunks, as they were when it had this version."""
 
     version: int
@@ -49,7 +49,7 @@ class Vectors:
         self._chunks_path = os.path.join(folder, "chunks.bin")
         self._sessions_path = os.path.join(folder, "sessions.bin")
         self.stamp: object = None
-        self.sessions: dict[str, Covered] = {}
+        self.sessions: dict[str, SessionChunks] = {}
         self._records: NDArray[np.void] = np.zeros(0, _RECORD)
         self._place_of: dict[int, int] = {}
 
@@ -62,11 +62,11 @@ class Vectors:
         self._records = np.frombuffer(data, _RECORD, len(data) // _RECORD.itemsize)
         self._place_of = {key: place for place, key in enumerate(self._records["key"].tolist())}
         try:
-            sessions = msgspec.msgpack.decode(_read(self._sessions_path), type=dict[str, Covered])
+            sessions = msgspec.msgpack.decode(_read(self._sessions_path), type=dict[str, SessionChunks])
         except (msgspec.DecodeError, ValueError):
             sessions = {}
         known = self._place_of.keys()
-        self.sessions = {key: covered for key, covered in sessions.items() if known >= set(covered.keys)}
+        self.sessions = {key: chunks for key, chunks in sessions.items() if known >= set(chunks.keys)}
         self.stamp = stamp
 
     def keys(self) -> set[int]:
@@ -92,7 +92,7 @@ class Vectors:
                 file.truncate(file.tell() - torn)
             file.write(record.tobytes())
 
-    def save(self, sessions: dict[str, Covered]) -> None:
+    def save(self, sessions: dict[str, SessionChunks]) -> None:
         replace_file(self._sessions_path, msgspec.msgpack.encode(sessions))
 
     def retain(self, keys: set[int]) -> None:

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from index.projects import project_root
-from index.query.filters import Filters
 from index.sessions.catalog import Catalog, Session
+from index.sessions.filters import Filters
 from index.transcripts.events import ToolUse, Usage
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """Reading the tantivy index: which documents hold a term and how often, and their text."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 import tantivy
@@ -12,18 +12,15 @@ from index.store.schema import document_key, translating_errors
 from index.store.session_index import CacheDamaged
 from index.transcripts.events import Role
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 Stored = TypeVar("Stored")
 
 _K1, _B = 1.2, 0.75  # tantivy's fixed BM25 parameters
-
-
-class Postings(msgspec.Struct):
-    """The documents that hold a stem in one field. Each score is `ceiling * count / (count + saturation)`."""
-
-    keys: list[int] = []
-    scores: Sequence[float] = ()
-    ceiling: float = 1.0
-    saturation: float = 1.0
+# Single-precision scores tell counts apart up to several hundred, and BM25 has saturated long before.
+MAX_COUNT = 200
 
 
 class FullText:
@@ -36,22 +33,27 @@ class FullText:
             self._searcher = index.searcher()
             self._size = self._searcher.num_docs
 
-    def postings(self, field: str, stem: str) -> Postings:
-        """Tantivy does not hand out counts, and its own scores also reflect documents that are deleted but not yet
-        merged away, so by them a refreshed index would rank unlike a rebuilt one. But a JSON field has no length norm:
-        the count is all that sets one document's score apart from another's, and the ranking can solve for it.
+    def term_counts(self, field: str, stem: str) -> "tuple[list[int], NDArray[np.float64]]":
+        """The keys of the documents with this stem in this field, and how often it is in each.
+
+        Tantivy does not hand out counts, and its scores also reflect documents that are deleted but not yet merged
+        away, so by them a refreshed index would rank unlike a rebuilt one. But a JSON field has no length norm, so each
+        score is `ceiling * count / (count + saturation)` with the same two constants, and can be solved for the count.
         """
+        import numpy as np
+
         with translating_errors(CacheDamaged):
             query = Query.term_query(self._schema, f"stems.{field}", stem, index_option="freq")
             hits = self._hits(query, self._searcher.doc_freq(f"stems.{field}", stem))
             if not hits:
-                return Postings()
+                return [], np.zeros(0)
             scores, addresses = zip(*hits, strict=True)
-            boost, idf, fraction = msgspec.json.decode(query.explain(self._searcher, addresses[0]).to_json())["details"]
-            length, average_length = (detail["value"] for detail in fraction["details"][-2:])
-            saturation = _K1 * (1 - _B + _B * length / average_length)
+            boost, idf, tf = msgspec.json.decode(query.explain(self._searcher, addresses[0]).to_json())["details"]
             keys: list[Any] = self._searcher.fast_field_values("key", list(addresses))
-            return Postings(keys, scores, boost["value"] * idf["value"], saturation)
+        length, average_length = (detail["value"] for detail in tf["details"][-2:])
+        saturation = _K1 * (1 - _B + _B * length / average_length)
+        fraction = np.array(scores) / (boost["value"] * idf["value"])
+        return keys, np.minimum(np.rint(saturation * fraction / np.maximum(1 - fraction, 1e-9)), MAX_COUNT)
 
     def with_nearby(self, fields: Iterable[str], stems: Sequence[str], slop: int) -> list[int]:
         """The documents where these stems, at least two, follow each other within `slop` places."""

@@ -45,13 +45,13 @@ def run(args: argparse.Namespace, history: History) -> int:
         ) is not None:
             return code
     results = search(history, request)
-    notes = history.notes + results.notes
+    notes = history.notes + [note.text for note in results.notes]
     for note in notes:
         tell(note)
-    if args.show_prompt and results.ranked:
+    if args.show_prompt and results.hits:
         return _show_prompt(results, args.json)
     placed, by_claude = in_local_order(results), False
-    if asks_claude and results.ranked and not results.is_listing:
+    if asks_claude and results.hits and not results.is_listing:
         placed, outcome_notes, by_claude = _rerank(results, _rerank_settings(args, history), history)
         notes += outcome_notes
     placed, records = placed[:top], Records(history)

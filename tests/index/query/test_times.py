@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from index.query.filters import Filters
 from index.query.parse import parse
 from index.query.times import find_period, parse_bound
+from index.sessions.filters import Filters
 from tests.index.checks import seeded
 
 NOW = datetime(2026, 4, 15, 14, 30)  # a Wednesday

@@ -1,0 +1,22 @@
+"""Things that the person should be told. Code decides by `code`, and `text` is only ever shown."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+Code: TypeAlias = Literal[
+    "taken_as_filter",
+    "spelling_corrected",
+    "words_unmatched",
+    "no_word_occurs",
+    "period_boosted",
+    "period_empty",
+    "model_unavailable",
+    "vectors_missing",
+    "samples_only",
+    "no_history",
+    "hint",
+]
+
+
+class Note(NamedTuple):
+    code: Code
+    text: str

@@ -1,0 +1,105 @@
+"""Where a query's terms are: how often each is in each field of each row."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from index.query.parse import MAX_TERMS, Query, Term
+from index.query.synonyms import synonyms_of
+from index.ranking.rows import Flags, Floats, Rows
+from index.store import documents
+from index.store.fulltext import FullText
+from index.text.terms import is_unspaced, likely_forms, prepare, stem_text
+
+# The order of fields in an array of counts. `Rows.lengths` has the first three.
+_FIELD_COUNT = 5
+USER, ASSISTANT, TOOL, TITLE, PLACE = range(_FIELD_COUNT)
+
+_NEIGHBOUR_SLOP = 2
+_MAX_PAIRS = 16
+
+
+def idf(document_frequency: Floats, total: int) -> Floats:
+    """Inverse document frequency, in the form that stays positive however small the history."""
+    return np.log1p((total - document_frequency + 0.5) / (document_frequency + 0.5)).astype(np.float32)
+
+
+class Lookup:
+    """The full text's answers as arrays by row. Make one for each query, since it keeps the counts."""
+
+    def __init__(self, text: FullText, rows: Rows) -> None:
+        self.text = text
+        self.rows = rows
+        self._counts: dict[Term, Floats] = {}
+
+    def counts(self, term: Term) -> Floats:
+        """By field and row. Outside the talk a term counts once, and in tool text only where the talk lacks it."""
+        if term in self._counts:
+            return self._counts[term]
+        counts = self._counts[term] = np.zeros((_FIELD_COUNT, self.rows.count), np.float32)
+        for index, field in ((USER, documents.USER), (ASSISTANT, documents.ASSISTANT)):
+            keys, found = self.text.term_counts(field, term.stem)
+            rows, known = self.rows.locate(keys)
+            counts[index, rows] = found[known]
+        for index, field in ((TITLE, documents.TITLE), (PLACE, documents.PLACE)):
+            counts[index] = self.rows.flags(self.text.with_any_stem([field], [term.stem]))
+        forms = likely_forms(term.stem, term.stem if term.is_part else term.word)
+        counts[TOOL] = self.rows.flags(self.text.with_any_form(forms)) & (counts.sum(0) == 0)
+        return counts
+
+    def typed_in_order(self, text: str) -> Flags:
+        """The rows where the person wrote these words, one after the other."""
+        stems = stem_text(prepare(text, query=True)).split()
+        if len(stems) > 1:
+            return self.rows.flags(self.text.with_nearby([documents.USER], stems, 0))
+        return self.rows.flags(self.text.with_any_stem([documents.USER], stems))
+
+    def with_token(self, token: str) -> Flags:
+        """The rows with exactly this token. `dl-316` is in `dl-316-fix` and `1.5` in `v1.5`, but not in `1.5.4`."""
+        forms = [token, f"v{token}"] if token[0].isdigit() else [token]
+        for form in self.text.forms_starting(token):
+            rest = form[len(token) :]
+            if rest.startswith(("-", "_")) or (rest[:1] == "." and rest[1:].isalpha() and token[0] != "."):
+                forms.append(form)
+        return self.rows.flags(self.text.with_any_form(forms))
+
+    def session_frequency(self, form: str) -> int:
+        rows, _ = self.rows.locate(self.text.with_all_forms([form]))
+        return len(set(self.rows.session[rows].tolist()))
+
+
+class Matches:
+    def __init__(self, query: Query, lookup: Lookup) -> None:
+        rows, text = lookup.rows, lookup.text
+        self.terms = query.terms
+        self._kind_words = query.files.kind_words if query.files else set()
+        self.counts: Floats = np.zeros((_FIELD_COUNT, len(self.terms), rows.count), np.float32)
+        """By field, term and row."""
+        for index, term in enumerate(self.terms):
+            self.counts[:, index] = lookup.counts(term)
+        self.present: Flags = rows.sessions_with(self.counts.sum(axis=0) > 0)
+        """By term and session."""
+        self.synonyms: Floats = np.zeros((len(self.terms), rows.count), np.float32)
+        """By term and row: 1 where the person or the title has a synonym that is not in the query too."""
+        self.proximity: Floats = np.zeros(rows.count, np.float32)
+        """By row: the idf of each pair of neighbours in the query that is close together there."""
+        if query.keys:
+            return
+        stems = {term.stem for term in self.terms}
+        for index, term in enumerate(self.terms):
+            others = [other for other in synonyms_of(term.stem) if other not in stems]
+            self.synonyms[index] = rows.flags(text.with_any_stem((documents.USER, documents.TITLE), others))
+        pairs = [pair for pair in pairwise(query.sequence[: MAX_TERMS * 2]) if len(stems.intersection(pair)) == 2]
+        fields = documents.USER, documents.ASSISTANT, documents.TITLE
+        for pair in list(dict.fromkeys(pairs))[:_MAX_PAIRS]:
+            near = rows.flags(text.with_nearby(fields, pair, _NEIGHBOUR_SLOP))
+            self.proximity += near * idf(near.sum(), rows.count)
+
+    def unmatched_words(self, place: int | None = None) -> list[str]:
+        """The query's words that are not in this session, or in none."""
+        present = self.present if place is None else self.present[:, [place]]
+        found = {term.word for term, sessions in zip(self.terms, present, strict=True) if sessions.any()}
+        # A script without spaces is cut into overlapping pairs, some of which span two words.
+        characters = {character for word in found if is_unspaced(word) for character in word}
+        found |= self._kind_words | {term.word for term in self.terms if characters.issuperset(term.word)}
+        return list(dict.fromkeys(term.word for term in self.terms if term.word not in found))

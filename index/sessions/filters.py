@@ -1,0 +1,58 @@
+"""Which sessions a command looks at."""
+
+import os
+from collections.abc import Callable, Iterable
+
+from msgspec import Struct
+
+from index.projects import is_in_project
+from index.sessions.catalog import Session
+
+
+class Filters(Struct, frozen=True):
+    """A session must pass every kind of filter; within a kind, one value is enough."""
+
+    agents: tuple[str, ...] = ()
+    projects: tuple[str, ...] = ()
+    branches: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    since: float | None = None
+    until: float | None = None
+    hidden: frozenset[str] = frozenset()
+    """Ids to leave out."""
+
+    @property
+    def is_narrowing(self) -> bool:
+        return self != Filters(hidden=self.hidden)
+
+    def apply(self, sessions: Iterable[Session]) -> list[Session]:
+        """Times are judged by a session's last message."""
+        since, until, hidden = self.since, self.until, self.hidden
+        tests: list[tuple[object, Callable[[Session], bool]]] = [
+            (hidden, lambda session: session.id not in hidden),
+            (self.agents, lambda session: session.agent in self.agents),
+            (since is not None, lambda session: since is None or session.last_active >= since),
+            (until is not None, lambda session: until is None or session.last_active < until),
+            (self.branches, lambda session: not set(self.branches).isdisjoint(session.branches)),
+            (
+                self.projects,
+                lambda session: any(
+                    is_in_project(session.directory, p, session.directory_aliases) for p in self.projects
+                ),
+            ),
+            (self.files, lambda session: bool(self.files_among(session.wrote()))),
+        ]
+        for wanted, test in tests:
+            if wanted:
+                sessions = filter(test, sessions)
+        return list(sessions)
+
+    def files_among(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if any(ends_with_path(path, file) for file in self.files)]
+
+
+def ends_with_path(path: str, suffix: str) -> bool:
+    """By whole names: `cart.py` ends `src/cart.py` but not `src/minicart.py`."""
+    if suffix.startswith(("~", "../")):
+        suffix = os.path.abspath(os.path.expanduser(suffix))
+    return ("/" + path.replace("\\", "/")).endswith("/" + suffix.replace("\\", "/").removeprefix("./").lstrip("/"))
