@@ -1,15 +1,16 @@
-"""Owner-only folders and atomic writes. Nothing here changes a file or folder that claude-find did not create."""
+"""Owner-only files and folders, atomic writes and locks."""
 
 import contextlib
 import errno
 import os
 import sys
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, BinaryIO
 
 if TYPE_CHECKING:
     from fasteners import InterProcessLock
 
-TEMPORARY_SUFFIX = ".tmp"
+_DRAFT_PREFIX, _DRAFT_SUFFIX = ".claude-find-", ".tmp"
 _OWNER_MARK = ".claude-find"
 
 
@@ -19,7 +20,7 @@ def make_private_folder(path: str) -> None:
         return
     make_private_folder(os.path.dirname(path))
     os.makedirs(path, mode=0o700, exist_ok=True)
-    sync_folder(os.path.dirname(path))
+    _sync_folder(os.path.dirname(path))
 
 
 def own_folder(parent: str, name: str, *telltale_files: str) -> str:
@@ -60,11 +61,11 @@ def set_flag(path: str, on: bool) -> None:
     else:
         make_private_folder(os.path.dirname(path))
         _touch(path)
-        sync_folder(os.path.dirname(path))
+        _sync_folder(os.path.dirname(path))
 
 
 def file_lock(path: str) -> "InterProcessLock":
-    """A lock between processes, not yet acquired. Raises OSError if its file cannot be written."""
+    """A lock between processes, not yet acquired."""
     from fasteners import InterProcessLock
 
     make_private_folder(os.path.dirname(path))
@@ -73,7 +74,80 @@ def file_lock(path: str) -> "InterProcessLock":
     return InterProcessLock(path)
 
 
-def sync(descriptor: int) -> None:
+def acquire_lock(path: str, timeout: float | None) -> "InterProcessLock | None":
+    """None if another process still holds it after `timeout` seconds. Any other failure is an OSError."""
+    import threading
+
+    lock = file_lock(path)
+    try:
+        return lock if lock.acquire(timeout=timeout) else None
+    except threading.ThreadError as error:
+        raise OSError(str(error)) from error
+
+
+def open_private(path: str, flags: int) -> int:
+    """An `opener` for files that only their owner may read."""
+    return os.open(path, flags, 0o600)
+
+
+class Draft:
+    """A file under a temporary name. Once published, readers see the old content or the new, never a part."""
+
+    def __init__(self, path: str, file: BinaryIO, durable: bool) -> None:
+        self.path = path
+        self.file = file
+        self._durable = durable
+
+    def close(self) -> None:
+        if self._durable and not self.file.closed:
+            self.file.flush()
+            _sync(self.file.fileno())
+        self.file.close()
+
+    def publish(self, target: str, mtime_ns: int | None = None, overwrite: bool = True) -> None:
+        self.close()
+        if mtime_ns is not None:
+            os.utime(self.path, ns=(mtime_ns, mtime_ns))
+        make_private_folder(os.path.dirname(target))
+        if overwrite:
+            os.replace(self.path, target)
+        else:
+            try:
+                os.link(self.path, target)  # Unlike a rename, this cannot replace a file that has just appeared.
+            except OSError:
+                if not os.path.lexists(target):  # The file system has no hard links.
+                    os.rename(self.path, target)
+        if self._durable:
+            _sync_folder(os.path.dirname(target))
+
+
+@contextlib.contextmanager
+def draft_in(folder: str, durable: bool = True, mode: int = 0o600) -> Iterator[Draft]:
+    """`folder` must be on the target's file system. A durable file survives a power cut once it is published."""
+    path = os.path.join(folder, f"{_DRAFT_PREFIX}{os.urandom(6).hex()}{_DRAFT_SUFFIX}")
+    try:
+        with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            yield Draft(path, file, durable)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(path)
+
+
+def replace_file(path: str, data: bytes, durable: bool = False, staging: str | None = None) -> None:
+    with draft_in(staging or os.path.dirname(path), durable) as draft:
+        draft.file.write(data)
+        draft.publish(path)
+
+
+def remove_drafts(folder: str) -> None:
+    """What a killed writer left. The caller holds the lock that writers to this folder take."""
+    with contextlib.suppress(OSError):
+        for name in os.listdir(folder):
+            if name.startswith(_DRAFT_PREFIX) and name.endswith(_DRAFT_SUFFIX):
+                os.unlink(os.path.join(folder, name))
+
+
+def _sync(descriptor: int) -> None:
     os.fsync(descriptor)
     if sys.platform == "darwin":
         import fcntl
@@ -83,31 +157,14 @@ def sync(descriptor: int) -> None:
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
 
 
-def sync_folder(path: str) -> None:
+def _sync_folder(path: str) -> None:
     with contextlib.suppress(OSError):  # Windows and some network file systems cannot.
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            sync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
 
 
 def _touch(path: str) -> None:
     open(path, "ab", opener=open_private).close()
-
-
-def open_private(path: str, flags: int) -> int:
-    """An `opener` for files that only their owner may read."""
-    return os.open(path, flags, 0o600)
-
-
-def replace_file(path: str, data: bytes) -> None:
-    """Readers see the old content or the new, never a part."""
-    temporary = f"{path}.{os.getpid()}{TEMPORARY_SUFFIX}"
-    try:
-        with open(temporary, "wb", opener=open_private) as file:
-            file.write(data)
-        os.replace(temporary, path)
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)

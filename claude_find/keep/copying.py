@@ -103,10 +103,8 @@ class _Survey:
             return set()
 
     def _save_seen(self, home: Home, versions: list[int]) -> None:
-        from claude_find.keep.durable import write_file
-
         with contextlib.suppress(OSError):  # It only saves time.
-            write_file(self._seen_file(home), msgspec.json.encode(versions), self._archive.staging)
+            self._archive.write(self._seen_file(home), msgspec.json.encode(versions))
 
 
 def _is_at_risk(family: Family) -> bool:

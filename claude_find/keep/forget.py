@@ -1,6 +1,5 @@
 """Deletes a session's copies for good."""
 
-from claude_find.keep.durable import remove_file, write_file
 from claude_find.keep.layout import Archive
 from claude_find.keep.locking import writing
 from claude_find.keep.members import families, files_under, own_copies_of
@@ -18,9 +17,9 @@ def forget(session: Session, catalog: Catalog, archive: Archive) -> int:
             if (family.head.agent, family.head.id) == (session.agent, session.id):
                 copies += own_copies_of(family, archive.mirror_of(session.agent, family.head.home_path))
         # The tombstone first and the transcript last: if this is cut short, the session is still there to name again.
-        write_file(archive.tombstone_of(session), b"", archive.staging)
+        archive.write(archive.tombstone_of(session), b"")
         for copy in dict.fromkeys(copies):
-            remove_file(copy, archive.root)
+            archive.remove(copy)
     return len(set(copies))
 
 

@@ -1,8 +1,9 @@
 """Where kept copies are. Every run looks here, so this module stays light. docs/keeping.md describes the format."""
 
+import contextlib
 import os
 
-from index.fs import is_flag_set
+from index.fs import is_flag_set, replace_file
 from index.hashes import path_sha256
 from index.refresh.homes import Home
 from index.sessions.catalog import Session
@@ -73,6 +74,17 @@ class Archive:
 
     def is_forgotten(self, session: Session) -> bool:
         return os.path.exists(self.tombstone_of(session))
+
+    def write(self, path: str, data: bytes) -> None:
+        replace_file(path, data, durable=True, staging=self.staging)
+
+    def remove(self, path: str) -> None:
+        """Also removes the folders that this leaves empty, since their names reveal projects."""
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path)
+        with contextlib.suppress(OSError):
+            while (path := os.path.dirname(path)).startswith(self.root + os.sep):
+                os.rmdir(path)
 
 
 def place_in(mirror: Home, original: str) -> str:

@@ -7,8 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from claude_find.errors import UserError
 from claude_find.keep.layout import Archive
-from index.fs import TEMPORARY_SUFFIX, file_lock
-from index.transcripts.files import names_in
+from index.fs import acquire_lock, make_private_folder, remove_drafts
 
 # A file lock belongs to the whole process, and the MCP server and the picker have threads.
 _IN_THIS_PROCESS = threading.Lock()
@@ -30,13 +29,10 @@ def writing(archive: Archive, wait: bool = True) -> Iterator[None]:
         if not _IN_THIS_PROCESS.acquire(wait):
             raise Busy
         held.callback(_IN_THIS_PROCESS.release)
-        lock = file_lock(os.path.join(archive.folder, "lock"))
-        try:
-            if not lock.acquire(wait):
-                raise Busy
-        except threading.ThreadError as error:
-            raise OSError(str(error)) from error
+        lock = acquire_lock(os.path.join(archive.folder, "lock"), None if wait else 0)
+        if not lock:
+            raise Busy
         held.callback(lock.release)
-        for name in names_in(archive.staging, ".claude-find-", TEMPORARY_SUFFIX):  # What a killed writer left.
-            os.unlink(os.path.join(archive.staging, name))
+        make_private_folder(archive.staging)
+        remove_drafts(archive.staging)
         yield

@@ -3,11 +3,11 @@
 import os
 
 from claude_find.errors import UserError
-from claude_find.keep.durable import draft_in
 from claude_find.keep.layout import Archive
 from claude_find.keep.members import Family, copies_of
 from claude_find.keep.packing import checked_seal, unpack
 from claude_find.term.terminal import tell
+from index.fs import draft_in, make_private_folder
 from index.sessions.catalog import Session
 from index.transcripts.events import Unreadable
 from index.transcripts.files import describe
@@ -41,6 +41,7 @@ def _put_back_if_sound(copy: str, original: str) -> None:
 
 def _put_back(copy: str, original: str) -> None:
     if not os.path.lexists(original):
+        make_private_folder(os.path.dirname(original))
         with draft_in(os.path.dirname(original)) as draft:
             unpack(copy, draft.file)
-            draft.publish_if_absent(original)
+            draft.publish(original, overwrite=False)

@@ -5,8 +5,8 @@ import os
 import shutil
 from typing import BinaryIO, Literal, TypeAlias
 
-from claude_find.keep.durable import draft_in
 from claude_find.keep.packing import Packer, Seal, checked_seal
+from index.fs import draft_in
 from index.transcripts.events import Unreadable
 from index.transcripts.files import COMPRESSED, plain_name
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 import msgspec
 from msgspec import Struct
 
-from claude_find.keep.durable import remove_file, write_file
 from claude_find.keep.layout import FORMAT, LABEL_FILE, Archive, place_in
 from claude_find.keep.members import Family, originals_of, own_copies_of
 from claude_find.keep.versions import Change, Rewrite, Versions
@@ -87,14 +86,14 @@ class Writer:
                         continue
                     namesakes = [path for path in originals if os.path.basename(path) == plain_name(copy)]
                     versions.save_unless_within(copy, namesakes)
-                    remove_file(copy, mirror.path)
+                    self._archive.remove(copy)
 
     def _labelled_mirror(self, family: Family) -> Home:
         mirror = self._archive.mirror_of(family.head.agent, family.head.home_path)
         path = os.path.join(mirror.path, LABEL_FILE)
         if not os.path.exists(path):
             label = {"format": FORMAT, "agent": mirror.agent, "home": mirror.mirrors}
-            write_file(path, msgspec.json.encode(label) + b"\n", self._archive.staging)
+            self._archive.write(path, msgspec.json.encode(label) + b"\n")
         return mirror
 
     def _note_failure(self, path: str, error: OSError) -> None:

@@ -5,7 +5,7 @@ import os
 import stat
 from pathlib import Path
 
-from index.fs import sync
+from index.fs import draft_in
 
 
 class Refusal(Exception):
@@ -32,21 +32,15 @@ def replace(path: Path, old: str, new: str, new_file_mode: int) -> None:
     if status and not os.access(path, os.W_OK):
         raise Refusal("This file is read-only. Make it writable, then try again.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
-    try:
-        draft.touch(0o600 if status else new_file_mode, exist_ok=False)
-        with draft.open("wb") as file:
-            file.write(encode(new))
-            file.flush()
-            sync(file.fileno())
+    with draft_in(str(path.parent), mode=0o600 if status else new_file_mode) as draft:
+        draft.file.write(encode(new))
+        draft.close()
         if status:
-            _copy_access(status, draft)
+            _copy_access(status, Path(draft.path))
         # A running agent rewrites its settings often, and what it has just saved must not be lost.
         if read(path) != old:
             raise Refusal("Another program has just changed this file. Try again.")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        draft.publish(str(path))
 
 
 def remove_empty_folders(folders: list[str]) -> None:

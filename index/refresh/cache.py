@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from index.fs import file_lock, make_private_folder, replace_file
+from index.fs import acquire_lock, make_private_folder, replace_file
 from index.hashes import stable_hash
 from index.projects import Exclusions
 from index.refresh.homes import Home, Listing
@@ -182,15 +182,10 @@ class Cache:
 
     def _acquire_lock(self, timeout: float | None) -> "InterProcessLock | None":
         """None if another process holds it. Raises OSError if the folder is read-only."""
-        import threading
-
-        lock = file_lock(os.path.join(self.folder, "refresh.lock"))
+        make_private_folder(self.folder)
         if not os.access(self.folder, os.W_OK):
             raise PermissionError(errno.EACCES, "it is read-only")
-        try:
-            return lock if lock.acquire(timeout=timeout) else None
-        except threading.ThreadError as error:
-            raise OSError(str(error)) from error
+        return acquire_lock(os.path.join(self.folder, "refresh.lock"), timeout)
 
     def _do_without_disk(self, cause: str, progress: "Progress | None", is_read_only: bool) -> None:
         from index.refresh.update import Update

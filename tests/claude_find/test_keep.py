@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from claude_find import folders
-from claude_find.keep import durable
+from index.fs import draft_in
 from index.zstd import zstd
 from tests.support.cli import COMMAND, run_process
 from tests.support.transcripts import Transcript
@@ -167,9 +167,9 @@ def test_a_file_that_appears_during_a_restore_stays(tmp_path, monkeypatch, has_l
         monkeypatch.setattr(os, "link", refuse)
     (tmp_path / "taken").write_text("theirs")
     for name in ("taken", "free"):
-        with durable.draft_in(str(tmp_path)) as draft:
+        with draft_in(str(tmp_path)) as draft:
             draft.file.write(b"ours")
-            draft.publish_if_absent(str(tmp_path / name))
+            draft.publish(str(tmp_path / name), overwrite=False)
     assert [(tmp_path / name).read_text() for name in ("taken", "free")] == ["theirs", "ours"]
 
 

@@ -72,7 +72,7 @@ def test_without_the_full_text_the_json_index_answers(indexed, cli, cache):
     ("event", "text", "options"),
     [
         ("open", ".jsonl", []),
-        ("open", "session-index.json.", []),
+        ("open", ".claude-find-", []),
         ("os.rename", "session-index.json", []),
         ("open", ".jsonl", ["--full"]),
         ("os.rename", "session-index.json", ["--full"]),
