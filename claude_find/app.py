@@ -144,7 +144,7 @@ class History:
         catalog = self._catalog
         if not catalog or catalog.stored is not self.cache.stored:
             catalog = self._catalog = Catalog(self.cache.stored, self.cache.homes, self.cache.exclusions)
-        self.notes = [*self.cache.notes, *self._missing_home_notes(), *self._unreadable_notes(catalog)]
+        self.notes = [*filter(None, [self.cache.notice]), *self._missing_home_notes(), *self._unreadable_notes(catalog)]
         if self.cache.was_rebuilt:
             self.meaning.drop_unused(catalog, self.cache)
         if self.archive.is_automatic:

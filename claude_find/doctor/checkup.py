@@ -62,11 +62,7 @@ def _home(home: Home, sessions: list[Session], at_risk: list[Session], expiry: E
 def _index(history: History) -> report.IndexState:
     cache = history.cache
     cache.settle()  # Until its merge ends, the folder holds files that are about to go.
-    return report.IndexState(
-        cache.folder,
-        bytes_in(cache.folder),
-        "unwritable" if cache.write_error else "busy" if cache.notes else "current",
-    )
+    return report.IndexState(cache.folder, bytes_in(cache.folder), cache.state)
 
 
 def _rerank(history: History) -> report.RerankRoute:
@@ -122,7 +118,7 @@ def _tool_findings(facts: Report, history: History) -> Iterator[Finding]:
     if facts.skipped.files:
         detail = f"{counted(len(facts.skipped.files), 'file')} could not be read, or not to the end."
         yield Finding("unreadable", detail, "Check the permissions, or see claude-find doctor PATH.")
-    for note in history.cache.notes:
+    if note := history.cache.notice:
         yield Finding("index_stale", note)
     if facts.rerank.on and not facts.rerank.route:
         yield Finding("no_login", "The re-rank cannot log in, so results come in local order.", facts.rerank.detail)

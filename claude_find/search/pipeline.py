@@ -45,7 +45,7 @@ def search(history: History, request: Request) -> "Results":
     try:
         results = history.searcher.search(request)
     except CacheDamaged:
-        if not history.cache.notes:  # Nothing stands in the way of a rebuild.
+        if history.cache.state == "current":  # Nothing stands in the way of a rebuild.
             raise
         results = history.searcher.search_samples(request)
     if not history.catalog.sessions:

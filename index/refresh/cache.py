@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import msgspec
 
@@ -28,8 +28,10 @@ if TYPE_CHECKING:
     from index.store.fulltext import FullText
     from index.store.writer import TextWriter
 
-# Long enough for another process's ordinary refresh to end, short enough not to be felt.
-_PATIENCE_SECONDS = 0.4
+CacheState: TypeAlias = Literal["current", "busy", "unwritable"]
+
+# Long enough for another process's ordinary refresh to end, short enough not to be noticed.
+_LOCK_TIMEOUT_SECONDS = 0.4
 # When a write fails or the full text cannot be opened, a history up to this size is indexed in memory.
 _IN_MEMORY_UP_TO_BYTES = 300_000_000
 _NEARLY_FULL_BYTES = 1_000_000
@@ -42,18 +44,28 @@ class Cache:
         self.exclusions = exclusions
         self.stored = SessionIndex()
         self.listings: list[Listing] = []
-        self.notes: list[str] = []
-        """What the person should know about the last refresh."""
+        self.state: CacheState = "current"
         self.write_error: str | None = None
+        """Why it is unwritable, and what to do."""
         self.was_rebuilt = False
         self._stamp: Stamp | None = None
         self._in_memory: tantivy.Index | None = None
         self._text: FullText | None = None
         self._merging: threading.Thread | None = None
 
+    @property
+    def notice(self) -> str | None:
+        """What to tell the person, unless the index is current."""
+        if self.state == "busy":
+            return "Another claude-find is updating the index, so this is from the last good one."
+        if self.state == "unwritable":
+            fallback = "This run indexed in memory instead." if self._in_memory else "This is from the last good index."
+            return f"{self.write_error} {fallback}"
+        return None
+
     def refresh(self, rebuild: bool = False, progress: "Progress | None" = None, wait: bool = False) -> None:
-        """Makes `stored` true to the homes. Unless told to `wait`, it leaves the work to a process already at it."""
-        self.notes, self.write_error, self.was_rebuilt = [], None, False
+        """Brings `stored` up to date. If another process is doing so, only `wait` or `rebuild` waits for it."""
+        self.state, self.write_error, self.was_rebuilt = "current", None, False
         self._reload()
         self.listings = [Listing(home) for home in self.homes if os.path.isdir(home.path)]
         if not rebuild and self._is_current():
@@ -64,15 +76,15 @@ class Cache:
         try:
             if not may_replace_index(self.folder):
                 raise FileExistsError(errno.EEXIST, f"its {session_index.FILE_NAME} is another program's")
-            lock = self._acquire_lock(None if wait or rebuild or not self._covers_homes() else _PATIENCE_SECONDS)
+            lock = self._acquire_lock(None if wait or rebuild or not self._covers_homes() else _LOCK_TIMEOUT_SECONDS)
             self._reload()
             if lock:
                 self._update_on_disk(lock, rebuild, progress)
             else:
-                self.notes.append("Another claude-find is updating the index, so this is from the last good one.")
+                self.state = "busy"
         except OSError as error:
             cause = "the disk is full" if _is_full(self.folder) else describe(error)
-            self._do_without_disk(cause, progress, is_read_only=lock is None and not rebuild)
+            self._fall_back(cause, progress, is_read_only=lock is None and not rebuild)
 
     def full_text(self) -> "FullText":
         from index.store.fulltext import FullText
@@ -86,14 +98,14 @@ class Cache:
         return self._text
 
     def repair(self, progress: "Progress | None" = None) -> None:
-        """After `CacheDamaged`: takes up another process's rebuild if there was one, and otherwise rebuilds."""
+        """After `CacheDamaged`: loads another process's rebuild if there was one, and otherwise rebuilds."""
         before = self.stored.text_folder
         self._reload()
         self._text = None
         self.refresh(rebuild=self.stored.text_folder == before, progress=progress)
 
     def settle(self) -> None:
-        """Waits for the housekeeping that follows an update. Call it once the output is out."""
+        """Waits for the segment merges that follow an update. Call it after printing the output."""
         if self._merging:
             self._merging.join()
             self._merging = None
@@ -109,10 +121,13 @@ class Cache:
 
     def _is_current(self) -> bool:
         homes = self.stored.homes
-        unchanged = all((known := homes.get(at.home.key)) and known.signature == at.signature for at in self.listings)
-        return unchanged and (self._in_memory is not None or self._can_be_continued())
+        unchanged = all(
+            listing.home.key in homes and homes[listing.home.key].signature == listing.signature
+            for listing in self.listings
+        )
+        return unchanged and (self._in_memory is not None or self._is_reusable())
 
-    def _can_be_continued(self) -> bool:
+    def _is_reusable(self) -> bool:
         return self.stored.exclusions == self._exclusions_hash() and text_is_sound(self.folder, self.stored)
 
     def _text_opens(self) -> bool:
@@ -124,7 +139,7 @@ class Cache:
         return stable_hash(self.exclusions.patterns)
 
     def _covers_homes(self) -> bool:
-        return bool(self.stored.text_folder) and all(at.home.key in self.stored.homes for at in self.listings)
+        return bool(self.stored.text_folder) and all(each.home.key in self.stored.homes for each in self.listings)
 
     def _update_on_disk(self, lock: "InterProcessLock", rebuild: bool, progress: "Progress | None") -> None:
         import threading
@@ -140,7 +155,7 @@ class Cache:
         try:
             if rebuild or not self._is_current():
                 try:
-                    self._write(rebuild or not self._can_be_continued(), progress, writers)
+                    self._write(rebuild or not self._is_reusable(), progress, writers)
                 except CacheDamaged:
                     self._write(True, progress, writers)
         except Exception:
@@ -149,25 +164,25 @@ class Cache:
         self._merging = threading.Thread(target=release, daemon=True)
         self._merging.start()
 
-    def _write(self, afresh: bool, progress: "Progress | None", writers: "list[TextWriter]") -> None:
+    def _write(self, rebuild: bool, progress: "Progress | None", writers: "list[TextWriter]") -> None:
         """A rebuild goes to a new folder, so that other processes can search the old one until the JSON is replaced."""
         from index.refresh.update import Update
         from index.store.schema import create_index, open_index, translating_errors
         from index.store.writer import TextWriter
 
         old = self.stored
-        if afresh:
+        if rebuild:
             old = SessionIndex(text_folder=f"text-{os.urandom(6).hex()}", exclusions=self._exclusions_hash())
             make_private_folder(os.path.join(self.folder, old.text_folder))
         folder = os.path.join(self.folder, old.text_folder)
         with translating_errors(OSError):
-            text_index = create_index(folder) if afresh else open_index(folder)
+            text_index = create_index(folder) if rebuild else open_index(folder)
         writers.append(TextWriter(text_index))
         new = Update(old, text_index, writers[-1], self.exclusions).apply(self.listings, progress)
         path = os.path.join(self.folder, session_index.FILE_NAME)
         replace_file(path, msgspec.json.encode(new))
         self._adopt(new)
-        self._stamp, self.was_rebuilt = stamp_of(path), afresh
+        self._stamp, self.was_rebuilt = stamp_of(path), rebuild
 
     def _retry_removals(self) -> None:
         """On Windows an old full text cannot be deleted while another process, such as the MCP server, has it open."""
@@ -187,19 +202,18 @@ class Cache:
             raise PermissionError(errno.EACCES, "it is read-only")
         return acquire_lock(os.path.join(self.folder, "refresh.lock"), timeout)
 
-    def _do_without_disk(self, cause: str, progress: "Progress | None", is_read_only: bool) -> None:
+    def _fall_back(self, cause: str, progress: "Progress | None", is_read_only: bool) -> None:
         from index.refresh.update import Update
         from index.store.schema import create_index
         from index.store.writer import TextWriter
 
+        self.state = "unwritable"
         self.write_error = (
             f"Cannot write the index in {self.folder} ({cause}): free some space, or set CLAUDE_FIND_CACHE_DIR."
         )
-        size = sum(stamp.size for at in self.listings for source in at.sources_in_files() for stamp in source.files)
+        size = sum(listing.size() for listing in self.listings)
         if self._covers_homes() and (size > _IN_MEMORY_UP_TO_BYTES or (is_read_only and self._text_opens())):
-            self.notes.append(f"{self.write_error} This is from the last good index.")
             return
-        self.notes.append(f"{self.write_error} This run indexed in memory instead.")
         text_index = create_index(None)
         writer = TextWriter(text_index)
         self._adopt(
@@ -209,7 +223,7 @@ class Cache:
 
 
 def _is_full(folder: str) -> bool:
-    """Tantivy's own account of a full disk is often just that a thread has failed."""
+    """Tantivy often reports a full disk only as a failed thread."""
     import shutil
 
     return os.path.isdir(folder) and shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES

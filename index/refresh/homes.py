@@ -1,4 +1,4 @@
-"""The homes to search, and a quick look at what each holds now."""
+"""The homes to search, and a listing of each one's files."""
 
 import os
 
@@ -41,7 +41,7 @@ class Listing:
         self._shared_files = [stamp for path in self._agent.shared_files(home.path) if (stamp := stamp_of(path))]
         self._sources = self._discover(SharedData())
         # Not the ctime of shared files: merely opening a database moves that of its log.
-        self.signature = stable_hash(([(at.path, at.mtime_ns, at.size) for at in self._shared_files], self._sources))
+        self.signature = stable_hash(([(f.path, f.mtime_ns, f.size) for f in self._shared_files], self._sources))
 
     def sources(self) -> list[Source]:
         """Every source, with what the readable shared files say of it."""
@@ -56,19 +56,20 @@ class Listing:
         """Whether the file, or a folder above it, could not be read."""
         return any(path == problem or path.startswith(problem + os.sep) for problem in self.problems)
 
-    def sources_in_files(self) -> list[Source]:
-        return self._sources
+    def size(self) -> int:
+        """The bytes in its transcript files."""
+        return sum(stamp.size for source in self._sources for stamp in source.files)
 
     def _discover(self, shared: SharedData) -> list[Source]:
         scan = Scan()
         sources = list(self._agent.discover(self.home.path, shared, scan))
         self.problems |= scan.problems
         if self.home.mirrors:
-            return [source for source in sources if self._stands_in(source)]
+            return [source for source in sources if self._replaces_original(source)]
         return sources
 
-    def _stands_in(self, copy: Source) -> bool:
-        """For an original that is gone, or emptied: smaller than even its compressed copy."""
+    def _replaces_original(self, copy: Source) -> bool:
+        """True if the original is gone, or has been emptied: it is smaller than its compressed copy."""
         try:
             return os.path.getsize(self.home.original_of(copy.path)) < copy.files[0].size
         except OSError:
