@@ -1,10 +1,10 @@
 """`config.toml`. Every key is optional, and a wrong one is an error that names it."""
 
-import codecs
+import io
 import os
 import posixpath
-import re
-from typing import Annotated, Literal, TypeAlias
+from collections.abc import Iterator
+from typing import Annotated, Literal, TypeAlias, get_args, get_origin
 
 import msgspec
 from msgspec import Meta, Struct
@@ -16,7 +16,7 @@ Mode: TypeAlias = Literal["auto", "lexical", "semantic", "hybrid"]
 Auth: TypeAlias = Literal["auto", "subscription", "api-key", "claude"]
 
 
-class Defaults(Struct, forbid_unknown_fields=True):
+class Defaults(Struct):
     llm: bool = True
     mode: Mode = "auto"
     model: str = "sonnet"
@@ -27,7 +27,7 @@ class Defaults(Struct, forbid_unknown_fields=True):
     quiet: bool = False
 
 
-class Config(Struct, forbid_unknown_fields=True):
+class Config(Struct):
     defaults: Defaults = msgspec.field(default_factory=Defaults)
     homes: dict[str, list[str]] = {}
     agent_args: dict[str, list[str]] = {}
@@ -43,33 +43,38 @@ def load_config(path: str) -> Config:
         return Config()
     except OSError as error:
         raise UserError("bad_config", f"Cannot read {path}: {error.strerror}.") from error
+    import json
     import tomllib
 
     try:
-        encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-        config = msgspec.convert(tomllib.loads(re.sub(r"\r\n?", "\n", data.decode(encoding))), Config)
+        # Editors on Windows add a byte-order mark or save as UTF-16, and this reads those and any line ending.
+        table = tomllib.loads(io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read())
     except UnicodeDecodeError as error:
         raise UserError("bad_config", f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
-    except msgspec.ValidationError as error:
-        raise UserError("bad_config", f"{path}: {_explained(str(error))}") from error
     except (ValueError, RecursionError) as error:
         raise UserError("bad_config", f"{path} is not valid TOML: {error}.") from error
-    return _normalised(config, path)
+    if mistake := next(_mistakes(table, Config), None):
+        raise UserError("bad_config", f"{path}: {mistake}")
+    return _normalised(msgspec.convert(table, Config), path)
 
 
-def _explained(error: str) -> str:
-    cause, _, location = error.partition(" - at `$.")
-    key = location.rstrip("`").replace("[...]", "")
-    if "unknown field" in cause:
-        accepted = ", ".join((Defaults if key else Config).__struct_fields__)
-        return f"there is no key '{cause.split('`')[1]}'{f' in [{key}]' if key else ''}. Use {accepted}."
-    choices = {"defaults.mode": Mode, "defaults.auth": Auth}.get(key)
-    accepted = f" Use {', '.join(getattr(choices, '__args__', ()))}." if choices else ""
-    return f"{key} has a wrong value ({cause.replace('`', '')}).{accepted}"
+def _mistakes(table: dict[str, object], shape: type[Struct], prefix: str = "") -> Iterator[str]:
+    types = {field.name: field.type for field in msgspec.structs.fields(shape)}
+    for key, value in table.items():
+        if key not in types:
+            yield f"there is no key '{prefix}{key}'. Use {', '.join(types)}."
+        elif types[key] is Defaults and isinstance(value, dict):
+            yield from _mistakes(value, Defaults, f"{key}.")
+        else:
+            try:
+                msgspec.convert(value, types[key])
+            except msgspec.ValidationError as error:
+                choices = f" Use {', '.join(get_args(types[key]))}." if get_origin(types[key]) is Literal else ""
+                yield f"{prefix}{key} has a wrong value ({error}).{choices}"
 
 
 def _normalised(config: Config, path: str) -> Config:
-    def located(folder: str) -> str:
+    def absolute(folder: str) -> str:
         if "\0" in folder or not folder.strip():
             raise UserError("bad_config", f"{path}: {folder!r} is not a path.")
         return os.path.abspath(os.path.join(os.path.dirname(path), os.path.expanduser(folder)))
@@ -84,7 +89,7 @@ def _normalised(config: Config, path: str) -> Config:
             merged.setdefault(ALIASES.get(name, name), []).extend(value)
         return merged
 
-    config.homes = {name: list(map(located, homes)) for name, homes in by_agent("homes", config.homes).items()}
+    config.homes = {name: list(map(absolute, homes)) for name, homes in by_agent("homes", config.homes).items()}
     config.agent_args = by_agent("agent_args", config.agent_args)
     for name, arguments in config.agent_args.items():
         if any("\0" in argument for argument in arguments):
@@ -97,7 +102,7 @@ def _normalised(config: Config, path: str) -> Config:
             raise UserError("bad_config", f"{path}: {detail}")
     projects = [posixpath.normpath(project.strip()) for project in config.exclude_projects if project.strip()]
     config.exclude_projects = [
-        located(project) if project == "." or project.startswith(("~", "/", "..")) else project for project in projects
+        absolute(project) if project == "." or project.startswith(("~", "/", "..")) else project for project in projects
     ]
-    config.model_folder = located(config.model_folder) if config.model_folder else None
+    config.model_folder = absolute(config.model_folder) if config.model_folder else None
     return config
