@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from claude_find.errors import UserError, not_a_directory
+from claude_find.errors import BAD_USAGE, UserError, not_a_directory
 from claude_find.setup.apply import Change, apply
 from claude_find.setup.edits import PROGRAM, Edit, WholeFile
 from claude_find.setup.servers import JsonServerEntry, TomlServerEntry
@@ -51,7 +51,7 @@ def _server_entry(agent: str, home: Path, command: str) -> tuple[Path, Edit]:
     ):
         fields[config.variables_field] = in_use
     entry = TomlServerEntry if config.format == "toml" else JsonServerEntry
-    return Path(config.path), entry(command, **fields)
+    return Path(config.path), entry(command, fields, config.startup_wait_key)
 
 
 def _home(agent: str) -> Path:
@@ -87,7 +87,7 @@ def _is_present(agent: str) -> bool:
 def _supported(name: str) -> str:
     agent = ALIASES.get(name, name)
     if agent not in SETUP_AGENTS:
-        raise UserError("bad_argument", f"Cannot set up {name!r}. --agent takes {', '.join(SETUP_AGENTS)}.")
+        raise UserError("bad_argument", f"Cannot set up {name!r}. --agent takes {', '.join(SETUP_AGENTS)}.", BAD_USAGE)
     return agent
 
 

@@ -3,10 +3,12 @@
 import re
 from abc import ABC, abstractmethod
 
-from claude_find.setup.files import Refusal
-
 PROGRAM = "claude-find"
 SIGNATURE = "Installed by `claude-find setup`"
+
+
+class Refusal(Exception):
+    """Why a file was left as it is, and what to do about it."""
 
 
 class NotOurs(Refusal):

@@ -52,13 +52,13 @@ def delete(text: str, keys: tuple[str, ...]) -> str:
         before = _without(before, len(code_before) - 1)
     gap = before[len(before.rstrip()) :]
     comments = [match[1] for match in _STRING_OR_COMMENT.finditer(text, member.start, member.end) if match[1]]
-    before = before.rstrip() + "".join((gap if "\n" in gap else _newline(text)) + comment for comment in comments)
+    before = before.rstrip() + "".join((gap if "\n" in gap else newline_of(text)) + comment for comment in comments)
     nothing_before = code_before.endswith("{") and len(before) == len(code_before)
     if nothing_before and after.lstrip().startswith("}"):
         return before + after.lstrip()
     # A line comment must not swallow what now follows it.
     if (comments or "\n" in gap) and not after.lstrip(" \t").startswith(("\r", "\n")):
-        return before + _newline(text) + after
+        return before + newline_of(text) + after
     return before + after
 
 
@@ -108,14 +108,14 @@ def _laid_out(text: str, code: str, parent: _Member, keys: tuple[str, ...], valu
     *lines, _ = json.dumps({keys[-1]: value}, indent=unit, ensure_ascii=False).split("\n")[1:]
     if on_one_line:
         lines.append("")  # for the parent's closing brace
-    return "".join(_newline(text) + unit * (len(keys) - 1) + line for line in lines)
+    return "".join(newline_of(text) + unit * (len(keys) - 1) + line for line in lines)
 
 
 def _on_one_line(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def _newline(text: str) -> str:
+def newline_of(text: str) -> str:
     return "\r\n" if "\r\n" in text else "\n"
 
 

@@ -14,14 +14,10 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 from claude_find.setup import jsonc
-from claude_find.setup.edits import PROGRAM, Edit, NotOurs
-from claude_find.setup.files import Refusal
+from claude_find.setup.edits import PROGRAM, Edit, NotOurs, Refusal
 
 _BOM = "\ufeff"
-# Codex starts a turn without the tools of a server that takes over a second to start. `required = true` would also make
-# it wait, but then Codex refuses to start once claude-find is uninstalled.
-_CODEX_WAIT_KEY = "mcp_optional_startup_grace_ms"
-_CODEX_WAIT_LINE = f"{_CODEX_WAIT_KEY} = 10000 # added by claude-find setup"
+_STARTUP_WAIT = "10000 # added by claude-find setup"
 
 
 class _ServerEntry(Edit):
@@ -30,8 +26,9 @@ class _ServerEntry(Edit):
     new_file_mode = 0o600
     section: str
 
-    def __init__(self, command: str, **more: object) -> None:
-        self._entry = {"command": command, "args": ["mcp"], **more}
+    def __init__(self, command: str, fields: dict[str, object], wait_key: str | None) -> None:
+        self._entry = {"command": command, "args": ["mcp"], **fields}
+        self._wait_key = wait_key
 
     def is_in(self, text: str) -> bool:
         entry = self._servers(text).get(PROGRAM)
@@ -110,14 +107,14 @@ class TomlServerEntry(_ServerEntry):
     section = "mcp_servers"
 
     def add_extra(self, text: str) -> str:
-        if _CODEX_WAIT_KEY in self._settings(text):
+        if not self._wait_key or self._wait_key in self._settings(text):
             return text
         # A top-level key goes before any table, but after the byte-order mark and directives such as `#:schema`.
-        line = _CODEX_WAIT_LINE + ("\r\n" if "\r\n" in text else "\n")
+        line = f"{self._wait_key} = {_STARTUP_WAIT}{jsonc.newline_of(text)}"
         return re.sub(rf"\A{_BOM}?(#:.*\n)*", lambda start: start[0] + line, text)
 
     def remove_extra(self, text: str) -> str:
-        return re.sub(rf"(?m)^({_BOM}?){_CODEX_WAIT_LINE}\r?\n", r"\1", text)
+        return re.sub(rf"(?m)^({_BOM}?){self._wait_key} = {_STARTUP_WAIT}\r?\n", r"\1", text)
 
     def _parse(self, text: str) -> object:
         return tomllib.loads(text)
@@ -129,8 +126,9 @@ class TomlServerEntry(_ServerEntry):
             return document.as_string()
         # At the very end, since next to the other servers it could come between a table and the comment above it.
         table = tomlkit.dumps({self.section: {PROGRAM: self._entry}})
-        separator = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-        return text + (separator + table).replace("\n", "\r\n" if "\r\n" in text else "\n")
+        if text:
+            table = ("\n" if text.endswith("\n") else "\n\n") + table
+        return text + table.replace("\n", jsonc.newline_of(text))
 
     def _set_command(self, text: str) -> str:
         document: Any = tomlkit.parse(text)

@@ -72,6 +72,8 @@ class McpConfig(Struct):
     """What a server's entry needs besides its command."""
     variables_field: str | None = None
     """For an agent that hides its environment from servers: the field that lists the variables to pass on."""
+    startup_wait_key: str | None = None
+    """The top-level TOML key for how many milliseconds the agent waits for servers to start."""
 
 
 class SharedData(Struct):

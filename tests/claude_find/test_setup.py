@@ -276,6 +276,12 @@ def test_a_full_disk_leaves_everything_as_it_was(home, monkeypatch):
     assert tree(home) == before
 
 
+@pytest.mark.parametrize("line", ["skill --agent pi", "mcp --agent nope", "completions"])
+def test_bad_usage_exits_2(cli, line):
+    run = cli("setup", *line.split(), "--json")
+    assert (run.code, run.json["error"]) == (2, "bad_argument")
+
+
 def test_the_shell_defaults_to_the_login_shell(parser, monkeypatch):
     with pytest.raises(UserError, match="--shell"):
         set_up_completions(parser, None, remove=False)

@@ -95,7 +95,10 @@ class Codex(TerminalAgent):
         return {prompt.session_id or "": None for prompt in read_lines(path, Payload)}
 
     def mcp_config(self, home: str) -> McpConfig:
-        return McpConfig(os.path.join(home, "config.toml"), "toml", variables_field="env_vars")
+        # Codex starts a turn without the tools of a server that takes over a second to start. `required = true` would
+        # also make it wait, but then Codex refuses to start once claude-find is uninstalled.
+        path = os.path.join(home, "config.toml")
+        return McpConfig(path, "toml", variables_field="env_vars", startup_wait_key="mcp_optional_startup_grace_ms")
 
     def _databases(self, home: str) -> list[str]:
         """The newest version of the threads database, if there is one."""
