@@ -14,15 +14,21 @@ from functools import cached_property, lru_cache
 import msgspec
 from msgspec import Struct
 
+from index.agents import AGENTS
+from index.agents.base import WorktreeFolder
 from index.fs import make_private_folder, open_private
 from index.hashes import path_sha256
 from index.transcripts.events import Stamp
 from index.transcripts.files import read_small_text, stamp_of
 
-_WORKTREE_FOLDERS = ("/.claude/worktrees/", "/.worktrees/")
-# Tools that keep every repository's worktrees in one place, as <marker><repository>/<worktree>.
-_SHARED_WORKTREE_FOLDERS = ("/conductor/workspaces/", "/.cursor/worktrees/")
-_CODEX_WORKTREES = "/.codex/worktrees/"  # <marker><random>/<repository>
+_WORKTREE_FOLDERS = [
+    *(agent.worktrees for agent in AGENTS.values() if agent.worktrees),
+    WorktreeFolder("/.worktrees/", "inside repository"),
+    WorktreeFolder("/conductor/workspaces/", "repository/worktree"),
+    WorktreeFolder("/.cursor/worktrees/", "repository/worktree"),
+]
+# The markers of folders that hold the worktrees of every repository.
+_SHARED_MARKERS = [folder.marker for folder in _WORKTREE_FOLDERS if folder.layout != "inside repository"]
 _ALIASES_FILE = "claude-find-aliases.jsonl"
 
 
@@ -30,16 +36,16 @@ _ALIASES_FILE = "claude-find-aliases.jsonl"
 def project_root(directory: str) -> str:
     """The main checkout, as far as the path and any `.git` on disk tell; otherwise the directory itself."""
     path = _forward(directory)
-    for marker in _WORKTREE_FOLDERS:
-        if marker in path:
-            return path.partition(marker)[0]
-    for marker in _SHARED_WORKTREE_FOLDERS:
-        before, found, after = path.partition(marker)
-        if found:
+    for folder in sorted(_WORKTREE_FOLDERS, key=lambda folder: folder.marker in _SHARED_MARKERS):
+        before, marker, after = path.partition(folder.marker)
+        if not marker:
+            continue
+        if folder.layout == "inside repository":
+            return before
+        if folder.layout == "repository/worktree":
             return before + marker + after.partition("/")[0]
-    if _CODEX_WORKTREES in path and not os.path.isdir(path):
-        before, marker, after = path.partition(_CODEX_WORKTREES)
-        return before + marker + "".join(after.split("/")[1:2])
+        if not os.path.isdir(path):
+            return before + marker + "".join(after.split("/")[1:2])
     return _repository_on_disk(path) or path
 
 
@@ -83,7 +89,7 @@ class ProjectPattern:
         if any(self._matches_path(path) for path in (directory, *aliases)):
             return True
         # Of a tool's worktree that was never seen on disk, only the repository's name is known.
-        in_tool_folder = any(marker in _forward(directory) for marker in (*_SHARED_WORKTREE_FOLDERS, _CODEX_WORKTREES))
+        in_tool_folder = any(marker in _forward(directory) for marker in _SHARED_MARKERS)
         if aliases or not in_tool_folder:
             return False
         names = {_normalised(path).casefold().rpartition("/")[2] for path in (*self.paths, self._name or "")}

@@ -76,6 +76,15 @@ class McpConfig(Struct):
     """The top-level TOML key for how many milliseconds the agent waits for servers to start."""
 
 
+class WorktreeFolder(Struct, frozen=True):
+    """Where a tool creates git worktrees. It identifies a session's project after the worktree is removed."""
+
+    marker: str
+    """A part of the path, with forward slashes at both ends."""
+    layout: Literal["inside repository", "repository/worktree", "worktree/repository"]
+    """Whether the marker follows the repository's path, or else what follows the marker."""
+
+
 class SharedData(Struct):
     """The contents of the files that describe many sessions at once."""
 
@@ -120,6 +129,7 @@ class Agent(ABC):
     """For an agent that deletes old transcripts: the setting that stops this, as advice to the person."""
     prompt_log: str | None = None
     """A file in the home that lists prompts by session, and outlasts the transcripts."""
+    worktrees: WorktreeFolder | None = None
 
     @abstractmethod
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:

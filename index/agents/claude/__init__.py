@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent
+from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent, WorktreeFolder
 from index.transcripts.events import Event, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object, first_records, read_lines
@@ -27,6 +27,7 @@ class Claude(TerminalAgent):
     skip_permissions_flags = ("--dangerously-skip-permissions", "bypassPermissions")
     prompt_flags = ("--",)
     prompt_log = "history.jsonl"
+    worktrees = WorktreeFolder("/.claude/worktrees/", "inside repository")
     retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent
+from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent, WorktreeFolder
 from index.transcripts.events import READ_ERRORS, Event, Message, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
 from index.transcripts.json_lines import read_lines
@@ -26,6 +26,7 @@ class Codex(TerminalAgent):
     skip_permissions_flags = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
     prompt_flags = ("--",)
     prompt_log = "history.jsonl"
+    worktrees = WorktreeFolder("/.codex/worktrees/", "worktree/repository")
 
     def shared_files(self, home: str) -> list[str]:
         return [os.path.join(home, _NAME_LOG), *(file for path in self._databases(home) for file in with_log(path))]

@@ -1,12 +1,16 @@
 """What holds for every agent, and that the contract can describe an editor's agent."""
 
+import json
 import os
+import shutil
+import subprocess
 import sys
 
 import pytest
 
 from index.agents import AGENTS
 from index.agents.base import Command, ResumeRequest, TerminalAgent, Unavailable, app_data_folder
+from tests.conftest import SAMPLE_HOMES
 from tests.index.agents import readers
 
 TERMINAL_AGENTS = [name for name, agent in AGENTS.items() if isinstance(agent, TerminalAgent)]
@@ -43,3 +47,36 @@ def test_starting_with_a_prompt(argv):
 def test_app_data_differs_by_system(monkeypatch, platform, environ, folder):
     monkeypatch.setattr(sys, "platform", platform)
     assert app_data_folder(environ, "Code") == os.path.expanduser(folder)
+
+
+COMMAND_WITH_AN_EDITOR = """
+import sys
+from index.agents import AGENTS
+from index.agents.base import Agent, Command, OpenApp, app_data_folder
+
+class Editor(Agent):
+    name, label = "some-editor", "Some Editor"
+    discover, read, source_at = AGENTS["copilot"].discover, AGENTS["copilot"].read, AGENTS["copilot"].source_at
+
+    def default_homes(self, environ):
+        return [app_data_folder(environ, build) for build in ("Editor", "Editor Insiders")]
+
+    def resume(self, request):
+        return OpenApp(Command(["edit", request.directory]), "Pick it in the chat history.")
+
+AGENTS[Editor.name] = Editor()
+from claude_find.cli.main import run
+sys.exit(run(sys.argv[1:]))
+"""
+
+
+def test_an_editors_agent_needs_no_code_elsewhere(home):
+    def run(*arguments):
+        command = [sys.executable, "-P", "-c", COMMAND_WITH_AN_EDITOR, *arguments]
+        return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+
+    second_home = shutil.copytree(SAMPLE_HOMES / "copilot", app_data_folder({}, "Editor Insiders"))
+    results = json.loads(run("timeline", "--json"))["results"]
+    assert {(result["agent"], result["home"]) for result in results} == {("some-editor", second_home)}
+    assert "Pick it in the chat history" in run("doctor", results[0]["session_id"])
+    assert json.loads(run("timeline", "--json", "--some-editor-home", str(home)))["results"] == []
