@@ -130,6 +130,10 @@ class Agent(ABC):
     prompt_log: str | None = None
     """A file in the home that lists prompts by session, and outlasts the transcripts."""
     worktrees: WorktreeFolder | None = None
+    session_variables: tuple[str, ...] = ()
+    """The variables that give the session's id to the commands that the agent runs. The first that is set wins."""
+    caller_variables: tuple[str, ...] = ()
+    """Other variables set only for those commands, and not in an editor's own terminal."""
 
     @abstractmethod
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
@@ -184,8 +188,9 @@ class Agent(ABC):
         return None
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        """The calling session, if the agent started this process. An editor's own terminal does not count."""
-        return None
+        """The calling session, if the agent started this process."""
+        session_id = next(filter(None, map(environ.get, self.session_variables)), None)
+        return Caller(self.name, session_id) if session_id or any(map(environ.get, self.caller_variables)) else None
 
     def live_sessions(self, home: str) -> set[str]:
         """The ids of the sessions that are open now, where the agent records that."""

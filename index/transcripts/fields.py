@@ -1,7 +1,7 @@
 """Converts the fields that most formats share: message blocks, tool arguments, times and token counts."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
@@ -157,3 +157,10 @@ def path_argument(arguments: Any, *keys: str) -> tuple[str, ...]:
             if isinstance(path := arguments.get(key), str) and path:
                 return (path,)
     return ()
+
+
+def with_text(messages: Iterable[Message], inherited: bool) -> Iterator[Message]:
+    """The messages that are worth yielding, marked as copied from a parent or not."""
+    for message in filter(has_text, messages):
+        message.inherited = inherited
+        yield message

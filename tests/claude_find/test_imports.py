@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.index.agents.readers import SAMPLED_AGENTS
 from tests.rerank.scripted_claude import claude
 from tests.support.cli import run_process
 from tests.support.standin_agents import agents
@@ -26,7 +27,7 @@ def loaded_by(monkeypatch, *words):
 
 @pytest.fixture(autouse=True)
 def indexed(cli, session, sample_home, home):
-    for agent in ("codex", "opencode", "copilot"):
+    for agent in SAMPLED_AGENTS:
         sample_home(agent)
     session(home).turn("feed the pelican").named("zoo")
     cli("index")

@@ -265,9 +265,8 @@ def _reply(blocks: list[Block], time: float | None, state: _State) -> list[Messa
         if block.type == "tool_use":
             note_open_call(state.open_calls, block.id, block.name)
             wrote = path_argument(block.input, "file_path", "notebook_path") if block.name in _WRITING_TOOLS else ()
-            messages.append(
-                Message("tool", argument_text(block.input), time, "call", block.name, wrote, call_id=block.id)
-            )
+            text = argument_text(block.input)
+            messages.append(Message("tool", text, time, "call", block.name, wrote, call_id=block.id))
         elif block.text and not block.text.isspace():
             messages.append(Message("assistant", block.text.strip(), time))
     return messages

@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 
-from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent, WorktreeFolder
+from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder
 from index.transcripts.events import READ_ERRORS, Event, Message, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
 from index.transcripts.json_lines import read_lines
@@ -25,6 +25,9 @@ class Codex(TerminalAgent):
     read_tools = ("read_file",)
     skip_permissions_flags = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
     prompt_flags = ("--",)
+    # Inside a subagent, only the first names the session.
+    session_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
+    caller_variables = ("CODEX_SANDBOX",)
     prompt_log = "history.jsonl"
     worktrees = WorktreeFolder("/.codex/worktrees/", "worktree/repository")
 
@@ -79,11 +82,6 @@ class Codex(TerminalAgent):
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         return ["fork" if fork else "resume", session_id]
-
-    def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        # Inside a subagent only the first of these names the session.
-        session_id = environ.get("CODEX_SESSION_ID") or environ.get("CODEX_THREAD_ID")
-        return Caller(self.name, session_id) if session_id or environ.get("CODEX_SANDBOX") else None
 
     def live_sessions(self, home: str) -> set[str]:
         # A crash leaves the file behind, so only a held lock counts.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from index.agents.codex import ID_LENGTH, ids_in_name
 from index.agents.codex.records import UNCUT, Line, Payload, RunningTokens, Tokens, cuts_of
@@ -88,7 +88,7 @@ class _State(Struct, omit_defaults=True):
 
     enveloped: bool = False
     model: str = ""
-    open_calls: dict[str, str] = field(default_factory=dict)
+    open_calls: dict[str, str] = {}
     subagent: str = ""
     """What kind of subagent the thread is, if any."""
     reviewing: bool = False
@@ -131,7 +131,7 @@ class _Parser:
                 if not isinstance(event, Message):
                     if not inherited:
                         yield event
-                elif (line.ordinal or 0) < cut and not (rolled_back and any(position in span for span in rolled_back)):
+                elif (line.ordinal or 0) < cut and not any(position in span for span in rolled_back):
                     yield from self._emit(event, line, inherited)
 
     def flush(self) -> list[Message]:
@@ -255,14 +255,12 @@ class _Parser:
     def _user_part(self, text: str, time: float | None) -> Iterator[Message]:
         if text.startswith("<user_shell_command>"):
             command, _, result = text.partition("</command>")
-            yield from shell_escape(
-                command.partition("<command>")[2].strip(), between(result, "Output:", "</result>"), time
-            )
+            command = command.partition("<command>")[2].strip()
+            yield from shell_escape(command, between(result, "Output:", "</result>"), time)
         elif text.startswith("<subagent_notification>"):
             report = parsed_json(between(text, ">", "</subagent_notification>"))
-            yield Message(
-                "tool", argument_text(report.get("status") if isinstance(report, dict) else report), time, "report"
-            )
+            status = report.get("status") if isinstance(report, dict) else report
+            yield Message("tool", argument_text(status), time, "report")
         elif not self.state.has_prompt_events and not self.state.reviewing:
             if text.startswith("<environment_context>") and not self.thread.directory:
                 found = re.search(r"<cwd>([^<]+)</cwd>|Current working directory: (.+)", text)

@@ -1,9 +1,9 @@
 """GitHub Copilot CLI: a folder for each session, with a log of events and a small file that holds its name."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from index.agents.base import Caller, SharedData, TerminalAgent
+from index.agents.base import SharedData, TerminalAgent
 from index.transcripts.events import Event, ReadContext, Source
 from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 
@@ -22,6 +22,8 @@ class Copilot(TerminalAgent):
     skip_permissions_flags = ("--allow-all", "--allow-all-tools", "--yolo")
     can_fork = False
     prompt_flags = ("-i",)
+    session_variables = ("COPILOT_AGENT_SESSION_ID",)
+    caller_variables = ("COPILOT_CLI",)
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         loose_logs, folders = scan.folder(os.path.join(home, _SESSIONS), ".jsonl")
@@ -50,10 +52,6 @@ class Copilot(TerminalAgent):
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         return [f"--resume={session_id}"]
-
-    def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        session_id = environ.get("COPILOT_AGENT_SESSION_ID") or None
-        return Caller(self.name, session_id) if session_id or environ.get("COPILOT_CLI") else None
 
 
 AGENT = Copilot()

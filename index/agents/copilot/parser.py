@@ -11,12 +11,12 @@ from index.transcripts.fields import (
     Count,
     argument_text,
     epoch,
-    has_text,
     note_open_call,
     patched_paths,
     path_argument,
     shell_escape,
     usage_from_prompt,
+    with_text,
     without_blocks,
 )
 from index.transcripts.files import read_small_text
@@ -106,9 +106,7 @@ class _Parser:
         time, created = epoch(record.timestamp), self.thread.created
         inherited = bool(time and created and time < created)
         self._update_thread(record, inherited)
-        for message in filter(has_text, self._messages(record, time)):
-            message.inherited = inherited
-            yield message
+        yield from with_text(self._messages(record, time), inherited)
         if not inherited:
             yield from self._usage_events(record, time)
 

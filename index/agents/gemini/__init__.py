@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent
+from index.agents.base import McpConfig, SharedData, TerminalAgent
 from index.transcripts.events import Event, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object, first_records
@@ -24,6 +24,8 @@ class Gemini(TerminalAgent):
     read_tools = ("read_file",)
     skip_permissions_flags = ("--yolo", "-y", "yolo")
     prompt_flags = ("-i",)
+    session_variables = ("GEMINI_SESSION_ID",)
+    caller_variables = ("GEMINI_CLI",)
     resumes_anywhere = False
     retention_setting = '"general": {"sessionRetention": {"enabled": false}} in settings.json'
 
@@ -58,9 +60,8 @@ class Gemini(TerminalAgent):
 
         yield from read_log(source.path, context)
         thread = context.thread
-        thread.directory = (
-            read_small_text(_project_root(source.path)).strip() or source.detail.partition(":")[2] or None
-        )
+        recorded = read_small_text(_project_root(source.path)).strip()
+        thread.directory = recorded or source.detail.partition(":")[2] or None
         if thread.directory:
             thread.directory_sha256 = None
 
@@ -82,10 +83,6 @@ class Gemini(TerminalAgent):
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         return ["--session-file", os.path.abspath(path)] if fork else ["--resume", session_id]
-
-    def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        session_id = environ.get("GEMINI_SESSION_ID") or None
-        return Caller(self.name, session_id) if session_id or environ.get("GEMINI_CLI") else None
 
     def retention_days(self, home: str) -> float | None:
         retention = _section(_section(_settings(os.path.join(home, "settings.json")), "general"), "sessionRetention")

@@ -12,10 +12,10 @@ from index.transcripts.fields import (
     argument_text,
     between,
     epoch,
-    has_text,
     path_argument,
     shell_escape,
     usage_from_prompt,
+    with_text,
     without_blocks,
 )
 from index.transcripts.files import file_contains, plain_name
@@ -152,9 +152,7 @@ class _Parser:
             self.thread.created = self.imported or self.thread.created
         inherited = bool(time and self.imported and time < self.imported)
         if message.id not in self.rewound:
-            for event in filter(has_text, self._new_messages(message, time)):
-                event.inherited = inherited
-                yield event
+            yield from with_text(self._new_messages(message, time), inherited)
         if not inherited:
             yield from self._usage_events(message, time)
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from index.agents.base import Caller, SharedData, TerminalAgent
+from index.agents.base import SharedData, TerminalAgent
 from index.transcripts.events import Event, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
 from index.transcripts.sqlite import with_log
@@ -22,6 +22,7 @@ class OpenCode(TerminalAgent):
     read_tools = ("read",)
     skip_permissions_flags = ("--auto", "--yolo")
     prompt_flags = ("--prompt",)
+    caller_variables = ("OPENCODE",)
     id_characters = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
@@ -73,9 +74,6 @@ class OpenCode(TerminalAgent):
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         return ["--session", session_id, *(["--fork"] if fork else [])]
-
-    def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        return Caller(self.name, None) if environ.get("OPENCODE") else None
 
     def _chosen_database(self, home: str) -> str | None:
         chosen = os.environ.get("OPENCODE_DB")

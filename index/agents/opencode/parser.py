@@ -12,10 +12,10 @@ from index.transcripts.fields import (
     argument_text,
     between,
     epoch,
-    has_text,
     patched_paths,
     path_argument,
     shell_escape,
+    with_text,
     without_blocks,
 )
 
@@ -101,11 +101,8 @@ def events_of(session: SessionRecord, turns: Iterable[Turn], thread: Thread) -> 
             if not inherited:
                 yield from _usage_events(message, parts, time, f"{session.id}:{message.id}")
         after_shell_notice = any(part.synthetic and part.text == _SHELL_ESCAPE_NOTICE for part in parts)
-        if rewound:
-            continue
-        for event in filter(has_text, messages):
-            event.inherited = inherited
-            yield event
+        if not rewound:
+            yield from with_text(messages, inherited)
 
 
 def _note_session(session: SessionRecord, thread: Thread) -> None:
@@ -169,9 +166,9 @@ def _usage_events(
         if tokens:
             prompt = (tokens.input, tokens.cache.read, tokens.cache.write)
             # Versions differ on whether `output` includes reasoning, but the total is right in all.
-            output = (
-                max(tokens.total - sum(prompt), tokens.output) if tokens.total else tokens.output + tokens.reasoning
-            )
+            output = tokens.output + tokens.reasoning
+            if tokens.total:
+                output = max(tokens.total - sum(prompt), tokens.output)
             yield Usage(f"{call_id}:{position}", time, message.modelID, *prompt, output)
     for position, part in enumerate(parts):
         if part.type == "tool":

@@ -1,9 +1,9 @@
 """Pi: one file for each session, holding a tree of entries whose last line ends the active branch."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from index.agents.base import Caller, SharedData, TerminalAgent
+from index.agents.base import SharedData, TerminalAgent
 from index.transcripts.events import Event, ReadContext, Source
 from index.transcripts.files import Scan, folder_above, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object
@@ -17,6 +17,8 @@ class Pi(TerminalAgent):
     usual_home = os.path.join(".pi", "agent")
     read_tools = ("read",)
     prompt_flags = ()
+    session_variables = ("PI_SESSION_ID",)
+    caller_variables = ("PI_CODING_AGENT",)
 
     def shared_files(self, home: str) -> list[str]:
         return [os.path.join(home, "settings.json")]
@@ -49,10 +51,6 @@ class Pi(TerminalAgent):
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         # By id, Pi finds only the sessions of the current directory.
         return ["--fork" if fork else "--session", os.path.abspath(path)]
-
-    def caller(self, environ: Mapping[str, str]) -> Caller | None:
-        session_id = environ.get("PI_SESSION_ID") or None
-        return Caller(self.name, session_id) if session_id or environ.get("PI_CODING_AGENT") else None
 
     def _chosen_folders(self, home: str, shared: SharedData) -> list[str]:
         """The configured session folders. A relative folder differs by project, and is ignored."""

@@ -12,10 +12,10 @@ from index.transcripts.fields import (
     Part,
     argument_text,
     epoch,
-    has_text,
     path_argument,
     shell_escape,
     text_of,
+    with_text,
     without_blocks,
 )
 from index.transcripts.files import plain_name
@@ -115,9 +115,7 @@ def _events(entry: _Entry, thread: Thread, model: str, abandoned: bool) -> Itera
     time = epoch(entry.timestamp)
     inherited = bool(thread.forked_from and time and thread.created and time < thread.created)
     if not abandoned:
-        for message in filter(has_text, _messages(entry, time)):
-            message.inherited = inherited
-            yield message
+        yield from with_text(_messages(entry, time), inherited)
     if inherited:
         return
     call_id = f"{thread.session_id}:{entry.id or time}"
