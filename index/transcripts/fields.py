@@ -141,7 +141,7 @@ def _named_values(container: Any, key: str) -> Iterator[tuple[str, Any]]:
 @lru_cache(maxsize=1024)
 def _may_name_secret(key: str) -> bool:
     """A cheap filter; `mask` decides."""
-    return bool(re.search(r"(?i)pass|pwd|secret|token|key|auth|cookie|credential|signature|private", key))
+    return bool(re.search(r"(?i)pass|pw|secret|token|key|auth|cookie|credential|signature|private", key))
 
 
 def _with_secret_key(key: str, value: str) -> str:
