@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from index.sessions.catalog import Catalog
-from index.store.schema import ROW_BITS
+from index.store.fulltext import ROW_BITS
 from index.store.session_index import ASSISTANT_CHARS, ROW_WIDTH, TOOL_CHARS, USER_CHARS, CacheDamaged
 
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]

@@ -12,9 +12,8 @@ from index.hashes import stable_hash
 from index.projects import Exclusions
 from index.refresh.homes import Home, Listing
 from index.store import session_index
-from index.store.folder import may_replace_index, remove_leftovers, text_folders
+from index.store.folder import may_replace_index, remove_leftovers, text_folders, text_is_intact
 from index.store.session_index import CacheDamaged, SessionIndex
-from index.store.soundness import text_is_sound
 from index.transcripts.events import Stamp
 from index.transcripts.files import describe, stamp_of
 
@@ -25,8 +24,7 @@ if TYPE_CHECKING:
     from fasteners import InterProcessLock
 
     from index.refresh.update import Progress
-    from index.store.fulltext import FullText
-    from index.store.writer import TextWriter
+    from index.store.fulltext import FullText, TextWriter
 
 CacheState: TypeAlias = Literal["current", "busy", "unwritable"]
 
@@ -87,8 +85,7 @@ class Cache:
             self._fall_back(cause, progress, is_read_only=lock is None and not rebuild)
 
     def full_text(self) -> "FullText":
-        from index.store.fulltext import FullText
-        from index.store.schema import open_index, readable_folder
+        from index.store.fulltext import FullText, open_index, readable_folder
 
         if self._text is None and self._in_memory:
             self._text = FullText(self._in_memory)
@@ -128,11 +125,11 @@ class Cache:
         return unchanged and (self._in_memory is not None or self._is_reusable())
 
     def _is_reusable(self) -> bool:
-        return self.stored.exclusions == self._exclusions_hash() and text_is_sound(self.folder, self.stored)
+        return self.stored.exclusions == self._exclusions_hash() and text_is_intact(self.folder, self.stored)
 
     def _text_opens(self) -> bool:
         with contextlib.suppress(CacheDamaged):
-            return text_is_sound(self.folder, self.stored) and bool(self.full_text())
+            return text_is_intact(self.folder, self.stored) and bool(self.full_text())
         return False
 
     def _exclusions_hash(self) -> int:
@@ -167,8 +164,7 @@ class Cache:
     def _write(self, rebuild: bool, progress: "Progress | None", writers: "list[TextWriter]") -> None:
         """A rebuild goes to a new folder, so that other processes can search the old one until the JSON is replaced."""
         from index.refresh.update import Update
-        from index.store.schema import create_index, open_index, translating_errors
-        from index.store.writer import TextWriter
+        from index.store.fulltext import TextWriter, create_index, open_index, translating_errors
 
         old = self.stored
         if rebuild:
@@ -204,8 +200,7 @@ class Cache:
 
     def _fall_back(self, cause: str, progress: "Progress | None", is_read_only: bool) -> None:
         from index.refresh.update import Update
-        from index.store.schema import create_index
-        from index.store.writer import TextWriter
+        from index.store.fulltext import TextWriter, create_index
 
         self.state = "unwritable"
         self.write_error = (

@@ -1,4 +1,4 @@
-"""Reading one source, from the start or from where the last reading stopped."""
+"""Reading one source, from the start or from its checkpoint."""
 
 import os
 import zlib
@@ -10,13 +10,13 @@ from msgspec import Struct
 from index.agents import AGENTS
 from index.hashes import stable_hash
 from index.projects import Exclusions
-from index.refresh.digest import Digest
+from index.refresh.builder import EntryBuilder
 from index.store.documents import Document, unpack
 from index.store.session_index import CacheDamaged, Entry
 from index.transcripts.events import READ_ERRORS, ReadContext, Source, StartOver, Thread
 from index.transcripts.files import COMPRESSED, describe, open_bytes
 
-# A smaller file is read again in less time than its checkpoint is worth in space.
+# A smaller file is quick to read again, so it gets no checkpoint.
 CONTINUE_FROM_BYTES = 4_000_000
 # Whether a file has only grown is judged by this much of it, in evenly spread blocks.
 _HASHED_BYTES = 4_000_000
@@ -28,7 +28,7 @@ class Job(Struct):
     agent: str
     source: Source
     number: int
-    excluded: Exclusions
+    exclusions: Exclusions
     checkpoint: bytes = b""
     size: int = 0
     """How many bytes there are to read."""
@@ -61,20 +61,20 @@ def has_only_grown(entry: Entry, source: Source) -> bool:
 def run(job: Job) -> Iterator[Step]:
     if job.checkpoint:
         try:
-            digest = unpack(job.checkpoint, Digest)
-            yield Step(job.number, drop_rows=[0, digest.row])
-            yield from _read(job, digest)
+            builder = unpack(job.checkpoint, EntryBuilder)
+            yield Step(job.number, drop_rows=[0, builder.row])
+            yield from _read(job, builder)
             return
         except (StartOver, CacheDamaged):
             yield Step(job.number, drop_thread=True)
     # The directory is only certain at the end of a file, and no text of an excluded project may be written before.
-    thread = _thread_of(job) if job.excluded.patterns else Thread()
-    if _is_excluded(thread, job.excluded):
+    thread = _thread_of(job) if job.exclusions.patterns else Thread()
+    if _is_excluded(thread, job.exclusions):
         yield Step(job.number, done=True)
     elif thread.subagent_of and thread.subagent_of not in job.parents:
         yield Step(job.number, done=True, awaits_parent=thread.subagent_of)
     else:
-        yield from _read(job, Digest())
+        yield from _read(job, EntryBuilder())
 
 
 def failure(job: Job, cause: str) -> Step:
@@ -83,14 +83,14 @@ def failure(job: Job, cause: str) -> Step:
     return Step(job.number, drop_thread=True, done=True, entry=msgspec.json.encode(entry))
 
 
-def _read(job: Job, digest: Digest) -> Iterator[Step]:
+def _read(job: Job, builder: EntryBuilder) -> Iterator[Step]:
     growing = job.source.files[0] if job.source.files else None
     large = growing and growing.size >= CONTINUE_FROM_BYTES and not growing.path.endswith(COMPRESSED)
     content_hash = _content_hash(growing.path, growing.size) if growing and large else None
     agent = AGENTS[job.agent]
-    documents, error, may_pass = [], None, False
+    documents, error, is_transient = [], None, False
     try:
-        for document in digest.take(agent.read(job.source, digest.reading), agent.read_tools):
+        for document in builder.add_events(agent.read(job.source, builder.context), agent.read_tools):
             documents.append(document)
             if len(documents) == _STEP_DOCUMENTS:
                 yield Step(job.number, documents=documents)
@@ -100,16 +100,16 @@ def _read(job: Job, digest: Digest) -> Iterator[Step]:
     except Exception as caught:  # Even a reader's own bug costs only the rest of this one file.
         error = describe(caught) if isinstance(caught, READ_ERRORS) else f"unexpected content ({type(caught).__name__})"
         # A database may only have been busy, and a network disk away. A change of permissions shows in the ctime.
-        may_pass = not job.source.files or (isinstance(caught, OSError) and not isinstance(caught, PermissionError))
-    if _is_excluded(digest.reading.thread, job.excluded):
+        is_transient = not job.source.files or (isinstance(caught, OSError) and not isinstance(caught, PermissionError))
+    if _is_excluded(builder.context.thread, job.exclusions):
         yield Step(job.number, drop_thread=True, done=True)
         return
     continuable = (
-        content_hash is not None and bool(digest.reading.parser_state) and digest.reading.continuable and not error
+        content_hash is not None and bool(builder.context.parser_state) and builder.context.continuable and not error
     )
-    entry, last_documents = digest.finish(job.number, job.source, continuable)
+    entry, last_documents = builder.finish(job.number, job.source, continuable)
     entry.error, entry.read_hash = error, content_hash if continuable else None
-    entry.version = 0 if may_pass else entry.version
+    entry.version = 0 if is_transient else entry.version
     yield Step(job.number, documents=documents + last_documents, done=True, entry=msgspec.json.encode(entry))
 
 
@@ -118,7 +118,7 @@ def _thread_of(job: Job) -> Thread:
     try:
         for _ in AGENTS[job.agent].read(job.source, reading):
             pass
-    except Exception:  # The reading proper reports it.
+    except Exception:  # `_read` reports it.
         pass
     return reading.thread
 
@@ -134,8 +134,8 @@ def _content_hash(path: str, size: int) -> int | None:
     try:
         with open_bytes(path) as file:
             checksum = zlib.crc32(str(os.fstat(file.fileno()).st_ino).encode())
-            for place in range(_HASHED_BLOCKS):
-                os.lseek(file.fileno(), max(size - block, 0) * place // (_HASHED_BLOCKS - 1), os.SEEK_SET)
+            for number in range(_HASHED_BLOCKS):
+                os.lseek(file.fileno(), max(size - block, 0) * number // (_HASHED_BLOCKS - 1), os.SEEK_SET)
                 checksum = zlib.crc32(os.read(file.fileno(), min(block, size)), checksum)
     except READ_ERRORS:
         return None

@@ -10,13 +10,12 @@ from index.hashes import stable_hash
 from index.projects import Exclusions
 from index.refresh.homes import Listing
 from index.refresh.jobs import Job, Step, has_only_grown, run
-from index.store.fulltext import FullText
+from index.store.fulltext import FullText, TextWriter
 from index.store.session_index import Entry, HomeIndex, SessionIndex
-from index.store.writer import TextWriter
 from index.transcripts.events import Source
 
 Progress: TypeAlias = Callable[[int, int], None]
-"""Told how much of how much is done."""
+"""Called with the work done and the total."""
 
 # Below this, starting the children takes longer than the reading.
 _PARALLEL_FROM_BYTES = 24_000_000
@@ -24,11 +23,17 @@ _DATABASE_ROW_BYTES = 200_000
 
 
 class Update:
-    def __init__(self, old: SessionIndex, text_index: tantivy.Index, writer: TextWriter, excluded: Exclusions) -> None:
+    def __init__(
+        self,
+        old: SessionIndex,
+        text_index: tantivy.Index,
+        writer: TextWriter,
+        exclusions: Exclusions,
+    ) -> None:
         self._new = msgspec.structs.replace(old, homes=dict(old.homes))
         self._text_index = text_index
         self._writer = writer
-        self._excluded = excluded
+        self._exclusions = exclusions
         self._jobs: dict[int, tuple[Job, HomeIndex]] = {}
         self._awaiting: dict[int, str] = {}
         self._outdated: dict[int, Entry] = {}
@@ -43,7 +48,8 @@ class Update:
         while jobs:
             for step in _steps(jobs):
                 self._apply(step)
-                done += self._jobs[step.number][0].size if step.done and not step.awaits_parent else 0
+                if step.done and not step.awaits_parent:
+                    done += self._jobs[step.number][0].size
                 if progress:
                     progress(done, total)
             jobs = self._subagents_due()
@@ -82,13 +88,13 @@ class Update:
         size = sum(stamp.size for stamp in source.files) if source.files else _DATABASE_ROW_BYTES
         if entry is None:
             self._new.next_number += 1
-            return Job(agent, source, self._new.next_number - 1, self._excluded, size=size)
+            return Job(agent, source, self._new.next_number - 1, self._exclusions, size=size)
         if has_only_grown(entry, source):
             checkpoint = FullText(self._text_index).stored_bytes(entry.number, 0, "checkpoint")
             if checkpoint:
-                return Job(agent, source, entry.number, self._excluded, checkpoint, size - entry.read_to)
+                return Job(agent, source, entry.number, self._exclusions, checkpoint, size - entry.read_to)
         self._outdated[entry.number] = entry
-        return Job(agent, source, entry.number, self._excluded, size=size)
+        return Job(agent, source, entry.number, self._exclusions, size=size)
 
     def _subagents_due(self) -> list[Job]:
         """Those whose parents turned out not to be excluded. When there are none, the rest count as excluded."""
@@ -117,7 +123,8 @@ class Update:
         self._writer.add(step.number, step.documents)
         if entry:
             home.entries.append(entry)
-            home.signature = home.signature if entry.version else 0
+            if not entry.version:
+                home.signature = 0
         elif step.awaits_parent:
             self._awaiting[step.number] = step.awaits_parent
         elif step.done:

@@ -32,7 +32,7 @@ def run_in_parallel(jobs: list[Job]) -> Iterator[Step]:
     steps: queue.Queue[Step | None] = queue.Queue(_WAITING_STEPS)
     children = [_start_child() for _ in range(min(worker_count(), len(jobs)))]
     for child in children:
-        threading.Thread(target=_attend, args=(child, waiting, steps), daemon=True).start()
+        threading.Thread(target=_feed_child, args=(child, waiting, steps), daemon=True).start()
     try:
         for _ in children:
             yield from iter(steps.get, None)
@@ -56,7 +56,7 @@ def _start_child() -> subprocess.Popen[bytes]:
     )
 
 
-def _attend(child: subprocess.Popen[bytes], waiting: deque[Job], steps: "queue.Queue[Step | None]") -> None:
+def _feed_child(child: subprocess.Popen[bytes], waiting: deque[Job], steps: "queue.Queue[Step | None]") -> None:
     assert child.stdin
     assert child.stdout
     unfinished: list[Job] = []
@@ -66,7 +66,8 @@ def _attend(child: subprocess.Popen[bytes], waiting: deque[Job], steps: "queue.Q
                 _send(child.stdin, unfinished)
                 while unfinished:
                     step = msgspec.msgpack.decode(_receive(child.stdout), type=Step)
-                    unfinished = unfinished[1:] if step.done else unfinished
+                    if step.done:
+                        unfinished.pop(0)
                     steps.put(step)
     except (OSError, EOFError):
         for job in unfinished[:1]:

@@ -1,26 +1,89 @@
-"""Reading the tantivy index: which documents hold a term and how often, and their text."""
+"""The tantivy index: its fields, reading it and writing it."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 import tantivy
 from tantivy import Occur, Query
 
-from index.store.documents import Ledger, unpack
-from index.store.schema import document_key, translating_errors
+from index.store.documents import Document, Ledger, unpack
 from index.store.session_index import CacheDamaged
 from index.transcripts.events import Role
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
+ROW_BITS = 24
+_READER_LOCK = ".tantivy-meta.lock"
+_HEAP_BYTES = 80_000_000
 
 Stored = TypeVar("Stored")
 
 _K1, _B = 1.2, 0.75  # tantivy's fixed BM25 parameters
 # Single-precision scores tell counts apart up to several hundred, and BM25 has saturated long before.
 MAX_COUNT = 200
+
+
+def document_key(number: int, row: int) -> int:
+    """A thread's number followed by a row."""
+    return number << ROW_BITS | row
+
+
+def create_index(folder: str | None) -> tantivy.Index:
+    """An empty index, in memory if there is no folder. Its text arrives already split into terms."""
+    builder = tantivy.SchemaBuilder()
+    # Signed, because deleting by an unsigned term silently does nothing.
+    builder.add_integer_field("key", indexed=True, fast=True)
+    builder.add_integer_field("thread", indexed=True)
+    builder.add_json_field("stems", tokenizer_name="whitespace", index_option="position")
+    builder.add_text_field("exact", tokenizer_name="whitespace", index_option="basic")
+    for name in ("talk", "tool", "ledger", "checkpoint"):
+        builder.add_bytes_field(name, stored=True)
+    return tantivy.Index(builder.build(), folder)
+
+
+def open_index(folder: str) -> tantivy.Index:
+    with translating_errors(CacheDamaged):
+        return tantivy.Index.open(folder)
+
+
+@contextmanager
+def readable_folder(folder: str) -> Iterator[str]:
+    """Tantivy's reader writes a lock file, so a read-only index is opened through a temporary folder of symlinks.
+
+    The reader maps every file as it opens, and does not need the links afterwards.
+    """
+    with ExitStack() as stack:
+        try:
+            open(os.path.join(folder, _READER_LOCK), "ab").close()
+        except OSError:
+            import tempfile
+
+            # Some sandboxes have no writable temporary folder but shared memory.
+            for parent in (None, "/dev/shm"):
+                with suppress(OSError):
+                    links = stack.enter_context(tempfile.TemporaryDirectory(prefix="claude-find-", dir=parent))
+                    for name in set(os.listdir(folder)) - {_READER_LOCK}:
+                        os.symlink(os.path.join(folder, name), os.path.join(links, name))
+                    folder = links
+                    break
+        yield folder
+
+
+@contextmanager
+def translating_errors(into: type[Exception]) -> Iterator[None]:
+    """Tantivy reports trouble as ValueError, or as a Rust panic, which is no Exception and cannot be imported."""
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(error, ValueError) or type(error).__name__ == "PanicException":
+            raise into(str(error)) from error
+        raise
+
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class FullText:
@@ -111,3 +174,42 @@ class FullText:
 
     def _hits(self, query: Query, limit: int) -> list[tuple[Any, tantivy.DocAddress]]:
         return self._searcher.search(query, limit, count=False).hits if limit else []
+
+
+class TextWriter:
+    """One commit. Any failure is an OSError."""
+
+    def __init__(self, index: tantivy.Index) -> None:
+        with translating_errors(OSError):
+            self._writer = index.writer(_HEAP_BYTES, 1)
+            # A kill during a commit leaves files that would jam this one.
+            self._writer.garbage_collect_files()
+
+    def add(self, number: int, documents: list[Document]) -> None:
+        with translating_errors(OSError):
+            for document in documents:
+                fields = tantivy.Document()
+                fields.add_integer("key", document_key(number, document.row))
+                fields.add_integer("thread", number)
+                fields.add_json("stems", document.stems)
+                fields.add_text("exact", document.exact)
+                for name, data in document.stored.items():
+                    fields.add_bytes(name, data)
+                self._writer.add_document(fields)
+
+    def drop_thread(self, number: int) -> None:
+        with translating_errors(OSError):
+            self._writer.delete_documents_by_term("thread", number)
+
+    def drop_row(self, number: int, row: int) -> None:
+        with translating_errors(OSError):
+            self._writer.delete_documents_by_term("key", document_key(number, row))
+
+    def commit(self) -> int:
+        with translating_errors(OSError):
+            return self._writer.commit()
+
+    def close(self) -> None:
+        """Waits for merges, without which segments pile up. Now and then this takes a second."""
+        with suppress(OSError, RuntimeError), translating_errors(OSError):
+            self._writer.wait_merging_threads()

@@ -71,7 +71,7 @@ def test_days_and_time_filters_go_by_each_calls_local_time(session, stats, monke
 
 
 def test_a_call_reported_again_in_a_later_ledger_counts_once_by_its_last_report(session, stats, monkeypatch):
-    monkeypatch.setattr("index.refresh.digest.LEDGER_CALLS", 1)
+    monkeypatch.setattr("index.refresh.builder.LEDGER_CALLS", 1)
     long = session()
     for output in (1, 20, 300):
         message = {"id": "msg_1", "model": "claude-test", "content": "On it.", "usage": {"output_tokens": output}}

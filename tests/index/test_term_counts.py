@@ -1,9 +1,7 @@
 """`FullText.term_counts` solves tantivy's scores for the counts, so an upgrade of tantivy can break it."""
 
 from index.store.documents import ASSISTANT, USER, passage_document
-from index.store.fulltext import MAX_COUNT, FullText
-from index.store.schema import create_index, document_key
-from index.store.writer import TextWriter
+from index.store.fulltext import MAX_COUNT, FullText, TextWriter, create_index, document_key
 
 
 def test_counts_are_exact_whatever_the_lengths_and_the_deleted_documents():

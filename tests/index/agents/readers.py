@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from index.agents import AGENTS
-from index.refresh.written import WrittenFiles
+from index.refresh.builder import WrittenFiles
 from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, StartOver, ToolUse, Usage
 from index.transcripts.files import Scan
 from index.zstd import zstd

@@ -1,4 +1,4 @@
-"""Boils a thread's events down to its entry and its full-text documents, a passage at a time."""
+"""Builds a thread's entry and full-text documents from its events, a passage at a time."""
 
 import os
 import zlib
@@ -9,7 +9,6 @@ import msgspec
 from msgspec import Raw, Struct
 
 from index.hashes import stable_hash
-from index.refresh.written import WrittenFiles
 from index.store.documents import Document, Ledger, Passage, heading_document, pack, passage_document
 from index.store.session_index import Entry, Gist
 from index.text.errors import error_lines
@@ -35,12 +34,46 @@ _TITLE_PROMPTS = 6
 _TITLE_SOURCE_CHARS = 2000
 _NAME_CHARS = 300
 _LARGEST_COUNT = 10**12
+_MAX_FILES = 2000
+_PATH_CHARS = 4096
+# A call's result comes before this many further writes.
+_RECENT_WRITES = 100
 
 
-class Digest(Struct):
-    """Everything gathered so far. It is stored for large files, so that only their new lines need reading."""
+class WrittenFiles(Struct):
+    """The files that a thread wrote, without those of calls that were refused or failed."""
 
-    reading: ReadContext = msgspec.field(default_factory=ReadContext)
+    confirmed: dict[str, int] = {}
+    recent: list[tuple[str, str, int]] = []
+    """The call's id, the path and the row of each write whose call may still fail."""
+
+    def add(self, message: Message, row: int) -> None:
+        if message.failed and message.call_id:
+            self.recent = [write for write in self.recent if write[0] != message.call_id]
+        elif message.wrote:
+            # Some providers give every call the same id, and a failure is only about the last of them.
+            self.recent = [("" if call == message.call_id else call, path, at) for call, path, at in self.recent]
+            self.recent += [(message.call_id, mask(path[:_PATH_CHARS]), row) for path in message.wrote]
+            _add_writes(self.confirmed, self.recent[:-_RECENT_WRITES])
+            del self.recent[:-_RECENT_WRITES]
+
+    def rows(self) -> dict[str, int]:
+        """Each file with the last row that wrote it."""
+        rows = dict(self.confirmed)
+        _add_writes(rows, self.recent)
+        return rows
+
+
+def _add_writes(rows: dict[str, int], writes: list[tuple[str, str, int]]) -> None:
+    for _, path, row in writes:
+        if len(rows) < _MAX_FILES or path in rows:
+            rows[path] = row
+
+
+class EntryBuilder(Struct):
+    """For a large file its state is stored as a checkpoint, so that only new lines need reading."""
+
+    context: ReadContext = msgspec.field(default_factory=ReadContext)
     passage: Passage = msgspec.field(default_factory=Passage)
     passage_chars: int = 0
     rows: list[int] = []
@@ -52,7 +85,7 @@ class Digest(Struct):
     first_outcome: str = ""
     first_tool: str = ""
     last_reply: str = ""
-    settled_titles: list[str] = []
+    final_titles: list[str] = []
     """Set once no later turn can change them."""
     written: WrittenFiles = msgspec.field(default_factory=WrittenFiles)
     model_calls: dict[str, Usage] = {}
@@ -64,11 +97,11 @@ class Digest(Struct):
     turns: int = 0
     is_conversation: bool = False
 
-    def take(self, events: Iterable[Event], read_tools: tuple[str, ...]) -> Iterator[Document]:
+    def add_events(self, events: Iterable[Event], read_tools: tuple[str, ...]) -> Iterator[Document]:
         """Yields the document of each passage that the events complete."""
         for event in events:
             if isinstance(event, Message):
-                yield from self._take_message(event, read_tools)
+                yield from self._add_message(event, read_tools)
             elif isinstance(event, ToolUse):
                 self.tool_calls[event.call_id], self.used_tools = event, True
             elif all(0 <= n < _LARGEST_COUNT for n in (event.input, event.cache_read, event.cache_write, event.output)):
@@ -77,50 +110,56 @@ class Digest(Struct):
     def finish(self, number: int, source: Source, continuable: bool) -> tuple[Entry, list[Document]]:
         """The entry, with the documents of the open passage and of the heading."""
         prompts = self.first_prompts or [self.inherited_prompt]
-        titles = self.settled_titles or candidate_titles(prompts, [self.first_outcome, self.first_reply])
+        titles = self.final_titles or candidate_titles(prompts, [self.first_outcome, self.first_reply])
         if len(self.first_prompts) == _TITLE_PROMPTS and self.first_reply:
-            self.settled_titles = titles
+            self.final_titles = titles
         checkpoint = self._checkpoint() if continuable else b""
         documents = [self._close_passage()] if self.passage_chars else []
-        thread = _masked(self.reading.thread)
+        thread = _masked(self.context.thread)
         wrote = {_absolute(path, thread.directory): row for path, row in self.written.rows().items()}
-        titles = titles or _last_resort_title(self.first_reply or self.first_tool, wrote)
-        sample = self.pool.sample()
-        lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
-        gist = Gist(sample, "".join(f" {line}\n" for line in lines if line), one_line(self.last_reply, _ENDING_CHARS))
-        heading = (thread.name, thread.generated_title, os.path.basename(thread.directory or ""))
-        gist.heading_stems = " " + stem_text(rough(" ".join(filter(None, heading))))
+        titles = titles or _fallback_title(self.first_reply or self.first_tool, wrote)
         ledger = self._close_ledger(0)
-        skipped = self.reading.skipped | ({"unfinished last line": 1} if self.reading.unfinished else {})
+        skipped = self.context.skipped | ({"unfinished last line": 1} if self.context.unfinished else {})
         entry = Entry(
-            number,
-            msgspec.structs.replace(source, detail=""),
-            stable_hash(source),
-            thread,
-            titles,
-            self.started,
-            self.last_active,
-            self.turns,
-            self.used_tools,
-            self.ledger_rows,
-            self.is_conversation,
-            array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
-            self.reading.offset,
+            number=number,
+            source=msgspec.structs.replace(source, detail=""),
+            version=stable_hash(source),
+            thread=thread,
+            titles=titles,
+            started=self.started,
+            last_active=self.last_active,
+            turns=self.turns,
+            used_tools=self.used_tools,
+            ledger_rows=self.ledger_rows,
+            is_conversation=self.is_conversation,
+            rows=array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
+            read_to=self.context.offset,
             skipped=skipped,
-            raw_gist=Raw(msgspec.json.encode(gist)),
+            raw_gist=Raw(msgspec.json.encode(self._gist(thread))),
             raw_wrote=Raw(msgspec.json.encode(wrote)),
         )
         return entry, [*documents, heading_document(entry, wrote, ledger, checkpoint)]
 
+    def _gist(self, thread: Thread) -> Gist:
+        sample = self.pool.sample()
+        lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
+        heading = (thread.name, thread.generated_title, os.path.basename(thread.directory or ""))
+        return Gist(
+            sample=sample,
+            sample_stems="".join(f" {line}\n" for line in lines if line),
+            ending=one_line(self.last_reply, _ENDING_CHARS),
+            heading_stems=" " + stem_text(rough(" ".join(filter(None, heading)))),
+        )
+
     def _checkpoint(self) -> bytes:
-        """Nothing if the reader's state holds a secret: it cannot be masked, so the file is read afresh instead."""
-        state = [msgspec.json.decode(self.reading.parser_state or b"{}"), msgspec.to_builtins(self.reading.thread)]
+        """Empty if the parser's state holds a secret: that cannot be masked, so the file is read in full next time."""
+        state = [msgspec.json.decode(self.context.parser_state or b"{}"), msgspec.to_builtins(self.context.thread)]
         if mask(remembered := strip_escapes(argument_text(state))) != remembered:
             return b""
         passage = Passage(self.passage.talk, [mask(strip_escapes(text)) for text in self.passage.tool])
         return pack(msgspec.structs.replace(self, passage=passage))
 
-    def _take_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
+    def _add_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
         is_turn = message.role == "user" and message.kind in ("text", "command")
         if message.kind != "local" and message.role != "summary":
             self.is_conversation = True
@@ -131,15 +170,15 @@ class Digest(Struct):
             yield self._close_passage()
         if message.role == "tool":
             if message.wrote or message.failed:
-                self.written.note(message, self.row)
+                self.written.add(message, self.row)
             text = _tool_text(message, read_tools)
             self.passage.tool.append(text)
             self.first_tool = self.first_tool or message.tool
             self.passage_chars += len(text) + 1
         elif message.kind != "local" or " " in message.text:
             text = mask(strip_escapes(message.text))
-            self._note_talk(message, text, is_turn)
-            for position, piece in enumerate(_pieces(text)):
+            self._add_talk(message, text, is_turn)
+            for position, piece in enumerate(_split_passages(text)):
                 if position:
                     yield self._close_passage()
                 self.passage.talk.append((message.role, piece))
@@ -147,7 +186,7 @@ class Digest(Struct):
         if self.passage_chars >= PASSAGE_CHARS:
             yield self._close_passage()
 
-    def _note_talk(self, message: Message, text: str, is_turn: bool) -> None:
+    def _add_talk(self, message: Message, text: str, is_turn: bool) -> None:
         if message.role == "assistant":
             self.last_reply = text[:_TITLE_SOURCE_CHARS]
             self.first_reply = self.first_reply or self.last_reply
@@ -155,7 +194,8 @@ class Digest(Struct):
                 self.first_outcome = self.last_reply
         elif message.role == "user" and message.kind != "local":
             self.pool.add(text)
-            self.turns += is_turn
+            if is_turn:
+                self.turns += 1
             if is_turn and message.inherited:
                 self.inherited_prompt = self.inherited_prompt or text[:_TITLE_SOURCE_CHARS]
             elif is_turn and len(self.first_prompts) < _TITLE_PROMPTS:
@@ -163,9 +203,11 @@ class Digest(Struct):
 
     def _close_passage(self) -> Document:
         passage = self.passage
-        sizes = [sum(len(text) for role, text in passage.talk if (role == "user") == own) for own in (True, False)]
+        user_chars = sum(len(text) for role, text in passage.talk if role == "user")
+        assistant_chars = sum(len(text) for role, text in passage.talk if role != "user")
+        tool_chars = self.passage_chars - user_chars - assistant_chars
         opening = passage.talk[0][1] if passage.talk else mask(strip_escapes(passage.tool[0]))
-        self.rows += [*sizes, self.passage_chars - sum(sizes), zlib.crc32(opening.encode())]
+        self.rows += [user_chars, assistant_chars, tool_chars, zlib.crc32(opening.encode())]
         # Many lines of tool text are repeats, such as the two sides of an edit.
         lines = dict.fromkeys(mask_private_keys("\n".join(passage.tool)).split("\n"))
         document = passage_document(self.row, passage.talk, mask(strip_escapes("\n".join(lines))))
@@ -197,7 +239,7 @@ def _tool_text(message: Message, read_tools: tuple[str, ...]) -> str:
     return "\n".join([clipped, *error_lines(text, clipped)])
 
 
-def _pieces(text: str) -> Iterator[str]:
+def _split_passages(text: str) -> Iterator[str]:
     start = 0
     while len(text) - start > PASSAGE_CHARS:
         end = start + PASSAGE_CHARS
@@ -207,14 +249,17 @@ def _pieces(text: str) -> Iterator[str]:
     yield text[start:]
 
 
-def _last_resort_title(reply: str, wrote: Iterable[str]) -> list[str]:
+def _fallback_title(reply: str, wrote: Iterable[str]) -> list[str]:
     names = ", ".join(os.path.basename(path) for path in wrote)
-    return [one_line(f"Changes to {names}" if names else reply, TITLE_CHARS)] if names or reply else []
+    title = f"Changes to {names}" if names else reply
+    return [one_line(title, TITLE_CHARS)] if title else []
 
 
 def _masked(thread: Thread) -> Thread:
     def tidy(text: str | None, limit: int) -> str | None:
-        return one_line(mask(strip_escapes(text[:_TITLE_SOURCE_CHARS])), limit) or None if text else None
+        if not text:
+            return None
+        return one_line(mask(strip_escapes(text[:_TITLE_SOURCE_CHARS])), limit) or None
 
     return msgspec.structs.replace(
         thread,
