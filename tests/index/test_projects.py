@@ -71,6 +71,7 @@ def test_letter_case_in_a_path_counts_only_where_the_disk_minds_it(find, session
     session("/work/acme").turn("pelican")
     find("pelican")
     monkeypatch.setattr(sys, "platform", platform)
+    monkeypatch.setattr("fcntl.F_FULLFSYNC", 51, raising=False)
     exclude("/Work/Acme")
     assert len(find("pelican")) == found
 
