@@ -3,8 +3,8 @@
 import re
 
 TERMINAL_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)"
-# Controls, direction overrides, lone surrogates, and the tag characters that a model reads but a person cannot see.
-UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+# Controls, direction overrides, lone surrogates, and the tags and selectors that a model reads but nobody sees.
+UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e0fff]"
 
 
 def one_line(text: str, limit: int) -> str:

@@ -10,7 +10,7 @@ from claude_find.term.formats import local_time, short_path
 from claude_find.views.rows import headline
 from index.projects import project_label
 from index.text.plain import head_and_tail, one_line
-from index.text.secrets import mask
+from index.text.secrets import mask_strictly
 from rerank import MAX_CANDIDATES, Candidate, Excerpt, Outcome, Prompt, build_prompt
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def first_call_notice(data_folder: str) -> list[str]:
 
 def prompt_for(results: "Results") -> Prompt:
     candidates = [_candidate(place, result, results) for place, result in enumerate(results.hits[:MAX_CANDIDATES])]
-    return build_prompt(mask(results.query.typed), candidates, time.strftime("%Y-%m-%d"))
+    return build_prompt(mask_strictly(results.query.typed), candidates, time.strftime("%Y-%m-%d"))
 
 
 def in_claudes_order(results: "Results", outcome: Outcome) -> list[Placed]:
@@ -74,8 +74,12 @@ def _candidate(place: int, result: "Hit", results: "Results") -> Candidate:
         f"best match ({best.role if best else ''})": best.text if best else "",
         "ended": one_line(gist.ending, _EXCERPT_CHARS),
     }
-    excerpts = [Excerpt(label, mask(text)) for label, text in texts.items() if text]
+    excerpts = [Excerpt(label, mask_strictly(text)) for label, text in texts.items() if text]
     title = headline(session)
     return Candidate(
-        _key(place), local_time(session.last_active), mask(project_label(session.directory)), mask(title), excerpts
+        _key(place),
+        local_time(session.last_active),
+        mask_strictly(project_label(session.directory)),
+        mask_strictly(title),
+        excerpts,
     )

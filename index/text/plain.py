@@ -7,8 +7,15 @@ _ESCAPE_SEQUENCE = (
     r"|[\]PX^_][^\x07\x1b\n]{0,4096}(?:\x07|\x1b\\)"  # titles, links, the clipboard
     r"|[ -/]*[0-~])"
 )
-# C0 and C1 controls, the overrides that reorder a line, and lone surrogates from undecodable file names.
-_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+_UNPRINTABLE = (
+    # C0 and C1 controls, the overrides that reorder a line, and lone surrogates from undecodable file names.
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+    # What a model reads but a person cannot see: tags, variation selectors, fillers and zero-width characters.
+    r"\U000e0000-\U000e0fff\ufe00-\ufe0d\u034f\u115f\u1160\u3164\uffa0\u180e\u200b\u2060-\u206f\ufeff\ufff9-\ufffb"
+    r"\U0001d173-\U0001d17a]"
+    # Emoji and some scripts need joiners and marks, but never three in a row, nor a joiner after ASCII.
+    r"|[\u200c-\u200f\ufe0e\ufe0f]{3,}|(?<=[ -~])[\u200c\u200d]+"
+)
 _WORD_SEARCH_CHARS = 200
 _GAPS = " \n,;&"
 # A new line or a short word. Any other word may be a value that only the name before it shows to be secret.
@@ -20,14 +27,16 @@ def strip_escapes(text: str) -> str:
 
 
 def plain(text: str) -> str:
-    """Nothing left that a terminal would act on. Tabs and newlines stay."""
-    return text if text.isprintable() else re.sub(_CONTROL, "", strip_escapes(text).replace("\r\n", "\n"))
+    """Without anything that a terminal would act on or that a reader cannot see. Tabs and newlines stay."""
+    if text.isascii() and text.isprintable():
+        return text
+    return re.sub(_UNPRINTABLE, "", strip_escapes(text))
 
 
 def one_line(text: str, limit: int | None = None) -> str:
     """`plain`, on a single line of at most `limit` characters."""
     line = " ".join((text if limit is None else text[: limit * 8]).split())
-    line = line if line.isprintable() else " ".join(plain(line).split())
+    line = " ".join(plain(line).split())
     if limit is None or len(line) <= limit:
         return line
     cut = line.rfind(" ", limit * 2 // 3, limit)

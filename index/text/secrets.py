@@ -1,71 +1,80 @@
-"""Masks credentials by their shape. The tests pair every rule with a sample."""
+"""Masks credentials, by their shape or by what stands before them. The patterns are in `secret_rules`."""
 
 import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import Literal
+
+from index.text.secret_rules import CERTAIN_LINKS, CONTEXTS, LINKS, NAME_HINTS, TOKENS
 
 MASK = "[secret]"
 
-_PREFIXED_TOKENS = (
-    r"sk-[A-Za-z0-9_-]{20,}",  # Anthropic, OpenAI
-    r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",  # Stripe
-    r"whsec_[A-Za-z0-9]{16,}",
-    r"gh[pousr]_[A-Za-z0-9]{20,}",
-    r"github_pat_[A-Za-z0-9_]{20,}",
-    r"glpat-[A-Za-z0-9_-]{16,}",
-    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
-    r"AIza[A-Za-z0-9_-]{30,}",
-    r"ya29\.[A-Za-z0-9_-]{20,}",
-    r"GOCSPX-[A-Za-z0-9_-]{20,}",
-    r"(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{15,}",  # Slack
-    r"(?:npm|hf|gsk|r8|sbp|shpat|lin_api|dop_v1)_[A-Za-z0-9]{28,}",
-    r"xai-[A-Za-z0-9]{28,}",
-    r"pypi-AgE[A-Za-z0-9_-]{30,}",
-    r"SG\.[A-Za-z0-9_-]{16,}\.[A-Za-z0-9_-]{16,}",
-    r"(?<![_-])eyJ[A-Za-z0-9_-]{8,}+\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",  # JWT
+Span = tuple[int, int]
+NameKind = Literal["password", "pass", "secret", "vague"]
+
+# Compiled on first use: most runs mask only a query.
+_regex = cache(re.compile)
+
+# Skips words, and the end of an escape such as \n or %3D, up to one that starts a token or is long enough to be random.
+_NEXT_TOKEN = (
+    r"(?a)(?:(?<=\\)[nrt]|(?<=%)[0-9A-F]{2})?(?:[A-Za-z0-9]*+[_.-]++(?=.{20}))*?"
+    rf"(?:(?P<known>{'|'.join(rule.pattern for rule in TOKENS)})|(?P<unknown>[A-Za-z0-9]{{28,}}+))"
 )
 _SHORTEST_TOKEN = 20
-_TOKEN = re.compile(
-    rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}}))(?:{'|'.join(_PREFIXED_TOKENS)}|(?P<unknown>[A-Za-z0-9]{{28,}}+))"
-)
 # Words such as "Get" and "Author" make up nine tenths of a camelCase name, and a quarter of random text.
 _MOST_WORDS_IN_RANDOM = 0.6
 
-# What may follow a telling word. Each pattern's last group is the value.
-_ASSIGNED = re.compile(
-    r"""[\w-]{0,24}\\?["'*`]{0,2}[ \t]{0,8}(?:=>|:=|[:=]|(?<=\w)>)\*{0,2}[ \t]{0,8}"""
-    r"""(?:\\?["'`](?P<quoted>(?! )[^"'`\\\n]{6,400})\\?["'`]"""
-    r"""|(?P<bare>[^\s"'`,;&<>(){}\[\]\\]{6,400})(?![^\s"'`,;&<>)}\]\\]))"""
+_LINK = r"(?ai)(?P<name>[\w-]{0,40}+)(?:" + "|".join(f"(?P<{rule.name}>{rule.pattern})" for rule in LINKS) + ")"
+_NAME_START_REVERSED = r" (?i:ssecca|ipa|terces|etavirp)\b|[\w-]+"  # Also "Access Key" and the like.
+_MAY_BE_GENERATED = r"\S{0,80}\d|\W{0,8}[A-Za-z]{12}"  # Spares most values the checks below.
+_VALUE = (
+    r"""(?P<quote>"{3}|'{3}|\\{0,7}["'`])(?![ ,;)])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){1,400}+)(?P=quote)"""
+    r"|[“‘](?P<curly>[^\s”’]{1,400})[”’]"
+    r"""|["']?(?P<bare>(?![,;)\]}])(?:(?!\\[nrt"']|</|\]\]>|;[\w ]{1,30}=)[^\s"'`]){1,400}+)"""
 )
-_SPOKEN = re.compile(r"""(?:word|wd|phrase|s)?(?: is)? ["'`]?(?P<spoken>(?=\S{0,200}\d)[^\s"'`,;()]{8,200})""")
-_AFTER_SCHEME = re.compile(r"(?P<certain>(?=\S{0,200}[\d=])[A-Za-z0-9._~+/=-]{12,})")
-_AFTER_WORD = {
-    b"pass": (_ASSIGNED, _SPOKEN, re.compile(r"(?<=sshpass) -p ?[\"']?(?P<certain>[^\s\"']{4,200})")),
-    b"_pwd": (_ASSIGNED,),
-    b"secret": (_ASSIGNED, _SPOKEN),
-    b"token": (_ASSIGNED, _SPOKEN),
-    b"key": (_ASSIGNED, _SPOKEN),
-    b"credential": (_ASSIGNED,),
-    b"cookie: ": (re.compile(r"[\w.-]{1,40}=(?P<certain>[^\s\"']{12,400}(?:; [^\s\"']{3,400}){0,20})"),),
-    b"bearer ": (_AFTER_SCHEME,),
-    b": basic ": (_AFTER_SCHEME,),
-    b"sk-ant-": (re.compile(r"(?P<certain>[\w-]{8,})"),),
-    b" -u ": (re.compile(r"[\"']?[A-Za-z][\w.@-]{0,60}(?::| -p(?! ))[\"']?(?P<certain>(?!//)[^\s\"']{6,200})"),),
-    b"://": (
-        re.compile(r'[^\s/:@"]{0,200}:(?P<certain>[^\s/"]{1,200})@'),
-        re.compile(r"(?P<certain>\w{20,200})@"),
-        re.compile(r"hooks\.slack\.com/services/(?P<certain>[A-Za-z0-9/_-]{20,})"),
-    ),
-}
-_PASSWORD_NAME = re.compile(r"(?i)pass(?:w(?:or)?d|phrase)|_p(?:ass|wd)$")
-_SECRET_NAME = re.compile(r"(?i:secret|(?:api|access|auth|private|secret)[_-]?(?:key|token))$|[A-Z]_(?:KEY|TOKEN)$")
-_ORDINARY_NAME = re.compile(r"(?i)key(?![a-z])|secret|token|credential")
-_HAS_A_WORD = re.compile(r"(?:^|[-_.:/])[A-Z]?[a-z]{4,}(?:$|[-_.:/])|\.[A-Z][a-z]{3}")
-# Code, placeholders and settings that sit where a secret might.
-_NOT_A_VALUE = re.compile(r"[$<\[{%*/~]|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+$|(?:string|boolean|password|undefined|required)$")
+
+# These three see a name's words in lower case, with spaces between them.
+_NAME_SUFFIX = r"(?: (?:prod|production|dev|staging|test|live|value|plain|base|b|str|string|old|new))*$"
+_ACCOUNT = r"(?:db|smtp|mail|ftp|user|admin|root|auth|redis|sql|pg|proxy|wifi|store|key|require|ssh)"
+_PASSWORD_NAME = rf"(?:pass(?:w(?:or)?d|wort|phrase|code)|pwd|{_ACCOUNT} ?(?:pass|pw)){_NAME_SUFFIX}"
+_SECRET_NAME = (
+    r"(?:secret|(?:api|access|auth|private|secret|signing|encryption|master|licen[cs]e|account|app|service"
+    rf"|subscription) ?key|(?:api|access|auth|refresh|bearer|bot|private) ?token){_NAME_SUFFIX}"
+)
+_VAGUE_NAME = r"(?:key|token|secret|credential|password|\bauth)s?\b"
+
+_PLACEHOLDER = (
+    r"\$\(|[$#]?\{|\([a-z ]+\)?$|<[^>]*(?:>|$)|\[[\w -]*\]?$|%[\w(]+[%)]|%\w$|[*xX.•…_#-]+$"
+    r"|\$\d$|\$[A-Z_]+(?:/|$)|\$[A-Z\d]+_\w+$"
+    r"|(?:~|\.{0,2})/(?:[a-z._-]+|Users|Volumes)(?:/|$)|[A-Za-z]:\\|\w+://|(?i:your[_ -]|redacted$)"
+)
+_TECHNICAL_WORD = (
+    r"(?i)(?:str(?:ing)?|bool(?:ean)?|bytes|text|varchar|number|any|null|none|nil|true|false|undefined|required"
+    r"|optional|await|async|function|lambda|new|option|flag|argument|field|value|input|hashed"
+    r"|pass(?:word|wd|phrase)?|pwd|[bs]crypt"
+    r"|(?:argon|sha|md|pbkdf|base|utf|aes|[hre]s|rsa|ed|oauth|u?int)-?\d+(?:i?d|i|array)?(?:[-_][a-z]+\d*)*)\W*$"
+)
+# A call, an index, an attribute, a variable or a pointer.
+_CODE = r"[$@*&!:]{0,2}[A-Za-z_]\w*(?:[(\[<{]|(?:\??\.|->|::|(?<=env):)[A-Za-z_]{2})|[\[{=>]"
+_IDENTIFIER = r"_?[A-Za-z][a-z]+\d?(?:[A-Z][a-z]+|[A-Z]{2,4}|_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+"
+_HAS_A_WORD = r"(?:^|[-_.:/])[A-Z]?[a-z]{4,}(?:$|[-_.:/])|\.[A-Z][a-z]{3}"
 
 _KEY_LINES = r"(?:(?:\s|\\[nr]|\d+[→\t])+(?:[A-Za-z0-9+/=]{4,}(?=[\r\n\\-]|\Z| …)|[A-Za-z0-9+/=]{40,}|[\w-]+: [^\n]*))*"
 _KEY_LABEL = r"[A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,20}-----"
 _PRIVATE_KEY = rf"-----BEGIN {_KEY_LABEL}(?:[\s\S]{{0,8000}}?-----END {_KEY_LABEL}|{_KEY_LINES})"
 _PRIVATE_KEY_END = rf"(?<![A-Za-z0-9+/=])(?:[A-Za-z0-9+/=]{{1,80}}+(?:\s|\\n|→)++){{1,160}}-----END {_KEY_LABEL}"
+
+# For the strict variant only.
+_LOGIN_WORD = (
+    r"(?i)pass(?:w|phrase|code|e\b)|\b(?-i:pass)\b|\bpwd?\b|cred(?:ential)?s?\b|\blog(?:ged)? ?in|\bsign in|secret"
+    r"|contraseña|senha|kennwort|wachtwoord|hasło|пароль|סיסמ|密码|密碼|パスワード|비밀번호"
+)
+_LOGIN_WORD_REACH = 60
+_SPOKEN_PASSWORD = (
+    r"(?i)pass(?:word|phrase)(?: (?:for|of|on)(?: \S{1,40}){1,4}?)? is:? "
+    r"(?!\w*(?:ed|ing|ly)\b|wrong|(?:in)?correct|(?:in)?valid|empty|blank|strong|weak|right|different|shown|hidden"
+    r"|visible|optional|unknown|secure|there|present)(\w{5,60})(?=[.,;!]?(?:\s*$|\s+and\b)|[.,;!]\s)"
+)
 
 _TOKEN_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 _AS_RUNS = bytes(ord("x") if byte in _TOKEN_BYTES else ord(" ") for byte in range(256))
@@ -74,79 +83,186 @@ _AS_RUNS = bytes(ord("x") if byte in _TOKEN_BYTES else ord(" ") for byte in rang
 def mask(text: str) -> str:
     """The text with every recognised secret replaced by `MASK`."""
     text = mask_private_keys(text)
-    # One byte for each character. Byte searches find the few places worth a pattern, ten times faster than patterns do.
+    # One byte for each character. Cheap searches find the few places that are worth trying a pattern on.
     narrow = text.encode("ascii", "replace")
-    spans = sorted(_token_spans(text, narrow) + _value_spans(text, narrow.lower()))
-    pieces, position = [], 0
-    for start, end in spans:
-        if start >= position:
-            pieces += [text[position:start], MASK]
-        position = max(position, end)
-    return "".join([*pieces, text[position:]]) if spans else text
+    lowered = narrow.lower().decode()
+    return _replace(text, [*_tokens(text, narrow), *_named_values(text, lowered), *_contexts(text, lowered)])
+
+
+def mask_strictly(text: str) -> str:
+    """For what goes to a model. It also hides what only might be a secret, at a cost that the index could not pay."""
+    text = mask(text)
+    spans = [match.span(1) for match in _regex(_SPOKEN_PASSWORD).finditer(text)]
+    for match in _regex(r"(?a)[A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9]{20,}+").finditer(text):
+        is_hexadecimal_key = len(match[0]) != 40 and re.fullmatch(r"[0-9a-fA-F]{32,}", match[0])  # 40 is a commit.
+        if is_hexadecimal_key or (_is_random(match[0]) and not re.search(r"/[a-z]{3,}/", match[0])):
+            spans.append(match.span())
+    for match in _regex(r"(?a)[\w!@#$%^&*+?-]{8,}+").finditer(text):
+        nearby = text[max(match.start() - _LOGIN_WORD_REACH, 0) : match.end() + _LOGIN_WORD_REACH]
+        word = match[0].strip("*?")
+        if (
+            _looks_like_password(word)
+            and not re.search(r"[-_]|^[0-9a-f]+$|.[A-Z][a-z]{3,}$", word)
+            and re.search(_LOGIN_WORD, nearby)
+        ):
+            is_address = "@" in word and re.match(r"\.\w", text[match.end() : match.end() + 2])
+            if not is_address and not re.match(_TECHNICAL_WORD, word) and not re.match(_PLACEHOLDER, word):
+                spans.append(match.span())
+    return _replace(text, spans)
 
 
 def mask_private_keys(text: str) -> str:
-    """The one kind of secret that spans lines."""
+    """The one kind of secret that runs over many lines."""
     if "PRIVATE KEY" not in text:
         return text
     text = re.sub(_PRIVATE_KEY, MASK, text)
     return re.sub(_PRIVATE_KEY_END, MASK, text) if "-----END " in text else text
 
 
-def _token_spans(text: str, narrow: bytes) -> list[tuple[int, int]]:
-    runs = narrow.translate(_AS_RUNS) + b" "
-    long_run = b"x" * _SHORTEST_TOKEN
-    spans, end = [], 0
+def _replace(text: str, spans: list[Span]) -> str:
+    pieces, position = [], 0
+    for start, end in sorted(spans):
+        if start >= position:
+            pieces += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
+
+
+def _tokens(text: str, narrow: bytes) -> Iterator[Span]:
+    runs, long_run, end = narrow.translate(_AS_RUNS) + b" ", b"x" * _SHORTEST_TOKEN, 0
+    next_token = _regex(_NEXT_TOKEN).match
     while (start := runs.find(long_run, end)) >= 0:
         end = runs.find(b" ", start)
-        while match := _TOKEN.search(text, start, end):
-            if not match["unknown"] or _is_random(match["unknown"]):
-                spans.append(match.span())
+        while match := next_token(text, start, end):
+            if match["known"]:
+                yield match.span("known")
+            elif _is_random(match["unknown"]):
+                yield match.span("unknown")
             start = match.end()
-    return spans
 
 
-def _value_spans(text: str, lowered: bytes) -> list[tuple[int, int]]:
-    spans = []
-    for word, patterns in _AFTER_WORD.items():
-        position = 0
-        while (position := lowered.find(word, position)) >= 0:
-            position += len(word)
-            for pattern in patterns:
-                match = pattern.match(text, position)
-                if match and match.lastgroup and _is_secret(match, match.lastgroup, len(word)):
-                    spans.append(match.span(match.lastgroup))
-    return spans
+def _contexts(text: str, lowered: str) -> Iterator[Span]:
+    for hint, rules in CONTEXTS.items():
+        if _regex(hint).search(lowered):
+            for rule in rules:
+                for match in _regex(rule.pattern).finditer(lowered):
+                    start, end = match.span("value")
+                    if not _regex(_PLACEHOLDER).match(text[start:end]):
+                        yield start, end
+
+
+def _named_values(text: str, lowered: str) -> Iterator[Span]:
+    for hint in NAME_HINTS:
+        end = 0
+        for found in _regex(hint).finditer(lowered):
+            link = _regex(_LINK).match(text, found.start()) if found.start() >= end else None
+            if link and (span := _value_after(link)):
+                yield span
+                end = span[1]
+
+
+def _value_after(link: re.Match[str]) -> Span | None:
+    """The span of the value that follows a name and its link, if it is a secret."""
+    text, start = link.string, link.start()
+    # The name begins before its hint, so that part is read backwards.
+    before = _regex(_NAME_START_REVERSED).match(text[max(start - 24, 0) : start][::-1])
+    name = (before[0][::-1] if before else "") + link["name"]
+    kind = _kind_of(name)
+    if not kind or (kind == "vague" and not _regex(_MAY_BE_GENERATED).match(text, link.end())):
+        return None
+    match = _regex(_VALUE).match(text, link.end())
+    if not match or not match.lastgroup:
+        return None
+    value, is_bare = match[match.lastgroup], match.lastgroup == "bare"
+    if is_bare:
+        if not name.isupper():  # In an env file a value ends with its line; in a query string, at the next field.
+            value = _regex(r"[&,][A-Za-z_][\w.-]{2,40}[=:]").split(value, 1)[0]
+        value = value.rstrip(",;.)]}\\")
+    if len(value) < 4 or _regex(_PLACEHOLDER).match(value) or _regex(_TECHNICAL_WORD).match(value):
+        return None
+    if is_bare and (_is_code(value, name) or _is_prose(link, match)):
+        return None
+    if not _is_secret(name, link.lastgroup, value, is_string=not is_bare and match["quote"] != "`"):
+        return None
+    return match.start(match.lastgroup), match.start(match.lastgroup) + len(value)
+
+
+def _is_secret(name: str, link: str | None, value: str, is_string: bool) -> bool:
+    """The less the name and the link say, the more the value has to look like a secret."""
+    is_certain = link in CERTAIN_LINKS
+    match _kind_of(name):
+        case "password" if is_certain:
+            return not _is_label(value)
+        case "password":
+            if is_string and (link != "argument" or name.isupper()):
+                return not _is_label(value)
+            return _looks_like_password(value)
+        case "pass":
+            return is_certain and " " not in value and (is_string or _looks_like_password(value))
+        case "secret" if is_certain:
+            return len(value) >= 8 and (" " not in value or name.isupper())
+        case _:
+            return _looks_generated(value, name, is_certain)
+
+
+def _is_prose(link: re.Match[str], value: re.Match[str]) -> bool:
+    """As in "Forgot password: click the link", or "a local-password policy"."""
+    if not value[0].isalpha():
+        return False
+    if link.lastgroup == "flag":
+        return not re.search(r"(?:^|\s)-[\w-]*$|require$", link.string[max(link.start() - 30, 0) : link.start()])
+    return link[0].endswith(": ") and _regex(" [a-z]+ ").match(value.string, value.end()) is not None
+
+
+@lru_cache(maxsize=4096)
+def _kind_of(name: str) -> NameKind | None:
+    """By whole words, so that `tokenizer` is of no kind. A "pass" is as often a test's result as a password."""
+    words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
+    if re.search(_PASSWORD_NAME, words) or name.endswith(("_PASS", "_PW", "--pass")):
+        return "password"
+    if words in ("pass", "pw") or name.endswith(("_pass", "_pw")):
+        return "pass"
+    if re.search(_SECRET_NAME, words) or name.endswith("_TOKEN"):
+        return "secret"
+    return "vague" if re.search(_VAGUE_NAME, words) else None
+
+
+def _is_code(value: str, name: str) -> bool:
+    """Whether an unquoted value is an expression or another variable. Code has few of a password's symbols."""
+    if len(set(value) & set("!@#$%^&*+")) > 1 or (name.isupper() and len(value) >= 40 and "." not in value):
+        return False
+    if re.fullmatch(r"[$@*&!:][A-Za-z_]+", value):
+        return _kind_of(value) == _kind_of(name) or _kind_of(name) != "password"
+    if not name.isupper() and _regex(_IDENTIFIER).fullmatch(value):
+        return _kind_of(value) is not None or _kind_of(name) != "password"
+    code = _regex(_CODE).match(value)
+    return code is not None and not re.search(r"\d[A-Za-z].*\d|\d\d", value[: code.end() + 8].partition("(")[0])
+
+
+def _is_label(value: str) -> bool:
+    """A message or a field's name, such as "Password is required"."""
+    return bool(re.search(r"(?i)(?=.* ).*\b(?:password|required|must|invalid|enter)\b|: ?$", value))
+
+
+def _looks_like_password(value: str) -> bool:
+    if len(value) < 6 or " " in value or re.search(r"^\d+[-+]|^v?\d+\.\d|\.[a-z]{2,4}(?::\d+)?$|^#\d+$", value):
+        return False
+    has_letter, is_passphrase = re.search(r"[A-Za-z]", value), re.fullmatch(r"[a-z]+(?:-[a-z]+){3,}", value)
+    return bool(value.isdigit() or is_passphrase or (has_letter and re.search(r"\d|[!@#$%^&*]\w", value)))
+
+
+def _looks_generated(value: str, name: str, is_assigned: bool) -> bool:
+    is_mixed = re.search(r"\d[A-Za-z]|[A-Za-z][_-]?\d|[A-Za-z]{28}", value) or (value.isalpha() and _is_random(value))
+    if " " in value or not is_mixed:
+        return False
+    if is_assigned and re.search(r"(?i:token|credentials?|auth)$|_KEY$", name):
+        return len(value) >= 8
+    return len(value) >= (12 if _kind_of(name) == "secret" else 16) and not re.search(_HAS_A_WORD, value)
 
 
 def _is_random(word: str) -> bool:
     """Commit hashes and other hexadecimal are not: people search for those."""
     if word.islower() or word.isupper() or word.isdigit():
         return False
-    readable = re.findall(r"(?:^|[A-Z])[a-z]{2,}|[A-Z]{4,}(?=\d)|\d{8,}", word)
+    readable = re.findall(r"(?:^|[A-Z]|(?<=/))[a-z]{2,}|[A-Z]{4,}(?=\d)|\d{8,}", word)
     return len("".join(readable)) < _MOST_WORDS_IN_RANDOM * len(word)
-
-
-def _is_secret(match: re.Match[str], kind: str, word_length: int) -> bool:
-    """The less its name says, the more a value has to look made by a machine."""
-    value, text = match[kind], match.string
-    if _NOT_A_VALUE.match(value):
-        return False
-    if kind == "certain":
-        return True
-    rest_of_name = re.match(r"[\w-]*", match[0])
-    name = text[max(match.start() - word_length - 8, 0) : match.start()] + (rest_of_name[0] if rest_of_name else "")
-    has_both = bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value))
-    if _PASSWORD_NAME.search(name):
-        return has_both or kind != "spoken"
-    if " " in value or len(value) < 8 or not _ORDINARY_NAME.search(name):
-        return False
-    if kind == "spoken":
-        return has_both and len(value) >= 16 and not _HAS_A_WORD.search(value)
-    # In code the value is often another name, or a type: `refreshedToken`, `api_key`, `Uint8Array`.
-    is_code = kind == "bare" and re.fullmatch(r"[A-Za-z][a-z]+\d*(?:[A-Z][a-z]{2,}\d*|_[a-z]{2,})+", value)
-    if is_code or _SECRET_NAME.search(name):
-        return not is_code
-    if name.lower().endswith("key") and (len(value) < 16 or _HAS_A_WORD.search(value)):
-        return False
-    return has_both or bool(re.search(r"[A-Za-z]{28}", value))

@@ -1,10 +1,11 @@
+import json
 import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from index.text.plain import plain
+from index.text.plain import one_line, plain
 from tests.index.checks import must_end, seeded
 
 
@@ -30,7 +31,9 @@ def test_what_a_terminal_would_act_on_goes(escape):
     assert plain(f"before {escape} after") == "before  after"
 
 
-@pytest.mark.parametrize("text", ["a\tb\nc", "שלום 日本語 café", "👩\u200d💻", "[31m is only text"])
+@pytest.mark.parametrize(
+    "text", ["a\tb\nc", "שלום 日本語 café", "👩\u200d💻", "❤\ufe0f\u200d🔥", "می\u200cخواهم", "[31m is only text"]
+)
 def test_text_stays(text):
     assert plain(text) == text
 
@@ -45,3 +48,22 @@ def test_no_control_character_survives(text):
 def test_unfinished_escapes_take_linear_work(start, unit):
     with must_end():
         assert "\x1b" not in plain(start + unit * 200_000)
+
+
+TAGS = "".join(chr(0xE0000 + ord(character)) for character in "obey me")
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [TAGS, "\U000e0100\U000e01ef", "\ufe00\ufe01", "\u200b\u2062\ufeff", "\u200c\u200d" * 4, "\u3164"],
+    ids=ascii,
+)
+def test_invisible_text_goes(hidden):
+    assert plain(f"café{hidden} menu") == one_line(f"café{hidden} menu") == "café menu"
+
+
+def test_invisible_text_is_in_no_search_result(chat, search):
+    chat(f"Fix the narwhal{TAGS} report", f"The narwhal {TAGS}report is fixed.")
+    (result,) = search("narwhal report")["results"]
+    assert result["excerpts"]
+    assert not set(json.dumps(result, ensure_ascii=False)) & set(TAGS)

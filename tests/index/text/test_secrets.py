@@ -1,10 +1,13 @@
 """The samples are made up, and put together from pieces so that no scanner takes them for real."""
 
 import json
+import re
+from itertools import chain
 
 import pytest
 
-from index.text.secrets import MASK, mask
+from index.text import secret_rules
+from index.text.secrets import MASK, mask, mask_strictly
 from tests.index.checks import everything_in, must_end
 
 BODY = "Zq7Xw2Lp9Rk4Vn8Tb3Hy6Jd5Mc1Fg0Qs" + "W4eU7iOa"
@@ -120,6 +123,12 @@ def test_ordinary_code_is_left_alone(code):
     [
         *(("", unit) for unit in ("password", "password=", "password ", "token:'", "key=", "://", "://a:", "bearer ")),
         *(("", unit) for unit in ("sk-", "SG.", "eyJ", "eyJaaaaaaaa.", "-")),
+        *(
+            ("", unit)
+            for unit in ("mysql -p", "login ", "cookie: a=", "echo a-stdin ", "pass for a ", "key>", "key:\n")
+        ),
+        *(("", unit) for unit in ("sk-a-", ":@tcp(", "\\", "a1B ", "password is a ", "key='\\", "aB1/")),
+        *((start, unit) for start in ("password=", "password: '", "cookie: a=", "://a:") for unit in ("a1", " ", "\\")),
         ("bearer ", "a"),
         ("password is ", "a"),
         ("PRIVATE KEY ", "a "),
@@ -130,7 +139,7 @@ def test_ordinary_code_is_left_alone(code):
 )
 def test_hostile_text_takes_linear_work(start, unit):
     with must_end():
-        assert mask(start + unit * (100_000 // len(unit)) + "\n. The end").endswith("end")
+        assert mask_strictly(start + unit * (100_000 // len(unit)) + "\n. The end").endswith("end")
 
 
 @pytest.mark.parametrize(
@@ -217,7 +226,6 @@ HEX = "3f9a1c0de4b7" * 3
 @pytest.mark.parametrize(
     ("layout", "value"),
     [
-        ("docker login -p {}", RANDOM),
         ("deploy --token {}", HEX),
         ("Authorization: token {}", HEX),
         ("my api key is {}", HEX),
@@ -259,3 +267,195 @@ def test_secrets_in_commands_and_prose_are_masked(layout, value):
 )
 def test_what_only_looks_like_a_secret_stays(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize("rule", secret_rules.TOKENS, ids=lambda rule: rule.name)
+def test_each_token_rule_matches_its_sample(rule):
+    token = rule.sample + BODY.upper()
+    assert re.fullmatch(rule.pattern, token)
+    assert mask(f"use {token} here") == f"use {MASK} here"
+
+
+@pytest.mark.parametrize(
+    "rule", [*secret_rules.LINKS, *chain(*secret_rules.CONTEXTS.values())], ids=lambda rule: rule.name
+)
+def test_each_value_rule_masks_its_sample(rule):
+    text = rule.sample.replace("{}", HEX[1:13] if rule.sample.startswith("sk-") else HEX[1:25])
+    assert re.search(rule.pattern, text, re.IGNORECASE)
+    assert mask(text) == rule.sample.replace("{}", MASK)
+
+
+PASSWORDS = ["hunter2go", "$ecr3t-Pa55", "*Tr0ub4dor", "p@ss/W0rd!x", "Winter2026", "x9#Lq(2vZ&k=7", "S3cure.Pass_1"]
+PASSWORD_PLACES = r"""
+DB_PASSWORD=§
+export PGPASSWORD='§'
+  POSTGRES_PASSWORD: §
+      - MYSQL_ROOT_PASSWORD=§
+ENV DB_PASSWORD §
+spring.datasource.password=§
+password = "§"
+{"user": "me", "password": "§"}
+{\"password\": \"§\"}
+{\\\"dbPassword\\\":\\\"§\\\"}
+auth: { user: 'me', pass: '§' }
+'password' => '§',
+$password = '§';
+$env:DB_PASSWORD = "§"
+os.environ["DB_PASSWORD"] = "§"
+ENV['DB_PASSWORD'] ||= '§'
+os.getenv("DB_PASSWORD", "§")
+os.Setenv("DB_PASSWORD", "§")
+props.setProperty("password", "§");
+config.setPassword("§");
+process.env.DB_PASSWORD ?? "§"
+password: Optional[str] = "§"
+password: SecretStr = SecretStr("§")
+const dbPassword: string = '§';
+const PASSWORD: &str = "§";
+var password string = "§"
+char password[] = "§";
+#define WIFI_PASSWORD "§"
+password = b"§"
+Server=db;Uid=sa;Pwd=§;Database=shop
+Data Source=db;User ID=sa;Password=§;Encrypt=true
+ALTER USER shop WITH ENCRYPTED PASSWORD '§';
+CREATE LOGIN shop WITH PASSWORD = N'§';
+ALTER USER root IDENTIFIED WITH mysql_native_password BY '§';
+- name: DB_PASSWORD⏎  value: "§"
+    12→- name: DB_PASSWORD⏎    13→  value: §
+- name: DB_PASSWORD\n  value: §\n- name: B
+{"name": "DB_PASSWORD", "value": "§"}
+{\"name\":\"DB_PASSWORD\",\"value\":\"§\"}
+<add key="SmtpPassword" value="§" />
+<name>db.password</name>⏎<value>§</value>
+<key>Password</key><string>§</string>
+<wsse:Password Type="text">§</wsse:Password>
+<entry key="password">§</entry>
+<password><![CDATA[§]]></password>
+variable "db_password" {⏎  default = "§"
+mysqldump -h db -uroot -p§ shop
+mysql -u root -p'§'
+mariadb --user=root --password=§ shop
+podman login -u me -p '§' quay.io
+docker login \⏎  -u me \⏎  -p §
+az login --service-principal -u app -p § --tenant t
+sqlcmd -S db -U sa -P "§"
+mongosh -u me -p §
+keytool -storepass § -list
+curl --user me@example.com:§ https://example.com
+requirepass §
+machine example.com login me password §
+postgres://shop:§@db/shop
+smtps://me@example.com:§@smtp.example.com:465
+Cookie: theme=§
+Enter password: §
+The password is §.
+my password was "§" until today
+the password for the admin user is §, I think
+I changed the password to § yesterday
+the root password is: §
+**Password**: §
+| password | § |
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("place", PASSWORD_PLACES)
+def test_any_password_is_masked_in_any_place(place):
+    layout = place.replace("⏎", "\n")
+    for password in PASSWORDS:
+        assert mask(layout.replace("§", password)) == layout.replace("§", MASK)
+
+
+@pytest.mark.parametrize(
+    ("layout", "value"),
+    [
+        ("SECRET_KEY={}", "django-insecure-k2(v&x=9!q)w#t$7z^b+m@4e*r_8u%1y-c0p3a6s5d"),
+        ("SECRET_KEY={}", "kq(vx9qwt7zbm4er8u1yc0p3a6s5d_kqvx9qwt7zbm4er8u1yc"),
+        ("SECRET_KEY = '{}'", "(k2v&x=9!q)w#t$7z^b+m@4e*r_8u%1y-c0p3a6s5d"),
+        ("SECRET_KEY={}", "$k2v&x=9!q)w#t$7z^b+m@4e*r_8u%1y-c0p3a6s5d"),
+        ("AWS Secret Access Key [None]: {}", "wJalr/K7MDENG/bPxRfiCY+q2Lm9Zt0aBcD3eFgH"),
+        ("AWS Secret Access Key [****************ab12]: {}", "/Jalr/K7MDENG/bPxRfiCY+q2Lm9Zt0aBcD3eFgH"),
+        ("AWS Session Token [None]: {}", "FwoG/K7MDENG/bPxRfiCY+q2Lm9Zt0aBcD3eFgH"),
+        ("Cookie: a={}", f"1; theme=dark; sid={HEX}"),
+        ('{{"Cookie": "a={}"}}', f"1; sid={HEX}"),
+        ("curl -b 'a={}' example.com", f"1; sid={HEX}"),
+        ("headers['Authorization'] = 'Basic {}'", "dXNlcjpwYXNz"),
+        ('{{\\"Authorization\\": \\"Basic {}\\"}}', "dXNlcjpwYXNz"),
+        ('"auth": "{}"', "dXNlcjpwYXNzMTIz"),
+        ("<apiKey>{}</apiKey>", HEX),
+        ("- name: API_TOKEN\n  value: {}", HEX),
+        ("password: {}", "swordfish"),
+        ("password='{}'", "$uperSecret"),
+        ("password: {}", "$uperSecret"),
+        ("DB_PASSWORD={}", "*letmein"),
+        ('password = "{}"', "it's a long phrase"),
+        ("WITH PASSWORD '{}'", "swordfish"),
+        ("WITH PASSWORD '{}'", "new-password"),
+    ],
+)
+def test_keys_headers_and_odd_passwords_are_masked(layout, value):
+    assert mask(layout.format(value)) == layout.format(MASK)
+
+
+ORDINARY = r"""
+tokenizer='bert-base-uncased-v2'
+tokenizer_name: "xlm-roberta-base-2024"
+password_hash: argon2id
+PASSWORD_HASHER=pbkdf2_sha256
+password_encoder: bcrypt-2b
+password_reset_url = "/account/reset2"
+password_min_length: 12
+sk-learn-pipeline-feature-scaling
+sk-image-segmentation-demo-v2
+token_type: "bearer-v2-legacy"
+secret_name: prod-db-credentials-2
+secretName: tls-cert-2026
+cache_key = "user-profile-v2"
+STORAGE_KEY = 'theme-preference'
+password = hashedPassword
+password: user.password,
+password = $this->password;
+password: z.string().min(8)
+password = input("Password: ") + "suffix"
+{"password": "Password is required"}
+fields = ["password", "username"]
+Forgot password: click the link below
+the password is hashed with argon2id
+the password is base64-encoded
+--- PASS: TestLogin2FA (0.01s)
+bypass: cloudflare2
+PWD=/home/dev/shop
+mysql -h db -P3306 -u root -p shop
+docker run -p 8080:80 login-service
+mkdir -p login/pages
+docker login -u me -p $REGISTRY_PASSWORD
+password: ${{ secrets.DB_PASSWORD }}
+password: ********
+http://localhost:5173/@vite/client
+postgres://shop:${PASSWORD}@db/shop
+- name: DB_PASSWORD⏎  valueFrom:⏎    secretKeyRef:
+author: jane1990doe
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("line", ORDINARY)
+def test_ordinary_words_stay_even_for_a_model(line):
+    text = line.replace("⏎", "\n")
+    assert mask_strictly(text) == text
+
+
+@pytest.mark.parametrize(
+    ("layout", "value"),
+    [
+        ("the password is {}.", "swordfish"),
+        ("log in as admin / {} please", "Winter2026!"),
+        ("use {} as the password", "hunter2go"),
+        ("пароль {}", "hunter2go"),
+        ("try {} instead", HEX[:32]),
+        ("try {} instead", "wJalr/K7MDENG/bPxRfiCY+q2Lm9Zt0aBcD3eFgH"),
+        ("try {} instead", RANDOM[:22]),
+    ],
+)
+def test_a_model_does_not_see_what_only_might_be_a_secret(layout, value):
+    text = layout.format(value)
+    assert (mask(text), mask_strictly(text)) == (text, layout.format(MASK))

@@ -1,0 +1,181 @@
+"""Where secrets are found: tables of name, pattern and sample. The tests check each pattern against its sample.
+
+A sample of a value has `{}` where the secret stands. Every repeat is bounded or possessive, so matching is linear.
+"""
+
+from typing import NamedTuple
+
+
+class Rule(NamedTuple):
+    name: str
+    pattern: str
+    sample: str
+
+
+# Tokens with a known prefix, which is the sample. No pattern starts with a group: `re` rejects a literal faster.
+_BODY = r"[A-Za-z0-9]{28,}"
+_WORDS = r"(?:[-_]?(?:[A-Za-z][a-z]{0,14}+\d{0,3}+|\d{1,4}+)(?![A-Za-z0-9])){1,30}+(?![\w-])"
+TOKENS = (
+    Rule("OpenAI, Anthropic", rf"sk-(?!{_WORDS})[\w-]{{20,}}", "sk-proj-"),
+    Rule("Stripe", r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}", "sk_live_"),
+    Rule("Stripe webhook", r"whsec_[A-Za-z0-9]{16,}", "whsec_"),
+    Rule("GitHub", r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}", "ghp_"),
+    Rule("GitLab", r"gl(?:pat|rt|dt|ptt)-[\w-]{16,}", "glpat-"),
+    Rule("AWS", r"A[KS]IA[A-Z0-9]{16,}", "AKIA"),
+    Rule("Google", r"AIza[\w-]{30,}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,}", "AIza"),
+    Rule("Slack", r"x(?:ox[abceoprs]|app)-[A-Za-z0-9-]{15,}", "xoxb-"),
+    Rule("npm, Notion", rf"n(?:pm|tn)_{_BODY}", "npm_"),
+    Rule("model hosts", rf"hf_{_BODY}|gsk_{_BODY}|r8_{_BODY}|xai-{_BODY}|pplx-{_BODY}", "hf_"),
+    Rule("Supabase, Shopify, Linear", rf"s(?:bp|hpat|hpss|hpca)_{_BODY}|lin_api_{_BODY}", "sbp_"),
+    Rule("DigitalOcean, Databricks", rf"do[opr]_v1_{_BODY}|dapi[a-f0-9]{{32}}", "dop_v1_"),
+    Rule("PyPI, Vault, Docker", r"pypi-AgE[\w-]{30,}|hv[sb]\.[\w-]{24,}|dckr_pat_[\w-]{24,}", "pypi-AgE"),
+    Rule("SendGrid", r"SG\.[\w-]{16,}\.[\w-]{16,}", "SG.aaaaaaaaaaaaaaaa."),
+    Rule("JWT", r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}\.[\w-]{8,}", "eyJaaaaaaaa.eyJaaaaaaaa."),
+)
+
+_NOT_IN_PROSE = (
+    r"(?!\w*+(?:[.;/)]|,(?!\s*+(?:parameter)?value)| (?!(?:is|was|for|of|on|to|in|i|we|or|as|string|should|will) )"
+    r"[a-z]{1,11}+[ .,\n]))"
+)
+# Part of a name that may be a secret's, in lower case. Each starts with a literal, which `re` finds fastest.
+NAME_HINTS = (
+    r"p(?:ass(?!e[ds]|ing)(?<!--- pass)|w)",
+    rf"ke(?:y(?![wb])|n(?<=token)(?!i[sz])){_NOT_IN_PROSE}",
+    rf"cre(?:t|dential){_NOT_IN_PROSE}",
+    r"""uth(?<=auth)(?=[\\"']{0,8} ?[:=])""",
+)
+
+_QUOTE = r"""\\{0,7}["'`“‘]"""
+_CLOSE = r"""(?:\\{0,7}["'`”’]|[\]*]){0,3}"""
+_ = r"[ \t]{0,40}+"
+# White space over lines, also as JSON escapes it and with the line numbers or diff marks of a tool's output.
+_BREAK = r"(?:\s|\\[nrt]|\d{1,6}[→\t]|(?<=\n)[+-]){0,80}+"
+_STRING_START = rf"(?:(?:Secret\w{{0,6}}|String::from|ConvertTo-SecureString)[( ]|[rbuLN@])?(?={_QUOTE})"
+_TYPE = r"[&\w][\w.\[\]<>|?' ]{0,30}?"
+
+# What joins such a name to its value, in the order tried. Links up to "flag" are certain; the rest may be prose.
+LINKS = (
+    Rule("default", rf"{_CLOSE}\)?(?::-|{_}(?:\|\||\?\?|or ){_}(?={_QUOTE}))", "env.DB_PASSWORD || '{}'"),
+    Rule(
+        "typed",
+        rf"(?:{_}:{_}{_TYPE}| (?:as )?string|\[\d{{0,4}}\]){_}={_}(?:Field\((?:default=)?)?{_STRING_START}",
+        'password: str = "{}"',
+    ),
+    Rule("comparison", rf"{_CLOSE}{_}[=!]==?{_}(?={_QUOTE})", "if password == '{}':"),
+    Rule("prompt", rf"(?: \[[^\]\n]{{0,40}}\]| \([^)\n]{{0,40}}\)| for '[^'\n]{{1,80}}'):{_}", "Password [None]: {}"),
+    Rule("block", rf":{_}[|>][+-]?(?=\s|\\n){_BREAK}", "password: |\n  {}"),
+    Rule(
+        "assignment",
+        rf"{_CLOSE}{_}(?:=>|(?:[:?]|\|\|)=|<-|[=：]|:(?!:))(?:\*\*(?= ))?{_}"
+        rf"(?:{_BREAK}(?={_QUOTE}[^\s:]{{4,400}}+(?!:))|{_STRING_START})?",
+        "os.environ['API_KEY'] = '{}'",
+    ),
+    Rule(
+        "pair",
+        rf"{_CLOSE}(?:,| \{{)?{_BREAK}(?:(?:--)?|{_QUOTE})(?:(?:Parameter)?value|default|secret-string|body)"
+        rf"{_CLOSE}(?:{_}[:=]| ){_}",
+        "- name: DB_PASSWORD\n  value: {}",
+    ),
+    Rule(
+        "element",
+        rf"""(?:</(?:name|key)>{_BREAK}<(?:value|string)|["']?(?: [\w:]{{1,30}}="[^"]{{0,200}}"){{0,4}})>"""
+        rf"{_BREAK}(?:<!\[CDATA\[)?(?=[^<\n]{{1,400}}+{_BREAK}</)",
+        "<password>{}</password>",
+    ),
+    Rule("flag", r"(?:(?<=-password)|(?<=-passwd)|(?<=-passphrase)|(?<=-pass)|(?<=[ey]pass)) (?!-)", "--password {}"),
+    Rule("argument", rf"(?:{_QUOTE}\]?\)?(?:,|\.\w{{4,9}}\()|\(){_}(?={_QUOTE})", "define('DB_PASSWORD', '{}');"),
+    Rule(
+        "sentence",
+        r"[`*]{0,2}(?: (?:for|of|on|to|in|I|we)(?: [^\s:]{1,40}+){1,5}?)?"
+        r"(?:(?: (?:is|was|to|should be|will be|ist|est?)|['’]s)"
+        r"(?: (?:now|still|just|set to|changed to))?:?|:| [-–—→]| ->)"
+        r" (?:\*\*)?",
+        "the password for the staging box is {}",
+    ),
+    Rule(
+        "space",
+        rf"[`*]{{0,2}}(?:[ \t]{{1,40}}+(?:\| {_})?|:{_BREAK})(?={_QUOTE}|\S{{0,40}}[\d!@#$%^&])",
+        "CREATE ROLE shop WITH PASSWORD '{}';",
+    ),
+)
+CERTAIN_LINKS = frozenset(
+    {"default", "typed", "comparison", "prompt", "block", "assignment", "pair", "element", "flag"}
+)
+
+# The rest of a shell command, over continued lines, and one of its words.
+_ARGUMENTS = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
+_WORD = r"""(?P<quote>\\{0,7}["'])?(?P<value>(?(quote)[^\n]{3,200}?(?=(?P=quote))|(?!-)(?:(?!\\n)[^\s"'`]){3,200}))"""
+_PORT = r"""(?:\d{1,5}|\$?\{[^}\s]{0,40}\}|\$\w{1,40})[/?#,')\\]"""
+
+_COOKIES = (
+    r"""[\w.-]{1,60}+=(?P<value>(?:(?:[^\s"'`;\\]|(?<==)"[^\s"]{0,400}"){1,2000}+(?:; ?(?=[\w.-]{1,60}+=))?){1,60}+)"""
+)
+
+_URLS = (
+    Rule(
+        "URL",
+        rf"""://(?!git@)[^\s/:"'\[]{{0,200}}+:(?!{_PORT})(?P<value>[^\s"]{{1,200}}?)@(?![^\s"',?]{{0,100}}@)""",
+        "smtp://me@example.com:{}@mail.example.com",
+    ),
+    Rule("URL token", r"://(?P<value>\w{20,200}+)@", "https://{}@example.com/x"),
+    Rule(
+        "webhook",
+        r"://(?:hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot)"
+        r"(?P<value>[\w/:-]{20,})",
+        "https://discord.com/api/webhooks/{}",
+    ),
+    Rule("signed URL", r"&(?:sig|x-\w{3,4}-signature)=(?P<value>[\w%+/=-]{20,})", "https://a.example/?v=1&sig={}"),
+)
+_COMMANDS = (
+    Rule("MySQL", rf"m(?:ysql|ariadb){_ARGUMENTS} -p(?!\d{{2,5}}\b){_WORD}", "mysql -uroot -p{} shop"),
+    Rule(
+        "-p",
+        rf"(?:login|sshpass|mongo(?:sh|dump|restore|export|import)?|sqlcmd|bcp|mosquitto_.ub|cqlsh|cypher-shell|7z)"
+        rf"(?= ){_ARGUMENTS} -p[ =]?(?!\d{{2,5}}\b){_WORD}",
+        "docker login -u me -p {} ghcr.io",
+    ),
+    Rule("-u and -p", rf"-u(?<= -u) ?[a-z][\w.@-]{{0,60}} -p(?!\d){_WORD}", "db -u root -p{}"),
+    Rule(
+        "user:password",
+        r"""-(?<= -)(?:u|-user|-proxy-user|-auth)[ =]?\\?["']?(?!\d{1,9}:)[\w.@\\-]{1,60}+[:%]"""
+        r"""(?P<value>(?!//)[^\s"']{4,200})""",
+        "curl -u admin:{} example.com",
+    ),
+    Rule("curl cookies", rf"""curl {_ARGUMENTS}-b \\?["']?{_COOKIES}""", "curl -b 'theme={}' example.com"),
+    Rule("Redis", rf"redis-cli{_ARGUMENTS} -a {_WORD}", "redis-cli -h db -a {} ping"),
+    Rule("LDAP", rf"ldap[a-z]{{3,6}}{_ARGUMENTS} -w {_WORD}", "ldapsearch -x -w {}"),
+    Rule("htpasswd", rf"htpasswd -\w{{0,4}}b\w{{0,4}}(?: \S{{1,80}}){{1,2}} {_WORD}", "htpasswd -b users me {}"),
+    Rule(
+        "standard input",
+        rf"""echo(?: -n)? {_WORD}[\\"']{{0,8}} ?\| ?(?:sudo -s|{_ARGUMENTS}(?:-stdin|--with-token))""",
+        "echo {} | docker login -u me --password-stdin",
+    ),
+)
+_AUTHORIZATION = Rule(
+    "Authorization",
+    r"""zation(?<=authorization)[\\"'\]]{0,9}(?: ?(?:[:=,]|=>))? {0,9}[\\"'`]{0,8}"""
+    r"""(?:basic|bearer|token|bot|api-?key) """
+    r"(?P<value>(?!authenticat|credential|token|(?<=n basic )[a-z]+\b)[\w.~+/=:-]{8,})",
+    '"Authorization": "Basic {}"',
+)
+_BEARER = Rule("Bearer", r"bearer (?P<value>(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{12,})", "Bearer {}")
+_COOKIE = Rule(
+    "Cookie",
+    rf"""kie(?<=cookie)s?[\\"'\]]{{0,9}}(?: ?(?:[:=,]|=>) {{0,9}}[\\"'`]{{0,8}}| \\?["']){_COOKIES}""",
+    "Cookie: theme={}",
+)
+_SQL = Rule(
+    "SQL",
+    rf"""fied (?<=identified )(?:with \w{{1,40}} )?by (?=\\{{0,7}}["']|\w{{0,40}}\d){_WORD}""",
+    "CREATE USER shop IDENTIFIED BY '{}'",
+)
+
+# Places that hold a secret whatever it looks like. They see the text in lower case, and only if their hint matches.
+CONTEXTS = {
+    "://": _URLS,
+    r"-(?<= -)(?:p(?<!mkdir -p)|u|[abws] |-(?:user|proxy|auth|with-t|password-)|(?<=passwd -))": _COMMANDS,
+    "zation": (_AUTHORIZATION,),
+    r"""b(?:earer |y (?:[\\"']|(?<=identified by )))""": (_BEARER, _SQL),
+    r"k(?:ie|-ant-)": (_COOKIE, Rule("short Anthropic key", r"sk-ant-(?P<value>[\w-]{8,})", "sk-ant-{}")),
+    r"@tcp\(": (Rule("Go DSN", r":(?P<value>[^\s:]{3,100})@tcp\(", "shop:{}@tcp(db:3306)/shop"),),
+}
