@@ -40,8 +40,8 @@ _EXTENSIONS = "c cpp cs css csv go h html ini java js json jsx kt php py rb rs s
 _FILE_WORDS = ("file", "files", "script", "scripts")
 WRITING_WORDS = frozenset(("wrote", "write", "written", "made", "created", "saved", "generated"))
 _SHORT_QUERY_TOKENS = 4
-_MOST_SHOWN = 8
-_MOST_GUESSED = 3
+_MAX_SHOWN = 8
+_MAX_GUESSED = 3
 
 
 class WantedFiles(Struct):
@@ -51,7 +51,7 @@ class WantedFiles(Struct):
     """Of the kind asked for. The empty ending stands for any file."""
     stems: set[str]
     kind_words: set[str]
-    """The words that said which kind, and which the session need not hold."""
+    """The words that said which kind, and which the session need not contain."""
 
     @property
     def is_explicit(self) -> bool:
@@ -85,11 +85,11 @@ class WantedFiles(Struct):
                 place = f"{' '.join(folders[-1:])} {name.rpartition('.')[0] or name}"
                 of_kind.append((-len(self.stems.intersection(stem_text(prepare(place)).split())), path))
         wanted = [path for is_loose, path in sorted(named) if not is_loose or path.lower().endswith(self.endings or "")]
-        return (wanted + [path for shared, path in sorted(of_kind) if shared])[:_MOST_SHOWN]
+        return (wanted + [path for shared, path in sorted(of_kind) if shared])[:_MAX_SHOWN]
 
     def guesses_among(self, paths: Iterable[str]) -> list[str]:
         """The first few of the kind, whatever they are called."""
-        return [path for path in paths if any(self.endings) and path.lower().endswith(self.endings)][:_MOST_GUESSED]
+        return [path for path in paths if any(self.endings) and path.lower().endswith(self.endings)][:_MAX_GUESSED]
 
 
 def _without_stop_words(name: str) -> str:

@@ -25,7 +25,7 @@ _DOING = frozenset(
     "build built building make made ship shipped change changed fix fixed get got ask asked say said tell told "  # noqa: SIM905
     "mention mentioned".split()
 )
-# They frame a memory and are seldom its topic, but are rare enough in a history to decide the order.
+# Words of recalling are seldom the topic, but are rare enough in a history to decide the order, so they weigh less.
 _RECALLING = frozenset(
     "ago chatted discussed discussing earlier many mentioned much previous previously recall remember remind "  # noqa: SIM905
     "talked talking".split()

@@ -114,7 +114,7 @@ def parse_bound(text: str, now: datetime) -> Period | None:
             start, end = _month(int(match[1]), int(match[2]))
         elif re.match(r"\d{4}-\d\d-\d\d", value):
             start = datetime.fromisoformat(value.upper())
-            end = start + timedelta(days=len(value) == 10)
+            end = start + timedelta(days=1) if len(value) == len("YYYY-MM-DD") else start
         else:
             found = (find_period(lead + value.replace("-", " "), now) for lead in ("", "on ", "in "))
             return next((period for period, rest in found if period and not rest.strip()), None)
@@ -143,7 +143,8 @@ def _span(found: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
         return _ago(found["count"], found["unit"], today, now)
     if "weekday" in found:
         days_back = (today.weekday() - _WEEKDAYS.index(found["weekday"])) % 7
-        days_back = days_back or 7 * (found.get("weekday_lead") == "last")
+        if not days_back and found.get("weekday_lead") == "last":
+            days_back = 7
         return _day(today - timedelta(days_back), found.get("weekday_part"))
     if "iso" in found:
         return _day(datetime.fromisoformat(found["iso"]))
@@ -151,11 +152,13 @@ def _span(found: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
 
 
 def _calendar_span(which: str, span: str, today: datetime, now: datetime) -> tuple[datetime, datetime]:
-    back = int(which != "this")
+    back = 0 if which == "this" else 1
     if span in _PARTS_OF_DAY:
         return _day(today - timedelta(back), span)
     if span == "weekend":
-        saturday = today - timedelta((today.weekday() - 5) % 7 + 7 * (back and today.weekday() >= 5))
+        saturday = today - timedelta((today.weekday() - 5) % 7)
+        if back and today.weekday() >= 5:
+            saturday -= timedelta(7)
         return saturday, saturday + timedelta(2)
     if which == "past":
         return now - timedelta(_UNIT_DAYS[span]), now
@@ -185,8 +188,9 @@ def _named_month(found: dict[str, str], today: datetime) -> tuple[datetime, date
     day = int(re.sub(r"\D", "", name) or 1)
     lead = found.get("month_lead")
     not_yet = (month, day) > (today.month, today.day) or (lead == "last" and month == today.month)
-    not_yet = found["which_year"] == "last" if "which_year" in found else not_yet
-    year = int(found.get("date_year") or found.get("month_year") or found.get("dated_year") or today.year - not_yet)
+    is_last_year = found["which_year"] == "last" if "which_year" in found else not_yet
+    implied_year = today.year - 1 if is_last_year else today.year
+    year = int(found.get("date_year") or found.get("month_year") or found.get("dated_year") or implied_year)
     if "date" in found:
         return _day(datetime(year, month, day))
     start, end = _month(year, month)

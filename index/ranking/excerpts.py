@@ -14,7 +14,7 @@ from index.text.plain import one_line
 from index.text.terms import fold, irregular_forms, is_unspaced, stems_of
 
 EXCERPT_CHARS = 240
-MOST_EXCERPTS = 3
+MAX_EXCERPTS = 3
 
 _LEAD_CHARS = 50
 _REACH_CHARS = 95
@@ -86,7 +86,7 @@ class Matcher:
         def value(window: _Window) -> float:
             return _ROLE_WEIGHTS.get(messages[window.message][0], 1) * sum([weights[term] for term in window.terms])
 
-        while windows and len(excerpts) < MOST_EXCERPTS:
+        while windows and len(excerpts) < MAX_EXCERPTS:
             best = max(windows, key=value)
             windows = [window for window in windows if window.message != best.message]
             for term in best.terms:
@@ -100,7 +100,7 @@ class Matcher:
         present = [(term, self._prefixes[term][0]) for term in self._by_weight if self._prefixes[term][0] in lowered]
         windows: list[_Window] = []
         for done, (anchor_term, _) in enumerate(present):
-            if done >= _ANCHOR_TERMS and len({window.message for window in windows}) >= MOST_EXCERPTS:
+            if done >= _ANCHOR_TERMS and len({window.message for window in windows}) >= MAX_EXCERPTS:
                 break
             for anchor, _ in islice(self._mentions(text, lowered, anchor_term, offsets), _ANCHORS_PER_TERM):
                 message = bisect_right(starts, anchor) - 1

@@ -13,7 +13,7 @@ from index.query.parse import Query, parse
 from index.query.times import Period
 from index.ranking import boosts, spelling
 from index.ranking.excerpts import Matcher
-from index.ranking.literals import Literals, find_literals, holds_symbols, rows_with_literal
+from index.ranking.literals import Literals, find_literals, has_symbols, rows_with_literal
 from index.ranking.matches import TOOL, Lookup, Matches
 from index.ranking.request import Request
 from index.ranking.results import Evidence, Hit, MatchedPassage, Results
@@ -27,7 +27,7 @@ from index.semantic.state import Semantic
 from index.sessions.catalog import Catalog, Session
 
 if TYPE_CHECKING:
-    from index.semantic.similarity import Similarities
+    from index.semantic.vectors import Similarities
 
 # One or two words are a lookup, and too little for the embedding model to overrule.
 _LOOKUP_TERMS = 2
@@ -106,7 +106,7 @@ class Searcher:
         if query.has_words or query.keys:
             return self._rank(query, sessions, request)
         matcher = _plain_matcher(query)
-        hits = [Hit(session, 100, query, matcher) for session in sessions if holds_symbols(session, query.text)]
+        hits = [Hit(session, 100, query, matcher) for session in sessions if has_symbols(session, query.text)]
         return _with_named_first(Results(request, query, hits[: request.limit]), sessions)
 
     def _rank(self, query: Query, sessions: list[Session], request: Request) -> Results:

@@ -1,17 +1,24 @@
-"""Makes the vectors that are missing, newest session first, in steps small enough to stop between."""
+"""Cuts conversations into chunks and makes the missing vectors, newest session first, in small steps."""
 
+import re
 import time
 from collections.abc import Generator
+from itertools import islice
 
 from index.hashes import stable_hash
-from index.semantic.chunks import passage_chunks
 from index.semantic.model import Model
 from index.semantic.vectors import SessionChunks, Vectors, session_key, version_of
 from index.sessions.catalog import Catalog, Session
 from index.store.fulltext import FullText
+from index.transcripts.events import Role
 
 _SAVE_EVERY_SECONDS = 10
 _PRUNING_PATIENCE_SECONDS = 5
+_CHUNK_CHARS = 500
+# Prompts and replies lead with their point, so their later chunks add time and little else.
+_PROMPT_CHUNKS = 4
+_REPLY_CHUNKS = 3
+_SHORTEST_CHUNK = 16
 
 
 def build(
@@ -79,6 +86,23 @@ def _chunks(session: Session, text: FullText) -> list[tuple[int, str]]:
     chunks, first_row = [(0, session.title)], 0
     for entry in (session.entry, *session.subagents):
         for row in range(1, entry.row_count):
-            chunks += [(first_row + row, chunk) for chunk in passage_chunks(text.talk(entry.number, row))]
+            chunks += [(first_row + row, chunk) for chunk in _passage_chunks(text.talk(entry.number, row))]
         first_row += entry.row_count
     return chunks
+
+
+def _passage_chunks(talk: list[tuple[Role, str]]) -> list[str]:
+    """The start of what the person said, of the reply that ended the exchange, and of the remarks on the way."""
+    said = "\n".join(text for role, text in talk if role == "user")
+    replies = [text for role, text in talk if role != "user"]
+    final, interim = "".join(replies[-1:]), "\n".join(replies[:-1])
+    return _cut(said, _PROMPT_CHUNKS) + _cut(final, _REPLY_CHUNKS) + _cut(interim, _REPLY_CHUNKS)
+
+
+def _cut(text: str, limit: int) -> list[str]:
+    """Code blocks, markup and the folders of paths would use up the model's few tokens without telling the topic."""
+    prose = re.sub(r"(?s)```.*?(?:```|\Z)", " ", text[:20_000])
+    prose = re.sub(r"(?<![^\s`(])[^\s`(]{0,200}/(?=[^\s/]+/[^\s/]+)", "", prose)
+    prose = " ".join(re.sub(r"[*`#|]+|-{3,}", " ", prose).split())
+    pieces = re.finditer(rf"\S.{{0,{_CHUNK_CHARS - 1}}}(?= |$)|\S{{{_CHUNK_CHARS}}}", prose)
+    return [piece[0] for piece in islice(pieces, limit) if len(piece[0].encode()) >= _SHORTEST_CHUNK]

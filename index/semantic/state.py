@@ -8,8 +8,7 @@ from index.semantic.model import Model, ModelUnavailable, download
 
 if TYPE_CHECKING:
     from index.refresh.cache import Cache
-    from index.semantic.similarity import ChunkMatrix, Similarities
-    from index.semantic.vectors import Vectors
+    from index.semantic.vectors import ChunkMatrix, Similarities, Vectors
     from index.sessions.catalog import Catalog
 
 
@@ -61,7 +60,7 @@ class Semantic:
 
     def similarities(self, text: str, catalog: "Catalog") -> "Similarities":
         """Raises `ModelUnavailable`."""
-        from index.semantic.similarity import ChunkMatrix
+        from index.semantic.vectors import ChunkMatrix
 
         query = self.model().embed(text)
         self.vectors.reload()

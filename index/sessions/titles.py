@@ -1,12 +1,12 @@
-"""Chooses among a session's candidate titles, which takes knowing what other sessions have."""
+"""Chooses among a session's candidate titles, avoiding those that come from a template."""
 
 from collections.abc import Sequence
 
 from index.store.session_index import Entry
 
-# A title that this many unrelated sessions have, numbers aside, is a template's.
+# A title that this many unrelated sessions have, numbers aside, comes from a template.
 _TEMPLATE_FROM = 3
-_MOST_COMPARED = 60
+_MAX_COMPARED = 60
 
 
 def title_patterns(titles: list[str]) -> list[bytes]:
@@ -14,10 +14,10 @@ def title_patterns(titles: list[str]) -> list[bytes]:
 
 
 def choose_title(entry: Entry, look_alikes: Sequence[Entry]) -> str:
-    """The first candidate that is no template's; or else the line that sets its prompt apart; or else the first."""
+    """The first candidate that is not a template, or else the line in which its prompt differs from the others."""
     if len(look_alikes) < _TEMPLATE_FROM:
         return "".join(entry.titles[:1])
-    others = [other for other in look_alikes[:_MOST_COMPARED] if other is not entry]
+    others = [other for other in look_alikes[:_MAX_COMPARED] if other is not entry]
     taken = title_patterns([title for other in others for title in other.titles[1:]])
     for title, pattern in zip(entry.titles[1:], title_patterns(entry.titles[1:]), strict=False):
         if taken.count(pattern) + 1 < _TEMPLATE_FROM:

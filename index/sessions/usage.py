@@ -37,7 +37,9 @@ def totals(measure: str, group_by: str, catalog: Catalog, text: "FullText", filt
     rows: dict[str, Row] = {}
     for session, call, moment in _chosen_calls(measure, catalog, text, filters):
         key = _key(group_by, session, call, moment) or UNKNOWN
-        row = rows.get(key) or rows.setdefault(key, Row(key))
+        if key not in rows:
+            rows[key] = Row(key)
+        row = rows[key]
         row.calls += 1
         row.sessions.add((session.agent, session.id))
         if isinstance(call, ToolUse):
@@ -55,7 +57,7 @@ def _chosen_calls(
     chosen = set(msgspec.structs.replace(filters, since=None, until=None).apply(catalog.sessions))
     since, until = filters.since or 0, float("inf") if filters.until is None else filters.until
     claimed: dict[str, set[tuple[str, int | str]]] = {session.agent: set() for session in chosen}
-    for session in sorted((s for s in catalog.sessions if s.agent in claimed), key=_seniority):
+    for session in sorted((s for s in catalog.sessions if s.agent in claimed), key=_claim_order):
         for call in _calls_in(session, measure, text):
             # A gateway may give different calls one id.
             identity = call.call_id, call.tool if isinstance(call, ToolUse) else call.total
@@ -76,12 +78,14 @@ def _calls_in(session: Session, measure: str, text: "FullText") -> Iterator[Usag
             yield from {call.call_id: call for ledger in ledgers for call in ledger.tool_calls}.values()
 
 
-def _seniority(session: Session) -> tuple[int, float, float, str]:
+def _claim_order(session: Session) -> tuple[int, float, float, str]:
     """Ancestors before their forks. Of forks whose parent is gone, the oldest gets the calls that they share."""
     generation, root = 0, session
     while root.parent:
         generation, root = generation + 1, root.parent
-    return generation + bool(root.entry.thread.forked_from), session.started, session.last_active, session.id
+    if root.entry.thread.forked_from:
+        generation += 1
+    return generation, session.started, session.last_active, session.id
 
 
 def _key(group_by: str, session: Session, call: Usage | ToolUse, moment: float) -> str | None:
