@@ -85,24 +85,25 @@ def mcp_search(environment: dict[str, str]) -> Iterator[Callable[[str], float]]:
 
 def picker_search(environment: dict[str, str]) -> Callable[[str], float]:
     """Times what an open picker does for a keystroke, from the query to the text of its rows. Drawing is fzf's."""
-    from claude_find.app import History
-    from claude_find.cli import parsing
+    from claude_find.app import App
     from claude_find.picker.screen import row_text
-    from claude_find.picker.state import Picking
-    from claude_find.records import Records
+    from claude_find.picker.state import PickerState
+    from claude_find.settings import GeneralOptions, load_settings
+    from claude_find.status import SessionStatus
     from claude_find.term.terminal import Paint
-    from index.ranking.request import Request
+    from index.library import Request
 
     os.environ.clear()
     os.environ.update(environment)
-    history = History(parsing.parse(parsing.split([])))
-    picking, records = Picking(history, Request(""), None, None, lists_all=True), Records(history)
+    app = App(load_settings(GeneralOptions()))
+    app.refresh()
+    state, status = PickerState(app, Request(""), None, None, lists_all=True), SessionStatus(app)
 
     def timed(query: str) -> float:
         start = time.perf_counter()
-        picking.set_query(query)
-        for row in picking.view.arrange(cursor=1):
-            row_text(row, records, Paint(styled=True), 116)
+        state.set_query(query)
+        for row in state.arrange(cursor=1):
+            row_text(row, True, status, Paint(styled=True), 116)
         return time.perf_counter() - start
 
     return timed

@@ -14,9 +14,9 @@ import msgspec
 import numpy as np
 
 from benchmarks.common import CLAUDE_FIND, LabelledQuery, clean_environment, output_of, print_table, read_queries
-from claude_find.app import History
-from claude_find.cli import parsing
-from claude_find.search.pipeline import search
+from claude_find.app import App
+from claude_find.search.pipeline import Search
+from claude_find.settings import GeneralOptions, load_settings
 from index.ranking.request import Mode, Request
 from index.ranking.rows import Floats
 from index.ranking.weights import Weights
@@ -59,11 +59,12 @@ def main() -> None:
     output_of([CLAUDE_FIND, "index", *(["--semantic"] if args.semantic else [])], environment | network)
     os.environ.clear()
     os.environ.update(environment)
-    history = History(parsing.parse(parsing.split(["index"])))
-    print(f"{len(history.catalog.sessions)} sessions, {len(queries)} queries\n")
+    app = App(load_settings(GeneralOptions()))
+    app.refresh()
+    print(f"{len(app.library.sessions)} sessions, {len(queries)} queries\n")
 
     modes: list[Mode] = ["lexical", "semantic", "hybrid"] if args.semantic else ["lexical"]
-    systems: dict[str, Floats] = {mode: ranks(queries, own_search(history, mode, Weights())) for mode in modes}
+    systems: dict[str, Floats] = {mode: ranks(queries, own_search(app, mode, Weights())) for mode in modes}
     if args.peer:
         systems["fast-resume"] = ranks(queries, peer_search(args.peer, environment, frozenset()))
         systems["fast-resume, stop words removed"] = ranks(queries, peer_search(args.peer, environment, STOP_WORDS))
@@ -72,15 +73,15 @@ def main() -> None:
     rows = ([name, *figures(found), difference(found, base)] for name, found in systems.items())
     print_table(["System", *heading, "MRR against lexical (95%)"], rows)
     print_table(["System", "Kind", "Queries", *heading], by_kind(systems, queries))
-    print_table(["Lexical, without", *heading, "MRR against lexical (95%)"], ablations(history, queries, base))
+    print_table(["Lexical, without", *heading, "MRR against lexical (95%)"], ablations(app, queries, base))
 
 
-def own_search(history: History, mode: Mode, weights: Weights) -> Callable[[str], list[str]]:
+def own_search(app: App, mode: Mode, weights: Weights) -> Callable[[str], list[str]]:
     """The very function that the command calls."""
 
     def find(text: str) -> list[str]:
-        history.searcher.weights = weights
-        return [result.session.id for result in search(history, Request(text, limit=DEPTH, mode=mode)).hits]
+        app.library.searcher.weights = weights
+        return [row.session.id for row in Search(app, Request(text, limit=DEPTH, mode=mode)).run().rows]
 
     return find
 
@@ -118,9 +119,9 @@ def by_kind(systems: dict[str, Floats], queries: list[LabelledQuery]) -> Iterabl
             yield [name, kind, str((kinds == kind).sum()), *figures(found[kinds == kind])]
 
 
-def ablations(history: History, queries: list[LabelledQuery], base: Floats) -> Iterable[list[str]]:
+def ablations(app: App, queries: list[LabelledQuery], base: Floats) -> Iterable[list[str]]:
     for signal, off in OFF.items():
-        found = ranks(queries, own_search(history, "lexical", Weights(**{signal: off})))
+        found = ranks(queries, own_search(app, "lexical", Weights(**{signal: off})))
         yield [f"`{signal}`", *figures(found), difference(found, base)]
 
 

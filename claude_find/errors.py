@@ -2,8 +2,7 @@
 
 from typing import Literal, TypeAlias
 
-from index.query.filters import BadQuery
-from index.store.session_index import CacheDamaged
+from index.library import BadQuery, CacheDamaged
 from index.transcripts.files import describe
 
 Code: TypeAlias = Literal[

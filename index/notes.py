@@ -13,6 +13,14 @@ Code: TypeAlias = Literal[
     "vectors_missing",
     "samples_only",
     "no_history",
+    "index_stale",
+    "unreadable",
+    "home_missing",
+    "keep_failed",
+    "no_match",
+    "first_call",
+    "rerank_failed",
+    "route",
     "hint",
 ]
 

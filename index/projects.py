@@ -49,6 +49,17 @@ def project_root(directory: str) -> str:
     return _repository_on_disk(path) or path
 
 
+def current_directory() -> str:
+    try:
+        return os.getcwd()
+    except OSError:  # It has been deleted.
+        return os.environ.get("PWD", os.sep)
+
+
+def current_project() -> str:
+    return project_root(current_directory()) or os.sep
+
+
 def project_name(directory: str | None) -> str:
     if not directory:
         return ""

@@ -6,77 +6,55 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 
-from claude_find.app import History
+from claude_find.app import App
 from claude_find.cli import parsing
 from claude_find.errors import CANCELLED, EXPECTED_ERRORS, FAILED, as_user_error
+from claude_find.settings import load_settings
 from claude_find.term.terminal import print_json, tell
-from index.store.session_index import CacheDamaged
-from index.transcripts.files import describe
 
 
 def run(argv: list[str], leave: Callable[[int], object] = lambda code: None) -> int:
     """`leave` gets the exit code once all is flushed and closed, and may end the process before anything is freed."""
     _prepare_streams()
-    typed = parsing.split([argument.encode(errors="replace").decode() for argument in argv])
-    opened: list[History] = []
+    line = parsing.split([argument.encode(errors="replace").decode() for argument in argv])
+    opened: list[App] = []
     try:
-        code = _run_flushing(typed, opened)
-        for history in opened:
-            history.close()
+        code = _run_command(line, opened)
+        sys.stdout.flush()
+        for app in opened:
+            app.library.close()
     except KeyboardInterrupt:
         code = CANCELLED
+    except BrokenPipeError:  # `| head` has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 0
+    except OSError as error:
+        tell(f"Cannot write the output: {error.strerror}.")
+        code = FAILED
     leave(code)
     return code
 
 
-def _run_flushing(typed: parsing.Typed, opened: list[History]) -> int:
+def _run_command(line: parsing.CommandLine, opened: list[App]) -> int:
     try:
-        code = _run_reporting(typed, opened)
-        sys.stdout.flush()
-    except BrokenPipeError:  # `| head` has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except OSError as error:
-        tell(f"Cannot write the output: {describe(error)}.")
-        return FAILED
-    return code
-
-
-def _run_reporting(typed: parsing.Typed, opened: list[History]) -> int:
-    try:
-        return _run_command(typed, opened)
+        values = parsing.parse(line)
+        app = App(load_settings(parsing.general_options(line, values)))
+        opened.append(app)
+        command = import_module(f"claude_find.cli.commands.{line.command}")
+        args = parsing.command_arguments(command.Args, line, values, app.settings)
+        return int(app.library.with_repair(lambda: command.run(args, app)))
     except SystemExit as exit_request:  # --help, --version, or a signal
         return int(exit_request.code or 0)
     except BrokenPipeError:
         raise
     except EXPECTED_ERRORS as error:
         failure = as_user_error(error)
-    if _wants_json(typed):
+    if line.wants_json:
         print_json(failure.document)
-    if not _wants_json(typed) or not sys.stdout.isatty():
+    if not line.wants_json or not sys.stdout.isatty():
         tell(failure.detail)
     # For resolve, exit code 2 means one thing only.
-    return FAILED if typed.command == "resolve" and failure.code != "ambiguous" else failure.exit_code
-
-
-def _run_command(typed: parsing.Typed, opened: list[History]) -> int:
-    args = parsing.parse(typed)
-    args.command = typed.command
-    args.json = _wants_json(typed)
-    history = History(args)
-    opened.append(history)
-    command = import_module(f"claude_find.cli.commands.{typed.command}")
-    try:
-        return int(command.run(args, history))
-    except CacheDamaged:
-        history.repair()
-        return int(command.run(args, history))
-
-
-def _wants_json(typed: parsing.Typed) -> bool:
-    if "--json" in typed.options or "--format=json" in typed.options:
-        return True
-    return typed.command == "resolve" and "--pretty" not in typed.options and not sys.stdout.isatty()
+    return FAILED if line.command == "resolve" and failure.code != "ambiguous" else failure.exit_code
 
 
 def _prepare_streams() -> None:

@@ -24,9 +24,11 @@ class Command(NamedTuple):
     groups: dict[str, list[Option]]
 
     @property
-    def room(self) -> float:
+    def most_words(self) -> float:
         """How many words may follow the command's name."""
-        return 0 if not self.words else float("inf") if self.words.settings.get("nargs") == "*" else 1
+        if not self.words:
+            return 0
+        return float("inf") if self.words.settings.get("nargs") == "*" else 1
 
 
 def _switch(flags: str, text: str, **settings: Any) -> Option:
@@ -48,9 +50,8 @@ def _above_zero(kind: type[float], highest: int) -> Callable[[str], float]:
                 return kind(text)
         except ValueError:
             pass
-        raise argparse.ArgumentTypeError(
-            f"'{text}' is not a{' whole' * (kind is int)} number above 0, up to {highest:,}"
-        )
+        noun = "whole number" if kind is int else "number"
+        raise argparse.ArgumentTypeError(f"'{text}' is not a {noun} above 0, up to {highest:,}")
 
     return parse
 

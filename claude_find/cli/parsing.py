@@ -1,26 +1,41 @@
-"""From the typed words to a command and its arguments."""
+"""From the typed words to a command and its typed arguments."""
 
 import argparse
-from typing import NamedTuple, NoReturn
+import sys
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+import msgspec
 
 from claude_find import __version__
 from claude_find.cli.options import COMMANDS, Command, Option
 from claude_find.errors import BAD_USAGE, UserError
+from claude_find.refs import chosen_agent
+from claude_find.settings import GeneralOptions, Origin, Settings
 from claude_find.term import shell
+from index.agents import AGENTS
+
+Args = TypeVar("Args")
 
 PROGRAM = "claude-find"
 _DESCRIPTION = "Describe a past coding-agent conversation in plain English, and be back in it a moment later."
 
 
-class Typed(NamedTuple):
+class CommandLine(NamedTuple):
     command: str
     is_named: bool
     options: list[str]
     """Each joined to its value by `=`, so that a value may begin with a dash."""
     words: list[str]
 
+    @property
+    def wants_json(self) -> bool:
+        """Known before the options are parsed, so that a mistake in them is reported as JSON too."""
+        if "--json" in self.options or "--format=json" in self.options:
+            return True
+        return self.command == "resolve" and "--pretty" not in self.options and not sys.stdout.isatty()
 
-def split(argv: list[str]) -> Typed:
+
+def split(argv: list[str]) -> CommandLine:
     """The first word selects a command only if it names one that has room for the words after it."""
     groups = (group for command in COMMANDS.values() for group in command.groups.values())
     with_value = {flag for group in groups for option in group if option.takes_value for flag in option.flags}
@@ -41,27 +56,53 @@ def split(argv: list[str]) -> Typed:
             options.append(argument)
         else:
             words.append(argument)
-    if first_is_literal or not words or words[0] not in COMMANDS or len(words) - 1 > COMMANDS[words[0]].room:
-        return Typed("search", False, before + after, words)
+    if first_is_literal or not words or words[0] not in COMMANDS or len(words) - 1 > COMMANDS[words[0]].most_words:
+        return CommandLine("search", False, before + after, words)
     replaced = {flag for option in after if (flag := option.partition("=")[0]).endswith("-home")}
-    return Typed(words[0], True, [o for o in before if o.partition("=")[0] not in replaced] + after, words[1:])
+    return CommandLine(words[0], True, [o for o in before if o.partition("=")[0] not in replaced] + after, words[1:])
 
 
-def parse(typed: Typed) -> argparse.Namespace:
-    if not typed.is_named and {"-h", "--help"}.intersection(typed.options):
+def parse(line: CommandLine) -> dict[str, Any]:
+    if not line.is_named and {"-h", "--help"}.intersection(line.options):
         overview_parser().parse_args(["--help"])
     # Only this command's parser is built: all twelve would add a tenth to a search.
-    parser = _Parser(prog=f"{PROGRAM} {typed.command}", add_help=False)
-    parser.typed = typed
-    _define(parser, COMMANDS[typed.command])
+    parser = _Parser(prog=f"{PROGRAM} {line.command}", add_help=False)
+    parser.line = line
+    _define(parser, COMMANDS[line.command])
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}", help=argparse.SUPPRESS)
-    if typed.command != "search":
+    if line.command == "search":
+        values = vars(parser.parse_args(line.options)) | {"query": line.words}
+    else:
         # No other command calls a model, so a script may pass this to all of them.
         parser.add_argument("--no-llm", action="store_true", help=argparse.SUPPRESS)
-        return parser.parse_args([*typed.options, *(["--", *typed.words] if typed.words else [])])
-    args = parser.parse_args(typed.options)
-    args.query = typed.words
-    return args
+        values = vars(parser.parse_args([*line.options, *(["--", *line.words] if line.words else [])]))
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def general_options(line: CommandLine, values: dict[str, Any]) -> GeneralOptions:
+    if values["demo"] and line.command in ("keep", "setup"):
+        raise UserError("bad_argument", f"The demo changes nothing: run {line.command} without --demo.", BAD_USAGE)
+    homes = {}
+    for name in AGENTS:
+        if paths := values.get(f"{name}_home".replace("-", "_")):
+            homes[name] = [(path, Origin(f"--{name}-home", is_flag=True)) for path in paths]
+    if paths := values.get("home"):
+        # With `resolve --agent all`, every agent is asked for its sessions in the folder.
+        agent = chosen_agent(values.get("agent", "claude"))
+        for name in [agent] if agent else AGENTS:
+            homes[name] = [(path, Origin("--home", is_flag=True)) for path in paths]
+    return GeneralOptions(values["demo"], values.get("quiet", False) or line.command == "mcp", homes)
+
+
+def command_arguments(shape: type[Args], line: CommandLine, values: dict[str, Any], settings: Settings) -> Args:
+    """Each option as typed, or else as in the config file, or else its default."""
+    values = values | {"json": line.wants_json}
+    if line.command == "search":
+        defaults = msgspec.structs.asdict(settings.config.defaults)
+        defaults["llm"] &= not settings.is_demo and not settings.is_inside_agent
+        values = defaults | values | {"has_limit": "limit" in values}
+    # Each group of options is a struct of its own, which takes its fields from the same values.
+    return msgspec.convert(values | dict.fromkeys(("filters", "resuming", "claude"), values), shape)
 
 
 def subcommand_parser() -> argparse.ArgumentParser:
@@ -99,14 +140,14 @@ def _looks_like_option(argument: str) -> bool:
 
 
 class _Parser(argparse.ArgumentParser):
-    typed: Typed
+    line: CommandLine
 
     def error(self, message: str) -> NoReturn:
         hint = f"See {self.prog} --help."
-        if message.startswith("unrecognized") and self.typed.command == "search":
+        if message.startswith("unrecognized") and self.line.command == "search":
             hint = f"To search for a word that begins with a dash, quote the query or put -- before it. {hint}"
         elif message.startswith(("argument measure", "argument what")):
-            hint = search_hint(self.typed.command, self.typed.words)
+            hint = search_hint(self.line.command, self.line.words)
         raise UserError("bad_argument", f"{message[0].upper()}{message[1:]}. {hint}", BAD_USAGE)
 
     def _get_values(self, action: argparse.Action, arg_strings: list[str]) -> object:

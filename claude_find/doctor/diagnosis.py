@@ -5,26 +5,27 @@ import shutil
 from collections.abc import Iterable, Iterator
 
 from claude_find import folders
-from claude_find.app import History
+from claude_find.app import App
 from claude_find.doctor.expiry import SOON_DAYS, Expiry
 from claude_find.doctor.report import Diagnosis, Finding
 from claude_find.doctor.whereabouts import how_to_read
 from claude_find.keep.packing import checked_seal
-from claude_find.records import Records
-from claude_find.resume.command import ResumeOptions, agent_command
+from claude_find.records import record
+from claude_find.resume.plan import NoLaunch, ResumeOptions, plan_resume
+from claude_find.status import SessionStatus
 from claude_find.term import shell
 from index.agents import AGENTS
-from index.sessions.catalog import Session
+from index.library import Session
 from index.store.session_index import Entry
 from index.transcripts.events import READ_ERRORS
 from index.transcripts.files import describe
 
 
 class Examiner:
-    def __init__(self, history: History) -> None:
-        self._history = history
-        self._records = Records(history)
-        self._expiry = Expiry(history)
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._status = SessionStatus(app)
+        self._expiry = Expiry(app)
 
     def of_session(self, session: Session) -> Diagnosis:
         findings = [
@@ -37,9 +38,9 @@ class Examiner:
 
     def of_thread(self, thread: Session) -> Diagnosis:
         """Of anything in the index, whether or not it became a session."""
-        if thread.place >= 0:
+        if thread.is_listed:
             return self.of_session(thread)
-        if self._history.cache.exclusions.matches(thread.directory):
+        if self._app.library.cache.exclusions.matches(thread.directory):
             return self.of_excluded(thread)
         parent_id = thread.entry.thread.subagent_of
         shown = self._owner(thread) if parent_id else self._session_with(thread.agent, thread.id)
@@ -47,7 +48,7 @@ class Examiner:
         if parent_id:
             findings.append(_subagent(parent_id, shown))
         elif thread.id and thread.entry.is_conversation and shown:
-            detail = f"Another file holds the same session, and is used instead: {shown.entry.source.path}"
+            detail = f"Another file holds the same session, and is used instead: {shown.source_path}"
             findings.append(Finding("duplicate", detail))
         elif not thread.entry.error:
             findings.append(Finding("stub", "It holds no conversation, so there is nothing to find or resume."))
@@ -64,9 +65,9 @@ class Examiner:
 
     def of_loose(self, thread: Session) -> Diagnosis:
         """Of a transcript that was named by its path and is not in the index."""
-        if self._history.cache.exclusions.matches(thread.directory):
+        if self._app.library.cache.exclusions.matches(thread.directory):
             return self.of_excluded(thread)
-        if thread.home not in self._history.homes and thread.path.startswith(thread.home.path + os.sep):
+        if thread.home not in self._app.settings.homes and thread.path.startswith(thread.home.path + os.sep):
             return self.of_elsewhere(thread)
         detail = f"It is not where {AGENTS[thread.agent].label} keeps its sessions, so no search finds it."
         fix = f"Name it by its path: claude-find resume {shell.quote(thread.path)}"
@@ -74,7 +75,7 @@ class Examiner:
 
     def of_deleted(self, logged: Session) -> Diagnosis:
         where = f" in {logged.directory}" if logged.directory else ""
-        copy = "keep was told to forget it" if self._history.archive.is_forgotten(logged) else "it was not kept"
+        copy = "keep was told to forget it" if self._app.archive.is_forgotten(logged) else "it was not kept"
         detail = f"{AGENTS[logged.agent].label} had this session{where}, but its transcript is gone and {copy}."
         fix = f"Only what you typed is left: grep -F -- {shell.quote(logged.id)} {shell.quote(logged.path)}"
         if days := self._expiry.retention_days(logged.agent, logged.home_path):
@@ -89,24 +90,24 @@ class Examiner:
         return Diagnosis(agent, None, path, [Finding("unreadable", f"Cannot read {path}: {reason}.", _remedy(reason))])
 
     def _diagnosis(self, thread: Session, findings: Iterable[Finding], shown: Session | None = None) -> Diagnosis:
-        record = self._records.of(shown) if shown else None
-        return Diagnosis(thread.agent, thread.id or None, thread.entry.source.path, list(findings), record)
+        facts = record(shown, self._status) if shown else None
+        return Diagnosis(thread.agent, thread.id or None, thread.source_path, list(findings), facts)
 
     def _obstacles(self, session: Session) -> Iterator[Finding]:
         agent, resume = AGENTS[session.agent], f"claude-find resume {shell.quote(session.id)}"
-        if reason := self._records.why_not_resumable(session):
+        plan = plan_resume(session, self._status, ResumeOptions())
+        if isinstance(plan, NoLaunch):
             fix = f"You can still read it: claude-find show {shell.quote(session.id)}"
-            yield Finding("not_resumable", f"It cannot be resumed: {reason}.", fix)
+            yield Finding("not_resumable", f"It cannot be resumed: {plan.reason}.", fix)
             return
-        if self._records.directory_is_gone(session):
+        if self._status.directory_is_gone(session):
             yield Finding("directory_gone", f"Its directory is gone: {session.directory}", f"{resume} --recreate-dir")
         elif not session.directory and not agent.resumes_anywhere:
             detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
             yield Finding("directory_unknown", detail, f"Run {resume} from that directory, or add --fork.")
-        command = agent_command(session, ResumeOptions(), {})
-        if command and not self._history.is_demo and not shutil.which(program := command.arguments[0]):
+        if not self._app.settings.is_demo and not shutil.which(program := plan.command.argv[0]):
             yield Finding("agent_missing", f"There is no `{program}` on PATH.", f"Install {agent.label}.")
-        if self._records.is_live(session):
+        if self._status.is_live(session):
             yield Finding("open_elsewhere", "It is open in another terminal.", f"Close it there, or {resume} --fork")
 
     def _copy_findings(self, session: Session) -> Iterator[Finding]:
@@ -114,13 +115,13 @@ class Examiner:
         if self._expiry.is_at_risk(session):
             detail = f"{label} may delete it within {SOON_DAYS} days."
             yield Finding("expiring", detail, self._expiry.how_to_stop([session]))
-        if not self._records.is_kept(session):
+        if not self._status.is_kept(session):
             return
-        if os.path.isdir(versions := self._history.archive.versions_of(session)):
+        if os.path.isdir(versions := self._app.archive.versions_of(session)):
             detail = f"Earlier, shorter or damaged versions of it are in {versions}, and are not searched."
             yield Finding("other_versions", detail, "To read one: claude-find show FILE")
         try:
-            checked_seal(self._history.archive.copy_of(session))
+            checked_seal(self._app.archive.copy_of(session))
         except READ_ERRORS as error:
             fix = "claude-find keep" if is_at_home else f"Read what is left: claude-find show {shell.quote(session.id)}"
             yield Finding("copy_damaged", f"Its kept copy is damaged: {describe(error)}.", fix)
@@ -129,22 +130,22 @@ class Examiner:
                 yield Finding("only_kept", f"{label} has deleted it. Resuming puts the kept copy back first.")
 
     def _hidden_copy(self, thread: Session) -> Iterator[Finding]:
-        if not thread.entry.is_conversation and not thread.home.mirrors and self._records.is_kept(thread):
+        if not thread.entry.is_conversation and not thread.home.mirrors and self._status.is_kept(thread):
             fix = f"Move {thread.path} out of the way, and the copy takes its place."
             yield Finding("copy_hidden", "There is a kept copy from before it became like this.", fix)
 
     def _duplicates(self, session: Session) -> Iterator[Finding]:
-        for other in self._history.catalog.threads:
-            path = other.entry.source.path
+        for other in self._app.library.catalog.threads:
+            path = other.source_path
             is_twin = (other.agent, other.id) == (session.agent, session.id) and other.path != session.path
             if is_twin and os.path.exists(path):
                 yield Finding("duplicate", f"Another file has the same id, and is not used: {path}")
 
     def _session_with(self, agent: str, session_id: str | None) -> Session | None:
-        return next((s for s in self._history.catalog.sessions if (s.agent, s.id) == (agent, session_id)), None)
+        return next((s for s in self._app.library.sessions if (s.agent, s.id) == (agent, session_id)), None)
 
     def _owner(self, subagent: Session) -> Session | None:
-        sessions = self._history.catalog.sessions
+        sessions = self._app.library.sessions
         owners = (session for session in sessions if any(entry is subagent.entry for entry in session.subagents))
         return next(owners, None) or self._session_with(subagent.agent, subagent.entry.thread.subagent_of)
 

@@ -3,10 +3,10 @@
 import os
 import time
 
-from claude_find.app import History
+from claude_find.app import App
 from claude_find.keep.status import retention_advice
 from index.agents import AGENTS
-from index.sessions.catalog import Session
+from index.library import Session
 from index.transcripts.files import stamp_of
 
 SOON_DAYS = 7
@@ -16,11 +16,11 @@ _MTIME_SLACK_SECONDS = 2
 
 
 class Expiry:
-    def __init__(self, history: History) -> None:
-        self._archive = history.archive
+    def __init__(self, app: App) -> None:
+        self._archive = app.archive
         self._days: dict[tuple[str, str], float | None] = {}
-        if not history.is_demo:
-            self._days = {(h.agent, h.path): AGENTS[h.agent].retention_days(h.path) for h in history.homes}
+        if not app.settings.is_demo:
+            self._days = {(h.agent, h.path): AGENTS[h.agent].retention_days(h.path) for h in app.settings.homes}
 
     def retention_days(self, agent: str, home: str) -> float | None:
         return self._days.get((agent, home))

@@ -2,19 +2,19 @@
 
 from collections import Counter
 
-from claude_find.app import History
+from claude_find.app import App
 from claude_find.doctor.report import Skipped, SkippedFile, SkippedLines
-from index.sessions.catalog import Session
+from index.library import Session
 
 
-def count_skipped(history: History) -> Skipped:
-    catalog = history.catalog
-    kinds = _count_unused(history)
-    indexes = (catalog.stored.homes.get(home.key) for home in history.cache.homes)
+def count_skipped(app: App) -> Skipped:
+    catalog = app.library.catalog
+    kinds = _count_unused(app)
+    indexes = (catalog.stored.homes.get(home.key) for home in app.library.cache.homes)
     return Skipped(
-        files=[SkippedFile(path, reason) for path, reason in sorted(history.unreadable(catalog).items())],
+        files=[SkippedFile(path, reason) for path, reason in sorted(app.library.unreadable().items())],
         lines=[
-            SkippedLines(thread.entry.source.path, reason, count)
+            SkippedLines(thread.source_path, reason, count)
             for thread in sorted(catalog.threads, key=lambda thread: thread.path)
             for reason, count in thread.entry.skipped.items()
         ],
@@ -25,16 +25,16 @@ def count_skipped(history: History) -> Skipped:
     )
 
 
-def _count_unused(history: History) -> Counter[str]:
-    sessions = history.catalog.sessions
+def _count_unused(app: App) -> Counter[str]:
+    sessions = app.library.sessions
     used = {entry.number for session in sessions for entry in (session.entry, *session.subagents)}
     known = {(s.agent, entry.thread.session_id) for s in sessions for entry in (s.entry, *s.subagents)}
 
     def kind_of(thread: Session) -> str:
         if not thread.id or not thread.entry.is_conversation:
             return "unreadable" if thread.entry.error else "stub"
-        if history.cache.exclusions.matches(thread.directory):
+        if app.library.cache.exclusions.matches(thread.directory):
             return "excluded"
         return "duplicate" if (thread.agent, thread.id) in known else "orphan"
 
-    return Counter(kind_of(thread) for thread in history.catalog.threads if thread.entry.number not in used)
+    return Counter(kind_of(thread) for thread in app.library.catalog.threads if thread.entry.number not in used)

@@ -4,9 +4,9 @@ from claude_find.keep.layout import Archive
 from claude_find.keep.locking import writing
 from claude_find.keep.members import families, files_under, own_copies_of
 from claude_find.keep.status import all_mirrors
-from claude_find.keep.unindexed import threads_named_like
 from index.sessions.catalog import Catalog, Session
 from index.sessions.resolve import resolve
+from index.sessions.unindexed import threads_named_like
 
 
 def forget(session: Session, catalog: Catalog, archive: Archive) -> int:

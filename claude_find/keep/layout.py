@@ -23,17 +23,10 @@ class Archive:
         self.root = os.path.join(self.folder, f"v{FORMAT}")
         self.switch = os.path.join(self.folder, "automatic")
         self.staging = os.path.join(self.root, "incoming")
-        self.paused = False
-        """Set by a run that decides for itself what to copy."""
 
     @property
     def is_switched_on(self) -> bool:
         return is_flag_set(self.switch)
-
-    @property
-    def is_automatic(self) -> bool:
-        """Whether a refresh should be followed by keeping."""
-        return not self.paused and self.is_switched_on
 
     @property
     def refusal(self) -> str | None:

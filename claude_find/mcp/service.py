@@ -6,20 +6,19 @@ from collections.abc import Callable
 
 from mcp.types import CallToolResult, TextContent
 
-from claude_find.app import History
+from claude_find.app import App
 from claude_find.errors import EXPECTED_ERRORS, as_user_error
 from claude_find.mcp.answers import Answer, bounded_json, refusal
 from claude_find.search.background import IdleWork
-from index.store.session_index import CacheDamaged
 
 _IDLE_AFTER_SECONDS = 2.0
 _STEP_PAUSE_SECONDS = 0.005  # lets a waiting call take the lock
 
 
 class Service:
-    def __init__(self, history: History) -> None:
-        self.history = history
-        self._idle = IdleWork(history)
+    def __init__(self, app: App) -> None:
+        self.app = app
+        self._idle = IdleWork(app)
         self._lock = threading.Lock()
         self._last_call = 0.0
         self._worker: threading.Thread | None = None
@@ -42,16 +41,12 @@ class Service:
             self._idle.stop()
 
     def _on_fresh_index(self, answer: Callable[[], Answer]) -> Answer:
-        self.history.reload_config()
-        try:
-            self.history.refresh()
-            return answer()
-        except CacheDamaged:
-            self.history.repair()
-            return answer()
+        self.app.reload_settings()
+        self.app.refresh()
+        return self.app.library.with_repair(answer)
 
     def _start_idle_work(self) -> None:
-        if not self._worker and self.history.meaning.is_on:
+        if not self._worker and self.app.library.semantic.is_on:
             self._worker = threading.Thread(target=self._work_while_idle, daemon=True)
             self._idle.load_model(then=self._worker.start)
 

@@ -1,5 +1,6 @@
 """The tools' names, descriptions and parameters. These are public: later releases may only add to them."""
 
+from datetime import datetime
 from typing import Annotated
 
 from mcp.server.mcpserver import Context, MCPServer
@@ -7,9 +8,12 @@ from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import Field
 
 from claude_find import __version__
+from claude_find.app import App
 from claude_find.mcp import answers
 from claude_find.mcp.service import Service
 from index.agents import AGENTS
+from index.library import Filters, add_filter
+from index.text.plain import plain
 
 _INSTRUCTIONS = (
     "Finds the user's past coding-agent sessions on this machine, across projects and agents. Search first, then use "
@@ -29,7 +33,7 @@ File = Annotated[str | None, Field(description="Only sessions that wrote or edit
 def build_server(service: Service) -> MCPServer:
     server = MCPServer("claude-find", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
     tool = server.tool(annotations=_READ_ONLY)
-    history = service.history
+    app = service.app
 
     @tool
     def search(
@@ -45,26 +49,13 @@ def build_server(service: Service) -> MCPServer:
     ) -> CallToolResult:
         """Find past sessions by what was said or done in them, best first, each with excerpts and a resume command.
         Scores are relative, so judge by the excerpts and notes, and try other words if nothing fits."""
-
-        def answer() -> answers.Answer:
-            filters = answers.filters_from(
-                history,
-                _callers(context),
-                agent=agent,
-                project=project,
-                since=since,
-                until=until,
-                branch=branch,
-                file=file,
-            )
-            return answers.searched(history, query, filters, min(limit, 25))
-
-        return service.call(answer)
+        given = {"agent": agent, "project": project, "since": since, "until": until, "branch": branch, "file": file}
+        return service.call(lambda: answers.search(app, query, _filters(app, context, **given), min(limit, 25)))
 
     @tool
     def resolve(ref: Ref, agent: Agent = None) -> CallToolResult:
         """Turn a session's name, id or id fragment into its record, with the directory and the resume command."""
-        return service.call(lambda: answers.resolved(history, ref, agent))
+        return service.call(lambda: answers.resolve(app, ref, agent))
 
     @tool
     def show(
@@ -75,7 +66,7 @@ def build_server(service: Service) -> MCPServer:
         agent: Agent = None,
     ) -> CallToolResult:
         """Read a session's messages: the part around some words, or else its start and its end."""
-        return service.call(lambda: answers.shown(history, ref, agent, around, tools, min(max_chars, 30_000)))
+        return service.call(lambda: answers.show(app, ref, agent, around, tools, min(max_chars, 30_000)))
 
     @tool
     def timeline(
@@ -90,21 +81,8 @@ def build_server(service: Service) -> MCPServer:
         file: File = None,
     ) -> CallToolResult:
         """List sessions by their last message, newest first: what was worked on in a period, a project or a file."""
-
-        def answer() -> answers.Answer:
-            filters = answers.filters_from(
-                history,
-                _callers(context),
-                agent=agent,
-                project=project,
-                since=since,
-                until=until,
-                branch=branch,
-                file=file,
-            )
-            return answers.listed(history, filters, min(limit, 50), offset)
-
-        return service.call(answer)
+        given = {"agent": agent, "project": project, "since": since, "until": until, "branch": branch, "file": file}
+        return service.call(lambda: answers.timeline(app, _filters(app, context, **given), min(limit, 50), offset))
 
     @tool
     def related(
@@ -114,14 +92,21 @@ def build_server(service: Service) -> MCPServer:
         agent: Agent = None,
     ) -> CallToolResult:
         """List a session's parent and forks, and sessions on the same files or topic, other projects included."""
-        return service.call(lambda: answers.related_to(history, ref, agent, min(limit, 25), _callers(context)))
+        return service.call(lambda: answers.related(app, ref, agent, min(limit, 25), _callers(app, context)))
 
     return server
 
 
-def _callers(context: Context) -> frozenset[str]:
+def _filters(app: App, context: Context, **given: str | None) -> Filters:
+    filters = Filters(hidden=_callers(app, context))
+    for name, value in given.items():
+        if value:
+            filters = add_filter(filters, name, plain(value), datetime.now())
+    return filters
+
+
+def _callers(app: App, context: Context) -> frozenset[str]:
     """Codex gives its servers a clean environment, and names the calling session in each request instead."""
     meta = context.request_context.meta or {}
-    return frozenset(
-        value for key, value in meta.items() if key in ("sessionId", "threadId") and isinstance(value, str)
-    )
+    named = {value for key, value in meta.items() if key in ("sessionId", "threadId") and isinstance(value, str)}
+    return app.callers() | named

@@ -9,96 +9,74 @@ import signal
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-import msgspec
+from msgspec.structs import replace
 
-from claude_find.app import History
 from claude_find.errors import CANCELLED, FAILED
 from claude_find.picker import screen
 from claude_find.picker.fzf import Fzf, Question, Unavailable, asking
-from claude_find.picker.state import Picking, Row
-from claude_find.records import Records
-from claude_find.resume.command import ResumeOptions
+from claude_find.picker.state import PickerState
+from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
 from claude_find.search.background import IdleWork
+from claude_find.search.ranking import Row
+from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint, tell
-from index.projects import project_name
-from index.ranking.request import Request
-from index.sessions.catalog import Session
-from index.store.session_index import CacheDamaged
+from index.library import Session
 from index.text.plain import one_line
-
-if TYPE_CHECKING:
-    from rerank import Settings
 
 _FIRST_SCREEN_ROWS = 60
 _TYPING_PAUSE_SECONDS = 0.12
 _IDLE_AFTER_SECONDS = 1.0
 _RETRY_POST_SECONDS = 0.02
-_REMEMBERED_ROWS = 5000
+# fzf goes on showing a list until the next one has arrived whole.
+_REMEMBERED_LISTS = 8
 # fzf cuts a longer query, which would look like the person's edit.
 _LONGEST_QUERY = 1000
 
 
-def pick_and_resume(
-    history: History,
-    request: Request,
-    options: ResumeOptions,
-    settings: "Callable[[], Settings] | None",
-    top: int | None,
-    lists_all: bool,
-) -> int | None:
-    """The exit code, unless the agent takes over. None if fzf cannot run."""
-    picking = Picking(history, request, settings, top, lists_all)
-    if not picking.view.rows and picking.view.awaits_meaning:
-        picking.add_meaning()
-    if not picking.view.rows:
-        for note in history.notes + (picking.view.notes or ["No session passes those filters; try fewer."]):
+def pick_and_resume(state: PickerState, options: ResumeOptions) -> int:
+    """The exit code, unless the agent takes over. Raises `Unavailable` if the live picker cannot run."""
+    if not state.rows:
+        state.search.run()
+    if not state.rows:
+        for note in state.notes() or ["No session passes those filters; try fewer."]:
             tell(note)
         return FAILED
+    loop = _Loop(state, options)
     try:
-        session, action = _Loop(picking, options).run()
-    except Unavailable as error:
-        tell(f"The live picker cannot run ({error}), so here is a fixed list.")
-        return None
+        session, action = loop.run()
     finally:
-        picking.cancel_rerank()
-        if settings:
-            from rerank import wait_for_children
-
-            wait_for_children()
-        for notice in picking.notices:
-            tell(notice)
-    for note in history.notes + picking.reports:
-        tell(note)
+        for note in state.close():
+            tell(note)
     if not session:
-        return CANCELLED if not action else FAILED
+        return FAILED if action else CANCELLED
     from claude_find.resume.launch import resume
 
-    return resume(session, history, msgspec.structs.replace(options, fork=options.fork or action == "fork"))
+    return resume(session, state.app, replace(options, fork=options.fork or action == "fork"))
 
 
 class _Loop:
-    def __init__(self, picking: Picking, options: ResumeOptions) -> None:
-        self._picking, self._options, self._history = picking, options, picking.history
-        self._records, self._paint = Records(picking.history), Paint(styled=True)
-        self._idle = IdleWork(picking.history)
-        self._query = one_line(picking.view.request.text)[:_LONGEST_QUERY]
-        self._fzf = Fzf(screen.fzf_options(self._query, picking.can_rerank))
+    def __init__(self, state: PickerState, options: ResumeOptions) -> None:
+        self._state, self._options, self._app = state, options, state.app
+        self._status, self._paint = SessionStatus(state.app), Paint(styled=True)
+        self._idle = IdleWork(state.app)
+        self._query = one_line(state.search.ranking.request.text)[:_LONGEST_QUERY]
+        self._fzf = Fzf(screen.fzf_options(self._query, can_rerank=bool(state.claude)))
         self._numbers = itertools.count()
-        self._rows: dict[str, tuple[Row, str]] = {}
-        """Each row that fzf may still show, with the query that it was listed for."""
+        self._lists: deque[tuple[str, dict[str, Row]]] = deque(maxlen=_REMEMBERED_LISTS)
+        """The latest lists: each one's query, and its rows by the numbers that fzf knows them by."""
         self._last_question = time.monotonic()
         self._needs_update = False
         self._notice = ""
 
     def run(self) -> tuple[Session | None, str]:
         """The chosen session, and "resume" or "fork"; or no action if the person cancelled."""
-        picking = self._picking
-        picking.wake = self._fzf.wake
-        picking.ask_claude()
+        self._app.library.progress = lambda label: nullcontext()  # A bar would be drawn over the picker.
+        self._state.ask_claude()
         try:
             with self._fzf:
                 lines = self._lines(shutil.get_terminal_size().columns, cursor=1)
@@ -113,7 +91,7 @@ class _Loop:
     def _prepare(self) -> None:
         gc.freeze()
         gc.enable()
-        if self._history.meaning.is_on:
+        if self._app.library.semantic.is_on:
             self._idle.load_model(then=self._fzf.wake)
         # Ready for the first keystroke, but not before fzf has had the processor for its first frame.
         loading = threading.Timer(0.1, import_module, ["index.ranking.search"])
@@ -121,7 +99,7 @@ class _Loop:
         loading.start()
 
     def _turn(self) -> None:
-        self._needs_update |= self._picking.advance_rerank()
+        self._needs_update |= self._state.advance_claude(self._fzf.wake)
         if self._needs_update:
             self._needs_update = not self._fzf.post(screen.RELOAD + asking("update"))
         chore, due = self._next_chore()
@@ -129,95 +107,81 @@ class _Loop:
         questions = self._fzf.questions(_RETRY_POST_SECONDS if self._needs_update else wait)
         for position, question in enumerate(questions):
             # Of a burst of keystrokes, only the last is worth a search.
-            is_outdated = question.kind in ("list", "preview") and any(
-                q.kind == question.kind for q in questions[position + 1 :]
-            )
+            later_kinds = {later.kind for later in questions[position + 1 :]}
+            is_outdated = question.kind in ("list", "preview") and question.kind in later_kinds
             self._fzf.answer(question, "" if is_outdated else self._answer(question))
             self._last_question = time.monotonic()
         if chore and not questions and time.monotonic() >= due and self._fzf.exit_code is None:
             chore()
 
     def _next_chore(self) -> tuple[Callable[[], None] | None, float]:
-        if self._picking.view.awaits_meaning and self._idle.is_ready:
-            return self._add_meaning, self._last_question + _TYPING_PAUSE_SECONDS
+        if self._state.search.stage == "semantic" and self._idle.is_ready:
+            return self._run_semantic_stage, self._last_question + _TYPING_PAUSE_SECONDS
         return self._idle.step if self._idle.has_work else None, self._last_question + _IDLE_AFTER_SECONDS
 
-    def _add_meaning(self) -> None:
-        self._picking.add_meaning()
-        self._needs_update = True
+    def _run_semantic_stage(self) -> None:
+        self._needs_update |= self._state.search.advance(self._fzf.wake)
 
     def _answer(self, question: Question) -> str:
-        picking = self._picking
-        row = self._rows[question.row][0] if question.row in self._rows else None
+        state, (row, _) = self._state, self._row(question.row)
         if question.kind == "preview":
-            picking.view.cursor_moved |= question.cursor > 1 and question.query == self._query
-            return self._preview(row, question.preview_columns) if row else ""
+            state.cursor_moved |= question.cursor > 1 and question.query == self._query
+            preview = screen.Preview(self._status, self._options, self._paint, question.preview_columns)
+            with_match = not state.search.ranking.is_listing
+            return self._app.library.with_repair(lambda: preview.of(row, with_match)) if row else ""
         if question.kind == "read":
             return self._reading_command(row.session) if row else ""
         if question.kind == "scope":
-            picking.only_this_project = not picking.only_this_project
+            state.only_this_project = not state.only_this_project
         is_new_list = question.kind == "scope" or question.query != self._query
         if is_new_list:
             self._query = question.query
-            picking.set_query(question.query)
+            state.set_query(question.query)
         if question.kind == "accept":
-            return "accept" if picking.view.rows else ""
+            return "accept" if state.rows else ""
         if question.kind == "rerank":
-            picking.view.cursor_moved = False
-            picking.ask_claude()
-            self._notice = "" if picking.can_rerank else "The re-rank is off for this run; --llm turns it on."
+            state.cursor_moved = False
+            state.ask_claude()
+            self._notice = "" if state.claude else "The re-rank is off for this run; --llm turns it on."
         elif question.kind == "copy" and row:
             self._notice = self._copy(row.session)
         is_at_top = is_new_list or question.kind in ("list", "rerank")
         return "".join(self._lines(question.columns, 1 if is_at_top else question.cursor))
 
-    def _lines(self, screen_columns: int, cursor: int) -> Iterator[str]:
-        view, paint, columns = self._picking.view, self._paint, screen.list_columns(screen_columns)
-        rows = view.arrange(cursor)
-        notes = view.notes + self._picking.notices + self._history.notes
-        projects = ", ".join(project_name(project) for project in view.request.filters.projects)
-        yield f"\t{paint(one_line(view.status() + (f' · only {projects}' if projects else ''), columns), 'project')}\n"
-        yield f"\t{paint(one_line(self._notice or ' '.join(notes), columns), 'dim')}\n"
-        self._notice = ""
-        for number in list(self._rows)[:-_REMEMBERED_ROWS]:
-            del self._rows[number]
-        for row in rows:
-            self._rows[number := str(next(self._numbers))] = row, self._query
-            yield f"{number}\t{screen.row_text(row, self._records, paint, columns)}\n"
+    def _row(self, number: str) -> tuple[Row | None, str | None]:
+        """The row that fzf knows by this number, and the query that it was listed for."""
+        return next(((rows[number], query) for query, rows in self._lists if number in rows), (None, None))
 
-    def _preview(self, row: Row, columns: int) -> str:
-        try:
-            return screen.Preview(self._records, self._options, self._paint, columns).of(row)
-        except CacheDamaged:
-            return "The index is damaged. Run claude-find index --full.\n"
+    def _lines(self, screen_columns: int, cursor: int) -> Iterator[str]:
+        state, paint, columns = self._state, self._paint, screen.list_columns(screen_columns)
+        rows = {str(next(self._numbers)): row for row in state.arrange(cursor)}
+        self._lists.append((self._query, rows))
+        yield f"\t{paint(one_line(state.status(), columns), 'project')}\n"
+        yield f"\t{paint(one_line(self._notice or ' '.join(state.notes()), columns), 'dim')}\n"
+        self._notice = ""
+        for number, row in rows.items():
+            text = screen.row_text(row, not state.search.ranking.is_listing, self._status, paint, columns)
+            yield f"{number}\t{text}\n"
 
     def _copy(self, session: Session) -> str:
-        from claude_find.picker.clipboard import copy
+        from claude_find.term.clipboard import copy
 
-        command = self._records.resume_command(session, self._options)
-        if not command:
-            return self._records.explain_no_command(session)
-        return "Copied the resume command." if copy(command) else "Sent the resume command to the terminal's clipboard."
+        plan = plan_resume(session, self._status, self._options)
+        if not isinstance(plan, Launch):
+            return plan.text
+        if copy(plan.line):
+            return "Copied the resume command."
+        return "Sent the resume command to the terminal's clipboard."
 
     def _reading_command(self, session: Session) -> str:
         """For the shell, every word quoted. After output that needed no pager, or an error, it waits for Enter."""
-        from claude_find.show.pager import pager_command
+        from claude_find.term.pager import pager_command
 
-        place = ["--demo"] if self._history.is_demo else [f"--{session.agent}-home={session.home_path}"]
-        words = [
-            sys.executable,
-            "-P",
-            "-m",
-            "claude_find",
-            "show",
-            "-q",
-            *place,
-            f"--agent={session.agent}",
-            "--",
-            session.id,
-        ]
+        home = "--demo" if self._app.settings.is_demo else f"--{session.agent}-home={session.home_path}"
+        words = [sys.executable, "-P", "-m", "claude_find", "show", "-q", home, f"--agent={session.agent}"]
         # less must stay open for a short session too, or the picker would be drawn over it at once.
-        show = f"LESS={shlex.quote(os.environ.get('LESS', '') + ' -R -+F')} {shlex.join(words)} < /dev/tty"
+        less = shlex.quote(os.environ.get("LESS", "") + " -R -+F")
+        show = f"LESS={less} {shlex.join([*words, '--', session.id])} < /dev/tty"
         wait = "{ printf '\\nPress Enter to go back. '; read -r _ < /dev/tty; }"
         # The shell must outlive a Ctrl-C in the pager, or fzf would come back while the pager is still open.
         return f"trap : INT; {show} {';' if pager_command() in (None, 'cat') else '||'} {wait}"
@@ -228,13 +192,13 @@ class _Loop:
             raise Unavailable(f"fzf ended with status {code}")
         if code not in (0, 1):
             return None, ""
-        query, *rest = self._fzf.output.decode(errors="replace").split("\n")
-        action = [line for line in rest if line in ("resume", "fork")][-1:] or ["resume"]
-        row, listed_for = next((self._rows[line] for line in rest if line in self._rows), (None, None))
+        query, *printed = self._fzf.output.decode(errors="replace").split("\n")
+        action = next((line for line in reversed(printed) if line in ("resume", "fork")), "resume")
+        row, listed_for = self._row(next(filter(str.isdigit, printed), ""))
         if not row or listed_for != query:
             # Enter came faster than the list: what was meant is the best match for all that was typed.
-            self._picking.set_query(query)
-            row = next(iter(self._picking.view.rows), None)
+            self._state.set_query(query)
+            row = next(iter(self._state.rows), None)
         if not row:
             tell("No session matches. Try other words.")
-        return row.session if row else None, action[0]
+        return row.session if row else None, action

@@ -3,21 +3,18 @@
 import os
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from claude_find.picker.fzf import asking
-from claude_find.records import Records
-from claude_find.resume.command import ResumeOptions
+from claude_find.resume.plan import ResumeOptions, plan_resume
+from claude_find.search.ranking import Row
+from claude_find.status import SessionStatus
 from claude_find.term.formats import ago, cells, counted, local_time, short_path
 from claude_find.term.terminal import Paint
 from claude_find.views.results import file_line, score_text, speaker
-from claude_find.views.rows import headline, session_row
+from claude_find.views.rows import session_row
 from index.agents import AGENTS
-from index.sessions.catalog import Session
+from index.library import Session
 from index.text.plain import one_line
-
-if TYPE_CHECKING:
-    from claude_find.picker.state import Row
 
 STATUS_LINES = 2
 RELOAD = "reload-sync:"
@@ -33,7 +30,9 @@ _FILES_SHOWN = 6
 
 
 def fzf_options(query: str, can_rerank: bool) -> list[str]:
-    keys = ["enter resume", "^F fork", "^O read", "^Y copy", "^A this project/all", *["^R re-rank"] * can_rerank]
+    keys = ["enter resume", "^F fork", "^O read", "^Y copy", "^A this project/all"]
+    if can_rerank:
+        keys.append("^R re-rank")
     # An empty list may only be behind the typing.
     accept = f'accept-non-empty+transform:[ "$FZF_MATCH_COUNT" -gt 0 ] || {{ {asking("accept")}; }}'
     bindings = [
@@ -61,58 +60,57 @@ def fzf_options(query: str, can_rerank: bool) -> list[str]:
 
 
 def list_columns(screen_columns: int) -> int:
-    is_wide = screen_columns >= _SIDE_BY_SIDE_COLUMNS
-    return screen_columns - is_wide * (screen_columns * _PREVIEW_PERCENT // 100) - 4
+    preview_columns = screen_columns * _PREVIEW_PERCENT // 100 if screen_columns >= _SIDE_BY_SIDE_COLUMNS else 0
+    return screen_columns - preview_columns - 4
 
 
-def row_text(row: "Row", records: Records, paint: Paint, columns: int) -> str:
-    if not row.item or not row.results or row.results.is_listing:
-        return session_row(row.session, records, paint, columns)
-    score = score_text(row.item, row.results) + ("?" if row.item.result.is_guess else " ")
-    return f"{paint(score, 'bold')} {session_row(row.session, records, paint, columns - 5)}"
+def row_text(row: Row, with_score: bool, status: SessionStatus, paint: Paint, columns: int) -> str:
+    marks = status.marks(row.session)
+    if not with_score:
+        return session_row(row.session, marks, paint, columns)
+    score = score_text(row) + ("?" if row.hit and row.hit.is_guess else " ")
+    return f"{paint(score, 'bold')} {session_row(row.session, marks, paint, columns - 5)}"
 
 
 class Preview:
-    def __init__(self, records: Records, options: ResumeOptions, paint: Paint, columns: int) -> None:
-        self._records, self._options, self._paint = records, options, paint
+    def __init__(self, status: SessionStatus, options: ResumeOptions, paint: Paint, columns: int) -> None:
+        self._status, self._options, self._paint = status, options, paint
         self._columns = max(columns - 1, 20)
 
-    def of(self, row: "Row") -> str:
-        session, paint = row.session, self._paint
-        gist, wrote = session.entry.gist(), session.wrote()
+    def of(self, row: Row, with_match: bool) -> str:
+        session, paint, wrote = row.session, self._paint, row.session.wrote()
         files = [short_path(path, session.directory) for path in wrote[:_FILES_SHOWN]]
-        files += [f"and {len(wrote) - _FILES_SHOWN} more"] if wrote[_FILES_SHOWN:] else []
-        last_turn = self._said("you", one_line(gist.sample[-1], _OPENING_CHARS // 2)) if gist.sample[1:] else []
+        if len(wrote) > _FILES_SHOWN:
+            files.append(f"and {len(wrote) - _FILES_SHOWN} more")
+        last_turn = self._said("you", one_line(session.last_prompt, _OPENING_CHARS // 2))
         sections = {
-            "Why it matched": list(self._why(row)),
-            "How it started": self._said("you", one_line(gist.first_own_turn(session.inherited_rows), _OPENING_CHARS)),
-            "Where it left off": last_turn + self._said("agent", one_line(gist.ending, _OPENING_CHARS)),
+            "Why it matched": list(self._why(row)) if with_match else [],
+            "How it started": self._said("you", one_line(session.first_prompt, _OPENING_CHARS)),
+            "Where it left off": last_turn + self._said("agent", one_line(session.last_reply, _OPENING_CHARS)),
             "Files written": self._wrap(", ".join(files)),
-            "Resume": [
-                self._records.resume_command(session, self._options) or self._records.explain_no_command(session)
-            ],
+            "Resume": [plan_resume(session, self._status, self._options).text],
         }
-        lines = [paint(line, "bold") for line in self._wrap(headline(session))]
+        lines = [paint(line, "bold") for line in self._wrap(session.headline)]
         lines += [paint(line, "dim") for line in self._wrap(" · ".join(filter(None, _facts(session))))]
         for heading, body in sections.items():
             lines += ["", paint(heading, "project"), *body] if body else []
         return "\n".join(lines) + "\n"
 
-    def _why(self, row: "Row") -> Iterator[str]:
-        if not row.item or not row.results or row.results.is_listing:
+    def _why(self, row: Row) -> Iterator[str]:
+        if not (hit := row.hit):
             return
-        why = row.item.result.explain()
-        yield from (file_line(path, self._records, self._paint, row.session.directory) for path in why.files)
-        yield from self._said("Claude", row.item.reason or "")
-        if row.item.result.is_guess:
+        explanation = hit.explain()
+        yield from (file_line(path, self._status, self._paint, row.session.directory) for path in explanation.files)
+        yield from self._said("Claude", row.reason or "")
+        if hit.is_guess:
             yield from self._wrap("A guess by meaning: none of the query's words is in it.")
-        for excerpt in why.excerpts:
+        for excerpt in explanation.excerpts:
             label, *_ = lines = self._wrap(f"{speaker(excerpt.role)}: {excerpt.text}")
             lines[0] = label.partition(":")[2]
-            lines = [self._paint.highlight(line, row.item.result.highlights(line)) for line in lines]
+            lines = [self._paint.highlight(line, hit.highlights(line)) for line in lines]
             yield from [self._paint(f"{speaker(excerpt.role)}:", "dim") + lines[0], *lines[1:]]
-        if why.unmatched_words and not row.item.result.is_guess:
-            yield from self._said("not in it", one_line(", ".join(why.unmatched_words), 100))
+        if explanation.unmatched_words and not hit.is_guess:
+            yield from self._said("not in it", one_line(", ".join(explanation.unmatched_words), 100))
 
     def _said(self, who: str, text: str) -> list[str]:
         lines = self._wrap(f"{who}: {text}") if text else []
@@ -125,11 +123,11 @@ class Preview:
 
 
 def _facts(session: Session) -> list[str | None]:
-    branch = session.entry.thread.branch
+    branch = session.branch
     return [
         AGENTS[session.agent].label,
         f"{local_time(session.last_active)} ({ago(session.last_active)})",
-        counted(session.entry.turns, "turn"),
+        counted(session.turns, "turn"),
         session.directory and short_path(session.directory),
         branch and f"branch {branch}",
     ]

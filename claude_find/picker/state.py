@@ -1,196 +1,121 @@
-"""What the picker lists for each query, and how that improves as meaning and then Claude answer."""
+"""What the picker lists: the search for the typed query, and the order in which its rows are on screen."""
 
-import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-import msgspec
-from msgspec import Struct
+from msgspec.structs import replace
 
-from claude_find.app import History
-from claude_find.search.pipeline import Placed, in_local_order, search
+from claude_find.app import App
+from claude_find.search.pipeline import Search, StageName
+from claude_find.search.ranking import ClaudeOptions, Row
 from claude_find.term.formats import counted
-from index.query.filters import BadQuery
-from index.ranking.request import Request
-from index.sessions.catalog import Session
-from index.store.session_index import CacheDamaged
-
-if TYPE_CHECKING:
-    from index.ranking.results import Results
-    from rerank import Outcome, Rerank, Settings
+from index.library import BadQuery, Request
+from index.projects import current_project, project_name
 
 _RECENT_LISTED = 500
 # The rows just below the cursor are where the eye is, and where the next key press lands.
 _HELD_BELOW_CURSOR = 3
+_MODES = {"lexical": "by words", "semantic": "by meaning", "hybrid": "by words and meaning"}
+_ACTIVITIES: dict[StageName, str] = {"semantic": "adding meaning…", "rerank": "asking Claude…"}
 
 
-class Row(Struct):
-    session: Session
-    item: Placed | None = None
-    results: "Results | None" = None
-
-
-class View:
-    """The list for one query."""
-
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        self.results: Results | None = None
-        self.rows: list[Row] = []
-        """In the best order known."""
-        self.shown: list[Row] = []
-        self.notes: list[str] = []
-        self.awaits_meaning = False
-        self.awaits_claude = False
-        self.outcome: Outcome | None = None
+class PickerState:
+    def __init__(
+        self, app: App, request: Request, claude: ClaudeOptions | None, top: int | None, lists_all: bool
+    ) -> None:
+        self.app = app
+        self.claude = claude
+        self.only_this_project = bool(request.filters.projects)
         self.cursor_moved = False
+        self.asked: Search | None = None
+        """The search that Claude was last asked about. Its call goes on while the person types something else."""
+        self._request, self._top = request, top
+        self._recent_limit = _RECENT_LISTED if lists_all else request.limit
+        self._ranked: dict[tuple[str, bool], Search] = {}
+        self._shown: list[Row] = []
+        self._mistake = ""
+        self.search = self._new_search(request.text, is_typing=False)
+
+    @property
+    def rows(self) -> list[Row]:
+        """In the best order known."""
+        return [] if self._mistake else self.search.ranking.rows[: self._top]
+
+    def set_query(self, text: str) -> None:
+        self._shown, self.cursor_moved, self._mistake = [], False, ""
+        try:
+            ranked = self._ranked.get((text.strip(), self.only_this_project))
+            self.search = ranked or self._new_search(text, is_typing=not text.endswith(" "))
+        except BadQuery as error:  # Probably a filter that is still being typed.
+            self._mistake = str(error)
+
+    def ask_claude(self) -> None:
+        if not self.claude or self._mistake or self.search.ranking.is_listing:
+            return
+        if self.asked and self.asked is not self.search:
+            self.asked.cancel()
+        self.asked = self._ranked[self.search.ranking.request.text, self.only_this_project] = self.search
+        self.search.ask_claude(self.claude)
+
+    def advance_claude(self, wake: Callable[[], None]) -> bool:
+        """True if the list on screen should change. Claude is only asked once the local stages are done."""
+        has_advanced = False
+        while self.asked and self.asked.stage != "semantic" and self.asked.advance(wake):
+            has_advanced = True
+        return has_advanced and self.asked is self.search
 
     def arrange(self, cursor: int) -> list[Row]:
         """The best order, except that once the cursor has moved, the rows down to a few below it stay put."""
         self.cursor_moved |= cursor > 1
-        latest = {row.session.place: row for row in self.rows}
-        held = self.shown[: cursor + _HELD_BELOW_CURSOR] if self.cursor_moved else []
-        self.shown = [latest.pop(row.session.place, self._stale(row)) for row in held] + list(latest.values())
-        return self.shown
+        latest = {row.session.key: row for row in self.rows}
+        held = self._shown[: cursor + _HELD_BELOW_CURSOR] if self.cursor_moved else []
+        # A held row that has left the list keeps its place, but not a score from another ranking.
+        self._shown = [latest.pop(row.session.key, Row(row.session, row.hit)) for row in held]
+        self._shown += latest.values()
+        return self._shown
 
     def status(self) -> str:
-        count = counted(len(self.rows), "session")
-        if not self.results or self.results.is_listing:
-            return f"{count} · newest first"
-        if self.outcome and self.outcome.judgements:
-            held = [row.session for row in self.shown] != [row.session for row in self.rows]
-            return f"{count} · ranked by Claude ({self.outcome.model}){' · ^R sorts' * held}"
-        basis = {"lexical": "by words", "semantic": "by meaning", "hybrid": "by words and meaning"}[self.results.mode]
-        waiting = "adding meaning…" if self.awaits_meaning else "asking Claude…" if self.awaits_claude else ""
-        return " · ".join(filter(None, [count, basis, waiting, "re-rank failed" if self.outcome else ""]))
+        ranking, parts = self.search.ranking, [counted(len(self.rows), "session")]
+        if not ranking.results or ranking.is_listing:
+            parts.append("newest first")
+        elif ranking.ranked_by:
+            parts.append(f"ranked by Claude ({ranking.ranked_by})")
+            if [row.session for row in self._shown] != [row.session for row in self.rows]:
+                parts.append("^R sorts")
+        else:
+            parts.append(_MODES[ranking.results.mode])
+        if self.search.stage:
+            parts.append(_ACTIVITIES[self.search.stage])
+        elif ranking.reports and not ranking.ranked_by:
+            parts.append("re-rank failed")
+        if projects := ranking.request.filters.projects:
+            parts.append(f"only {', '.join(map(project_name, projects))}")
+        return " · ".join(parts)
 
-    def _stale(self, row: Row) -> Row:
-        """A held row that has left the list keeps its place, but not a score from another ranking."""
-        return Row(row.session, row.item and Placed(row.item.result, None), row.results)
+    def notes(self) -> list[str]:
+        if self._mistake:
+            return [self._mistake]
+        ranking = self.search.ranking
+        failures = [note for note in ranking.reports if note.code == "rerank_failed"]
+        notices = [note for note in ranking.reports if note.code == "first_call"]
+        return [note.text for note in failures + notices + ranking.notes + self.app.notes]
 
+    def close(self) -> list[str]:
+        """Ends any call. Returns what is left to say on stderr, which the screen may have cut short."""
+        if not self.asked:
+            return [note.text for note in self.app.notes]
+        from rerank import wait_for_children
 
-class Picking:
-    """Only the re-rank runs in another thread, and all that it touches here is `_finished`."""
+        self.asked.cancel()
+        wait_for_children()
+        earlier = (note for search in self._ranked.values() for note in search.ranking.reports)
+        notices = [note for note in earlier if note.code == "first_call"]
+        return list(dict.fromkeys(note.text for note in self.app.notes + notices + self.asked.ranking.reports))
 
-    def __init__(
-        self,
-        history: History,
-        request: Request,
-        settings: "Callable[[], Settings] | None",
-        top: int | None,
-        lists_all: bool,
-    ) -> None:
-        self.history = history
-        self.only_this_project = bool(request.filters.projects)
-        self.reports: list[str] = []
-        """To be said on stderr once the picker has closed."""
-        self.notices: list[str] = []
-        self.wake: Callable[[], None] = lambda: None
-        self._request, self._settings, self._top = request, settings, top
-        self._recent_limit = _RECENT_LISTED if lists_all else request.limit
-        self._rerank: tuple[Rerank, View] | None = None
-        self._finished: list[tuple[Rerank, Outcome]] = []
-        self._ranked: dict[Request, View] = {}
-        self.view = self._look_up(request)
-
-    @property
-    def can_rerank(self) -> bool:
-        return self._settings is not None
-
-    def set_query(self, text: str) -> None:
-        filters = self._request.filters
-        if self.only_this_project != bool(filters.projects):
-            projects = (self.history.current_project(),) if self.only_this_project else ()
-            filters = msgspec.structs.replace(filters, projects=projects)
-        request = msgspec.structs.replace(self._request, text=text.strip(), filters=filters)
-        try:
-            self.view = self._ranked.get(request) or self._look_up(request, is_typing=not text.endswith(" "))
-        except BadQuery as error:  # Probably a filter still being typed.
-            self.view = View(request)
-            self.view.notes = [str(error)]
-        self.view.shown, self.view.cursor_moved = [], False
-
-    def add_meaning(self) -> None:
-        self.view.awaits_meaning = False
-        self._fill(self.view, self.view.request)
-
-    def ask_claude(self) -> None:
-        """It is asked once the shortlist is final."""
-        view = self.view
-        is_ranked = view.outcome and view.outcome.judgements
-        if self.can_rerank and view.results and not view.results.is_listing and not is_ranked:
-            view.awaits_claude, view.outcome = True, None
-            self._ranked[view.request] = view
-
-    def advance_rerank(self) -> bool:
-        """Starts a re-rank that is due and takes in one that has ended. True if the list on screen should change."""
-        view = self.view
-        if view.awaits_claude and not view.awaits_meaning and not (self._rerank and self._rerank[1] is view):
-            self._start_rerank(view)
-            return not view.awaits_claude or bool(self.notices)
-        while self._finished:
-            rerank, outcome = self._finished.pop()
-            if self._rerank and rerank is self._rerank[0]:
-                ranked, self._rerank = self._rerank[1], None
-                self._take_outcome(ranked, outcome)
-                return ranked is view
-        return False
-
-    def cancel_rerank(self) -> None:
-        if self._rerank:
-            (rerank, view), self._rerank = self._rerank, None
-            view.awaits_claude = False
-            rerank.cancel()
-
-    def _look_up(self, request: Request, is_typing: bool = False) -> View:
-        view = View(request)
-        if not request.text.strip() and not request.excluded_words:
-            # Without the search machinery, which takes longer to load than this takes to draw.
-            sessions = request.filters.apply(self.history.catalog.sessions)
-            view.rows = [Row(session) for session in sessions[: self._top or self._recent_limit]]
-            return view
-        self._fill(view, msgspec.structs.replace(request, mode="lexical", is_typing=is_typing))
-        view.awaits_meaning = bool(request.mode != "lexical" and view.results and not view.results.is_listing)
-        return view
-
-    def _fill(self, view: View, request: Request) -> None:
-        if view.results and view.results.request.is_typing:
-            request = msgspec.structs.replace(request, is_typing=True)
-        try:
-            results = search(self.history, request)
-        except CacheDamaged:
-            self.history.quiet = True  # A progress bar would be drawn over the picker.
-            self.history.repair()
-            results = search(self.history, request)
-        view.results, view.notes = results, [note.text for note in results.notes]
-        self._place(view, in_local_order(results))
-
-    def _place(self, view: View, placed: list[Placed]) -> None:
-        view.rows = [Row(item.result.session, item, view.results) for item in placed[: self._top]]
-
-    def _start_rerank(self, view: View) -> None:
-        from claude_find.search.claude import first_call_notice, prompt_for
-        from rerank import Rerank
-
-        self.cancel_rerank()
-        if not view.results or not view.results.hits or not self._settings:
-            view.awaits_claude = False
-            return
-        self.notices += first_call_notice(self.history.data_folder)
-        rerank = Rerank(prompt_for(view.results), self._settings())
-        self._rerank = rerank, view
-
-        def run() -> None:
-            self._finished.append((rerank, rerank.run()))
-            self.wake()
-
-        threading.Thread(target=run, daemon=True).start()
-
-    def _take_outcome(self, view: View, outcome: "Outcome") -> None:
-        from claude_find.search.claude import in_claudes_order, report
-
-        assert view.results
-        view.outcome, view.awaits_claude = outcome, False
-        view.notes = [*outcome.failures, *(note.text for note in view.results.notes)]
-        self.reports = report(outcome)
-        self._place(view, in_claudes_order(view.results, outcome))
+    def _new_search(self, text: str, is_typing: bool) -> Search:
+        request = replace(self._request, text=text.strip(), is_typing=is_typing)
+        if self.only_this_project != bool(request.filters.projects):
+            projects = (current_project(),) if self.only_this_project else ()
+            request = replace(request, filters=replace(request.filters, projects=projects))
+        if not request.text and not request.excluded_words:
+            request = replace(request, limit=self._top or self._recent_limit)
+        return Search(self.app, request, lexical_first=True)

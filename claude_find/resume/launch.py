@@ -6,57 +6,62 @@ import signal
 import sys
 from typing import NoReturn
 
-import msgspec
+from msgspec.structs import replace
 
-from claude_find.app import History
+from claude_find.app import App
 from claude_find.errors import UserError
-from claude_find.records import Records
-from claude_find.resume.command import AgentCommand, ResumeOptions, agent_command
+from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, plan_resume
+from claude_find.status import SessionStatus
 from claude_find.term import shell
 from claude_find.term.terminal import ask, is_interactive, tell
 from index.agents import AGENTS
-from index.sessions.catalog import Session
+from index.agents.base import Command
+from index.library import Session
 
 
-def command_line(session: Session, history: History, options: ResumeOptions) -> str:
-    """The line that resumes the session, or an error that says why there is none."""
-    records = Records(history)
-    if reason := records.why_not_resumable(session):
-        raise UserError("cannot_resume", f"This session cannot be resumed: {reason}. Try claude-find show {session.id}")
-    line = records.resume_command(session, options)
-    if line is None:
-        label = AGENTS[session.agent].label
-        raise UserError("cannot_resume", f"{label} cannot fork from the command line. Resume without --fork.")
-    return line
+def require_launch(session: Session, status: SessionStatus, options: ResumeOptions) -> Launch:
+    plan = plan_resume(session, status, options)
+    if isinstance(plan, Launch):
+        return plan
+    if options.fork and not isinstance(plan_resume(session, status, replace(options, fork=False)), NoLaunch):
+        raise UserError("cannot_resume", f"{plan.reason}. Resume without --fork.")
+    raise UserError(
+        "cannot_resume", f"This session cannot be resumed: {plan.reason}. Try claude-find show {session.id}"
+    )
 
 
-def resume(session: Session, history: History, options: ResumeOptions) -> int:
+def resume(session: Session, app: App, options: ResumeOptions) -> int:
     """Does not return once the agent starts. In the demo or inside an agent, it prints the command instead."""
-    line = command_line(session, history, options)
-    if history.is_demo or history.callers:
-        tell("In the demo, nothing is started. It would run:" if history.is_demo else "Run this in your own terminal:")
-        print(line)
+    status = SessionStatus(app)
+    launch = require_launch(session, status, options)
+    if app.settings.is_demo or app.settings.is_inside_agent:
+        in_demo = "In the demo, nothing is started. It would run:"
+        tell(in_demo if app.settings.is_demo else "Run this in your own terminal:")
+        print(launch.text)
         return 0
-    agent, records = AGENTS[session.agent], Records(history)
-    command = agent_command(session, options, history.config.agent_args)
-    assert command
-    name = command.arguments[0]
-    program = shutil.which(name)
-    if not program:
-        raise UserError("cannot_resume", f"There is no `{name}` on PATH. Install {agent.label}, then run: {line}")
-    if records.is_live(session) and not options.fork:
-        options = msgspec.structs.replace(options, fork=_wants_fork())
-    command = agent_command(session, options, history.config.agent_args)
-    assert command
-    if program.lower().endswith((".cmd", ".bat")) and not all(map(shell.is_safe_for_cmd, command.arguments)):
-        raise UserError("cannot_resume", f"{program} is run by cmd, which would act on a character in: {line}")
-    command.directory = _settle_directory(session, options)
-    if not os.path.exists(session.path):
+    program = _find_program(launch, AGENTS[session.agent].label)
+    if status.is_live(session) and not options.fork and _wants_fork():
+        options = replace(options, fork=True)
+        launch = require_launch(session, status, options)
+    directory = _settle_directory(session, options)
+    if launch.needs_restore:
         from claude_find.keep.restore import restore
 
-        restore(session, history.archive)
+        restore(session, app.archive)
         tell(f"Put the kept copy back at {session.path}")
-    return _replace_process(os.path.abspath(program), command)
+    if launch.instruction:
+        tell(launch.instruction)
+    return _replace_process(program, launch.command, directory)
+
+
+def _find_program(launch: Launch, label: str) -> str:
+    name = launch.command.argv[0]
+    program = shutil.which(name)
+    if not program:
+        raise UserError("cannot_resume", f"There is no `{name}` on PATH. Install {label}, then run: {launch.text}")
+    if program.lower().endswith((".cmd", ".bat")) and not all(map(shell.is_safe_for_cmd, launch.command.argv)):
+        raise UserError("cannot_resume", f"{program} is run by cmd, which would act on a character in its arguments.")
+    return os.path.abspath(program)
 
 
 def _wants_fork() -> bool:
@@ -98,22 +103,22 @@ def _choose(situation: str, choices: dict[str, str]) -> str:
     return answer
 
 
-def _replace_process(program: str, command: AgentCommand) -> NoReturn:
+def _replace_process(program: str, command: Command, directory: str | None) -> NoReturn:
     """The index's lock is close-on-exec, and a merge that is cut short is taken up by the next refresh."""
     environment = {name: value for name, value in os.environ.items() if name not in command.unset} | command.variables
     sys.stdout.flush()
     try:
-        if command.directory:
-            os.chdir(command.directory)
-            environment["PWD"] = os.path.abspath(command.directory)
+        if directory:
+            os.chdir(directory)
+            environment["PWD"] = os.path.abspath(directory)
         if os.name == "nt":
             import subprocess
 
             signal.signal(signal.SIGINT, signal.SIG_IGN)
-            raise SystemExit(subprocess.call([program, *command.arguments[1:]], env=environment))
+            raise SystemExit(subprocess.call([program, *command.argv[1:]], env=environment))
         # Python ignores these two, and a program inherits that.
         for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored, signal.SIG_DFL)
-        os.execve(program, command.arguments, environment)
+        os.execve(program, command.argv, environment)
     except OSError as error:
-        raise UserError("cannot_resume", f"Cannot start {program} in {command.directory}: {error.strerror}.") from error
+        raise UserError("cannot_resume", f"Cannot start {program} in {directory}: {error.strerror}.") from error

@@ -1,35 +1,31 @@
-"""What the long-lived processes do for search by meaning when nobody is waiting for them."""
+"""Makes missing vectors while a long-lived process, the picker or the MCP server, is idle."""
 
 import contextlib
 import threading
 from collections.abc import Callable, Generator
 
-from claude_find.app import History
-from index.semantic.model import ModelUnavailable
-from index.sessions.catalog import Catalog
-from index.store.session_index import CacheDamaged
+from claude_find.app import App
+from index.library import CacheDamaged, ModelUnavailable, Session
 
 
 class IdleWork:
-    def __init__(self, history: History) -> None:
-        self._history = history
+    def __init__(self, app: App) -> None:
+        self._app = app
         self._loaded = threading.Event()
-        self._catalog: Catalog | None = None
+        self._started_for: list[Session] | None = None
         self._steps: Generator[tuple[int, int], None, None] | None = None
 
     @property
     def is_ready(self) -> bool:
-        """Whether a search by meaning can start without first loading the model."""
+        """Whether a semantic search can start without first loading the model."""
         return self._loaded.is_set()
 
     def load_model(self, then: Callable[[], None]) -> None:
         """In a thread. If it fails, the search that needs the model says so."""
 
         def load() -> None:
-            try:
-                self._history.meaning.model()
-            except ModelUnavailable:
-                self._catalog = self._history.catalog
+            with contextlib.suppress(ModelUnavailable):
+                self._app.library.semantic.model()
             self._loaded.set()
             then()
 
@@ -37,20 +33,16 @@ class IdleWork:
 
     @property
     def has_work(self) -> bool:
-        return self.is_ready and (self._steps is not None or self._catalog is not self._history.catalog)
+        return self.is_ready and (self._steps is not None or self._started_for is not self._app.library.sessions)
 
     def step(self) -> None:
         """Makes one missing vector, which takes some hundredths of a second."""
-        from index.semantic.build import build
-
-        history = self._history
+        library = self._app.library
         try:
-            if self._catalog is not history.catalog:
+            if self._started_for is not library.sessions:
                 self.stop()
-                self._catalog, meaning = history.catalog, history.meaning
-                self._steps = build(
-                    meaning.vectors, meaning.model(), self._catalog, history.cache.full_text(), wait=False
-                )
+                self._started_for = library.sessions
+                self._steps = library.build_vectors(wait=False)
             if self._steps and next(self._steps, None) is None:
                 self._steps = None
         except (OSError, CacheDamaged, ModelUnavailable):  # `index` is where these get reported.

@@ -1,20 +1,19 @@
-"""The one place where anything from a transcript is handed to Claude: the masked shortlist."""
+"""The stage that asks Claude. It is the one place where anything from a transcript leaves the machine."""
 
 import time
-from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from claude_find import folders
+from claude_find.app import App
 from claude_find.hints import should_show
-from claude_find.search.pipeline import Placed, in_local_order
+from claude_find.search.ranking import ClaudeOptions, Ranking, Row
 from claude_find.term.formats import local_time, short_path
-from claude_find.views.rows import headline
+from index.library import Note
 from index.projects import project_label
 from index.text.plain import head_and_tail, one_line
 from index.text.secrets import mask_strictly
-from rerank import MAX_CANDIDATES, Candidate, Excerpt, Outcome, Prompt, build_prompt
-
-if TYPE_CHECKING:
-    from index.ranking.results import Hit, Results
+from rerank import MAX_CANDIDATES, Candidate, Excerpt, Outcome, Prompt, Rerank, Settings, build_prompt
 
 _EXCERPT_CHARS = 400
 _FIRST_CALL_NOTICE = (
@@ -24,62 +23,73 @@ _FIRST_CALL_NOTICE = (
 )
 
 
-def first_call_notice(data_folder: str) -> list[str]:
-    """To be told just before anything is sent. Empty after the first time."""
-    is_first = should_show(data_folder, "first-call", times=1)
-    return [_FIRST_CALL_NOTICE.format(config=short_path(folders.config_file()))] if is_first else []
+class Claude:
+    def __init__(self, app: App, options: ClaudeOptions) -> None:
+        self._app = app
+        self._settings = Settings(options.model, options.auth, options.timeout)
+
+    def rerank(self, ranking: Ranking) -> tuple[Ranking, "_Call | None"]:
+        if not ranking.rows:
+            return ranking, None
+        reports = []
+        if should_show(self._app.settings.data_folder, "first-call", times=1):
+            reports.append(Note("first_call", _FIRST_CALL_NOTICE.format(config=short_path(folders.config_file()))))
+        ranking = replace(ranking, reports=reports)
+        return ranking, _Call(Rerank(prompt_for(ranking), self._settings), ranking)
 
 
-def prompt_for(results: "Results") -> Prompt:
-    candidates = [_candidate(place, result, results) for place, result in enumerate(results.hits[:MAX_CANDIDATES])]
-    return build_prompt(mask_strictly(results.query.typed), candidates, time.strftime("%Y-%m-%d"))
+class _Call:
+    def __init__(self, rerank: Rerank, ranking: Ranking) -> None:
+        self._rerank, self._ranking = rerank, ranking
+        self.cancel = rerank.cancel
+
+    def wait(self) -> None:
+        self._outcome = self._rerank.run()
+
+    def finish(self) -> Ranking:
+        ranking, outcome = self._ranking, self._outcome
+        how = f"{outcome.model} on the {outcome.route} route"
+        reports = ranking.reports + [Note("rerank_failed", failure) for failure in outcome.failures]
+        if not outcome.judgements:
+            return replace(ranking, reports=[*reports, Note("route", f"Kept the local order, without {how}.")])
+        reports.append(Note("route", f"Re-ranked by {how}."))
+        return replace(ranking, rows=_in_claudes_order(ranking.rows, outcome), ranked_by=outcome.model, reports=reports)
 
 
-def in_claudes_order(results: "Results", outcome: Outcome) -> list[Placed]:
+def prompt_for(ranking: Ranking) -> Prompt:
+    assert ranking.results
+    candidates = [_candidate(_key(position), row) for position, row in enumerate(ranking.rows[:MAX_CANDIDATES])]
+    return build_prompt(mask_strictly(ranking.results.query.typed), candidates, time.strftime("%Y-%m-%d"))
+
+
+def _in_claudes_order(rows: list[Row], outcome: Outcome) -> list[Row]:
     """The two kinds of score never mix: what Claude left out has none, and comes last in the local order."""
-    if not outcome.judgements:
-        return in_local_order(results)
-    placed = []
-    for place, result in enumerate(results.hits):
-        judgement = outcome.judgements.get(_key(place)) if place < MAX_CANDIDATES else None
-        if result.is_named:  # Claude sees no ids, so it cannot know.
-            placed.append(Placed(result, 100, "The query gives its name or id."))
-        elif judgement:
-            placed.append(Placed(result, judgement.score, judgement.reason or None))
+    scored = []
+    for position, row in enumerate(rows):
+        if row.hit and row.hit.is_named:  # Claude sees no ids, so it cannot know.
+            scored.append(replace(row, score=100, reason="The query gives its name or id."))
+        elif judgement := outcome.judgements.get(_key(position)):
+            scored.append(replace(row, score=judgement.score, reason=judgement.reason or None))
         else:
-            placed.append(Placed(result, None))
-    return sorted(placed, key=lambda item: 1 if item.score is None else -item.score)
+            scored.append(replace(row, score=None))
+    return sorted(scored, key=lambda row: 1 if row.score is None else -row.score)
 
 
-def report(outcome: Outcome) -> list[str]:
-    """What went wrong, if anything, and which model and route were used."""
-    how = f"{outcome.model} on the {outcome.route} route"
-    ending = f"Re-ranked by {how}." if outcome.judgements else f"Kept the local order, without {how}."
-    return [*outcome.failures, ending]
+def _key(position: int) -> str:
+    return f"s{position + 1}"
 
 
-def _key(place: int) -> str:
-    return f"s{place + 1}"
-
-
-def _candidate(place: int, result: "Hit", results: "Results") -> Candidate:
+def _candidate(key: str, row: Row) -> Candidate:
     """Sessions that begin alike are told apart by where the query matched and by how they ended."""
-    session = result.session
-    gist = session.entry.gist()
-    asked = one_line(head_and_tail(gist.first_own_turn(session.inherited_rows), _EXCERPT_CHARS))
-    matches = (match for match in result.explain().excerpts if match.text.strip("…")[:80] not in asked)
-    best = next(matches, None)
-    texts = {
-        "asked": asked,
-        f"best match ({best.role if best else ''})": best.text if best else "",
-        "ended": one_line(gist.ending, _EXCERPT_CHARS),
-    }
+    assert row.hit
+    session = row.session
+    asked = one_line(head_and_tail(session.first_prompt, _EXCERPT_CHARS))
+    texts = {"asked": asked}
+    for excerpt in row.hit.explain().excerpts:
+        if excerpt.text.strip("…")[:80] not in asked:
+            texts[f"best match ({excerpt.role})"] = excerpt.text
+            break
+    texts["ended"] = one_line(session.last_reply, _EXCERPT_CHARS)
     excerpts = [Excerpt(label, mask_strictly(text)) for label, text in texts.items() if text]
-    title = headline(session)
-    return Candidate(
-        _key(place),
-        local_time(session.last_active),
-        mask_strictly(project_label(session.directory)),
-        mask_strictly(title),
-        excerpts,
-    )
+    project = mask_strictly(project_label(session.directory))
+    return Candidate(key, local_time(session.last_active), project, mask_strictly(session.headline), excerpts)

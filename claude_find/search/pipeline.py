@@ -1,107 +1,144 @@
-"""A search as the application sees it: its options settled, and its results in their final order."""
+"""One search as a sequence of stages, each of which improves the ranking.
 
-import argparse
-from typing import TYPE_CHECKING, Any
+The command runs them all, the picker redraws after each, and the MCP server runs the local ones.
+"""
 
-from msgspec import Struct
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Literal, Protocol, TypeAlias
 
-from claude_find.app import History
+from msgspec.structs import replace
+
+from claude_find.app import App
 from claude_find.errors import UserError
-from claude_find.records import Records
-from claude_find.resume.command import ResumeOptions
-from index.notes import Note
-from index.ranking.request import Mode, Request
-from index.store.session_index import CacheDamaged
+from claude_find.search.ranking import ClaudeOptions, Ranking, Row
+from index.library import Mode, Note, Request
 
-if TYPE_CHECKING:
-    from index.ranking.results import Hit, Results
+StageName: TypeAlias = Literal["semantic", "rerank"]
 
-TURN_ON_MEANING = "claude-find index --semantic"
+_TURN_ON_SEMANTIC = "claude-find index --semantic"
 
 
-class Placed(Struct):
-    result: "Hit"
-    score: int | None
-    """None when Claude ranked the others and left this one out."""
-    reason: str | None = None
+class Call(Protocol):
+    """The slow part of a stage."""
+
+    def wait(self) -> None:
+        """Blocks. It may run in another thread, so it must not use the library."""
+
+    def cancel(self) -> None: ...
+
+    def finish(self) -> Ranking: ...
 
 
-def option(args: argparse.Namespace, history: History, name: str) -> Any:
-    """As typed, or else as in the config file, or else the built-in default."""
-    typed = getattr(args, name)
-    return getattr(history.config.defaults, name) if typed is None else typed
+Stage: TypeAlias = Callable[[Ranking], tuple[Ranking, Call | None]]
 
 
-def settle_mode(mode: str, history: History) -> Mode:
-    if mode == "lexical" or (mode == "auto" and not history.meaning.is_on):
+class Search:
+    """`ranking` is the best order so far. It starts as the result of the first stage."""
+
+    def __init__(self, app: App, request: Request, lexical_first: bool = False) -> None:
+        """With `lexical_first`, nothing slow is loaded for the first ranking, and semantic search is a later stage."""
+        self._app = app
+        self._stages: deque[tuple[StageName, Stage]] = deque()
+        self._call: Call | None = None
+        self._call_ended = threading.Event()
+        if not lexical_first:
+            self.ranking = _search_locally(app, request)
+        elif not request.text and not request.excluded_words:
+            sessions = request.filters.apply(app.library.sessions)
+            self.ranking = Ranking(request, [Row(session) for session in sessions[: request.limit]])
+        else:
+            self.ranking = _search_locally(app, replace(request, mode="lexical"))
+            if request.mode != "lexical" and not self.ranking.is_listing:
+                self._stages.append(("semantic", lambda _: (_search_locally(app, request), None)))
+
+    @property
+    def stage(self) -> StageName | None:
+        """The one that is running, or is next."""
+        return self._stages[0][0] if self._stages else None
+
+    def ask_claude(self, options: ClaudeOptions) -> None:
+        """Adds Claude's stage, unless it has answered or has been asked already."""
+        from claude_find.search.claude import Claude
+
+        is_asked = self.ranking.ranked_by or any(name != "semantic" for name, _ in self._stages)
+        if not is_asked and not self.ranking.is_listing:
+            self._stages.append(("rerank", Claude(self._app, options).rerank))
+
+    def run(self, before_call: Callable[[Ranking], None] = lambda _: None) -> Ranking:
+        """Runs every stage that is left."""
+        while self._stages:
+            if call := self._start_stage():
+                before_call(self.ranking)
+                call.wait()
+                self._finish_stage(call)
+        return self.ranking
+
+    def advance(self, wake: Callable[[], None]) -> bool:
+        """Takes one step without blocking, and says whether it could. `wake` is called when a call has ended."""
+        if self._call:
+            if not self._call_ended.is_set():
+                return False
+            self._finish_stage(self._call)
+        elif not self._stages:
+            return False
+        elif call := self._start_stage():
+            self._call_ended = ended = threading.Event()
+
+            def wait() -> None:
+                call.wait()
+                ended.set()
+                wake()
+
+            threading.Thread(target=wait, daemon=True).start()
+        return True
+
+    def cancel(self) -> None:
+        """Drops Claude's stages. The ranking stays as it is."""
+        if self._call:
+            self._call.cancel()
+        self._call, self._stages = None, deque(stage for stage in self._stages if stage[0] == "semantic")
+
+    def _start_stage(self) -> Call | None:
+        self.ranking, self._call = self._stages[0][1](self.ranking)
+        if not self._call:
+            self._stages.popleft()
+        return self._call
+
+    def _finish_stage(self, call: Call) -> None:
+        self._call = None
+        self._stages.popleft()
+        self.ranking = call.finish()
+
+
+def choose_mode(mode: str, app: App) -> Mode:
+    is_on = mode != "lexical" and app.library.semantic.is_on
+    if is_on:
+        return "semantic" if mode == "semantic" else "hybrid"
+    if mode in ("lexical", "auto"):
         return "lexical"
-    if not history.meaning.is_on:
-        command = TURN_ON_MEANING + " --demo" * history.is_demo
-        raise UserError("semantic_off", f"Mode {mode} needs search by meaning, which is off. Turn it on: {command}")
-    return "semantic" if mode == "semantic" else "hybrid"
+    command = f"{_TURN_ON_SEMANTIC} --demo" if app.settings.is_demo else _TURN_ON_SEMANTIC
+    raise UserError("semantic_off", f"Mode {mode} needs search by meaning, which is off. Turn it on: {command}")
 
 
-def search(history: History, request: Request) -> "Results":
-    try:
-        results = history.searcher.search(request)
-    except CacheDamaged:
-        if history.cache.state == "current":  # Nothing stands in the way of a rebuild.
-            raise
-        results = history.searcher.search_samples(request)
-    if not history.catalog.sessions:
-        results.notes = [Note("no_history", history.no_history_note())]
-        return results
-    could_try_meaning = results.is_weak and not history.is_demo and not history.meaning.is_on
-    if not results.hits:
+def _search_locally(app: App, request: Request) -> Ranking:
+    results = app.library.search(request)
+    rows = [Row(hit.session, hit, hit.score) for hit in results.hits]
+    if not app.library.sessions:
+        return Ranking(request, rows, results, [Note("no_history", app.no_history_note())])
+    notes = list(results.notes)
+    could_try_semantic = results.is_weak and not app.settings.is_demo and not app.library.semantic.is_on
+    if not rows:
         ways = ["other words"]
-        ways += ["fewer filters"] if request.excluded_words or results.query.filters.is_narrowing else []
-        ways += [f"search by meaning ({TURN_ON_MEANING})"] if could_try_meaning else []
-        no_word_occurs = results.notes and results.notes[-1].code == "no_word_occurs"
-        cause = results.notes.pop().text if no_word_occurs else "No session matches."
-        results.notes.append(Note("hint", f"{cause} Try {', or '.join(ways)}."))
-    elif could_try_meaning:
-        results.notes.append(Note("hint", f"To search by meaning as well as by words, run once: {TURN_ON_MEANING}"))
+        if request.excluded_words or results.query.filters.is_narrowing:
+            ways.append("fewer filters")
+        if could_try_semantic:
+            ways.append(f"search by meaning ({_TURN_ON_SEMANTIC})")
+        cause = notes.pop().text if notes and notes[-1].code == "no_word_occurs" else "No session matches."
+        notes.append(Note("no_match", f"{cause} Try {', or '.join(ways)}."))
+    elif could_try_semantic:
+        notes.append(Note("hint", f"To search by meaning as well as by words, run once: {_TURN_ON_SEMANTIC}"))
     if request.text == "help":
-        results.notes.append(
-            Note("hint", "That was a search for the word. For the commands and options: claude-find --help")
-        )
-    return results
-
-
-def in_local_order(results: "Results") -> list[Placed]:
-    return [Placed(result, result.score) for result in results.hits]
-
-
-def search_document(
-    results: "Results",
-    placed: list[Placed],
-    records: Records,
-    options: ResumeOptions,
-    *,
-    by_claude: bool,
-    notes: list[str],
-) -> dict[str, Any]:
-    """What `--json` prints."""
-    documents = []
-    for item in placed:
-        why = item.result.explain()
-        documents.append(
-            records.of(item.result.session, options)
-            | {
-                "score": item.score,
-                "reason": item.reason,
-                "excerpts": why.excerpts,
-                "files": why.files,
-                "missing_files": [path for path in why.files if not records.file_exists(path)],
-                "unmatched_words": why.unmatched_words,
-                "guess": item.result.is_guess,
-            }
-        )
-    ranked_by = "claude" if by_claude else "local"
-    return {
-        "query": results.request.text,
-        "mode": results.mode,
-        "ranked_by": ranked_by,
-        "notes": notes,
-        "results": documents,
-    }
+        notes.append(Note("hint", "That was a search for the word. For the commands and options: claude-find --help"))
+    return Ranking(request, rows, results, notes)

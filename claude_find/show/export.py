@@ -5,21 +5,21 @@ import os
 from collections.abc import Iterator
 
 from claude_find import folders
-from claude_find.app import History
+from claude_find.app import App
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.keep.layout import Archive
 from index.agents import AGENTS
 from index.fs import replace_file
-from index.sessions.catalog import Session
+from index.library import Session
 from index.transcripts.events import READ_ERRORS
 from index.transcripts.files import describe
 
 
-def check_destination(path: str, session: Session, history: History) -> None:
+def check_destination(path: str, session: Session, app: App) -> None:
     real = os.path.realpath(path)
     if os.path.isfile(real) and _is_transcript(real, session):
         raise UserError("bad_argument", f"{path} is a transcript, so it stays as it is. Name another file.", BAD_USAGE)
-    for folder, what in _protected_folders(history):
+    for folder, what in _protected_folders(app):
         if _is_inside(path, folder) or _is_inside(real, folder):
             raise UserError("bad_argument", f"{path} is inside {what}. Name a file somewhere else.", BAD_USAGE)
 
@@ -38,12 +38,12 @@ def write_export(path: str, text: str) -> None:
         raise UserError("io_error", f"Cannot write {path}: {describe(error)}.") from error
 
 
-def _protected_folders(history: History) -> Iterator[tuple[str, str]]:
+def _protected_folders(app: App) -> Iterator[tuple[str, str]]:
     """Also the homes that this run's options have replaced."""
     yield Archive(folders.data_folder()).folder, "the folder of kept transcripts"
     for name, agent in AGENTS.items():
-        in_use = [home.path for home in history.homes if home.agent == name]
-        usual = [*agent.default_homes(os.environ), *agent.default_homes({}), *history.config.homes.get(name, ())]
+        in_use = [home.path for home in app.settings.homes if home.agent == name]
+        usual = [*agent.default_homes(os.environ), *agent.default_homes({}), *app.settings.config.homes.get(name, ())]
         for home in filter(None, in_use + usual):
             yield folders.absolute(home), f"a home of {agent.label}"
 
@@ -59,7 +59,7 @@ def _is_inside(path: str, folder: str) -> bool:
 
 
 def _is_transcript(path: str, session: Session) -> bool:
-    if path == os.path.realpath(session.entry.source.path):
+    if path == os.path.realpath(session.source_path):
         return True
     for agent in AGENTS.values():
         with contextlib.suppress(*READ_ERRORS):

@@ -27,6 +27,7 @@ _CODES: dict[Look, str] = {
 _WITHOUT_COLOUR: dict[Look, str] = {"bold": "1", "match": "1;4"}
 # JSON allows these raw, but a terminal would act on them and some line splitters break at them.
 _UNSAFE_IN_JSON = (*range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+_PIPED_COLUMNS = 200
 
 
 class Paint:
@@ -75,6 +76,13 @@ def console(stream: TextIO | None = None) -> "Console":
     from rich.console import Console
 
     return Console(file=stream, markup=False, highlight=False, emoji=False)
+
+
+def output_columns() -> int:
+    """The width to lay out a list for."""
+    import shutil
+
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPED_COLUMNS
 
 
 def is_interactive() -> bool:

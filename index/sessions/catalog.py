@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from index.hashes import path_sha256
-from index.projects import Exclusions
+from index.projects import Exclusions, current_directory
 from index.refresh.homes import Home
 from index.sessions.titles import choose_title, title_patterns
 from index.store.session_index import Entry, SessionIndex
@@ -42,6 +42,63 @@ class Session:
         if not self.chosen_title:
             self.chosen_title = choose_title(self.entry, self.look_alikes) or f"Session {self.id[:8]}"
         return self.chosen_title
+
+    @property
+    def headline(self) -> str:
+        """The title, led by the name that the person gave it."""
+        name, title = self.name, self.title
+        if name == title and " " not in title:  # A one-word name says too little by itself.
+            title = "".join(self.entry.titles[:1]) or title
+        return f"{name}: {title}" if name and name != title else title
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.agent, self.id
+
+    @property
+    def is_listed(self) -> bool:
+        """False for a subagent's thread, a duplicate, or a transcript that is not in the index."""
+        return self.place >= 0
+
+    @property
+    def is_archived(self) -> bool:
+        return self.entry.thread.archived
+
+    @property
+    def is_resumable(self) -> bool:
+        return self.entry.thread.resumable
+
+    @property
+    def turns(self) -> int:
+        return self.entry.turns
+
+    @property
+    def forked_from(self) -> str | None:
+        return self.parent.id if self.parent else self.entry.thread.forked_from
+
+    @property
+    def first_prompt(self) -> str:
+        """For a fork, the first of its own."""
+        return self.entry.gist().first_own_turn(self.inherited_rows)
+
+    @property
+    def last_prompt(self) -> str:
+        """Empty if there is only one."""
+        return "".join(self.entry.gist().sample[1:][-1:])
+
+    @property
+    def last_reply(self) -> str:
+        """Its start."""
+        return self.entry.gist().ending
+
+    @property
+    def source_path(self) -> str:
+        """Where the transcript was read, which may be a kept copy."""
+        return self.entry.source.path
+
+    @property
+    def branch(self) -> str | None:
+        return self.entry.thread.branch
 
     @property
     def branches(self) -> tuple[str | None, ...]:
@@ -132,13 +189,6 @@ def _find_hashed_directories(threads: list[Session]) -> None:
     by_hash = {path_sha256(directory): directory for directory in known}
     for thread in hashed:
         thread.directory = by_hash.get(thread.entry.thread.directory_sha256 or "")
-
-
-def current_directory() -> str:
-    try:
-        return os.getcwd()
-    except OSError:  # It has been deleted.
-        return os.environ.get("PWD", os.sep)
 
 
 def _attach_subagents(subagents: list[Session], sessions: dict[tuple[str, str], Session]) -> None:

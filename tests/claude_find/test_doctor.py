@@ -84,8 +84,8 @@ def test_sessions_without_vectors_are_counted(report, shop):
     assert report()["semantic"] == {"on": True, "pending": 1}
 
 
-def test_an_fzf_that_cannot_run_is_reported(report, shop, home):
-    (home / "bin" / "mkfifo").unlink()
+def test_an_fzf_that_cannot_run_is_reported(report, shop, monkeypatch):
+    monkeypatch.setenv("TERM", "dumb")
     assert [finding["code"] for finding in report()["findings"]] == ["no_fzf"]
 
 

@@ -1,11 +1,12 @@
 """`index`: refresh, rebuild, and turn search by meaning on or off."""
 
-import argparse
 import gc
 from collections import Counter
 from contextlib import closing
 
-from claude_find.app import History
+from msgspec import Struct
+
+from claude_find.app import App
 from claude_find.errors import UserError
 from claude_find.term.formats import counted
 from claude_find.term.progress import ProgressBar
@@ -14,8 +15,14 @@ from index.refresh.workers import worker_count
 from index.semantic.model import REPOSITORY, ModelUnavailable, has_runtime, is_present
 
 
-def run(args: argparse.Namespace, history: History) -> int:
-    meaning = history.meaning
+class Args(Struct, kw_only=True):
+    full: bool
+    semantic: bool | None = None
+    json: bool
+
+
+def run(args: Args, app: App) -> int:
+    meaning = app.library.semantic
     if (args.semantic or (args.semantic is None and meaning.is_on)) and not has_runtime():
         raise UserError(
             "model_unavailable",
@@ -25,45 +32,45 @@ def run(args: argparse.Namespace, history: History) -> int:
         )
     try:
         if args.semantic:
-            if not is_present(meaning.model_folder) and not history.config.model_folder and not history.quiet:
+            if not is_present(meaning.model_folder) and not app.settings.config.model_folder and not app.settings.quiet:
                 tell(f"Downloading {REPOSITORY} (23 MB) from huggingface.co, once.")
             meaning.turn_on(worker_count())
         elif args.semantic is not None:
             meaning.turn_off()
-        return refresh_and_report(history, args.full, args.json, with_vectors=meaning.is_on)
+        return refresh_and_report(app, args.full, args.json, with_vectors=meaning.is_on)
     except ModelUnavailable as error:
         advice = "Run claude-find index --semantic with a network, or name a copy as model_folder in the config file."
         raise UserError("model_unavailable", f"Search by meaning has no model: {error}. {advice}") from error
 
 
-def refresh_and_report(history: History, rebuild: bool, as_json: bool, with_vectors: bool = False) -> int:
-    catalog = history.refresh(rebuild, wait=True)
-    if history.cache.write_error:
-        raise UserError("io_error", history.cache.write_error)
-    history.tell_notes()
+def refresh_and_report(app: App, rebuild: bool, as_json: bool, with_vectors: bool = False) -> int:
+    app.refresh(rebuild, wait=True)
+    if app.library.cache.write_error:
+        raise UserError("io_error", app.library.cache.write_error)
+    app.tell_notes()
     if with_vectors:
-        _build_vectors(history)
-    by_agent = Counter(session.agent for session in catalog.sessions)
+        _build_vectors(app)
+    by_agent = Counter(session.agent for session in app.library.sessions)
     if as_json:
-        print_json({"sessions": len(catalog.sessions), "agents": by_agent, "semantic": history.meaning.is_on})
+        print_json({"sessions": len(app.library.sessions), "agents": by_agent, "semantic": app.library.semantic.is_on})
     elif by_agent:
         agents = ", ".join(f"{count:,} {agent}" for agent, count in by_agent.most_common())
-        meaning = "on" if history.meaning.is_on else "off"
-        print(f"Indexed {counted(len(catalog.sessions), 'session')} ({agents}). Search by meaning is {meaning}.")
+        meaning = "on" if app.library.semantic.is_on else "off"
+        print(f"Indexed {counted(len(app.library.sessions), 'session')} ({agents}). Search by meaning is {meaning}.")
     if not by_agent:
-        tell(history.no_history_note())
+        tell(app.no_history_note())
     return 0
 
 
-def _build_vectors(history: History) -> None:
-    from index.semantic.build import build
-
+def _build_vectors(app: App) -> None:
     gc.enable()
-    history.cache.settle()
-    meaning = history.meaning
-    steps = build(meaning.vectors, meaning.model(worker_count()), history.catalog, history.cache.full_text(), wait=True)
+    app.library.close()
+    steps = app.library.build_vectors(wait=True)
     try:
-        with closing(steps), ProgressBar("Making vectors, newest first (Ctrl-C is safe)", history.quiet) as progress:
+        with (
+            closing(steps),
+            ProgressBar("Making vectors, newest first (Ctrl-C is safe)", app.settings.quiet) as progress,
+        ):
             for done, total in steps:
                 progress(done, total)
     except KeyboardInterrupt:

@@ -1,21 +1,25 @@
 """`mcp`"""
 
-import argparse
 import gc
 from contextlib import closing
 
-from claude_find.app import History
+from msgspec import Struct
+
+from claude_find.app import App
 from claude_find.cli.signals import die_on_signals
 from claude_find.mcp.service import Service
 from claude_find.mcp.tools import build_server
 
 
-def run(args: argparse.Namespace, history: History) -> int:
-    history.quiet = True
+class Args(Struct, kw_only=True):
+    """It takes the general options only."""
+
+
+def run(args: Args, app: App) -> int:
     # As exceptions in the event loop, signals would print a traceback or wait for the next line of input.
     # There is nothing to tidy: the index survives a kill, and its workers end with their pipes.
     die_on_signals()
-    with closing(Service(history)) as service:
+    with closing(Service(app)) as service:
         server = build_server(service)
         gc.freeze()
         gc.enable()

@@ -1,54 +1,54 @@
 """`related REF`"""
 
-import argparse
-import shutil
 import sys
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING
 
-from claude_find.app import History
-from claude_find.cli.commands.timeline import short_ids
+from msgspec import Struct
+
+from claude_find.app import App
+from claude_find.cli.commands import session_for
 from claude_find.errors import FAILED
-from claude_find.records import Records
-from claude_find.refs import find_session
-from claude_find.term.terminal import Paint, print_json, tell
-from claude_find.views.rows import headline, session_row
-from index.sessions.catalog import Session
-from index.sessions.related import Relation, related
+from claude_find.records import relation_record
+from claude_find.status import SessionStatus
+from claude_find.term.terminal import Paint, output_columns, print_json, tell
+from claude_find.views.rows import IdTable
+from index.library import Session
 
-_PIPED_COLUMNS = 200
+if TYPE_CHECKING:
+    from index.library import Relation
 
 
-def run(args: argparse.Namespace, history: History) -> int:
-    session = find_session(history, args.ref, args.agent, "related")
-    history.tell_notes()
-    relations = related(session, history.catalog, args.limit, hidden=history.calling_sessions())
-    records = Records(history)
+class Args(Struct):
+    ref: str
+    limit: int
+    json: bool
+    agent: str | None = None
+
+
+def run(args: Args, app: App) -> int:
+    app.refresh()
+    session = session_for(app, args.ref, args.agent, "related")
+    app.tell_notes()
+    relations, status = app.library.related(session, args.limit, hidden=app.callers()), SessionStatus(app)
     if args.json:
-        print_json({"results": [relation_record(relation, records) for relation in relations]})
+        print_json({"results": [relation_record(relation, status) for relation in relations]})
     elif relations:
-        print(_listing(session, relations, records, short_ids(history.catalog.sessions)))
+        print(_listing(session, relations, status))
     if not relations:
-        tell(f"No other session shares history, files or a topic with '{headline(session)}'.")
+        tell(f"No other session shares history, files or a topic with '{session.headline}'.")
     return 0 if relations else FAILED
 
 
-def relation_record(relation: Relation, records: Records) -> dict[str, Any]:
-    added = {"relation": relation.relation, "reason": relation.reason, "came_first": relation.came_first}
-    return records.of(relation.session) | added
-
-
-def _listing(session: Session, relations: list[Relation], records: Records, ids: dict[str, str]) -> str:
-    paint = Paint.for_stream(sys.stdout)
-    id_columns = max(len(ids[relation.session.id]) for relation in relations)
-    indent = " " * (id_columns + 4)
-    width = max((shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPED_COLUMNS) - len(indent), 20)
-    lines = [f"Related to {paint(headline(session), 'bold')}"]
+def _listing(session: Session, relations: list["Relation"], status: SessionStatus) -> str:
+    paint, table = Paint.for_stream(sys.stdout), IdTable([relation.session for relation in relations], status)
+    indent = " " * table.indent
+    lines = [f"Related to {paint(session.headline, 'bold')}"]
     for relation in relations:
-        other, label = relation.session, f"{relation.relation}:"
-        lines.append(
-            f"\n  {paint(ids[other.id].ljust(id_columns), 'dim')}  {session_row(other, records, paint, width)}"
+        label = f"{relation.relation}:"
+        reason = textwrap.wrap(
+            f"{label} {relation.reason}", max(output_columns() - table.indent, 20), break_on_hyphens=False
         )
-        reason = textwrap.wrap(f"{label} {relation.reason}", width, break_on_hyphens=False)
+        lines += ["", table.row(relation.session)]
         lines.append(indent + f"\n{indent}".join(reason).replace(label, paint(label, "bold"), 1))
     return "\n".join(lines)

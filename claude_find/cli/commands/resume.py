@@ -1,24 +1,34 @@
 """`resume REF`"""
 
-import argparse
+from msgspec import Struct
 
-from claude_find.app import History
-from claude_find.records import Records
-from claude_find.refs import find_session
-from claude_find.resume.command import ResumeOptions
-from claude_find.resume.launch import command_line, resume
+from claude_find.app import App
+from claude_find.cli.commands import session_for
+from claude_find.records import record
+from claude_find.resume.launch import require_launch, resume
+from claude_find.resume.plan import ResumeOptions
+from claude_find.status import SessionStatus
 from claude_find.term.terminal import print_json
 
 
-def run(args: argparse.Namespace, history: History) -> int:
-    session = find_session(history, args.ref, args.agent, "resume", may_ask=not args.json)
-    history.tell_notes()
-    options = ResumeOptions.from_args(args)
+class Args(Struct):
+    ref: str
+    resuming: ResumeOptions
+    print: bool
+    json: bool
+    agent: str | None = None
+
+
+def run(args: Args, app: App) -> int:
+    app.refresh()
+    session = session_for(app, args.ref, args.agent, "resume", may_ask=not args.json)
+    app.tell_notes()
     if not args.print and not args.json:
-        return resume(session, history, options)
-    line = command_line(session, history, options)
+        return resume(session, app, args.resuming)
+    status = SessionStatus(app)
+    launch = require_launch(session, status, args.resuming)
     if args.json:
-        print_json(Records(history).of(session, options))
+        print_json(record(session, status, args.resuming))
     else:
-        print(line)
+        print(launch.line)
     return 0

@@ -1,101 +1,104 @@
 """`search [QUERY…]`: find, pick, resume."""
 
-import argparse
 import sys
-from typing import TYPE_CHECKING
 
-from claude_find.app import History
+from msgspec import Struct
+
+from claude_find.app import App, FilterOptions
 from claude_find.errors import FAILED
-from claude_find.records import Records
-from claude_find.resume.command import ResumeOptions
-from claude_find.search.pipeline import Placed, in_local_order, option, search, search_document, settle_mode
+from claude_find.resume.plan import ResumeOptions
+from claude_find.search.pipeline import Search, choose_mode
+from claude_find.search.ranking import ClaudeOptions, Ranking, search_document
+from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint, is_interactive, print_json, tell
-from index.query.filters import check_length
-from index.ranking.request import Request
-
-if TYPE_CHECKING:
-    from index.ranking.results import Results
-    from rerank import Outcome, Settings
+from index.library import Request, check_length
 
 
-def run(args: argparse.Namespace, history: History) -> int:
+class Args(Struct, kw_only=True):
+    query: list[str]
+    filters: FilterOptions
+    resuming: ResumeOptions
+    claude: ClaudeOptions
+    llm: bool
+    mode: str
+    limit: int
+    has_limit: bool
+    top: int | None = None
+    exclude: tuple[str, ...] = ()
+    print: bool
+    json: bool
+    reindex: bool
+    show_prompt: bool
+
+
+def run(args: Args, app: App) -> int:
     text = " ".join(args.query)
     check_length(text)
     if args.reindex and not text:
         from claude_find.cli.commands.index import refresh_and_report
 
-        return refresh_and_report(history, rebuild=True, as_json=args.json)
-    mode = settle_mode(option(args, history, "mode"), history)
-    if args.reindex:
-        history.refresh(rebuild=True)
-    request = Request(text, history.filters(args), option(args, history, "limit"), mode, tuple(args.exclude or ()))
-    options, top = ResumeOptions.from_args(args), option(args, history, "top")
-    asks_claude = (
-        args.llm
-        if args.llm is not None
-        else history.config.defaults.llm and not history.is_demo and not history.callers
-    )
+        return refresh_and_report(app, rebuild=True, as_json=args.json)
+    mode = choose_mode(args.mode, app)
+    app.refresh(rebuild=args.reindex)
+    request = Request(text, app.filters(args.filters), args.limit, mode, args.exclude)
     picks = is_interactive() and not (args.print or args.json or args.show_prompt)
-    if picks and history.catalog.sessions:
-        from claude_find.picker import live
+    if picks and app.library.sessions:
+        from claude_find.picker.fzf import Unavailable
+        from claude_find.picker.live import pick_and_resume
+        from claude_find.picker.state import PickerState
 
-        settings = (lambda: _rerank_settings(args, history)) if asks_claude else None
-        if (
-            code := live.pick_and_resume(history, request, options, settings, top, lists_all=not args.limit)
-        ) is not None:
-            return code
-    results = search(history, request)
-    notes = history.notes + [note.text for note in results.notes]
-    for note in notes:
-        tell(note)
-    if args.show_prompt and results.hits:
-        return _show_prompt(results, args.json)
-    placed, by_claude = in_local_order(results), False
-    if asks_claude and results.hits and not results.is_listing:
-        placed, outcome_notes, by_claude = _rerank(results, _rerank_settings(args, history), history)
-        notes += outcome_notes
-    placed, records = placed[:top], Records(history)
+        state = PickerState(app, request, args.claude if args.llm else None, args.top, lists_all=not args.has_limit)
+        try:
+            return pick_and_resume(state, args.resuming)
+        except Unavailable as error:
+            tell(f"The live picker cannot run ({error}), so here is a fixed list.")
+    search = Search(app, request)
+    if args.show_prompt and search.ranking.rows:
+        return _show_prompt(search.ranking, app, args.json)
+    ranking = _run_to_the_end(search, args, app)
+    status, rows = SessionStatus(app), ranking.rows[: args.top]
     if args.json:
-        print_json(search_document(results, placed, records, options, by_claude=by_claude, notes=notes))
-    elif picks and placed:
+        print_json(search_document(ranking, status, args.resuming, args.top))
+    elif picks and rows:
         from claude_find.picker.fallback import choose
         from claude_find.resume.launch import resume
 
-        return resume(choose([item.result.session for item in placed], records, "Best first:"), history, options)
-    elif placed:
+        return resume(choose([row.session for row in rows], status, "Best first:"), app, args.resuming)
+    elif rows:
         from claude_find.views.results import result_block
 
         paint = Paint.for_stream(sys.stdout)
-        print("\n\n".join(result_block(item, results, records, options, paint) for item in placed))
-    return 0 if placed else FAILED
+        print("\n\n".join(result_block(row, ranking, status, args.resuming, paint) for row in rows))
+    return 0 if rows else FAILED
 
 
-def _rerank_settings(args: argparse.Namespace, history: History) -> "Settings":
-    from rerank import Settings
+def _run_to_the_end(search: Search, args: Args, app: App) -> Ranking:
+    told = set()
 
-    return Settings(**{name: option(args, history, name) for name in ("model", "auth", "timeout")})
+    def tell_new_notes(ranking: Ranking) -> None:
+        for note in app.notes + ranking.notes + ranking.reports:
+            if note.text not in told:
+                told.add(note.text)
+                tell(note.text)
+
+    def before_call(ranking: Ranking) -> None:
+        tell_new_notes(ranking)
+        if not app.settings.quiet and sys.stderr.isatty():
+            tell(f"Asking {args.claude.model} to re-rank; --no-llm skips this.")
+
+    if args.llm and not args.show_prompt:
+        search.ask_claude(args.claude)
+    ranking = search.run(before_call)
+    tell_new_notes(ranking)
+    return ranking
 
 
-def _rerank(results: "Results", settings: "Settings", history: History) -> tuple[list[Placed], list[str], bool]:
-    """The final order, what was said about it on stderr, and whether it is Claude's."""
-    from claude_find.search.claude import first_call_notice, in_claudes_order, prompt_for, report
-    from rerank import Rerank
-
-    for notice in first_call_notice(history.data_folder):
-        tell(notice)
-    if not history.quiet and sys.stderr.isatty():
-        tell(f"Asking {settings.model} to re-rank; --no-llm skips this.")
-    outcome: Outcome = Rerank(prompt_for(results), settings).run()
-    notes = report(outcome)
-    for note in notes:
-        tell(note)
-    return in_claudes_order(results, outcome), notes, bool(outcome.judgements)
-
-
-def _show_prompt(results: "Results", as_json: bool) -> int:
+def _show_prompt(ranking: Ranking, app: App, as_json: bool) -> int:
     from claude_find.search.claude import prompt_for
 
-    prompt = "" if results.is_listing else prompt_for(results).render()
+    for note in app.notes + ranking.notes:
+        tell(note.text)
+    prompt = "" if ranking.is_listing else prompt_for(ranking).render()
     if as_json:
         print_json({"prompt": prompt})
     elif prompt:

@@ -1,23 +1,31 @@
 """`setup skill|mcp|completions`"""
 
-import argparse
+from msgspec import Struct
 
-from claude_find.app import History
+from claude_find.app import App
 from claude_find.cli.parsing import subcommand_parser
 from claude_find.errors import FAILED
 from claude_find.setup import set_up_completions, set_up_mcp, set_up_skill
 from claude_find.term.formats import short_path
 from claude_find.term.terminal import print_json
-from index.query.filters import agent_name
+from index.library import agent_name
 from index.text.plain import one_line
 
 
-def run(args: argparse.Namespace, history: History) -> int:
+class Args(Struct, kw_only=True):
+    what: str
+    agent: list[str] = []
+    shell: str | None = None
+    remove: bool
+    json: bool
+
+
+def run(args: Args, app: App) -> int:
     if args.what == "completions":
         changes = set_up_completions(subcommand_parser(), args.shell, args.remove)
     else:
         agents = list(dict.fromkeys(map(agent_name, args.agent))) if args.agent else None
-        homes = [(home.agent, home.path) for home, by in history.homes.items() if by == f"--{home.agent}-home"]
+        homes = [(home.agent, home.path) for home, origin in app.settings.homes.items() if origin and origin.is_flag]
         changes = (set_up_skill if args.what == "skill" else set_up_mcp)(agents, args.remove, homes)
     if args.json:
         print_json({"changes": changes})

@@ -1,38 +1,44 @@
 """`stats tokens|tools`"""
 
-import argparse
-import shutil
 import sys
 from typing import Any
 
-from claude_find.app import History
+from msgspec import Struct
+
+from claude_find.app import App, FilterOptions
 from claude_find.errors import BAD_USAGE, FAILED, UserError
 from claude_find.term.formats import cells, counted, fit, short_path
-from claude_find.term.terminal import Paint, print_json, tell
-from index.sessions.usage import TOKEN_PARTS, Row, totals
+from claude_find.term.terminal import Paint, output_columns, print_json, tell
+from index.sessions.usage import TOKEN_PARTS, Row
 
 _NOUNS = {"tokens": "token", "tools": "tool call"}
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 _SHORTEST_BAR, _LONGEST_BAR = 10, 40
 _NARROWEST_KEY = 12
-_PIPED_COLUMNS = 200
 
 
-def run(args: argparse.Namespace, history: History) -> int:
+class Args(Struct, kw_only=True):
+    measure: str
+    group_by: str | None = None
+    filters: FilterOptions
+    json: bool
+
+
+def run(args: Args, app: App) -> int:
     group_by = args.group_by or ("day" if args.measure == "tokens" else "tool")
     if (args.measure, group_by) == ("tokens", "tool"):
         detail = "Tokens are not recorded by tool. Group them by day, project, agent or model."
         raise UserError("bad_argument", detail, BAD_USAGE)
-    filters, catalog = history.filters(args), history.catalog
-    rows = totals(args.measure, group_by, catalog, history.cache.full_text(), filters) if catalog.sessions else []
-    history.tell_notes()
+    app.refresh()
+    rows = app.library.usage(args.measure, group_by, app.filters(args.filters))
+    app.tell_notes()
     if args.json:
         print_json(stats_document(args.measure, group_by, rows))
     elif rows:
         print(_chart(args.measure, group_by, rows))
     if not rows:
         nothing = f"No {_NOUNS[args.measure]}s are recorded in the sessions and times asked for."
-        tell(nothing if catalog.sessions else history.no_history_note())
+        tell(nothing if app.library.sessions else app.no_history_note())
     return 0 if rows else FAILED
 
 
@@ -47,8 +53,7 @@ def stats_document(measure: str, group_by: str, rows: list[Row]) -> dict[str, An
 
 
 def _chart(measure: str, group_by: str, rows: list[Row]) -> str:
-    paint, on_terminal = Paint.for_stream(sys.stdout), sys.stdout.isatty()
-    width = shutil.get_terminal_size().columns if on_terminal else _PIPED_COLUMNS
+    paint, width = Paint.for_stream(sys.stdout), output_columns()
     figures = _figures(measure, rows)
     keys = [group_by, *(short_path(row.key) for row in rows)]
     room = width - len(figures[0]) - 4

@@ -1,0 +1,169 @@
+"""The way into `index`: refresh, list, search, resolve and read sessions.
+
+Every run imports this module, so whatever is slow to import is imported where it is used.
+"""
+
+from collections.abc import Callable, Collection, Generator
+from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from index.notes import Note
+from index.projects import Exclusions
+from index.query.filters import BadQuery, add_filter, agent_name, check_length
+from index.ranking.request import Mode, Request
+from index.refresh.cache import Cache
+from index.refresh.homes import Home
+from index.semantic.model import ModelUnavailable
+from index.sessions.catalog import Catalog, Session
+from index.sessions.filters import Filters
+from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
+from index.store.session_index import CacheDamaged
+
+if TYPE_CHECKING:
+    from index.ranking.results import Hit, Results
+    from index.ranking.search import Searcher
+    from index.semantic.state import Semantic
+    from index.sessions.related import Relation
+    from index.sessions.usage import Row as UsageRow
+
+__all__ = [
+    "SHORTEST_FRAGMENT",
+    "BadQuery",
+    "CacheDamaged",
+    "Filters",
+    "Hit",
+    "Home",
+    "Library",
+    "Mode",
+    "ModelUnavailable",
+    "Note",
+    "Relation",
+    "Request",
+    "Results",
+    "Session",
+    "UsageRow",
+    "add_filter",
+    "agent_name",
+    "check_length",
+]
+
+Progress: TypeAlias = Callable[[str], AbstractContextManager[Callable[[int, int], None] | None]]
+"""Given a label, makes the callback that is told how much of how much is done."""
+
+T = TypeVar("T")
+
+
+class Library:
+    """The sessions of some homes, as of the last `refresh`."""
+
+    def __init__(
+        self, cache_folder: str, data_folder: str, exclude_projects: list[str], model_folder: str | None
+    ) -> None:
+        self.cache = Cache(cache_folder, [], Exclusions(exclude_projects, data_folder))
+        self.catalog = Catalog(self.cache.stored, [], self.cache.exclusions)
+        self.progress: Progress = lambda label: nullcontext()
+        self._folders = cache_folder, data_folder, model_folder
+        self._searcher: Searcher | None = None
+
+    def refresh(self, homes: list[Home], rebuild: bool = False, wait: bool = False) -> list[Note]:
+        """Unless told to `wait`, it leaves the work to a process that is already at it."""
+        has_other_homes, self.cache.homes = homes != self.cache.homes, homes
+        with self.progress("Indexing") as progress:
+            self.cache.refresh(rebuild, progress, wait)
+        if has_other_homes or self.catalog.stored is not self.cache.stored:
+            self._load_catalog()
+        return self._notes()
+
+    def with_repair(self, work: Callable[[], T]) -> T:
+        """Damage to the cache shows only when that part is read. The cache is then rebuilt, and `work` run again."""
+        try:
+            return work()
+        except CacheDamaged:
+            with self.progress("Rebuilding the damaged index") as progress:
+                self.cache.repair(progress)
+            self._load_catalog()
+            return work()
+
+    def close(self) -> None:
+        self.cache.settle()
+
+    @property
+    def sessions(self) -> list[Session]:
+        """Newest first."""
+        return self.catalog.sessions
+
+    def search(self, request: Request) -> "Results":
+        if self.cache.state == "current":
+            return self.with_repair(lambda: self.searcher.search(request))
+        try:
+            return self.searcher.search(request)
+        except CacheDamaged:  # The cache is busy or unwritable, so it cannot be rebuilt.
+            return self.searcher.search_samples(request)
+
+    @property
+    def searcher(self) -> "Searcher":
+        from index.ranking.search import Searcher
+
+        if not self._searcher or self._searcher.catalog is not self.catalog:
+            self._searcher = Searcher(self.catalog, self.cache, self.semantic)
+        return self._searcher
+
+    def resolve(self, ref: str, agent: str | None = None) -> tuple[list[Session], str]:
+        """The sessions that a name, an id or a fragment means, and what they were matched by."""
+        return resolve([session for session in self.sessions if agent in (None, session.agent)], ref)
+
+    def sessions_at(self, path: str) -> list[Session]:
+        """The sessions in a file, which need not be in any home."""
+        from index.sessions.unindexed import sessions_at
+
+        return sessions_at(path, self.catalog)
+
+    def related(self, session: Session, limit: int, hidden: Collection[str]) -> list["Relation"]:
+        from index.sessions.related import related
+
+        return related(session, self.catalog, limit, hidden)
+
+    def usage(self, measure: str, group_by: str, filters: Filters) -> list["UsageRow"]:
+        from index.sessions.usage import totals
+
+        return totals(measure, group_by, self.catalog, self.cache.full_text(), filters) if self.sessions else []
+
+    @cached_property
+    def semantic(self) -> "Semantic":
+        from index.semantic.state import Semantic
+
+        return Semantic(*self._folders)
+
+    def build_vectors(self, wait: bool) -> Generator[tuple[int, int], None, None]:
+        """Makes the missing vectors, and yields the progress after each. With `wait`, it uses every core."""
+        from index.refresh.workers import worker_count
+        from index.semantic.build import build
+
+        model = self.semantic.model(worker_count() if wait else 1)
+        return build(self.semantic.vectors, model, self.catalog, self.cache.full_text(), wait)
+
+    def has_indexed(self, home: Home) -> bool:
+        stored = self.cache.stored.homes.get(home.key)
+        return bool(stored and stored.entries)
+
+    def unreadable(self) -> dict[str, str]:
+        """The files and folders that could not be read, or not to their end, and why."""
+        problems = {thread.source_path: error for thread in self.catalog.threads if (error := thread.entry.error)}
+        for listing in self.cache.listings:
+            stored = self.cache.stored.homes.get(listing.home.key)
+            problems |= listing.problems | (stored.problems if stored else {})
+        return problems
+
+    def _load_catalog(self) -> None:
+        self.catalog = Catalog(self.cache.stored, self.cache.homes, self.cache.exclusions)
+        if self.cache.was_rebuilt:
+            self.semantic.drop_unused(self.catalog, self.cache)
+
+    def _notes(self) -> list[Note]:
+        notes = [Note("index_stale", self.cache.notice)] if self.cache.notice else []
+        if problems := self.unreadable():
+            (path, cause), *rest = problems.items()
+            others = f" and {len(rest):,} more" if rest else ""
+            notes.append(Note("unreadable", f"Could not read {path} ({cause}){others}; see claude-find doctor."))
+        return notes

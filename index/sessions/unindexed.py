@@ -1,0 +1,58 @@
+"""Reads a transcript that is not in the index: in no home, in one that is not read, or of an excluded project."""
+
+import contextlib
+import os
+
+import msgspec
+
+from index.agents import AGENTS
+from index.projects import Exclusions
+from index.refresh.homes import Home
+from index.refresh.jobs import Job, run
+from index.sessions.catalog import Catalog, Session
+from index.store.session_index import Entry
+from index.transcripts.events import READ_ERRORS, Source
+from index.transcripts.files import Scan, open_bytes
+
+# Every agent puts at least this much of an id in the path of its transcript.
+ID_CHARS_IN_PATH = 8
+
+
+def read_thread(home: Home, source: Source) -> Session:
+    """Nothing is stored."""
+    # No indexed thread has the number 0, so nothing in the full text is taken for this one's.
+    (entry,) = (step.entry for step in run(Job(home.agent, source, 0, Exclusions())) if step.entry)
+    return Session(home, msgspec.json.decode(entry, type=Entry))
+
+
+def thread_in_file(path: str) -> Session | None:
+    """None if the file is no agent's transcript."""
+    for agent in AGENTS.values():
+        with contextlib.suppress(*READ_ERRORS):
+            if found := agent.source_at(path):
+                return read_thread(Home(agent.name, found[0]), found[1])
+    return None
+
+
+def threads_named_like(home: Home, ref: str) -> list[Session]:
+    """Only files whose path holds the start of `ref` are opened, so a chosen name is not found this way."""
+    agent, start = AGENTS[home.agent], ref[:ID_CHARS_IN_PATH].lower()
+    sources = agent.discover(home.path, agent.read_shared(home.path), Scan())
+    return [read_thread(home, s) for s in sources if start in (s.path[len(home.path) :] + s.key).lower()]
+
+
+def sessions_at(path: str, catalog: Catalog) -> list[Session]:
+    """Nothing if the file is no session; several for a database. A subagent's file stands for its parent."""
+    with open_bytes(path):  # An unreadable file is an error of its own, not "no session".
+        pass
+    real = os.path.realpath(path)
+
+    def is_read_from_it(entry: Entry) -> bool:
+        paths = {entry.source.path, *(stamp.path for stamp in entry.source.files)}
+        return any(other.endswith(os.path.basename(real)) and os.path.realpath(other) == real for other in paths)
+
+    if indexed := [s for s in catalog.sessions if any(map(is_read_from_it, (s.entry, *s.subagents)))]:
+        return indexed
+    thread = thread_in_file(path)
+    is_session = thread and thread.id and thread.entry.is_conversation and not thread.entry.thread.subagent_of
+    return [thread] if thread and is_session else []
