@@ -1,12 +1,10 @@
 """A query and candidates in, scores and reasons out: one call to Claude, by the best route there is."""
 
-from rerank.children import wait_for_children
-from rerank.model import AUTH_CHOICES, Candidate, Excerpt, Judgement, Login, Outcome, Settings
-from rerank.prompt import MAX_CANDIDATES, Prompt, build_prompt
-from rerank.run import Rerank, check_login
+from rerank.call import Login, Outcome, Rerank, Settings, check_login
+from rerank.process import wait_for_children
+from rerank.scoring import MAX_CANDIDATES, Candidate, Excerpt, Judgement, Prompt, build_prompt
 
 __all__ = [
-    "AUTH_CHOICES",
     "MAX_CANDIDATES",
     "Candidate",
     "Excerpt",

@@ -11,9 +11,8 @@ from msgspec import Raw, Struct
 from index.hashes import stable_hash
 from index.store.documents import Document, Ledger, Passage, heading_document, pack, passage_document
 from index.store.session_index import Entry, Gist
-from index.text.errors import error_lines
+from index.text.clipping import TurnPool, error_lines
 from index.text.plain import head_and_tail, one_line, strip_escapes
-from index.text.sampling import TurnPool
 from index.text.secrets import mask, mask_private_keys
 from index.text.terms import rough, stem_text
 from index.text.titles import TITLE_CHARS, candidate_titles

@@ -1,1 +1,1 @@
-"""Pure functions on text: cleaning, masking, splitting into terms, titles and samples."""
+"""Pure functions on text: cleaning, masking, splitting into terms, titles and clipping."""

@@ -28,7 +28,7 @@ STOP_WORDS = frozenset(
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul with its attached particles.
 _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+"
 _ACCENTS = "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\ufe00-\ufe0f]"
-# Unicode does not take these apart, but people without them on the keyboard do.
+# These have no Unicode decomposition, but people type them as plain letters.
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
 _HEBREW_PREFIXES = "והבלמשכ"
 # People recall in the past tense what they asked for in the present, and the stemmer only knows regular verbs.
@@ -71,7 +71,7 @@ def prepare(text: str, query: bool = False) -> bytes:
 
 
 def rough(text: str) -> bytes:
-    """Like `prepare`, but leaves what is not ASCII for `stem_text` and `exact_forms` to settle token by token."""
+    """Like `prepare`, but faster: `stem_text` and `exact_forms` normalise non-ASCII tokens later."""
     return text.encode().translate(_TOKENS_ONLY)
 
 
@@ -86,7 +86,7 @@ def stem_text(text: bytes) -> str:
 
 def stems_of(word: str) -> list[str]:
     """The word's own stem first, then those of its parts. Nothing for a stop word."""
-    return (_STEMS[word.encode()] if word.isascii() else _settled_stems(word)).split()
+    return (_STEMS[word.encode()] if word.isascii() else _normalised_stems(word)).split()
 
 
 def stem_in_order(words: str) -> list[str]:
@@ -97,9 +97,9 @@ def stem_in_order(words: str) -> list[str]:
 def exact_forms(text: bytes) -> str:
     """Each token, word and camelCase part once, in lower case and unstemmed. Parts begin with `PART_MARK`."""
     tokens = set(text.split())
-    if unsettled := list(filterfalse(bytes.isascii, tokens)):
-        tokens.difference_update(unsettled)
-        tokens.update(prepare(b" ".join(unsettled).decode()).split())
+    if non_ascii := list(filterfalse(bytes.isascii, tokens)):
+        tokens.difference_update(non_ascii)
+        tokens.update(prepare(b" ".join(non_ascii).decode()).split())
     words = set(words_of(b" ".join(tokens)))
     punctuated = b" " + b" ".join(tokens - words) + b" "
     for edge in (b"... ", b". ", b"- ", b" --", b" -", b" ..."):
@@ -114,13 +114,13 @@ def likely_forms(stem: str, word: str) -> list[str]:
     bases = {stem, stem[:-1], stem + stem[-1]}
     guesses = [base + ending for base in bases for ending in _ENDINGS if base] if stem.isascii() else []
     forms = {word, stem} | {
-        guess for guess, its in zip(guesses, stem_in_order(" ".join(guesses)), strict=True) if its == stem
+        guess for guess, stemmed in zip(guesses, stem_in_order(" ".join(guesses)), strict=True) if stemmed == stem
     }
     return [mark + form for form in sorted(forms) for mark in ("", PART_MARK)]
 
 
 def irregular_forms(stem: str) -> list[str]:
-    return [form for form, its in zip(_IRREGULAR, _irregular_stems(), strict=True) if its == stem]
+    return [form for form, stemmed in zip(_IRREGULAR, _irregular_stems(), strict=True) if stemmed == stem]
 
 
 def is_unspaced(text: str) -> bool:
@@ -167,11 +167,11 @@ def _parts(word: str) -> list[str]:
 
 def _stems(word: bytes) -> str:
     if not word.isascii():
-        return "".join([_settled_stems(piece.decode()) for piece in words_of(prepare(word.decode()))])
-    return _settled_stems(word.decode())
+        return "".join([_normalised_stems(piece.decode()) for piece in words_of(prepare(word.decode()))])
+    return _normalised_stems(word.decode())
 
 
-def _settled_stems(word: str) -> str:
+def _normalised_stems(word: str) -> str:
     lowered = word.lower()
     if lowered in STOP_WORDS or len(word) > _LONGEST_WORD:
         return ""

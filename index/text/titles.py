@@ -9,8 +9,8 @@ TITLE_CHARS = 100
 _LINES_CONSIDERED = 12
 _TEMPLATE_LINES = 100
 _SHORT_LINE_CHARS = 60
-_TELLING_WORDS = 4
-_TELLING_UNSPACED_CHARS = 6
+_MIN_WORDS = 4
+_MIN_UNSPACED_CHARS = 6
 
 _ROLE_PLAY = r"(?i)(you are|you're|your task|act as)\b"
 # How an agent talks about itself and not about the work; or a table or JSON.
@@ -32,17 +32,17 @@ def candidate_titles(prompts: list[str], replies: list[str]) -> list[str]:
     """Possible titles, best first. There are several because the first may turn out to be a shared template's."""
     headlines = [line for prompt in prompts if (line := _headline(prompt))]
     answers = [line for reply in replies if (line := _reply_headline(reply))]
-    candidates = [line for line in headlines[:1] if _is_telling(line) or _is_plain_request(line)]
+    candidates = [line for line in headlines[:1] if _is_descriptive(line) or _is_plain_request(line)]
     if headlines and headlines[0].startswith("/"):
         command = headlines[0] if len(headlines[0]) < _SHORT_LINE_CHARS else headlines[0].split()[0]
         candidates += [f"{command}: {answer}" for answer in answers]
     else:
         # After a real request, later prompts are mostly "commit and push"; after a greeting they are the request.
-        follow_ups = [line for line in headlines[1:] if _is_telling(line)][:1]
-        candidates += answers + follow_ups if candidates else follow_ups + answers
+        follow_ups = [line for line in headlines[1:] if _is_descriptive(line)][:1]
+        candidates += (answers + follow_ups) if candidates else (follow_ups + answers)
     # What sets one use of a template apart is filled in after its opening, or at its end.
     if len(candidates) < 2:
-        later = [line for prompt in prompts[:1] for line in list(_content_lines(prompt))[1:] if _is_telling(line)]
+        later = [line for prompt in prompts[:1] for line in list(_content_lines(prompt))[1:] if _is_descriptive(line)]
         later = [line for line in later if not re.match(_FILLER, line)]
         candidates += later[:1] + later[-1:]
     return list(dict.fromkeys(one_line(title, TITLE_CHARS) for title in candidates or headlines[:1]))[:4]
@@ -52,16 +52,15 @@ def differing_line(prompt: str, others: list[str]) -> str:
     """The first line, of more than one word, that the other uses of a template lack. Numbers make no difference."""
     shared = {re.sub(r"\d", "", line) for other in others for line in _content_lines(other, _TEMPLATE_LINES)}
     own = (line for line in _content_lines(prompt, _TEMPLATE_LINES) if re.sub(r"\d", "", line) not in shared)
-    return one_line(
-        next((line for line in own if _is_plain_request(line) and not re.match(_FILLER, line)), ""), TITLE_CHARS
-    )
+    requests = (line for line in own if _is_plain_request(line) and not re.match(_FILLER, line))
+    return one_line(next(requests, ""), TITLE_CHARS)
 
 
-def _is_telling(line: str) -> bool:
+def _is_descriptive(line: str) -> bool:
     if re.match(_ROLE_PLAY, line):
         return False
     words = re.findall(r"[^\W\d]{2,}", line.partition(" ")[2] if line.startswith("/") else line)
-    return len(words) >= _TELLING_WORDS or sum(ord(c) > 0x2E7F for c in line) >= _TELLING_UNSPACED_CHARS
+    return len(words) >= _MIN_WORDS or sum(ord(c) > 0x2E7F for c in line) >= _MIN_UNSPACED_CHARS
 
 
 def _is_plain_request(line: str) -> bool:
@@ -83,7 +82,7 @@ def _reply_headline(reply: str) -> str:
     for line in _content_lines(reply):
         line = re.sub(r'^"\w+": ?"|",?$', "", line)  # A script may have asked for JSON.
         sentence = re.split(r"(?<=[a-z)`]{2}[.!])\s", re.sub(_PLEASANTRY, "", line), maxsplit=1)[0].rstrip(":.")
-        if _is_telling(sentence) and not re.match(_FILLER, sentence):
+        if _is_descriptive(sentence) and not re.match(_FILLER, sentence):
             return sentence
     return ""
 

@@ -2,11 +2,10 @@
 
 from typing import Protocol
 
-from rerank.children import Children
-from rerank.prompt import Prompt
-from rerank.reply import Reply
+from rerank.process import Children
 from rerank.routes.api_key import ApiKey, key_variable
-from rerank.routes.client import Client, Subscription
+from rerank.routes.claude_cli import Client, Subscription
+from rerank.scoring import Prompt, Reply
 
 
 class Route(Protocol):

@@ -6,10 +6,9 @@ import sys
 import time
 from typing import Any
 
-from rerank.children import Children, Command
-from rerank.failures import Failure, api_error, quote, unsupported_proxy
-from rerank.prompt import Prompt
-from rerank.reply import Reply
+from rerank.errors import Failure, api_error, quote, unsupported_proxy
+from rerank.process import Children, Command
+from rerank.scoring import Prompt, Reply
 
 SDK_CALL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "sdk_call.py")
 

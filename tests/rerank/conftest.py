@@ -11,7 +11,7 @@ __all__ = ["claude", "real_client", "standin_api"]
 
 @pytest.fixture
 def short_grace(monkeypatch):
-    monkeypatch.setattr("rerank.children.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("rerank.process.GRACE_SECONDS", 0.1)
 
 
 @pytest.fixture(autouse=True)

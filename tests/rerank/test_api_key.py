@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from rerank import Outcome, Rerank, Settings, check_login
-from rerank.children import Children, Finished
+from rerank.process import Children, Finished
 from rerank.routes.api_key import SDK_CALL
 from tests.rerank.samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
 from tests.support.standin_api import Error, Raw, StandinApi, Text, Trickle

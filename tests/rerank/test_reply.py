@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rerank import Judgement
-from rerank.reply import MAX_REASON_CHARS, read_judgements
+from rerank.scoring import MAX_REASON_CHARS, read_judgements
 from tests.rerank.samples import JUDGEMENTS, SCORES
 
 KEYS = ("s1", "s2")

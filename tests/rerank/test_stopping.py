@@ -130,6 +130,6 @@ def test_a_client_that_times_out_saves_its_login(claude):
 
 
 def test_a_client_that_ends_at_once_is_not_waited_for(claude, monkeypatch):
-    monkeypatch.setattr("rerank.children.GRACE_SECONDS", float("inf"))
+    monkeypatch.setattr("rerank.process.GRACE_SECONDS", float("inf"))
     claude.on_call(save_on_term=0)
     assert "raise --timeout" in failure(rerank(auth="claude", timeout=0.5))

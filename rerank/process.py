@@ -19,7 +19,7 @@ from typing import IO, Self
 
 from msgspec import Struct
 
-from rerank.failures import cancelled
+from rerank.errors import cancelled
 
 MAX_OUTPUT_BYTES = 4_000_000
 GRACE_SECONDS = 4.0

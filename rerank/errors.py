@@ -3,7 +3,7 @@
 import os
 import re
 
-from rerank.text import one_line
+from rerank.scoring import one_line
 
 MAX_QUOTE_CHARS = 200
 SECRET_VARIABLE = r"KEY|TOKEN|SECRET|PASSWORD|HEADERS"
@@ -52,7 +52,7 @@ def unsupported_proxy() -> Failure:
 
 
 def api_error(status: object, message: str, *, model: str, login: str, renew: str) -> Failure:
-    """`login` names the credential that was used, and `renew` says how to mend it."""
+    """`login` names the credential that was used, and `renew` says how to fix it."""
     match status:
         case 401:
             return Failure(f"The API rejected {login}; {renew}.")
@@ -65,7 +65,7 @@ def api_error(status: object, message: str, *, model: str, login: str, renew: st
         case int() if status >= 500:
             return Failure(f"The API is overloaded or down (status {status}); try again in a moment.")
         case int():
-            return Failure(f"The API refused the request ({quote(message)}); mend that, or choose another --model.")
+            return Failure(f"The API refused the request ({quote(message)}); fix that, or choose another --model.")
         case _:
             return Failure(f"The call to Claude failed ({quote(message)}); check your connection and try again.")
 

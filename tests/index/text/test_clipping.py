@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from index.text.sampling import TurnPool
+from index.text.clipping import TurnPool
 from tests.index.checks import seeded
 
 BUDGET = 6000

@@ -164,19 +164,9 @@ def test_a_crash_is_quoted_without_keys(claude, monkeypatch):
     assert "status 3 (boom *** *** Bearer *** http://***@host ***)" in failure(rerank(auth="claude"))
 
 
-@pytest.mark.parametrize(
-    ("settings", "flag"),
-    [
-        ({"model": "--dangerously-skip-permissions"}, "--model"),
-        ({"model": "sonnet\n"}, "--model"),
-        ({"model": ""}, "--model"),
-        ({"auth": "oauth"}, "--auth"),
-        ({"timeout": 0}, "--timeout"),
-        ({"timeout": float("nan")}, "--timeout"),
-    ],
-)
-def test_bad_settings_start_nothing(claude, settings, flag):
-    assert flag in failure(rerank(**settings))
+@pytest.mark.parametrize("model", ["--dangerously-skip-permissions", "sonnet\n", "a&b", ""])
+def test_a_bad_model_name_starts_nothing(claude, model):
+    assert "--model" in failure(rerank(model=model))
     assert claude.runs == []
 
 

@@ -1,16 +1,17 @@
 """The two routes through `claude -p`."""
 
+import contextlib
 import json
 import os
 import re
 import shutil
+import sys
 from typing import Any
+from urllib.parse import urlsplit
 
-from rerank.children import Children, Command, Finished
-from rerank.failures import Failure, api_error, quote, stopped, unsupported_proxy, unusable_reply
-from rerank.prompt import Prompt
-from rerank.reply import Reply, json_values
-from rerank.routes.environment import KEY_VARIABLES, client_environment, may_have_stored_key, subscription_environment
+from rerank.errors import Failure, api_error, quote, stopped, unsupported_proxy, unusable_reply
+from rerank.process import Children, Command, Finished
+from rerank.scoring import Prompt, Reply, json_values
 
 LOG_IN = "run `claude auth login`"
 # npm's claude.cmd passes arguments through cmd.exe, which cuts them at a newline and acts on % ^ & | < >.
@@ -38,6 +39,36 @@ VARIABLES = {
     "CLAUDE_CODE_MAX_RETRIES": "1",  # The default spends three minutes on a rejected login.
     "DISABLE_AUTOUPDATER": "1",  # This child may be killed at any moment.
 }
+
+KEY_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS")
+
+# Inherited when we run inside Claude Code. They would tie the call to that session, or change how it runs.
+SESSION_PREFIXES = (
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_PROJECT_DIR",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_EFFORT_LEVEL",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_FORCE_SESSION_PERSISTENCE",
+    "CLAUDE_CODE_MESSAGING_",
+    "CLAUDE_CODE_RESUME_",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+)
+
+# Keys, profiles, providers and their model names, and the bare mode, which ignores the subscription.
+OTHER_LOGIN_PREFIXES = (
+    "ANTHROPIC_",
+    "AWS_BEARER_TOKEN_",
+    "CLAUDE_CODE_API_KEY_",
+    "CLAUDE_CODE_HOST_",
+    "CLAUDE_CODE_PROVIDER_",
+    "CLAUDE_CODE_SIMPLE",
+    "CLAUDE_CODE_USE_",
+)
+
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 
 class _LoginUnknown(Failure):
@@ -69,7 +100,11 @@ class Client:
         return Reply(envelope.get("structured_output") or envelope.get("result"), envelope.get("stop_reason"))
 
     def _environment(self, folder: str) -> dict[str, str]:
-        return client_environment(folder) | VARIABLES
+        environment = {name: value for name, value in os.environ.items() if not name.startswith(SESSION_PREFIXES)}
+        if home := environment.get("CLAUDE_CONFIG_DIR"):
+            # The child starts in another folder. An absolute path is not normalised: it names the keychain entry.
+            environment["CLAUDE_CONFIG_DIR"] = home if os.path.isabs(home) else os.path.join(os.getcwd(), home)
+        return environment | VARIABLES | {"CLAUDE_CODE_TMPDIR": folder}
 
     def _pinned_variables(self) -> dict[str, str]:
         """Also passed as settings, since an `env` block in the person's files beats the environment."""
@@ -142,12 +177,18 @@ class Subscription(Client):
             self._require_subscription(deadline)
         except _LoginUnknown:
             # A wrapper around `claude` may pass on nothing but the call itself.
-            if may_have_stored_key():
+            if _may_have_stored_key():
                 raise
         return super().ask(prompt, model, deadline)
 
     def _environment(self, folder: str) -> dict[str, str]:
-        return subscription_environment(folder) | VARIABLES
+        inherited = super()._environment(folder)
+        environment = {name: value for name, value in inherited.items() if not name.startswith(OTHER_LOGIN_PREFIXES)}
+        # A Console profile on disk is billed like a key, so the client looks for profiles in a folder that has none.
+        environment["ANTHROPIC_CONFIG_DIR"] = folder
+        if (url := inherited.get("ANTHROPIC_BASE_URL")) and not _is_keyed_gateway(url):
+            environment["ANTHROPIC_BASE_URL"] = url
+        return environment
 
     def _pinned_variables(self) -> dict[str, str]:
         # The `env` block of `.claude.json` applies even when no settings are loaded.
@@ -197,3 +238,31 @@ def _no_answer(finished: Finished) -> Failure:
         return unusable_reply()
     said = quote(finished.stderr.strip() or finished.stdout)
     return Failure(f"`claude` exited with status {finished.status} ({said}); run `claude doctor`.")
+
+
+def _may_have_stored_key() -> bool:
+    """Whether a key could be stored where the environment and the flags do not hide it."""
+    home = os.environ.get("CLAUDE_CONFIG_DIR")
+    folder = home or os.path.expanduser("~/.claude")
+    # Other systems have a keychain, which cannot be looked into.
+    if sys.platform != "linux" or any(map(os.path.exists, ("/etc/claude-code", f"{folder}/remote-settings.json"))):
+        return True
+    for path in (os.path.join(home or os.path.expanduser("~"), ".claude.json"), f"{folder}/.config.json"):
+        try:
+            with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+                content = file.read()
+                if any(sign in content for sign in (b"primaryApiKey", b"ANTHROPIC_", b"CLAUDE_CODE_USE_")):
+                    return True
+        except OSError:
+            return True
+    return False
+
+
+def _is_keyed_gateway(url: str) -> bool:
+    """An address on another machine that comes with its own key was never meant to get the subscription's login."""
+    if not any(os.environ.get(name) for name in KEY_VARIABLES):
+        return False
+    try:
+        return urlsplit(url).hostname not in LOOPBACK_HOSTS
+    except ValueError:
+        return True

@@ -1,19 +1,40 @@
-"""Tries the routes in turn, within one budget."""
+"""One call to Claude: tries the routes in turn, within one timeout."""
 
 import re
 import time
 
-from rerank.children import Children
-from rerank.failures import Failure, cancelled, quote, stopped, timed_out
-from rerank.model import AUTH_CHOICES, Judgement, Login, Outcome, Settings
-from rerank.prompt import Prompt
-from rerank.reply import read_judgements
+from msgspec import Struct
+
+from rerank.errors import Failure, cancelled, quote, stopped, timed_out
+from rerank.process import Children
 from rerank.routes import Route, routes_for
+from rerank.scoring import Judgement, Prompt, read_judgements
 
 # Wide enough for Bedrock ARNs, Vertex versions and "[1m]". It cannot start with a dash, so it is never a flag.
 MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_.:/@\[\]-]{0,255}"
-MAX_TIMEOUT_SECONDS = 86_400
 LOGIN_CHECK_SECONDS = 15
+
+
+class Settings(Struct, frozen=True):
+    model: str = "sonnet"
+    auth: str = "auto"
+    timeout: float = 90.0
+
+
+class Outcome(Struct, frozen=True):
+    """No judgements means failure. `route` is the last one tried, and `failures` also covers earlier ones."""
+
+    judgements: dict[str, Judgement]
+    route: str
+    model: str
+    failures: list[str]
+
+
+class Login(Struct, frozen=True):
+    """The route that a re-rank would take, or None, with what to do about it in `detail`."""
+
+    route: str | None
+    detail: str
 
 
 class Rerank:
@@ -36,12 +57,13 @@ class Rerank:
     def _try_routes(self) -> Outcome:
         model = self._settings.model
         routes = routes_for(self._settings.auth, self._children)
-        if mistake := self._mistake():
+        if not re.fullmatch(MODEL_NAME, model):
+            mistake = f"'{quote(model)}' is not a model name; give --model one such as sonnet."
             return Outcome({}, routes[0].name, model, [mistake])
-        end = time.monotonic() + min(self._settings.timeout, MAX_TIMEOUT_SECONDS)
+        end = time.monotonic() + self._settings.timeout
         failures: list[str] = []
         for position, route in enumerate(routes):
-            # An equal share of what is left: a hang spares the next route's time, and a quick failure adds to it.
+            # Each route gets an equal share of the remaining time, so that a hang leaves some for the next.
             now = time.monotonic()
             deadline = now + (end - now) / (len(routes) - position)
             try:
@@ -58,37 +80,20 @@ class Rerank:
             return judgements
         raise stopped(reply.stop_reason)
 
-    def _mistake(self) -> str | None:
-        if self._settings.auth not in AUTH_CHOICES:
-            return _unknown_auth(self._settings.auth)
-        if not re.fullmatch(MODEL_NAME, self._settings.model):
-            return f"'{quote(self._settings.model)}' is not a model name; give --model one such as sonnet."
-        if not self._settings.timeout > 0:
-            return "The re-rank has no time to run; set --timeout above 0."
-        if not self._prompt.keys:
-            return "There are no sessions to re-rank; try other words."
-        return None
-
 
 def check_login(auth: str) -> Login:
     """Which route a re-rank would take. It asks no model, so it cannot tell whether the API still accepts the login."""
-    if auth not in AUTH_CHOICES:
-        return Login(None, _unknown_auth(auth))
-    with Children() as children:
-        return _first_login(routes_for(auth, children))
-
-
-def _first_login(routes: list[Route]) -> Login:
     problems: list[str] = []
-    for route in routes:
-        try:
-            detail = route.describe_login(time.monotonic() + LOGIN_CHECK_SECONDS)
-        except TimeoutError:
-            problems.append("`claude auth status` did not answer; run `claude doctor`.")
-        except Exception as error:
-            problems.append(_explain(error, route))
-        else:
-            return Login(route.name, " ".join([detail, *problems]))
+    with Children() as children:
+        for route in routes_for(auth, children):
+            try:
+                detail = route.describe_login(time.monotonic() + LOGIN_CHECK_SECONDS)
+            except TimeoutError:
+                problems.append("`claude auth status` did not answer; run `claude doctor`.")
+            except Exception as error:
+                problems.append(_explain(error, route))
+            else:
+                return Login(route.name, " ".join([detail, *problems]))
     return Login(None, " ".join(problems))
 
 
@@ -98,7 +103,3 @@ def _explain(error: Exception, route: Route) -> str:
     if isinstance(error, TimeoutError):
         return str(timed_out(route.name))
     return f"The {route.name} route failed ({quote(f'{type(error).__name__}: {error}')}); try another --auth."
-
-
-def _unknown_auth(auth: str) -> str:
-    return f"'{quote(auth)}' is not a way to log in; set --auth to one of {', '.join(AUTH_CHOICES)}."

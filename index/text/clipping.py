@@ -1,4 +1,4 @@
-"""A fixed-size sample of what the person typed."""
+"""What is kept of long text: a fixed-size sample of the person's turns, and the error lines of a tool's output."""
 
 from msgspec import Struct
 
@@ -8,6 +8,11 @@ SAMPLE_CHARS = 6000
 _LONGEST_TURN = 3000
 _SHORTEST_CUT = 300
 _MAX_HELD_TURNS = 256
+
+_ERROR_MARKS = ("rror:", "rror[", "rror TS", "ERR", "FAIL", "FATAL", "fatal:", "panic:", "Exception:")
+_LONGEST_ERROR_LINE = 400
+_MAX_ERROR_LINES = 12
+_TRIES_PER_MARK = 30
 
 
 class TurnPool(Struct):
@@ -51,3 +56,17 @@ def _fair_share(lengths: list[int]) -> int:
             return share
         remaining -= length
     return SAMPLE_CHARS
+
+
+def error_lines(text: str, known: str) -> list[str]:
+    """The first few that are not in `known`. Only whole lines, so that masking sees the name before a secret."""
+    lines: dict[str, int] = {}
+    for mark in _ERROR_MARKS:
+        end = 0
+        for _ in range(_TRIES_PER_MARK):
+            if (found := text.find(mark, end)) < 0:
+                break
+            start, end = text.rfind("\n", 0, found) + 1, text.find("\n", found) + 1 or len(text)
+            if end - start <= _LONGEST_ERROR_LINE and (line := text[start:end].strip()) not in known:
+                lines.setdefault(line, start)
+    return sorted(lines, key=lines.__getitem__)[:_MAX_ERROR_LINES]
