@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from pathlib import Path
 
@@ -36,30 +37,25 @@ def resolution_error(requirements: list[str], target: str, python: str, macos: i
     return done.stderr if done.returncode else ""
 
 
-def main() -> int:
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
-    locked = (ROOT / "requirements.lock").read_text("utf-8").splitlines()
-    failures = 0
-    for (target, system, machine, macos), python in product(SYSTEMS, PYTHONS):
-        markers = {
-            "sys_platform": system,
-            "platform_machine": machine,
-            "platform_version": f"Darwin Kernel Version {macos + 9}.0.0" if macos else "",
-            "python_version": python,
-            "python_full_version": f"{python}.0",
-        }
-        for source, lines in (("pyproject.toml", declared), ("requirements.lock", locked)):
-            requirements = applying(lines, markers)
-            error = resolution_error(requirements, target, python, macos)
-            is_left_out = not any(name.startswith("onnxruntime") for name in requirements)
-            if is_left_out and not resolution_error(["onnxruntime>=1.20"], target, python, macos):
-                print(f"{source}: {target} {macos or ''} {python}: onnxruntime has a wheel now; widen its marker")
-            if error:
-                failures += 1
-                print(f"{source}: {target} {macos or ''} {python}: FAILED\n{error}")
-    print(f"{failures} of {2 * len(SYSTEMS) * len(PYTHONS)} resolutions failed.")
-    return 1 if failures else 0
+def check(system: tuple[str, str, str, int], python: str) -> bool:
+    target, platform, machine, macos = system
+    markers = {
+        "sys_platform": platform,
+        "platform_machine": machine,
+        "platform_version": f"Darwin Kernel Version {macos + 9}.0.0" if macos else "",
+        "python_version": python,
+        "python_full_version": f"{python}.0",
+    }
+    declared = applying(tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"], markers)
+    locked = applying((ROOT / "requirements.lock").read_text("utf-8").splitlines(), markers)
+    error = resolution_error(declared, target, python, macos) or resolution_error(locked, target, python, macos)
+    runtime = "with" if any(name.startswith("onnxruntime") for name in declared) else "without"
+    name = f"macOS {macos}" if macos else platform
+    print(f"{name} {machine}, Python {python}, {runtime} onnxruntime: {error or 'ok'}", flush=True)
+    return not error
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with ThreadPoolExecutor(6) as pool:
+        checks = [pool.submit(check, system, python) for system, python in product(SYSTEMS, PYTHONS)]
+    sys.exit(not all(done.result() for done in checks))
