@@ -9,7 +9,7 @@ from claude_find.app import App
 from claude_find.doctor.expiry import SOON_DAYS, Expiry
 from claude_find.doctor.report import Diagnosis, Finding
 from claude_find.doctor.whereabouts import how_to_read
-from claude_find.keep.packing import checked_seal
+from claude_find.keep.packing import checked_trailer
 from claude_find.records import record
 from claude_find.resume.plan import NoLaunch, ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
@@ -121,7 +121,7 @@ class Examiner:
             detail = f"Earlier, shorter or damaged versions of it are in {versions}, and are not searched."
             yield Finding("other_versions", detail, "To read one: claude-find show FILE")
         try:
-            checked_seal(self._app.archive.copy_of(session))
+            checked_trailer(self._app.archive.copy_of(session))
         except READ_ERRORS as error:
             fix = "claude-find keep" if is_at_home else f"Read what is left: claude-find show {shell.quote(session.id)}"
             yield Finding("copy_damaged", f"Its kept copy is damaged: {describe(error)}.", fix)

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from claude_find.errors import UserError
-from claude_find.keep.layout import SEEN_FILE, Archive
-from claude_find.keep.members import Family, families
+from claude_find.keep.layout import SEEN_FILE, Archive, Family, families
 from claude_find.term.formats import counted
 from index.refresh.homes import Home
 from index.sessions.catalog import Catalog
@@ -31,26 +30,28 @@ def keep_all(
     catalog: Catalog, archive: Archive, agent: str | None, progress: Callable[[int, int], None] | None = None
 ) -> "Outcome":
     """Checks every copy, so it also replaces those that are damaged or missing."""
-    from claude_find.keep.locking import writing
+    from claude_find.keep.writer import writing
 
-    survey = _Survey(catalog, archive)
+    candidates = _Candidates(catalog, archive)
     with writing(archive):
-        return survey.keep([family for family in survey.at_home if agent in (None, family.head.agent)], progress)
+        return candidates.keep(
+            [family for family in candidates.at_home if agent in (None, family.head.agent)], progress
+        )
 
 
 def keep_automatically(catalog: Catalog, archive: Archive) -> list[str]:
     """Notes for the person. It neither raises nor waits: what is left now is taken up after the next refresh."""
     if refusal := archive.refusal:
         return [refusal]
-    survey = _Survey(catalog, archive)
-    due = [family for family in survey.at_home if not survey.is_seen(family) and not _can_wait(family, archive)]
+    candidates = _Candidates(catalog, archive)
+    due = [family for family in candidates.at_home if not candidates.is_seen(family) and not _can_wait(family, archive)]
     if not due:
         return []
-    from claude_find.keep.locking import Busy, writing
+    from claude_find.keep.writer import Busy, writing
 
     try:
         with writing(archive, wait=False):
-            outcome = survey.keep(due)
+            outcome = candidates.keep(due)
     except Busy:
         return []
     except UserError as error:
@@ -65,11 +66,11 @@ def failure_notes(outcome: "Outcome") -> list[str]:
         return []
     (path, cause), *rest = outcome.failures.items()
     others = f" and {counted(len(rest), 'other file')}" if rest else ""
-    return [f"Could not keep {path} ({cause}){others}. Earlier copies are safe; mend that and run claude-find keep."]
+    return [f"Could not keep {path} ({cause}){others}. Earlier copies are safe; fix that and run claude-find keep."]
 
 
-class _Survey:
-    """The sessions that can be kept, and which versions of their transcripts have been dealt with."""
+class _Candidates:
+    """The sessions that can be kept, and which versions of their transcripts have been handled."""
 
     def __init__(self, catalog: Catalog, archive: Archive) -> None:
         self._archive = archive

@@ -1,13 +1,23 @@
-"""Where kept copies are. Every run looks here, so this module stays light. docs/keeping.md describes the format."""
+"""Where kept copies are, and which files make up a session. docs/keeping.md describes the format.
+
+Every run imports this module, so it imports nothing that writes copies.
+"""
 
 import contextlib
 import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+from index.agents import AGENTS
+from index.agents.base import SharedData
 from index.fs import is_flag_set, replace_file
 from index.hashes import path_sha256
 from index.refresh.homes import Home
 from index.sessions.catalog import Session
-from index.transcripts.files import COMPRESSED, names_in
+from index.store.session_index import Entry
+from index.transcripts.events import Source
+from index.transcripts.files import COMPRESSED, Scan, names_in
 
 FORMAT = 1
 LABEL_FILE = "home.json"
@@ -49,7 +59,7 @@ class Archive:
 
     def copy_of(self, session: Session) -> str:
         """Where the copy of its transcript is, or would be."""
-        return place_in(self.mirror_of(session.agent, session.home_path), session.path) + COMPRESSED
+        return path_in_mirror(self.mirror_of(session.agent, session.home_path), session.path) + COMPRESSED
 
     def has_copy(self, session: Session) -> bool:
         return os.path.isfile(self.copy_of(session))
@@ -80,7 +90,7 @@ class Archive:
                 os.rmdir(path)
 
 
-def place_in(mirror: Home, original: str) -> str:
+def path_in_mirror(mirror: Home, original: str) -> str:
     """Where a file or folder of the mirrored home belongs in the mirror."""
     return mirror.path + original[len(mirror.mirrors or "") :]
 
@@ -93,3 +103,78 @@ def _as_file_name(session_id: str) -> str:
 
 def _short_hash(text: str) -> str:
     return path_sha256(text)[:16]
+
+
+class Family(NamedTuple):
+    """One transcript, with the subagent threads that share its home or mirror."""
+
+    head: Session
+    subagents: list[Entry]
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [*self.subagents, self.head.entry]
+
+
+def can_be_kept(agent: str) -> bool:
+    return AGENTS[agent].retention_setting is not None
+
+
+def families(threads: Iterable[Session]) -> list[Family]:
+    """Duplicates included: which of them stands for the session can change when the agent deletes one."""
+    heads = []
+    children: dict[tuple[str, str], list[Session]] = defaultdict(list)
+    for thread in threads:
+        if parent := thread.entry.thread.subagent_of:
+            children[thread.home.path, parent].append(thread)
+        elif can_be_kept(thread.agent):
+            heads.append(thread)
+    return [Family(head, _descendants(head, children)) for head in heads]
+
+
+def originals_of(family: Family) -> list[str]:
+    """The transcript comes last, so that a copy of it means that the rest has been copied."""
+    transcripts = [entry.source.path for entry in family.entries]
+    companions = files_under(AGENTS[family.head.agent].companions(family.head.entry.source))
+    side_files = [stamp.path for entry in family.entries for stamp in entry.source.files]
+    others = [path for path in dict.fromkeys([*companions, *side_files]) if path not in transcripts]
+    return [path for path in others + transcripts if path.startswith(family.head.home_path + os.sep)]
+
+
+def copies_of(family: Family, mirror: Home) -> list[str]:
+    """Those that exist, the transcript's last. The family may have been read from the mirror or from its home."""
+    transcripts = [_copy_path(entry.source.path, mirror) for entry in family.entries]
+    companions = files_under(AGENTS[mirror.agent].companions(Source(transcripts[-1], ())))
+    paths = [path for path in companions if path not in transcripts] + transcripts
+    return [path for path in paths if path.startswith(mirror.path + os.sep) and os.path.isfile(path)]
+
+
+def own_copies_of(family: Family, mirror: Home) -> list[str]:
+    """Without those that another kept session needs too, such as the file that names a project's directory."""
+    agent, copies = AGENTS[mirror.agent], copies_of(family, mirror)
+    others = (source for source in agent.discover(mirror.path, SharedData(), Scan()) if source.path not in copies)
+    shared = {path for source in others for path in agent.companions(source)} if copies else set()
+    return [path for path in copies if path not in shared]
+
+
+def files_under(paths: Iterable[str]) -> Iterator[str]:
+    """Regular files only. Links inside a folder are not followed, since they can lead anywhere."""
+    for path in paths:
+        if os.path.isfile(path):
+            yield path
+        for folder, _, names in os.walk(path):
+            files = (os.path.join(folder, name) for name in sorted(names))
+            yield from (file for file in files if os.path.isfile(file) and not os.path.islink(file))
+
+
+def _copy_path(path: str, mirror: Home) -> str:
+    if path.startswith(mirror.path + os.sep) or not path.startswith(f"{mirror.mirrors}{os.sep}"):
+        return path
+    return path_in_mirror(mirror, path) + COMPRESSED
+
+
+def _descendants(head: Session, children: dict[tuple[str, str], list[Session]]) -> list[Entry]:
+    found = [head]
+    for thread in found:
+        found += [child for child in children.get((head.home.path, thread.id), ()) if child not in found]
+    return [thread.entry for thread in found[1:]]

@@ -1,6 +1,6 @@
-"""One copy on disk: zstd frames, then a seal that says what they hold.
+"""One copy on disk: zstd frames, then a trailer with the original's size and checksums.
 
-zstd's own checksums are not enough, because a file that is cut short unpacks without complaint. The seal is a
+zstd's own checksums are not enough, because a file that is cut short unpacks without complaint. The trailer is a
 skippable frame, which every zstd reader passes over.
 """
 
@@ -14,13 +14,13 @@ from typing import BinaryIO, NamedTuple
 from index.transcripts.events import Unreadable
 from index.zstd import zstd
 
-_SEAL = struct.Struct("<Q32sIqq")
-_SEAL_HEAD = struct.pack("<II4s", 0x184D2A50, 4 + _SEAL.size, b"cfk1")
-_SEAL_BYTES = len(_SEAL_HEAD) + _SEAL.size
+_TRAILER = struct.Struct("<Q32sIqq")
+_TRAILER_HEAD = struct.pack("<II4s", 0x184D2A50, 4 + _TRAILER.size, b"cfk1")
+_TRAILER_BYTES = len(_TRAILER_HEAD) + _TRAILER.size
 _CHUNK_BYTES = 1 << 20
 
 
-class Seal(NamedTuple):
+class Trailer(NamedTuple):
     size: int
     sha256: bytes
     frames_crc: int
@@ -28,7 +28,7 @@ class Seal(NamedTuple):
     mtime_ns: int
     ctime_ns: int
 
-    def describes(self, status: os.stat_result) -> bool:
+    def matches(self, status: os.stat_result) -> bool:
         return (self.size, self.mtime_ns, self.ctime_ns) == (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
@@ -39,33 +39,35 @@ class Packer:
         self._original = original
         self.status = os.fstat(original.fileno())
         self._digest = hashlib.sha256()
-        self._base: tuple[str, Seal] | None = None
+        self._base: tuple[str, Trailer] | None = None
 
-    def build_on(self, copy: str, seal: Seal) -> bool:
+    def build_on(self, copy: str, trailer: Trailer) -> bool:
         """False if the copy is no prefix of the original."""
         self._original.seek(0)
         digest = hashlib.sha256()
-        for chunk in _chunks(self._original, seal.size):
+        for chunk in _chunks(self._original, trailer.size):
             digest.update(chunk)
-        if digest.digest() != seal.sha256:
+        if digest.digest() != trailer.sha256:
             return False
-        self._digest, self._base = digest, (copy, seal)
+        self._digest, self._base = digest, (copy, trailer)
         return True
 
-    def write(self, out: BinaryIO) -> Seal:
+    def write(self, out: BinaryIO) -> Trailer:
         size = crc = 0
         if self._base:
-            copy, seal = self._base
-            size, crc = seal.size, seal.frames_crc
+            copy, trailer = self._base
+            size, crc = trailer.size, trailer.frames_crc
             with open(copy, "rb") as older:
                 out.writelines(_frames(older))
         self._original.seek(size)
         for packed in self._new_frame(self.status.st_size - size):
             crc = zlib.crc32(packed, crc)
             out.write(packed)
-        seal = Seal(self._original.tell(), self._digest.digest(), crc, self.status.st_mtime_ns, self.status.st_ctime_ns)
-        out.write(_SEAL_HEAD + _SEAL.pack(*seal))
-        return seal
+        trailer = Trailer(
+            self._original.tell(), self._digest.digest(), crc, self.status.st_mtime_ns, self.status.st_ctime_ns
+        )
+        out.write(_TRAILER_HEAD + _TRAILER.pack(*trailer))
+        return trailer
 
     def _new_frame(self, size: int) -> Iterator[bytes]:
         if size <= 0 and self._base:
@@ -77,22 +79,22 @@ class Packer:
         yield compressor.flush()
 
 
-def checked_seal(copy: str) -> Seal:
+def checked_trailer(copy: str) -> Trailer:
     """Raises `Unreadable` if the copy is damaged."""
     with open(copy, "rb") as file:
-        seal, crc = _read_seal(file), 0
+        trailer, crc = _read_trailer(file), 0
         for chunk in _frames(file):
             crc = zlib.crc32(chunk, crc)
-    if crc != seal.frames_crc:
+    if crc != trailer.frames_crc:
         raise Unreadable("its checksum does not match")
-    return seal
+    return trailer
 
 
 def unpack(copy: str, out: BinaryIO) -> None:
     """Raises `Unreadable` unless exactly what was kept came out."""
     digest = hashlib.sha256()
     with open(copy, "rb") as file:
-        seal = _read_seal(file)
+        trailer = _read_trailer(file)
         file.seek(0)
         reader = zstd.ZstdFile(file)
         try:
@@ -101,20 +103,20 @@ def unpack(copy: str, out: BinaryIO) -> None:
                 out.write(chunk)
         except (zstd.ZstdError, EOFError) as error:
             raise Unreadable(str(error)) from error
-    if digest.digest() != seal.sha256:
+    if digest.digest() != trailer.sha256:
         raise Unreadable("its checksum does not match")
 
 
-def _read_seal(file: BinaryIO) -> Seal:
-    file.seek(max(file.seek(0, os.SEEK_END) - _SEAL_BYTES, 0))
+def _read_trailer(file: BinaryIO) -> Trailer:
+    file.seek(max(file.seek(0, os.SEEK_END) - _TRAILER_BYTES, 0))
     data = file.read()
-    if len(data) != _SEAL_BYTES or not data.startswith(_SEAL_HEAD):
+    if len(data) != _TRAILER_BYTES or not data.startswith(_TRAILER_HEAD):
         raise Unreadable("its end is missing")
-    return Seal(*_SEAL.unpack_from(data, len(_SEAL_HEAD)))
+    return Trailer(*_TRAILER.unpack_from(data, len(_TRAILER_HEAD)))
 
 
 def _frames(file: BinaryIO) -> Iterator[bytes]:
-    size = file.seek(0, os.SEEK_END) - _SEAL_BYTES
+    size = file.seek(0, os.SEEK_END) - _TRAILER_BYTES
     file.seek(0)
     return _chunks(file, size)
 

@@ -3,9 +3,8 @@
 import os
 
 from claude_find.errors import UserError
-from claude_find.keep.layout import Archive
-from claude_find.keep.members import Family, copies_of
-from claude_find.keep.packing import checked_seal, unpack
+from claude_find.keep.layout import Archive, Family, copies_of
+from claude_find.keep.packing import checked_trailer, unpack
 from claude_find.term.terminal import tell
 from index.fs import draft_in, make_private_folder
 from index.sessions.catalog import Session
@@ -17,11 +16,11 @@ def restore(session: Session, archive: Archive) -> None:
     """The files get the present time, or the agent's next clean-up would delete them again."""
     mirror, transcript = archive.mirror_of(session.agent, session.home_path), archive.copy_of(session)
     try:
-        checked_seal(transcript)
+        checked_trailer(transcript)
         for copy in copies_of(Family(session, session.subagents), mirror)[:-1]:
-            _put_back_if_sound(copy, mirror.original_of(copy))
+            _restore_if_intact(copy, mirror.original_of(copy))
         # Last, so that a restore that is cut short is done again.
-        _put_back(transcript, session.path)
+        _restore_file(transcript, session.path)
     except Unreadable as error:
         advice = f"Read what is left with claude-find show {session.id}"
         raise UserError("cannot_resume", f"The kept copy {transcript} is damaged: {error}. {advice}") from error
@@ -31,15 +30,15 @@ def restore(session: Session, archive: Archive) -> None:
         ) from error
 
 
-def _put_back_if_sound(copy: str, original: str) -> None:
+def _restore_if_intact(copy: str, original: str) -> None:
     """The conversation can go on without a subagent's file or a tool's output."""
     try:
-        _put_back(copy, original)
+        _restore_file(copy, original)
     except Unreadable as error:
         tell(f"Left out {copy}, which is damaged: {error}.")
 
 
-def _put_back(copy: str, original: str) -> None:
+def _restore_file(copy: str, original: str) -> None:
     if not os.path.lexists(original):
         make_private_folder(os.path.dirname(original))
         with draft_in(os.path.dirname(original)) as draft:

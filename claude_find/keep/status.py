@@ -5,8 +5,7 @@ import os
 
 from msgspec import Struct
 
-from claude_find.keep.layout import LABEL_FILE, Archive
-from claude_find.keep.members import can_be_kept, files_under
+from claude_find.keep.layout import LABEL_FILE, Archive, can_be_kept, files_under
 from claude_find.term.formats import counted, short_path, size
 from index.agents import AGENTS
 from index.refresh.homes import Home

@@ -1,30 +1,88 @@
-"""Brings the copies of some sessions up to date. The caller holds the lock."""
+"""Everything that changes the copies: updating them, saving other versions, and forgetting. One writer at a time."""
 
 import errno
+import hashlib
 import os
-from collections.abc import Callable
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import BinaryIO, Literal, TypeAlias
 
 import msgspec
 from msgspec import Struct
 
-from claude_find.keep.layout import FORMAT, LABEL_FILE, Archive, place_in
-from claude_find.keep.members import Family, originals_of, own_copies_of
-from claude_find.keep.versions import Change, Rewrite, Versions
+from claude_find.errors import UserError
+from claude_find.keep.layout import (
+    FORMAT,
+    LABEL_FILE,
+    Archive,
+    Family,
+    families,
+    files_under,
+    originals_of,
+    own_copies_of,
+    path_in_mirror,
+)
+from claude_find.keep.packing import Packer, Trailer, checked_trailer
+from claude_find.keep.status import all_mirrors
+from index.fs import acquire_lock, draft_in, make_private_folder, remove_drafts
 from index.refresh.homes import Home
+from index.sessions.catalog import Catalog, Session
+from index.sessions.resolve import resolve
+from index.sessions.unindexed import threads_named_like
 from index.store.session_index import Entry
+from index.transcripts.events import Unreadable
 from index.transcripts.files import COMPRESSED, describe, plain_name
+
+# A file lock belongs to the whole process, and the MCP server and the picker have threads.
+_IN_THIS_PROCESS = threading.Lock()
+
+Change: TypeAlias = Literal["none", "copied", "held"]
+"""`held`: the copy stays, because the original has become shorter or damaged."""
+
+# What a rewritten original must be to take the copy's place. A side file, such as a title, may rightly shrink.
+Rewrite: TypeAlias = Literal["always", "unless_shorter", "never"]
+
+
+class Busy(Exception):
+    """Another writer is at work."""
+
+
+def check_format(archive: Archive) -> None:
+    if refusal := archive.refusal:
+        raise UserError("io_error", refusal)
+
+
+@contextmanager
+def writing(archive: Archive, wait: bool = True) -> Iterator[None]:
+    """Holds the writers' lock. Readers need none, since every write is atomic."""
+    check_format(archive)
+    with ExitStack() as held:
+        if not _IN_THIS_PROCESS.acquire(wait):
+            raise Busy
+        held.callback(_IN_THIS_PROCESS.release)
+        lock = acquire_lock(os.path.join(archive.folder, "lock"), None if wait else 0)
+        if not lock:
+            raise Busy
+        held.callback(lock.release)
+        make_private_folder(archive.staging)
+        remove_drafts(archive.staging)
+        yield
 
 
 class Outcome(Struct):
     copied: list[Family] = []
     settled: list[Family] = []
-    """Those that need no second look until they change."""
+    """Those that need no more work until they change."""
     notes: list[str] = []
     failures: dict[str, str] = {}
     """Why a file could not be copied, by its path."""
 
 
 class Writer:
+    """Brings copies up to date. The caller holds the lock."""
+
     def __init__(self, archive: Archive, only_kept: list[Family]) -> None:
         self._archive = archive
         self._only_kept = only_kept
@@ -58,12 +116,12 @@ class Writer:
         if not changes or not changes[-1] or any(path in self._outcome.failures for path in originals):
             return
         if "held" not in changes:
-            self._retire_twins(family, originals, mirror, versions)
+            self._remove_moved_copies(family, originals, mirror, versions)
         self._outcome.settled.append(family)
 
-    def _keep_file(self, original: str, mirror: Home, versions: Versions, rule: Rewrite) -> Change | None:
+    def _keep_file(self, original: str, mirror: Home, versions: "Versions", rule: Rewrite) -> Change | None:
         try:
-            change = versions.update(original, place_in(mirror, original) + COMPRESSED, rule)
+            change = versions.update(original, path_in_mirror(mirror, original) + COMPRESSED, rule)
         except OSError as error:
             if not isinstance(error, FileNotFoundError) or os.path.exists(original):
                 self._note_failure(original, error)
@@ -75,17 +133,17 @@ class Writer:
             )
         return change
 
-    def _retire_twins(self, family: Family, originals: list[str], mirror: Home, versions: Versions) -> None:
-        """A transcript that moved has left a copy at its old place, which would pass for a deleted one."""
+    def _remove_moved_copies(self, family: Family, originals: list[str], mirror: Home, versions: "Versions") -> None:
+        """A transcript that moved has left a copy at its old place, which would look like a deleted session."""
         head = family.head
-        for twin in self._only_kept:
-            is_same = (twin.head.home, twin.head.id) == (mirror, head.id) and not os.path.exists(twin.head.path)
-            if is_same and twin.head.last_active <= head.last_active:
-                for copy in own_copies_of(twin, mirror):
+        for moved in self._only_kept:
+            is_same = (moved.head.home, moved.head.id) == (mirror, head.id) and not os.path.exists(moved.head.path)
+            if is_same and moved.head.last_active <= head.last_active:
+                for copy in own_copies_of(moved, mirror):
                     if os.path.exists(mirror.original_of(copy)):
                         continue
-                    namesakes = [path for path in originals if os.path.basename(path) == plain_name(copy)]
-                    versions.save_unless_within(copy, namesakes)
+                    same_name = [path for path in originals if os.path.basename(path) == plain_name(copy)]
+                    versions.save_unless_prefix_of(copy, same_name)
                     self._archive.remove(copy)
 
     def _labelled_mirror(self, family: Family) -> Home:
@@ -103,3 +161,86 @@ class Writer:
 
 def _rule_for(entry: Entry) -> Rewrite:
     return "never" if entry.error or entry.skipped or not entry.is_conversation else "unless_shorter"
+
+
+class Versions:
+    """Decides which version of a session's file is the copy, and saves the others. No step loses one."""
+
+    def __init__(self, folder: str, staging: str) -> None:
+        self._folder = folder
+        self._staging = staging
+
+    def update(self, original: str, copy: str, rewrite: Rewrite) -> Change:
+        with _open_original(original) as file:
+            packer, old = Packer(file), _trailer_if_intact(copy)
+            if old and old.matches(packer.status):
+                return "none"
+            has_grown = old is not None and packer.build_on(copy, old)
+            with draft_in(self._staging) as draft:
+                new = packer.write(draft.file)
+                if has_grown or not old or _may_replace(old, new, rewrite):
+                    if not has_grown and os.path.exists(copy):
+                        self._save_version(copy)
+                    draft.publish(copy, new.mtime_ns)
+                    return "none" if old and old.sha256 == new.sha256 else "copied"
+        # The agent may go on writing to it, so it gets one file name, not a new one for each turn.
+        self.update(original, os.path.join(self._folder, f"{plain_name(copy)}.latest{COMPRESSED}"), "always")
+        return "held"
+
+    def save_unless_prefix_of(self, copy: str, originals: list[str]) -> None:
+        """Before a copy is removed: saves it as a version, unless one of these files begins with all of it."""
+        if trailer := _trailer_if_intact(copy):
+            for original in originals:
+                with _open_original(original) as file:
+                    if Packer(file).build_on(copy, trailer):
+                        return
+        self._save_version(copy)
+
+    def _save_version(self, copy: str) -> None:
+        with open(copy, "rb") as file, draft_in(self._staging) as draft:
+            mark = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+            file.seek(0)
+            shutil.copyfileobj(file, draft.file)
+            target = os.path.join(self._folder, f"{plain_name(copy)}.{mark}{COMPRESSED}")
+            draft.publish(target, os.fstat(file.fileno()).st_mtime_ns)
+
+
+def _may_replace(old: Trailer, new: Trailer, rewrite: Rewrite) -> bool:
+    return rewrite == "always" or (rewrite == "unless_shorter" and new.size >= old.size)
+
+
+def _trailer_if_intact(copy: str) -> Trailer | None:
+    try:
+        return checked_trailer(copy)
+    except (FileNotFoundError, Unreadable):
+        return None
+
+
+def _open_original(path: str) -> BinaryIO:
+    """Byte for byte whatever its name, and without blocking if it has become a FIFO."""
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0)))
+
+
+def forget(session: Session, catalog: Catalog, archive: Archive) -> int:
+    """Returns how many files it deleted. The agent's own files stay."""
+    with writing(archive):
+        copies = list(files_under([archive.versions_of(session)]))
+        for family in families([*catalog.threads, *_in_mirrors(archive, session.id)]):
+            if (family.head.agent, family.head.id) == (session.agent, session.id):
+                copies += own_copies_of(family, archive.mirror_of(session.agent, family.head.home_path))
+        # The tombstone first and the transcript last: if this is cut short, the session can still be named again.
+        archive.write(archive.tombstone_of(session), b"")
+        for copy in dict.fromkeys(copies):
+            archive.remove(copy)
+    return len(set(copies))
+
+
+def unlisted_copy(archive: Archive, ref: str, agent: str | None) -> Session | None:
+    """A kept session that searches no longer show, because its project is now excluded or its home is not read."""
+    heads = [family.head for family in families(_in_mirrors(archive, ref)) if agent in (None, family.head.agent)]
+    matches, _ = resolve(heads, ref)
+    return matches[0] if len({(match.agent, match.id) for match in matches}) == 1 else None
+
+
+def _in_mirrors(archive: Archive, ref: str) -> list[Session]:
+    return [thread for mirror in all_mirrors(archive) for thread in threads_named_like(mirror, ref)]

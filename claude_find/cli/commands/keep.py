@@ -10,10 +10,9 @@ from claude_find.app import App
 from claude_find.cli.commands import session_for
 from claude_find.errors import BAD_USAGE, FAILED, UserError
 from claude_find.keep.copying import failure_notes, keep_all
-from claude_find.keep.forget import forget, unlisted_copy
-from claude_find.keep.locking import check_format
-from claude_find.keep.members import can_be_kept
+from claude_find.keep.layout import can_be_kept
 from claude_find.keep.status import is_only_kept, kept_sessions, retention_advice, status_of
+from claude_find.keep.writer import check_format, forget, unlisted_copy
 from claude_find.records import record
 from claude_find.refs import chosen_agent
 from claude_find.status import SessionStatus
