@@ -34,9 +34,8 @@ def keep_all(
 
     candidates = _Candidates(catalog, archive)
     with writing(archive):
-        return candidates.keep(
-            [family for family in candidates.at_home if agent in (None, family.head.agent)], progress
-        )
+        chosen = [family for family in candidates.at_home if agent in (None, family.head.agent)]
+        return candidates.keep(chosen, progress)
 
 
 def keep_automatically(catalog: Catalog, archive: Archive) -> list[str]:

@@ -63,9 +63,8 @@ class Packer:
         for packed in self._new_frame(self.status.st_size - size):
             crc = zlib.crc32(packed, crc)
             out.write(packed)
-        trailer = Trailer(
-            self._original.tell(), self._digest.digest(), crc, self.status.st_mtime_ns, self.status.st_ctime_ns
-        )
+        times = self.status.st_mtime_ns, self.status.st_ctime_ns
+        trailer = Trailer(self._original.tell(), self._digest.digest(), crc, *times)
         out.write(_TRAILER_HEAD + _TRAILER.pack(*trailer))
         return trailer
 

@@ -41,7 +41,7 @@ def find_literals(query: Query, lookup: Lookup, row_scores: Floats, sessions: li
     for key in query.keys:
         with_key = rows_with_literal(lookup, key, row_scores)
         if not _words(key):
-            with_key[[rows.bounds[session.place] for session in sessions if has_symbols(session, key)]] = True
+            with_key[[rows.bounds[session.position] for session in sessions if has_symbols(session, key)]] = True
         found[key] = with_key, 1 + len(dotted)
     is_lookup = query.token_count <= _LOOKUP_TOKENS
     for token in query.tokens:
@@ -73,7 +73,7 @@ def find_literals(query: Query, lookup: Lookup, row_scores: Floats, sessions: li
 
 def has_symbols(session: Session, symbols: str) -> bool:
     """The full text has only words, so symbols and emoji are sought in the title and the sampled turns."""
-    return any(symbols in text for text in (session.title, session.name or "", *session.entry.gist().sample))
+    return any(symbols in text for text in (session.title, session.name or "", *session.entry.summary().sample))
 
 
 def rows_with_literal(lookup: Lookup, literal: str, row_scores: Floats | None = None) -> Flags:

@@ -58,7 +58,7 @@ class Hit(Struct):
 
     def _matching_messages(self) -> list[tuple[str, str]]:
         if not self.evidence:
-            return [("user", turn) for turn in self.session.entry.gist().sample]
+            return [("user", turn) for turn in self.session.entry.summary().sample]
         text = self.evidence.text
         messages: list[tuple[str, str]] = []
         for passage in self.evidence.passages:
@@ -70,7 +70,7 @@ class Hit(Struct):
 
     def _fallback_excerpts(self) -> list[Excerpt]:
         """With no word to show: the most similar passage, or how the session began."""
-        messages: list[tuple[str, str]] = [("user", turn) for turn in self.session.entry.gist().sample[:1]]
+        messages: list[tuple[str, str]] = [("user", turn) for turn in self.session.entry.summary().sample[:1]]
         if self.evidence and self.evidence.most_similar_passage:
             talk = self.evidence.text.talk(*self.evidence.most_similar_passage)
             messages = [*talk[:1], *talk[1:][-1:]] or messages

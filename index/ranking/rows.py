@@ -43,7 +43,7 @@ class Rows:
         self.inherited: Flags = np.zeros(self.count, np.bool_)
         for session in sessions:
             if session.inherited_rows:
-                heading = self.bounds[session.place]
+                heading = self.bounds[session.position]
                 self.inherited[heading : heading + 1 + session.inherited_rows] = True
                 self.inherited[heading] = bool(session.parent and session.title.startswith(session.parent.title))
 

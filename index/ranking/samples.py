@@ -17,11 +17,11 @@ class _Sample:
     """Stems with a space on either side."""
 
     def __init__(self, session: Session) -> None:
-        gist = session.entry.gist()
-        self.stems = gist.sample_stems + gist.heading_stems
+        summary = session.entry.summary()
+        self.stems = summary.sample_stems + summary.heading_stems
         self.length = self.stems.count(" ")
         # A fork shares its parent's lines without their being a template.
-        lines = () if session.parent else gist.sample_stems.split("\n")
+        lines = () if session.parent else summary.sample_stems.split("\n")
         self.lines = {line for line in lines if len(line) >= _SHORTEST_TEMPLATE_LINE}
 
 

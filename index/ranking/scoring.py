@@ -37,7 +37,8 @@ class Scorer:
         # One prompt, long or from a script, and no tool call: typically a summary of another session.
         self._is_quoting = np.zeros(len(sessions), np.bool_)
         for idle in [session for session in sessions if not session.entry.used_tools and session.entry.turns == 1]:
-            self._is_quoting[idle.place] = idle.entry.thread.scripted or totals[USER, idle.place] > _QUOTED_PROMPT_CHARS
+            has_long_prompts = totals[USER, idle.position] > _QUOTED_PROMPT_CHARS
+            self._is_quoting[idle.position] = idle.entry.thread.scripted or has_long_prompts
 
     def score(self, matches: Matches, allowed: Flags, weights: Weights) -> Scores:
         discount = (self._length**-weights.length * np.where(self._is_quoting, weights.quoting, 1)).astype(np.float32)

@@ -69,7 +69,7 @@ class Searcher:
         """Without the full text, for when that is damaged and cannot be rebuilt."""
         query = parse(request.text, request.filters, datetime.now())
         sessions = query.filters.apply(self.catalog.sessions)
-        pool, stems = [session.place for session in sessions], [term.stem for term in query.terms]
+        pool, stems = [session.position for session in sessions], [term.stem for term in query.terms]
         scores = np.zeros(len(self.catalog.sessions), np.float32)
         scores[pool] = self._samples.bm25(pool, stems, self._samples.counts(pool, stems))
         matcher = _plain_matcher(query)
@@ -100,7 +100,7 @@ class Searcher:
         for word in request.excluded_words:
             if sessions:
                 has_word = self._rows.sessions_with(rows_with_literal(self._lookup(), word))
-                sessions = [session for session in sessions if not has_word[session.place]]
+                sessions = [session for session in sessions if not has_word[session.position]]
         if not query.text or not sessions:
             return _with_named_first(self._list(query, sessions, request), sessions)
         if query.has_words or query.keys:
@@ -112,7 +112,7 @@ class Searcher:
     def _rank(self, query: Query, sessions: list[Session], request: Request) -> Results:
         rows, weights, lookup = self._rows, self.weights, self._lookup()
         allowed = np.zeros(rows.session_count, np.bool_)
-        allowed[[session.place for session in sessions]] = True
+        allowed[[session.position for session in sessions]] = True
         repaired = spelling.repair(query, lookup, request.is_typing) if weights.spelling else query
         matches = Matches(repaired, lookup)
         lexical = self._scorer.score(matches, allowed, weights)
@@ -136,7 +136,7 @@ class Searcher:
 
         findings = _Findings(repaired, lookup, matches, lexical, literals, similarities)
         matcher = findings.matcher()
-        hits = [Hit(s, score, query, matcher, findings.evidence(s), not has_words[s.place]) for s, score in best]
+        hits = [Hit(s, score, query, matcher, findings.evidence(s), not has_words[s.position]) for s, score in best]
         notes += findings.notes(has_hits=bool(hits), any_word_occurs=bool(has_words.any()))
         mode = request.mode if similarities else "lexical"
         results = Results(request, query, hits, notes, mode, findings.is_weak(hits))
@@ -184,7 +184,7 @@ class Searcher:
         # For "June 14" alone, or when nothing happened then, add the sessions that speak of that day.
         if period and period.name and sessions and (not active or query.typed == period.phrase):
             mentioning = self._mentioning(period)
-            scored |= {session: 50 for session in sessions if mentioning[session.place] and session not in scored}
+            scored |= {session: 50 for session in sessions if mentioning[session.position] and session not in scored}
         matcher = _plain_matcher(query)
         hits = [Hit(session, score, query, matcher) for session, score in scored.items()]
         return Results(request, query, hits[: request.limit], notes, request.mode)
@@ -206,7 +206,7 @@ class _Findings(Struct):
         return Matcher(zip(self.matches.terms, self.scores.terms.tolist(), strict=True), self.literals.sessions)
 
     def evidence(self, session: Session) -> Evidence:
-        rows, place = self.lookup.rows, session.place
+        rows, place = self.lookup.rows, session.position
         start, end = rows.bounds[place : place + 2].tolist()
         similar_row = self.similarities.closest_row(place) if self.similarities else None
         similar = rows.address(start + similar_row) if similar_row and start + similar_row < end else None
@@ -237,7 +237,7 @@ class _Findings(Struct):
     def is_weak(self, hits: list[Hit]) -> bool:
         if self.query.keys or not self.matches.terms:
             return False
-        found = self.scores.terms[self.matches.present[:, hits[0].session.place]].sum() if hits else 0
+        found = self.scores.terms[self.matches.present[:, hits[0].session.position]].sum() if hits else 0
         return bool(found < _WEAK_BELOW_SHARE * self.scores.terms.sum())
 
     def _best_passages(self, start: int, end: int) -> list[MatchedPassage]:

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from index.hashes import stable_hash
-from index.store.documents import Document, Ledger, Passage, heading_document, pack, passage_document
-from index.store.session_index import Entry, Gist
+from index.store.documents import CallLog, Document, Passage, heading_document, pack, passage_document
+from index.store.session_index import Entry, Summary
 from index.text.clipping import TurnPool, error_lines
 from index.text.plain import head_and_tail, one_line, strip_escapes
 from index.text.secrets import mask, mask_private_keys
@@ -27,7 +27,7 @@ READ_FILE_CHARS = 500
 # A longer exchange becomes several passages, which bounds both memory and the work of continuing a file.
 PASSAGE_CHARS = 64_000
 # Once there are this many calls they are stored with a passage, so that continuing a file need not load them all.
-LEDGER_CALLS = 500
+CALL_LOG_SIZE = 500
 _ENDING_CHARS = 600
 _TITLE_PROMPTS = 6
 _TITLE_SOURCE_CHARS = 2000
@@ -89,7 +89,7 @@ class EntryBuilder(Struct):
     written: WrittenFiles = msgspec.field(default_factory=WrittenFiles)
     model_calls: dict[str, Usage] = {}
     tool_calls: dict[str, ToolUse] = {}
-    ledger_rows: list[int] = []
+    call_log_rows: list[int] = []
     used_tools: bool = False
     started: float | None = None
     last_active: float | None = None
@@ -117,7 +117,7 @@ class EntryBuilder(Struct):
         thread = _masked(self.context.thread)
         wrote = {_absolute(path, thread.directory): row for path, row in self.written.rows().items()}
         titles = titles or _fallback_title(self.first_reply or self.first_tool, wrote)
-        ledger = self._close_ledger(0)
+        call_log = self._close_call_log(0)
         skipped = self.context.skipped | ({"unfinished last line": 1} if self.context.unfinished else {})
         entry = Entry(
             number=number,
@@ -129,21 +129,21 @@ class EntryBuilder(Struct):
             last_active=self.last_active,
             turns=self.turns,
             used_tools=self.used_tools,
-            ledger_rows=self.ledger_rows,
+            call_log_rows=self.call_log_rows,
             is_conversation=self.is_conversation,
             rows=array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
             read_to=self.context.offset,
             skipped=skipped,
-            raw_gist=Raw(msgspec.json.encode(self._gist(thread))),
+            raw_summary=Raw(msgspec.json.encode(self._summary(thread))),
             raw_wrote=Raw(msgspec.json.encode(wrote)),
         )
-        return entry, [*documents, heading_document(entry, wrote, ledger, checkpoint)]
+        return entry, [*documents, heading_document(entry, wrote, call_log, checkpoint)]
 
-    def _gist(self, thread: Thread) -> Gist:
+    def _summary(self, thread: Thread) -> Summary:
         sample = self.pool.sample()
         lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
         heading = (thread.name, thread.generated_title, os.path.basename(thread.directory or ""))
-        return Gist(
+        return Summary(
             sample=sample,
             sample_stems="".join(f" {line}\n" for line in lines if line),
             ending=one_line(self.last_reply, _ENDING_CHARS),
@@ -210,19 +210,19 @@ class EntryBuilder(Struct):
         # Many lines of tool text are repeats, such as the two sides of an edit.
         lines = dict.fromkeys(mask_private_keys("\n".join(passage.tool)).split("\n"))
         document = passage_document(self.row, passage.talk, mask(strip_escapes("\n".join(lines))))
-        if len(self.model_calls) + len(self.tool_calls) >= LEDGER_CALLS:
-            document.stored["ledger"] = self._close_ledger(self.row)
+        if len(self.model_calls) + len(self.tool_calls) >= CALL_LOG_SIZE:
+            document.stored["call_log"] = self._close_call_log(self.row)
         self.passage, self.passage_chars, self.row = Passage(), 0, self.row + 1
         return document
 
-    def _close_ledger(self, row: int) -> bytes:
-        """The calls since the last ledger, to be stored in this row."""
+    def _close_call_log(self, row: int) -> bytes:
+        """The calls since the last call log, to be stored in this row."""
         if not self.model_calls and not self.tool_calls:
             return b""
-        ledger = Ledger(list(self.model_calls.values()), list(self.tool_calls.values()))
+        call_log = CallLog(list(self.model_calls.values()), list(self.tool_calls.values()))
         self.model_calls, self.tool_calls = {}, {}
-        self.ledger_rows.append(row)
-        return pack(ledger)
+        self.call_log_rows.append(row)
+        return pack(call_log)
 
 
 def _tool_text(message: Message, read_tools: tuple[str, ...]) -> str:

@@ -140,7 +140,7 @@ class ChunkMatrix:
                     keys.append(key)
                     self.rows.append(row)
             if len(keys) > start:
-                self.spans[session.place] = start, len(keys)
+                self.spans[session.position] = start, len(keys)
         self._chunks = vectors.matrix(keys)
         spans = np.array(list(self.spans.values()), np.int64).reshape(-1, 2)
         self._starts, self._sizes = spans[:, 0], spans[:, 1] - spans[:, 0]

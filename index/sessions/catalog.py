@@ -1,4 +1,4 @@
-"""Folds threads into sessions: one for each id, with its subagents, its parent and a title."""
+"""Groups threads into sessions: one for each id, with its subagents, its parent and a title."""
 
 import os
 from collections import Counter, defaultdict
@@ -25,13 +25,13 @@ class Session:
         self.started = entry.started or entry.thread.created or self.last_active
         self.chosen_title = entry.thread.generated_title or entry.thread.name or ""
         self.look_alikes: Sequence[Entry] = ()
-        """The sessions, this one too, whose first choice of title is the same."""
+        """The sessions, including this one, with the same first candidate title."""
         self.subagents: list[Entry] = []
         self.parent: Session | None = None
         self.inherited_rows = 0
         """How many of its first passages are copies of the parent's."""
-        self.place = -1
-        """Its position in the catalog."""
+        self.position = -1
+        """Its index in `Catalog.sessions`."""
 
     @property
     def name(self) -> str | None:
@@ -58,7 +58,7 @@ class Session:
     @property
     def is_listed(self) -> bool:
         """False for a subagent's thread, a duplicate, or a transcript that is not in the index."""
-        return self.place >= 0
+        return self.position >= 0
 
     @property
     def is_archived(self) -> bool:
@@ -79,17 +79,17 @@ class Session:
     @property
     def first_prompt(self) -> str:
         """For a fork, the first of its own."""
-        return self.entry.gist().first_own_turn(self.inherited_rows)
+        return self.entry.summary().first_own_turn(self.inherited_rows)
 
     @property
     def last_prompt(self) -> str:
         """Empty if there is only one."""
-        return "".join(self.entry.gist().sample[1:][-1:])
+        return "".join(self.entry.summary().sample[1:][-1:])
 
     @property
     def last_reply(self) -> str:
         """Its start."""
-        return self.entry.gist().ending
+        return self.entry.summary().ending
 
     @property
     def source_path(self) -> str:
@@ -151,15 +151,15 @@ class Catalog:
         chosen |= {key: _best_copy(same) for key, same in copies.items()}
         self.sessions = [thread for thread in chosen.values() if not thread.entry.thread.subagent_of]
         self.sessions.sort(key=lambda session: (-session.last_active, session.id, session.agent))
-        for place, session in enumerate(self.sessions):
-            session.place = place
-        _attach_subagents([thread for thread in chosen.values() if thread.place < 0], chosen)
+        for position, session in enumerate(self.sessions):
+            session.position = position
+        _attach_subagents([thread for thread in chosen.values() if not thread.is_listed], chosen)
         _link_forks(self.sessions, chosen)
         _group_look_alikes(self.sessions)
 
 
 def _best_copy(copies: list[Session]) -> Session:
-    """A kept copy of a transcript that has since moved stands back for the transcript itself."""
+    """Prefers a transcript on disk to a kept copy, unless the copy is newer."""
     present = [copy.last_active for copy in copies if os.path.exists(copy.path)]
     current = [copy for copy in copies if not copy.home.mirrors or copy.last_active > max(present, default=0)]
     return max(current or copies, key=_preference)
@@ -204,7 +204,7 @@ def _attach_subagents(subagents: list[Session], sessions: dict[tuple[str, str], 
 
 
 def _link_forks(sessions: list[Session], by_id: dict[tuple[str, str], Session]) -> None:
-    """By the parent that a file names, or else by an opening equal in place, time and text to an older session's."""
+    """A fork names its parent, or has the same directory, start time and first exchange as an older session."""
     starts = Counter([session.entry.started for session in sessions])
     by_start: dict[tuple[str, str | None, float], list[Session]] = defaultdict(list)
     for session in sessions:

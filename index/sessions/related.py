@@ -113,8 +113,8 @@ def _similarity_link(session: Session, other: Session, topics: "_Topics", files:
 
 def _mention(speaker: Session, subject: Session, who: str, topics: "_Topics", files: "_Files") -> tuple[float, str]:
     """The bonus if one session names the other's file or project, and the reason to show."""
-    gist = speaker.entry.gist()
-    names = {name.rstrip(".-") for name in re.findall(r"[\w.-]+", " ".join([*gist.sample, gist.ending]).lower())}
+    summary = speaker.entry.summary()
+    names = {name.rstrip(".-") for name in re.findall(r"[\w.-]+", " ".join([*summary.sample, summary.ending]).lower())}
     project = project_name(subject.directory)
     if file := next((name for name in files.unique_names(subject) if name.lower() in names), None):
         return _NAMES_FILE, f"{who} names {file}, written in {project}"
@@ -262,10 +262,10 @@ def _stems(text: str) -> str:
 
 def _weighted_lines(session: Session) -> dict[str, float]:
     """Lines of stems. Those with digits go: they are what differs between two uses of a template."""
-    gist = session.entry.gist()
+    summary = session.entry.summary()
     texts = {
-        _stems(gist.ending): _ENDING_WEIGHT,
-        gist.sample_stems: 1.0,
+        _stems(summary.ending): _ENDING_WEIGHT,
+        summary.sample_stems: 1.0,
         _stems(f"{session.name or ''} {session.title}"): _TITLE_WEIGHT,
     }
     return {
@@ -286,8 +286,8 @@ def _count_stems(lines: dict[str, float], uses: Counter[str]) -> dict[str, float
 
 def _words_by_stem(session: Session) -> dict[str, str]:
     """The session's commonest word for each stem."""
-    gist = session.entry.gist()
-    text = " ".join([session.name or "", session.title, *gist.sample, gist.ending])
+    summary = session.entry.summary()
+    text = " ".join([session.name or "", session.title, *summary.sample, summary.ending])
     words = Counter(word.decode().lower() for word in words_of(prepare(text)))
     return {stems[0]: word for word, _ in reversed(words.most_common()) if (stems := stems_of(word))}
 

@@ -22,7 +22,7 @@ def choose_title(entry: Entry, look_alikes: Sequence[Entry]) -> str:
     for title, pattern in zip(entry.titles[1:], title_patterns(entry.titles[1:]), strict=False):
         if taken.count(pattern) + 1 < _TEMPLATE_FROM:
             return title
-    own, *prompts = ["".join(each.gist().sample[:1]) for each in (entry, *others[: _TEMPLATE_FROM - 1])]
+    own, *prompts = ["".join(each.summary().sample[:1]) for each in (entry, *others[: _TEMPLATE_FROM - 1])]
     if all(prompt == own for prompt in prompts):
         return entry.titles[0]
     from index.text.titles import differing_line

@@ -70,12 +70,12 @@ def _chosen_calls(
 
 def _calls_in(session: Session, measure: str, text: "FullText") -> Iterator[Usage | ToolUse]:
     for entry in (session.entry, *session.subagents):
-        ledgers = [text.ledger(entry.number, row) for row in entry.ledger_rows]
+        call_logs = [text.call_log(entry.number, row) for row in entry.call_log_rows]
         if measure == "tokens":
-            last_reports = {call.call_id: call for ledger in ledgers for call in ledger.model_calls}
+            last_reports = {call.call_id: call for call_log in call_logs for call in call_log.model_calls}
             yield from (call for call in last_reports.values() if call.total)
         else:
-            yield from {call.call_id: call for ledger in ledgers for call in ledger.tool_calls}.values()
+            yield from {call.call_id: call for call_log in call_logs for call in call_log.tool_calls}.values()
 
 
 def _claim_order(session: Session) -> tuple[int, float, float, str]:

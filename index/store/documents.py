@@ -27,7 +27,7 @@ class Passage(Struct, array_like=True):
     tool: list[str] = []
 
 
-class Ledger(Struct, array_like=True):
+class CallLog(Struct, array_like=True):
     model_calls: list[Usage] = []
     tool_calls: list[ToolUse] = []
 
@@ -48,7 +48,7 @@ def passage_document(row: int, talk: list[tuple[Role, str]], tool_text: str) -> 
     return Document(row, msgspec.json.encode(stems).decode(), exact, {"talk": pack(talk), "tool": pack(tool_text)})
 
 
-def heading_document(entry: Entry, wrote: Iterable[str], ledger: bytes, checkpoint: bytes) -> Document:
+def heading_document(entry: Entry, wrote: Iterable[str], call_log: bytes, checkpoint: bytes) -> Document:
     thread = entry.thread
     title = " ".join(filter(None, (thread.name, thread.generated_title)))
     folders = re.split(r"[/\\]", thread.directory or "")[-2:]
@@ -56,7 +56,7 @@ def heading_document(entry: Entry, wrote: Iterable[str], ledger: bytes, checkpoi
     place = " ".join([*folders, thread.branch or "", *file_names])
     prepared = {TITLE: rough(title), PLACE: rough(place)}
     stems = {field: stem_text(text) for field, text in prepared.items()}
-    stored = {"talk": pack([("summary", title)]), "tool": pack(place), "ledger": ledger, "checkpoint": checkpoint}
+    stored = {"talk": pack([("summary", title)]), "tool": pack(place), "call_log": call_log, "checkpoint": checkpoint}
     return Document(0, msgspec.json.encode(stems).decode(), exact_forms(b" ".join(prepared.values())), stored)
 
 

@@ -9,7 +9,7 @@ import msgspec
 import tantivy
 from tantivy import Occur, Query
 
-from index.store.documents import Document, Ledger, unpack
+from index.store.documents import CallLog, Document, unpack
 from index.store.session_index import CacheDamaged
 from index.transcripts.events import Role
 
@@ -37,7 +37,7 @@ def create_index(folder: str | None) -> tantivy.Index:
     builder.add_integer_field("thread", indexed=True)
     builder.add_json_field("stems", tokenizer_name="whitespace", index_option="position")
     builder.add_text_field("exact", tokenizer_name="whitespace", index_option="basic")
-    for name in ("talk", "tool", "ledger", "checkpoint"):
+    for name in ("talk", "tool", "call_log", "checkpoint"):
         builder.add_bytes_field(name, stored=True)
     return tantivy.Index(builder.build(), folder)
 
@@ -148,8 +148,8 @@ class FullText:
     def tool_text(self, number: int, row: int) -> str:
         return self._stored(number, row, "tool", str) or ""
 
-    def ledger(self, number: int, row: int) -> Ledger:
-        return self._stored(number, row, "ledger", Ledger) or Ledger()
+    def call_log(self, number: int, row: int) -> CallLog:
+        return self._stored(number, row, "call_log", CallLog) or CallLog()
 
     def stored_bytes(self, number: int, row: int, field: str) -> bytes:
         with translating_errors(CacheDamaged):

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from index.transcripts.events import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 15
+FORMAT = 16
 FILE_NAME = "session-index.json"
 TEXT_FOLDER = re.compile(r"text-[0-9a-f]{12}")
 _MAP_FROM_BYTES = 8_000_000
@@ -26,8 +26,8 @@ class CacheDamaged(Exception):
     """The cache cannot be read, and should be rebuilt."""
 
 
-class Gist(Struct, omit_defaults=True):
-    """The part of an entry that is only decoded for candidates."""
+class Summary(Struct, omit_defaults=True):
+    """An entry's text: its sampled turns and its last reply. It is decoded only when needed."""
 
     sample: list[str] = []
     sample_stems: str = ""
@@ -38,7 +38,7 @@ class Gist(Struct, omit_defaults=True):
     """Of the name, the agent's title and the project. Any other title is from the sample."""
 
     def first_own_turn(self, inherited: int) -> str:
-        """For a fork, about where it leaves its parent."""
+        """For a fork, roughly the first turn after those it inherited."""
         return self.sample[min(inherited, len(self.sample) - 1)] if self.sample else ""
 
 
@@ -56,7 +56,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     last_active: float | None = None
     turns: int = 0
     used_tools: bool = False
-    ledger_rows: list[int] = []
+    call_log_rows: list[int] = []
     """The rows of the full text that hold its model calls and tool calls, oldest first."""
     is_conversation: bool = False
     rows: bytes = b""
@@ -66,7 +66,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     """A hash of the bytes read, for a large file that can be continued from `read_to`."""
     skipped: dict[str, int] = {}
     error: str | None = None
-    raw_gist: Raw = msgspec.field(default=Raw(b"{}"), name="gist")
+    raw_summary: Raw = msgspec.field(default=Raw(b"{}"), name="summary")
     raw_wrote: Raw = msgspec.field(default=Raw(b"{}"), name="wrote")
 
     @property
@@ -81,8 +81,8 @@ class Entry(Struct, omit_defaults=True, gc=False):
         first = memoryview(self.rows).cast("I")[ROW_WIDTH : 2 * ROW_WIDTH]
         return (first[PROMPT_HASH], first[ASSISTANT_CHARS]) if first else ()
 
-    def gist(self) -> Gist:
-        return _decode(self.raw_gist, Gist)
+    def summary(self) -> Summary:
+        return _decode(self.raw_summary, Summary)
 
     def wrote(self) -> dict[str, int]:
         """The files written, each with the last row that wrote it."""
@@ -91,7 +91,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
 
 class HomeIndex(Struct, omit_defaults=True):
     signature: int = 0
-    """A hash of every file's stamp. While it holds, nothing in the home needs a second look."""
+    """A hash of every file's path, size and times. While it is unchanged, the home needs no update."""
     entries: list[Entry] = []
     problems: dict[str, str] = {}
     """Shared files that could not be read, and why."""

@@ -70,8 +70,8 @@ def test_days_and_time_filters_go_by_each_calls_local_time(session, stats, monke
     assert stats("tokens", "--since", "2026-03-04") == {"2026-03-05": 2 * CALL_TOKENS}
 
 
-def test_a_call_reported_again_in_a_later_ledger_counts_once_by_its_last_report(session, stats, monkeypatch):
-    monkeypatch.setattr("index.refresh.builder.LEDGER_CALLS", 1)
+def test_a_call_reported_again_in_a_later_call_log_counts_once_by_its_last_report(session, stats, monkeypatch):
+    monkeypatch.setattr("index.refresh.builder.CALL_LOG_SIZE", 1)
     long = session()
     for output in (1, 20, 300):
         message = {"id": "msg_1", "model": "claude-test", "content": "On it.", "usage": {"output_tokens": output}}
@@ -101,11 +101,11 @@ def test_no_history_is_an_empty_answer(cli):
 
 def test_a_damaged_index_is_rebuilt(session, stats, monkeypatch):
     session().turn("Plan the cart")
-    ledger = FullText.ledger
+    call_log = FullText.call_log
 
     def fail_once(*_):
-        monkeypatch.setattr(FullText, "ledger", ledger)
+        monkeypatch.setattr(FullText, "call_log", call_log)
         raise CacheDamaged
 
-    monkeypatch.setattr(FullText, "ledger", fail_once)
+    monkeypatch.setattr(FullText, "call_log", fail_once)
     assert stats("tokens") == {"2026-03-02": CALL_TOKENS}

@@ -34,7 +34,7 @@ def readings(monkeypatch):
 @pytest.fixture
 def continuing(monkeypatch):
     monkeypatch.setattr("index.refresh.jobs.CONTINUE_FROM_BYTES", 0)
-    monkeypatch.setattr("index.refresh.builder.LEDGER_CALLS", 2)
+    monkeypatch.setattr("index.refresh.builder.CALL_LOG_SIZE", 2)
 
 
 @pytest.fixture
