@@ -6,13 +6,17 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import PASSED_ON, SAMPLE_HOMES
 from tests.support.cli import Run
 from tests.support.transcripts import Transcript
 
-SAMPLE_HOMES = Path(__file__).parent / "homes"
-
-# Downloading the embedding model needs these; nothing else of the real environment reaches a test.
-PASSED_ON = ("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_", "CLAUDE_FIND_TEST_", "PYTEST_")
+pytest_plugins = [
+    "tests.support.scripted_claude",
+    "tests.support.standin_agents",
+    "tests.support.standin_api",
+    "tests.support.real_client",
+    "tests.support.terminal",
+]
 
 
 @pytest.fixture(autouse=True)

@@ -6,11 +6,8 @@ import sys
 
 import pytest
 
-from tests.conftest import SAMPLE_HOMES
-from tests.rerank.scripted_claude import claude
+from tests.support import SAMPLE_HOMES
 from tests.support.transcripts import Transcript
-
-__all__ = ["claude"]
 
 
 @pytest.fixture

@@ -7,10 +7,7 @@ from pathlib import Path
 import pytest
 
 from claude_find import folders
-from tests.rerank.scripted_claude import claude
 from tests.support.transcripts import Transcript
-
-__all__ = ["claude"]
 
 
 @pytest.fixture

@@ -2,12 +2,8 @@
 
 import pytest
 
-from tests.index.agents.readers import SAMPLED_AGENTS
-from tests.rerank.scripted_claude import claude
 from tests.support.cli import run_process
-from tests.support.standin_agents import agents
-
-__all__ = ["agents", "claude"]
+from tests.support.readers import SAMPLED_AGENTS
 
 SEARCHING = {"numpy", "tantivy", "rank_bm25", "backports"}
 HEAVY = SEARCHING | {

@@ -8,10 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import run_process
-from tests.support.real_client import real_client
-from tests.support.standin_api import Text, standin_api
-
-__all__ = ["real_client", "standin_api"]
+from tests.support.standin_api import Text
 
 pytestmark = pytest.mark.real_client
 

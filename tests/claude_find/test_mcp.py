@@ -12,12 +12,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from claude_find.mcp.answers import MAX_REPLY_BYTES
-from tests.rerank.scripted_claude import claude
 from tests.support.cli import COMMAND, run_process
-from tests.support.real_client import real_client
-from tests.support.standin_api import Text, ToolCall, standin_api
-
-__all__ = ["claude", "real_client", "standin_api"]
+from tests.support.standin_api import Text, ToolCall
 
 TOKEN = "ghp_" + "a1B2" * 9
 

@@ -10,12 +10,8 @@ from datetime import timedelta
 import pytest
 from rich.cells import cell_len
 
-from tests.rerank.scripted_claude import claude, eventually, is_running
-from tests.support.standin_agents import agents
-from tests.support.terminal import terminal
+from tests.support.scripted_claude import eventually, is_running
 from tests.support.transcripts import START
-
-__all__ = ["agents", "claude", "terminal"]
 
 BIRDS = ("Albatross", "Bittern", "Cormorant", "Dunlin", "Egret", "Fulmar", "Gannet", "Heron")
 TITLE = re.compile(rf"claude .*?\b({'|'.join(BIRDS)}|Walrus) survey")

@@ -8,11 +8,9 @@ import pytest
 
 from claude_find import folders
 from claude_find.hints import should_show
-from tests.rerank.scripted_claude import claude, eventually, is_running
 from tests.support.cli import COMMAND
-from tests.support.standin_api import Text, standin_api
-
-__all__ = ["claude", "standin_api"]
+from tests.support.scripted_claude import eventually, is_running
+from tests.support.standin_api import Text
 
 TOKEN = "ghp_" + "a1B2" * 9
 

@@ -6,11 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.conftest import SAMPLE_HOMES
+from tests.support import SAMPLE_HOMES
 from tests.support.standin_agents import NAMES
-from tests.support.terminal import terminal
-
-__all__ = ["terminal"]
 
 WEBHOOK, ITS_FORK = "1b6f0c52-7d3e-4a91-8c44-5e2a9f10d7b3", "8d29d4d8-8f37-4366-b12b-b8b2980fa933"
 OWNERS = "01a2aba2-1da1-7251-bb40-cf4f8a0e6ea8"

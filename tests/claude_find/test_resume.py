@@ -11,13 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.conftest import SAMPLE_HOMES
+from tests.support import SAMPLE_HOMES
 from tests.support.cli import COMMAND, run_process
-from tests.support.standin_agents import agents
-from tests.support.terminal import terminal
 from tests.support.transcripts import Transcript
-
-__all__ = ["agents", "terminal"]
 
 # From each sample home, a session that worked in a folder named "shop".
 SAMPLES = {

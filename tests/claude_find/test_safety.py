@@ -4,11 +4,7 @@ import re
 
 import pytest
 
-from tests.rerank.scripted_claude import claude
 from tests.support.standin_agents import NAMES
-from tests.support.terminal import terminal
-
-__all__ = ["claude", "terminal"]
 
 # A window title, the clipboard, blinking, an 8-bit sequence, a bell, a carriage return and a right-to-left override.
 ESCAPES = "\x1b]0;title\x07\x1b]52;c;eA==\x07\x1b[5m\x9b5m\x07\r\u202e"

@@ -7,10 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.rerank.scripted_claude import claude
 from tests.support.transcripts import START
-
-__all__ = ["claude"]
 
 TOKEN = "ghp_" + "a1B2" * 9
 

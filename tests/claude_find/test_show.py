@@ -12,7 +12,7 @@ import pytest
 from claude_find.keep.layout import Archive
 from index.agents import AGENTS
 from index.zstd import zstd
-from tests.conftest import SAMPLE_HOMES
+from tests.support import SAMPLE_HOMES
 from tests.support.cli import COMMAND
 
 SECRET = "sk-ant-" + "a1B2" * 10

@@ -9,7 +9,7 @@ import pytest
 from index.agents import AGENTS
 from index.store.fulltext import FullText
 from index.store.session_index import CacheDamaged
-from tests.conftest import SAMPLE_HOMES
+from tests.support import SAMPLE_HOMES
 
 CALL_TOKENS = 15
 

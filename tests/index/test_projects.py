@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from claude_find import folders
-from tests.index.checks import everything_in
+from tests.support.checks import everything_in
 
 
 def exclude(*patterns):

@@ -3,7 +3,7 @@
 import pytest
 
 from index.agents import AGENTS
-from tests.index.agents.readers import expected_sessions, files_in
+from tests.support.readers import expected_sessions, files_in
 
 
 def listed_sessions(agent):

@@ -2,12 +2,6 @@ import tempfile
 
 import pytest
 
-from tests.rerank.scripted_claude import claude
-from tests.support.real_client import real_client
-from tests.support.standin_api import standin_api
-
-__all__ = ["claude", "real_client", "standin_api"]
-
 
 @pytest.fixture
 def short_grace(monkeypatch):

@@ -11,7 +11,7 @@ import pytest
 from rerank import Outcome, Rerank, Settings, check_login
 from rerank.process import Children, Finished
 from rerank.routes.api_key import SDK_CALL
-from tests.rerank.samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
+from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
 from tests.support.standin_api import Error, Raw, StandinApi, Text, Trickle
 
 KEY = "dummy-key"

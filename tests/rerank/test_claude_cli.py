@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from rerank import Login, Outcome, check_login
-from tests.rerank.samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
+from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
 
 OTHER_LOGINS = {
     "ANTHROPIC_API_KEY": "dummy-key",

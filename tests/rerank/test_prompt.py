@@ -4,7 +4,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from rerank import MAX_CANDIDATES, Candidate, Excerpt, build_prompt
-from tests.rerank.samples import PROMPT, candidate
+from tests.support.rerank_samples import PROMPT, candidate
 
 
 def sessions(prompt):

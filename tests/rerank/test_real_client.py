@@ -9,8 +9,8 @@ import pytest
 
 from rerank import Outcome, Rerank, Settings, build_prompt, check_login
 from rerank.routes.api_key import ALIASES, request_for
-from tests.rerank.samples import JUDGEMENTS, PROMPT, SCORES, candidate, failure, rerank
 from tests.support.real_client import SUBSCRIPTION_TOKEN
+from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, candidate, failure, rerank
 from tests.support.standin_api import Error, Hang, Text, ToolCall
 
 pytestmark = pytest.mark.real_client

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from rerank import Judgement
 from rerank.scoring import MAX_REASON_CHARS, read_judgements
-from tests.rerank.samples import JUDGEMENTS, SCORES
+from tests.support.rerank_samples import JUDGEMENTS, SCORES
 
 KEYS = ("s1", "s2")
 

@@ -12,13 +12,13 @@ import psutil
 import pytest
 
 from rerank import Rerank, Settings, wait_for_children
-from tests.rerank.samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
-from tests.rerank.scripted_claude import eventually, is_running
+from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
+from tests.support.scripted_claude import eventually, is_running
 
 PRELUDE = """
 import signal, sys, threading
 from rerank import check_login
-from tests.rerank.samples import rerank
+from tests.support.rerank_samples import rerank
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
 """

@@ -1,6 +1,6 @@
 """The real Claude Code, installed for the tests, talking to the stand-in API.
 
-Import both `real_client` and `standin_api` into a test module or a conftest, and mark the tests `real_client`.
+Mark the tests that use the `real_client` fixture as `real_client`.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Stand-ins for the terminal agents, which note how they were started. Import the `agents` fixture to use them."""
+"""Stand-ins for the terminal agents, which note how they were started."""
 
 import json
 

@@ -1,6 +1,6 @@
 """A stand-in for the Anthropic Messages API on loopback, good enough for the real SDK and the real client.
 
-Import the `standin_api` fixture into a test module or a conftest, then script it:
+Take the `standin_api` fixture, and script it:
 
     standin_api.script(ToolCall("Bash", {"command": "true"}), Text("Done."))
     ...

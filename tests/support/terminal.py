@@ -1,4 +1,4 @@
-"""A real terminal: tmux on a socket of its own. Import the `terminal` fixture to use it."""
+"""A real terminal: tmux on a socket of its own."""
 
 import contextlib
 import os
@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.rerank.scripted_claude import eventually, is_running
 from tests.support.cli import COMMAND
+from tests.support.scripted_claude import eventually, is_running
 
 TMUX = shutil.which("tmux")
 STTY = shutil.which("stty")

@@ -7,8 +7,8 @@ import pytest
 
 from index.agents import AGENTS
 from index.transcripts.events import ToolUse, Usage
-from tests.conftest import SAMPLE_HOMES
 from tests.index.agents import readers
+from tests.support import SAMPLE_HOMES
 
 CLAUDE = AGENTS["claude"]
 EXPECTED = json.loads((SAMPLE_HOMES / "claude.expected.json").read_text())

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.index.agents.readers import run_sql, write_lines
+from tests.support.readers import run_sql, write_lines
 
 SECRET = "walrus42narwhal"
 SHAPES = {

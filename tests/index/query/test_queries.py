@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from tests.index.checks import seeded
+from tests.support.checks import seeded
 
 
 class TestKeys:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from index.query.parse import parse
 from index.query.times import find_period, parse_bound
 from index.sessions.filters import Filters
-from tests.index.checks import seeded
+from tests.support.checks import seeded
 
 NOW = datetime(2026, 4, 15, 14, 30)  # a Wednesday
 ZONES = ["UTC", "PST8PDT,M3.2.0,M11.1.0", "IST-5:30", "LINT-14"]

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.index.checks import held_by_another_process
+from tests.support.checks import held_by_another_process
 from tests.support.cli import COMMAND, Run, run_process
 
 QUERY = "walrus importer"

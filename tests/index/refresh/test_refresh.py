@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from index.agents import AGENTS
-from tests.index.checks import everything_in, seeded
+from tests.support.checks import everything_in, seeded
 from tests.support.transcripts import START
 
 QUERIES = ("walrus", "narwhal importer", "walrus,aardvark")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from index.transcripts.events import Unreadable
-from tests.index.agents.readers import run_sql
+from tests.support.readers import run_sql
 
 DATABASES = {"opencode": "opencode.db", "codex": "state_5.sqlite"}
 

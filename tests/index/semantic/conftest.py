@@ -5,7 +5,7 @@ import pytest
 from fasteners import InterProcessLock
 
 from index.semantic.model import has_runtime, is_present
-from tests.conftest import PASSED_ON
+from tests.support import PASSED_ON
 from tests.support.cli import run_process
 
 KEPT_IN = Path(__file__).parents[3] / ".cache" / "semantic"

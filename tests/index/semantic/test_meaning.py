@@ -10,7 +10,7 @@ import time
 import pytest
 
 from index.semantic.model import Model, has_runtime
-from tests.index.checks import everything_in, held_by_another_process
+from tests.support.checks import everything_in, held_by_another_process
 from tests.support.cli import COMMAND
 
 PROMPTS = {

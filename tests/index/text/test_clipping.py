@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from index.text.clipping import TurnPool
-from tests.index.checks import seeded
+from tests.support.checks import seeded
 
 BUDGET = 6000
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from index.text.plain import one_line, plain
-from tests.index.checks import must_end, seeded
+from tests.support.checks import must_end, seeded
 
 
 @pytest.mark.parametrize(

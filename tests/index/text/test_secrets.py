@@ -8,7 +8,7 @@ import pytest
 
 from index.text import secret_rules
 from index.text.secrets import MASK, mask, mask_strictly
-from tests.index.checks import everything_in, must_end
+from tests.support.checks import everything_in, must_end
 
 BODY = "Zq7Xw2Lp9Rk4Vn8Tb3Hy6Jd5Mc1Fg0Qs" + "W4eU7iOa"
 KEY_LINE = "MIIEvQ" + BODY + "ADANBgkqhkiG9w0BAQ"

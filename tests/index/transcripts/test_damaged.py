@@ -9,8 +9,8 @@ import shlex
 import pytest
 
 from index.agents import AGENTS
-from tests.index.agents.readers import read_home
-from tests.index.checks import must_end
+from tests.support.checks import must_end
+from tests.support.readers import read_home
 
 
 @pytest.fixture

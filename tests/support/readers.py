@@ -17,7 +17,7 @@ from index.refresh.builder import WrittenFiles
 from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, StartOver, ToolUse, Usage
 from index.transcripts.files import Scan
 from index.zstd import zstd
-from tests.conftest import SAMPLE_HOMES
+from tests.support import SAMPLE_HOMES
 
 SAMPLED_AGENTS = [name for name in AGENTS if (SAMPLE_HOMES / name).is_dir()]
 
