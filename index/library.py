@@ -21,6 +21,7 @@ from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
 from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:
+    from index.ranking.locator import Locator
     from index.ranking.results import Hit, Results
     from index.ranking.search import Searcher
     from index.semantic.state import Semantic
@@ -35,6 +36,7 @@ __all__ = [
     "Hit",
     "Home",
     "Library",
+    "Locator",
     "Mode",
     "ModelUnavailable",
     "Note",
@@ -100,6 +102,10 @@ class Library:
             return self.searcher.search(request)
         except CacheDamaged:  # The cache is busy or unwritable, so it cannot be rebuilt.
             return self.searcher.search_samples(request)
+
+    def locator(self, query: str) -> "Locator":
+        """Finds the query in a message, as a search understands it."""
+        return self.with_repair(lambda: self.searcher.locator(query))
 
     @property
     def searcher(self) -> "Searcher":

@@ -8,7 +8,7 @@ from claude_find.records import record, relation_record
 from claude_find.refs import Ambiguous, Match, find_session
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import search_document
-from claude_find.show.messages import json_document, select_messages
+from claude_find.show.selection import json_document, select_messages
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import to_json
 from index.library import Filters, Request
@@ -36,8 +36,9 @@ def resolve(app: App, ref: str, agent: str | None) -> Answer:
 def show(app: App, ref: str, agent: str | None, around: str | None, tools: bool, max_chars: int) -> Answer:
     session = _find(app, ref, agent).session
     facts = record(session, SessionStatus(app))
+    locator = app.library.locator(around) if around else None
     while True:
-        selection = select_messages(session, tools=tools, around=around or None, max_chars=max_chars, redact=True)
+        selection = select_messages(session, tools=tools, around=locator, max_chars=max_chars, redact=True)
         document = json_document(facts, selection)
         # Many short messages are mostly structure, which `max_chars` does not count.
         if _fits(to_json(document)) or max_chars == 1:

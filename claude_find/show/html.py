@@ -11,11 +11,11 @@ from itertools import groupby
 
 from markdown_it.token import Token
 
-from claude_find.show import prose
 from claude_find.show.layout import Speech, facts, sections, tool_label
-from claude_find.show.model import Selection, Shown
+from claude_find.show.markdown import parse, parser
+from claude_find.show.messages import Selection, Shown
 from claude_find.term.formats import counted
-from index.sessions.catalog import Session
+from index.library import Session
 from index.text.plain import one_line, plain
 
 _PAGE = """<!doctype html>
@@ -98,16 +98,16 @@ def _tool_run(run: list[Shown]) -> str:
 
 
 def _folded(label: str, preview: str, inside: str) -> str:
-    summary = f"<b>{escape(label)}</b> " * bool(label) + escape(preview)
+    summary = f"<b>{escape(label)}</b> {escape(preview)}" if label else escape(preview)
     return f"<details><summary>{summary}</summary>\n<div>{inside}</div></details>\n"
 
 
 def _text(shown: Shown) -> str:
     message = shown.message
-    if tokens := prose.parse(shown):
+    if tokens := parse(shown):
         for token in tokens:
             _fit_into_page(token)
-        return f'<div class="prose">{prose.parser().renderer.render(tokens, prose.parser().options, {})}</div>\n'
+        return f'<div class="prose">{parser().renderer.render(tokens, parser().options, {})}</div>\n'
     if message.role == "tool":
         return f'<pre class="{message.kind}">{escape(message.text)}</pre>\n' if message.text else ""
     return f'<div class="verbatim {message.kind}">{escape(message.text)}</div>\n'

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_find.show.model import Gap, Selection, Shown
+from claude_find.show.messages import Gap, Selection, Shown
 from claude_find.term.formats import counted, local_time
 from index.agents import AGENTS
-from index.sessions.catalog import Session
+from index.library import Session
 from index.text.plain import one_line
 
 

@@ -1,12 +1,55 @@
-"""A conversation as Markdown source."""
+"""Parsing a message's Markdown, and writing a conversation as Markdown."""
 
 import re
 from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
 
-from claude_find.show.fences import balanced, fenced
 from claude_find.show.layout import facts, sections, tool_label
-from claude_find.show.model import Selection, Shown
-from index.sessions.catalog import Session
+from claude_find.show.messages import Selection, Shown, open_fence
+from index.library import Session
+from index.text.plain import plain
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+# Longer text is a dump, not prose, and parsing it can take minutes.
+_LONGEST_PROSE = 100_000
+_MAX_NESTING = 20
+
+
+@cache
+def parser() -> "MarkdownIt":
+    """HTML and reference definitions stay visible as text, and an image is only a link."""
+    from markdown_it import MarkdownIt
+
+    options = {"html": False, "breaks": True, "maxNesting": _MAX_NESTING}
+    return MarkdownIt("js-default", options).disable(["image", "reference"])
+
+
+def parse(shown: Shown) -> "list[Token] | None":
+    """Parses what a model wrote, so that nothing in it acts on a terminal or in a browser.
+
+    None for what reads better exactly as it is, such as a prompt with its pasted logs and code.
+    """
+    message = shown.message
+    is_prose = message.role in ("assistant", "summary") or message.kind == "report"
+    if not is_prose or len(message.text) > _LONGEST_PROSE:
+        return None
+    tokens = parser().parse(_balanced(message.text, shown.open_fence))
+    if any(token.level >= _MAX_NESTING - 1 for token in tokens):  # The parser drops what lies deeper.
+        return None
+    for block in tokens:
+        for token in (block, *(block.children or ())):
+            _clean(token)
+    return tokens
+
+
+def _clean(token: "Token") -> None:
+    """Parsing decodes `&#13;` and a link's `%1b`, so clean text can come out with control characters."""
+    token.content, token.info = plain(token.content), plain(token.info)
+    token.attrs = {name: plain(value) if isinstance(value, str) else value for name, value in token.attrs.items()}
 
 
 def to_markdown(session: Session, selection: Selection) -> str:
@@ -27,11 +70,23 @@ def _blocks(session: Session, selection: Selection) -> Iterator[str]:
 def _message(shown: Shown) -> str:
     text = shown.message.text
     if shown.message.role != "tool":
-        return balanced(text, shown.open_fence)
+        return _balanced(text, shown.open_fence)
     label = f"**{_literal(tool_label(shown))}**"
-    return f"{label}\n\n{fenced(text)}" if text else label
+    return f"{label}\n\n{_fenced(text)}" if text else label
 
 
 def _literal(line: str) -> str:
     """Escapes only what would make a tag, a link or an entity, so that paths and ids can still be copied."""
     return re.sub(r"<|\](?=\()|&(?=#?\w+;)", r"\\\g<0>", line)
+
+
+def _balanced(text: str, opening: str = "") -> str:
+    """With the `opening` fence that was cut off, and the closing one if that is missing."""
+    text = f"{opening}\n{text}" if opening else text
+    return f"{text}\n{closing}" if (closing := open_fence(text)) else text
+
+
+def _fenced(text: str) -> str:
+    """As a code block that nothing in the text can close."""
+    fence = "`" * (max(map(len, re.findall(r"`{3,}", text)), default=2) + 1)
+    return f"{fence}\n{text}\n{fence}"

@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.theme import Theme
 
-from claude_find.show import prose
 from claude_find.show.layout import Speech, facts, sections, tool_label
-from claude_find.show.model import Selection, Shown
+from claude_find.show.markdown import parse
+from claude_find.show.messages import Selection, Shown
 from claude_find.term.formats import cells
 from claude_find.term.terminal import Look, Paint, console
-from index.sessions.catalog import Session
+from index.library import Session
 
 _WIDEST = 110
 _SPEAKER_LOOKS: dict[str, Look] = {"user": "good", "assistant": "agent", "summary": "dim"}
@@ -47,7 +47,7 @@ def _message(shown: Shown, paint: Paint, screen: Console) -> str:
     if shown.message.role == "tool":
         lines = (paint(f"│ {line}", "dim") for line in text.splitlines())
         return "\n".join([paint(tool_label(shown), "project"), *lines])
-    tokens = prose.parse(shown)
+    tokens = parse(shown)
     return _rendered(tokens, screen) if tokens else text
 
 

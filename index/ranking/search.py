@@ -14,6 +14,7 @@ from index.query.times import Period
 from index.ranking import boosts, spelling
 from index.ranking.excerpts import Matcher
 from index.ranking.literals import Literals, find_literals, has_symbols, rows_with_literal
+from index.ranking.locator import Locator
 from index.ranking.matches import TOOL, Lookup, Matches
 from index.ranking.request import Request
 from index.ranking.results import Evidence, Hit, MatchedPassage, Results
@@ -25,6 +26,7 @@ from index.refresh.cache import Cache
 from index.semantic.model import ModelUnavailable
 from index.semantic.state import Semantic
 from index.sessions.catalog import Catalog, Session
+from index.sessions.filters import Filters
 
 if TYPE_CHECKING:
     from index.semantic.vectors import Similarities
@@ -76,6 +78,14 @@ class Searcher:
         hits = [Hit(session, score, query, matcher) for session, score in self._best(scores, scores > 0, request.limit)]
         note = Note("samples_only", "The full text cannot be read, so only titles and sampled turns were searched.")
         return _with_named_first(Results(request, query, hits, [note]), sessions)
+
+    def locator(self, text: str) -> Locator:
+        """For finding the place in a session where the query matches. Raises as `search` does."""
+        query = parse(text, Filters(), datetime.now(), inline_filters=False)
+        if not query.typed:
+            raise BadQuery("--around needs some words to look for.")
+        repaired = spelling.repair(query, self._lookup()) if self.catalog.sessions else query
+        return Locator(query, repaired, self.weights.synonym)
 
     @cached_property
     def _rows(self) -> Rows:

@@ -136,6 +136,18 @@ def test_around_gives_the_best_exchanges_in_their_own_order(session, show):
     assert texts(show(transcript.id, "--around", "to be"))[0] == "To be or not"
 
 
+def test_around_understands_the_query_that_found_the_session(session, show, find):
+    transcript = session().turn("Rename the module").turn("The dispatcher drops jobs").turn("Add a test")
+    assert find("dispacher") == [transcript.id]
+    assert texts(show(transcript.id, "--around", "dispacher"))[::2] == ["The dispatcher drops jobs"]
+
+
+def test_around_lets_synonyms_reorder_but_not_match_alone(session, show, cli):
+    transcript = session().turn("Print the invoices").turn("Delete the invoices").turn("Count the invoices")
+    assert texts(show(transcript.id, "--around", "purge invoices"))[::2] == ["Delete the invoices"]
+    assert cli("show", transcript.id, "--around", "purge").code == 1
+
+
 def test_around_reaches_tool_text_and_subagents(session, show):
     transcript = session().user("Run it").tool("Bash", {"command": "make"}, f"{FILLER * 200}segfault {FILLER * 200}")
     helper = transcript.path.with_suffix("") / "subagents" / "agent-a1.jsonl"

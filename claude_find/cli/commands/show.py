@@ -13,8 +13,8 @@ from claude_find.folders import absolute
 from claude_find.records import record
 from claude_find.show.export import check_destination, write_export
 from claude_find.show.markdown import to_markdown
-from claude_find.show.messages import json_document, select_messages
-from claude_find.show.model import Selection
+from claude_find.show.messages import Selection
+from claude_find.show.selection import json_document, select_messages
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted
 from claude_find.term.terminal import tell, to_json
@@ -46,7 +46,8 @@ def run(args: Args, app: App) -> int:
         check_destination(path, session, app)
     redact = app.settings.is_inside_agent if args.redact is None else args.redact
     tools = args.tools or form == "html"
-    selection = select_messages(session, tools=tools, around=args.around, max_chars=args.max_chars, redact=redact)
+    around = None if args.around is None else app.library.locator(args.around)
+    selection = select_messages(session, tools=tools, around=around, max_chars=args.max_chars, redact=redact)
     if selection.note:
         tell(selection.note)
         if path or form != "json":
