@@ -105,11 +105,11 @@ CERTAIN_LINKS = frozenset(
 # The rest of a shell command, over continued lines, and one of its words.
 _ARGUMENTS = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
 _WORD = r"""(?P<quote>\\{0,7}["'])?(?P<value>(?(quote)[^\n]{3,200}?(?=(?P=quote))|(?!-)(?:(?!\\n)[^\s"'`]){3,200}))"""
-_PORT = r"""(?:\d{1,5}|\$?\{[^}\s]{0,40}\}|\$\w{1,40})[/?#,')\\]"""
+_PORT = r"""(?:\d{1,5}|\$?\{[^}\s]{0,40}\}|\$\w{0,40}port)[/?#,')\\]"""
 
-_COOKIES = (
-    r"""[\w.-]{1,60}+=(?P<value>(?:(?:[^\s"'`;\\]|(?<==)"[^\s"]{0,400}"){1,2000}+(?:; ?(?=[\w.-]{1,60}+=))?){1,60}+)"""
-)
+_COOKIE_VALUE = r"""(?:[^\s"'`;\\]|(?<==)"[^\s"]{0,400}"){0,2000}+"""
+_COOKIE_NAME = r"(?:[\w.-]{1,60}+; ){0,3}[\w.-]{1,60}+="
+_COOKIES = rf"""{_COOKIE_NAME}(?![\s"'`\\]|$)(?P<value>{_COOKIE_VALUE}(?:; ?{_COOKIE_NAME}{_COOKIE_VALUE}){{0,60}}+)"""
 
 _URLS = (
     Rule(

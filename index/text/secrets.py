@@ -29,6 +29,7 @@ _NAME_START_REVERSED = r" (?i:ssecca|ipa|terces|etavirp)\b|[\w-]+"  # Also "Acce
 _MAY_BE_GENERATED = r"\S{0,80}\d|\W{0,8}[A-Za-z]{12}"  # Spares most values the checks below.
 _VALUE = (
     r"""(?P<quote>"{3}|'{3}|\\{0,7}["'`])(?![ ,;)])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){1,400}+)(?P=quote)"""
+    r"|(?<=(?i:pwd)=)\{(?P<braced>[^}\n]{1,400})\}"
     r"|[“‘](?P<curly>[^\s”’]{1,400})[”’]"
     r"""|["']?(?P<bare>(?![,;)\]}])(?:(?!\\[nrt"']|</|\]\]>|;[\w ]{1,30}=)[^\s"'`]){1,400}+)"""
 )
@@ -44,7 +45,7 @@ _SECRET_NAME = (
 _VAGUE_NAME = r"(?:key|token|secret|credential|password|\bauth)s?\b"
 
 _PLACEHOLDER = (
-    r"\$\(|[$#]?\{|\([a-z ]+\)?$|<[^>]*(?:>|$)|\[[\w -]*\]?$|%[\w(]+[%)]|%\w$|[*xX.•…_#-]+$"
+    r"\$\(|[$#]?\{|\([a-z ]+\)?$|<[^>]*>|<[A-Za-z_-]*$|\[[\w -]*\]?$|%[\w(]+[%)]|%\w$|[*xX.•…_#-]+$"
     r"|\$\d$|\$[A-Z_]+(?:/|$)|\$[A-Z\d]+_\w+$"
     r"|(?:~|\.{0,2})/(?:[a-z._-]+|Users|Volumes)(?:/|$)|[A-Za-z]:\\|\w+://|(?i:your[_ -]|redacted$)"
 )
@@ -66,7 +67,8 @@ _PRIVATE_KEY_END = rf"(?<![A-Za-z0-9+/=])(?:[A-Za-z0-9+/=]{{1,80}}+(?:\s|\\n|→
 
 # For the strict variant only.
 _LOGIN_WORD = (
-    r"(?i)pass(?:w|phrase|code|e\b)|\b(?-i:pass)\b|\bpwd?\b|cred(?:ential)?s?\b|\blog(?:ged)? ?in|\bsign in|secret"
+    r"(?i)pass(?:w(?!ordless)|phrase|code|e\b)|\b(?-i:pass)\b|\bpwd?\b"
+    r"|cred(?:ential)?s?\b|\blog(?:ged)? ?in|\bsign in|secret\b"
     r"|contraseña|senha|kennwort|wachtwoord|hasło|пароль|סיסמ|密码|密碼|パスワード|비밀번호"
 )
 _LOGIN_WORD_REACH = 60
@@ -178,7 +180,8 @@ def _value_after(link: re.Match[str]) -> Span | None:
         if not name.isupper():  # In an env file a value ends with its line; in a query string, at the next field.
             value = _regex(r"[&,][A-Za-z_][\w.-]{2,40}[=:]").split(value, 1)[0]
         value = value.rstrip(",;.)]}\\")
-    if len(value) < 4 or _regex(_PLACEHOLDER).match(value) or _regex(_TECHNICAL_WORD).match(value):
+    is_literal = match["quote"] == "'" and re.match(r"\$\w", value)  # Single quotes expand no variable.
+    if len(value) < 4 or _regex(_TECHNICAL_WORD).match(value) or (_regex(_PLACEHOLDER).match(value) and not is_literal):
         return None
     if is_bare and (_is_code(value, name) or _is_prose(link, match)):
         return None
@@ -231,6 +234,10 @@ def _is_code(value: str, name: str) -> bool:
     """Whether an unquoted value is an expression or another variable. Code has few of a password's symbols."""
     if len(set(value) & set("!@#$%^&*+")) > 1 or (name.isupper() and len(value) >= 40 and "." not in value):
         return False
+    if re.search(r"[)\]}]\w", value):
+        return False
+    if _kind_of(name) == "password" and re.fullmatch(r"(?:[A-Z][a-z]+\.?)+", value):
+        return value.endswith(("Field", "Input", "Type", "Schema", "Str", "String", ".Password"))
     if re.fullmatch(r"[$@*&!:][A-Za-z_]+", value):
         return _kind_of(value) == _kind_of(name) or _kind_of(name) != "password"
     if not name.isupper() and _regex(_IDENTIFIER).fullmatch(value):
@@ -253,7 +260,7 @@ def _looks_like_password(value: str) -> bool:
 
 def _looks_generated(value: str, name: str, is_assigned: bool) -> bool:
     is_mixed = re.search(r"\d[A-Za-z]|[A-Za-z][_-]?\d|[A-Za-z]{28}", value) or (value.isalpha() and _is_random(value))
-    if " " in value or not is_mixed:
+    if " " in value or not is_mixed or re.fullmatch(r"[a-z]{3,}(?:[-_][a-z]+\d{0,2})+", value):
         return False
     if is_assigned and re.search(r"(?i:token|credentials?|auth)$|_KEY$", name):
         return len(value) >= 8
@@ -262,7 +269,7 @@ def _looks_generated(value: str, name: str, is_assigned: bool) -> bool:
 
 def _is_random(word: str) -> bool:
     """Commit hashes and other hexadecimal are not: people search for those."""
-    if word.islower() or word.isupper() or word.isdigit():
+    if word in (word.lower(), word.upper()):
         return False
     readable = re.findall(r"(?:^|[A-Z]|(?<=/))[a-z]{2,}|[A-Z]{4,}(?=\d)|\d{8,}", word)
     return len("".join(readable)) < _MOST_WORDS_IN_RANDOM * len(word)

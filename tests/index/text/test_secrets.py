@@ -385,6 +385,13 @@ def test_any_password_is_masked_in_any_place(place):
         ("<apiKey>{}</apiKey>", HEX),
         ("- name: API_TOKEN\n  value: {}", HEX),
         ("password: {}", "swordfish"),
+        ("Server=db;Password={};", "SuperSecret"),
+        ("UID=sa;PWD={{{}}};", "p;w0rd12"),
+        ("password = '{}'", "$ECRETPASS"),
+        ("password={}", "Hello(World)9"),
+        ("password: {}", "<k9Lm2xQ"),
+        ("mongodb://shop:{}@db/shop", "$ecr3t/x"),
+        ("Cookie: consent; a={}", "; sid=abc123def456"),
         ("password='{}'", "$uperSecret"),
         ("password: {}", "$uperSecret"),
         ("DB_PASSWORD={}", "*letmein"),
@@ -435,6 +442,10 @@ http://localhost:5173/@vite/client
 postgres://shop:${PASSWORD}@db/shop
 - name: DB_PASSWORD⏎  valueFrom:⏎    secretKeyRef:
 author: jane1990doe
+secretary: jane1990doe
+token: refresh-token-v2
+password: SecretStr
+CHANGELOG.md | 144 ++++++++++++++++++++++++++++++++++++++++++++++
 """.strip().splitlines()
 
 
