@@ -47,7 +47,7 @@ class App:
         if keep and self.archive.is_switched_on:
             from claude_find.keep.copying import keep_automatically
 
-            self.notes += [Note("keep_failed", text) for text in keep_automatically(self.library.catalog, self.archive)]
+            self.notes += [Note("keep_failed", text) for text in keep_automatically(self.library, self.archive)]
 
     def reload_settings(self) -> None:
         """For a process that outlives an edit: it must not go on indexing a project that has just been excluded."""

@@ -3,16 +3,18 @@
 Every run imports this module, so whatever is slow to import is imported where it is used.
 """
 
-from collections.abc import Callable, Collection, Generator
+from collections import Counter
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from itertools import chain
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypeVar
 
 from index.notes import Note
 from index.projects import Exclusions
 from index.query.filters import BadQuery, add_filter, agent_name, check_length
 from index.ranking.request import Mode, Request
-from index.refresh.cache import Cache
+from index.refresh.cache import Cache, CacheState
 from index.refresh.homes import Home
 from index.semantic.model import ModelUnavailable
 from index.sessions.catalog import Catalog, Session
@@ -48,12 +50,22 @@ __all__ = [
     "add_filter",
     "agent_name",
     "check_length",
+    "resolve",
 ]
 
 Progress: TypeAlias = Callable[[str], AbstractContextManager[Callable[[int, int], None] | None]]
 """Given a label, makes the callback that is told how much of how much is done."""
 
 T = TypeVar("T")
+
+Unused: TypeAlias = Literal["stub", "unreadable", "excluded", "duplicate", "orphan"]
+
+
+class IndexStatus(NamedTuple):
+    state: CacheState
+    notice: str | None
+    """What to tell the person, unless it is current."""
+    write_error: str | None
 
 
 class Library:
@@ -94,6 +106,19 @@ class Library:
     def sessions(self) -> list[Session]:
         """Newest first."""
         return self.catalog.sessions
+
+    @property
+    def threads(self) -> list[Session]:
+        """Everything that was read, stubs, subagents and duplicates included."""
+        return self.catalog.threads
+
+    @property
+    def status(self) -> IndexStatus:
+        return IndexStatus(self.cache.state, self.cache.notice, self.cache.write_error)
+
+    @property
+    def homes(self) -> list[Home]:
+        return self.cache.homes
 
     def search(self, request: Request) -> "Results":
         if self.cache.state == "current":
@@ -141,6 +166,16 @@ class Library:
 
         return Semantic(*self._folders)
 
+    def pending_vectors(self) -> int:
+        """How many sessions lack some of theirs."""
+        return self.semantic.pending(self.catalog) if self.semantic.is_on else 0
+
+    def turn_on_semantic(self) -> None:
+        """Downloads the model if it must. Raises `ModelUnavailable`."""
+        from index.refresh.workers import worker_count
+
+        self.semantic.turn_on(worker_count())
+
     def build_vectors(self, wait: bool) -> Generator[tuple[int, int], None, None]:
         """Makes the missing vectors, and yields the progress after each. With `wait`, it uses every core."""
         from index.refresh.workers import worker_count
@@ -155,11 +190,60 @@ class Library:
 
     def unreadable(self) -> dict[str, str]:
         """The files and folders that could not be read, or not to their end, and why."""
-        problems = {thread.source_path: error for thread in self.catalog.threads if (error := thread.entry.error)}
+        problems = {thread.source_path: error for thread in self.catalog.threads if (error := thread.read_error)}
         for listing in self.cache.listings:
             stored = self.cache.stored.homes.get(listing.home.key)
             problems |= listing.problems | (stored.problems if stored else {})
         return problems
+
+    def unlistable(self) -> list[tuple[Home, str, str]]:
+        """The home, path and cause of what never reached a parser, such as a FIFO or a broken link."""
+        return [(listing.home, *problem) for listing in self.cache.listings for problem in listing.problems.items()]
+
+    def count_unused(self) -> Counter[Unused]:
+        """The threads that are part of no session, by cause."""
+        used = {thread for session in self.sessions for thread in (session, *session.subagent_threads)}
+        keys = {thread.key for thread in used}
+
+        def cause(thread: Session) -> Unused:
+            if not thread.id or not thread.is_conversation:
+                return "unreadable" if thread.read_error else "stub"
+            if self.is_excluded(thread):
+                return "excluded"
+            return "duplicate" if thread.key in keys else "orphan"
+
+        counts = Counter(cause(thread) for thread in self.threads if thread not in used)
+        stored = self.cache.stored.homes
+        counts["excluded"] += sum(len(stored[home.key].excluded) for home in self.homes if home.key in stored)
+        return counts
+
+    def is_excluded(self, thread: Session) -> bool:
+        return self.cache.exclusions.matches(thread.directory)
+
+    def excluded_threads(self) -> Iterator[Session]:
+        """The index holds nothing of them, not even an id, so their files are read now."""
+        from index.sessions.unindexed import read_thread
+
+        indexed = {(thread.source.path, thread.source.key) for thread in self.threads}
+        for listing in self.cache.listings:
+            if (stored := self.cache.stored.homes.get(listing.home.key)) and stored.excluded:
+                sources = (source for source in listing.sources() if (source.path, source.key) not in indexed)
+                yield from (read_thread(listing.home, source) for source in sources)
+
+    def unused_exclusions(self) -> list[str]:
+        """The patterns of `exclude_projects` that match no session."""
+        exclusions = self.cache.exclusions
+        unused = set(exclusions.patterns)
+        for thread in chain(self.threads, self.excluded_threads()):
+            if not unused:
+                break
+            unused -= set(exclusions.matching(thread.directory))
+            unused -= set(exclusions.matching_hash(thread.entry.thread.directory_sha256))
+        return sorted(unused)
+
+    def indexed_homes(self) -> list[Home]:
+        """Those of earlier runs too."""
+        return [Home(*key.split(":", 1)) for key in self.cache.stored.homes if ":" in key]
 
     def _load_catalog(self) -> None:
         self.catalog = Catalog(self.cache.stored, self.cache.homes, self.cache.exclusions)

@@ -4,49 +4,46 @@ import os
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
 
 from claude_find import __version__, folders
 from claude_find.app import App
 from claude_find.doctor import report
+from claude_find.doctor.diagnosis import how_to_read
 from claude_find.doctor.expiry import SOON_DAYS, Expiry
 from claude_find.doctor.report import Finding, Report
-from claude_find.doctor.skipped import count_skipped
-from claude_find.doctor.whereabouts import excluded_threads, how_to_read
 from claude_find.keep.copying import keep_automatically
 from claude_find.keep.status import all_mirrors, bytes_in, status_of
 from claude_find.picker import fzf
 from claude_find.term.formats import counted
-from index.library import Home, Session
+from index.library import Home, Library, Session
 from index.transcripts.files import describe
 from rerank import check_login
 
 _FZF_SECONDS = 10
 
 
-def check_up(app: App) -> Report:
-    catalog, expiry = app.library.catalog, Expiry(app)
-    soon = list(filter(expiry.is_soon, catalog.sessions))
+def build_report(app: App) -> Report:
+    library, expiry = app.library, Expiry(app)
+    soon = list(filter(expiry.is_soon, library.sessions))
     at_risk = [session for session in soon if not expiry.is_safe(session)]
-    is_semantic = app.library.semantic.is_on
     facts = Report(
         version=__version__,
         config=report.ConfigFile(folders.config_file(), os.path.isfile(folders.config_file())),
-        homes=[_home(home, catalog.sessions, at_risk, expiry) for home in app.settings.homes],
-        sessions=report.Sessions(len(catalog.sessions), dict(Counter(s.agent for s in catalog.sessions).most_common())),
-        skipped=count_skipped(app),
+        homes=[_home(home, library.sessions, at_risk, expiry) for home in app.settings.homes],
+        sessions=report.Sessions(len(library.sessions), dict(Counter(s.agent for s in library.sessions).most_common())),
+        skipped=_skipped(library),
         index=_index(app),
-        semantic=report.Semantic(is_semantic, app.library.semantic.pending(catalog) if is_semantic else 0),
+        semantic=report.Semantic(library.semantic.is_on, library.pending_vectors()),
         rerank=_rerank(app),
         picker=_picker(),
-        keep=status_of(catalog, app.archive),
+        keep=status_of(library, app.archive),
         expiring=report.Expiring(SOON_DAYS, len(at_risk), len(soon) - len(at_risk)),
         findings=[],
     )
     if at_risk:
         detail = f"The agents may delete {counted(len(at_risk), 'session')} within {SOON_DAYS} days."
         facts.findings.append(Finding("expiring", detail, expiry.how_to_stop(at_risk)))
-    facts.findings += [*_home_findings(app), *_exclusion_findings(app), *_tool_findings(facts, app)]
+    facts.findings += [*_history_findings(app), *_tool_findings(facts, app)]
     return facts
 
 
@@ -58,10 +55,26 @@ def _home(home: Home, sessions: list[Session], at_risk: list[Session], expiry: E
     return report.HomeRead(home.agent, home.path, os.path.isdir(home.path), count(sessions), days, count(at_risk))
 
 
+def _skipped(library: Library) -> report.Skipped:
+    unused = library.count_unused()
+    return report.Skipped(
+        files=[report.SkippedFile(path, reason) for path, reason in sorted(library.unreadable().items())],
+        lines=[
+            report.SkippedLines(thread.source_path, reason, count)
+            for thread in sorted(library.threads, key=lambda thread: thread.path)
+            for reason, count in thread.skipped_lines.items()
+        ],
+        stubs=unused["stub"],
+        duplicates=unused["duplicate"],
+        orphan_subagents=unused["orphan"],
+        excluded=unused["excluded"],
+    )
+
+
 def _index(app: App) -> report.IndexState:
-    cache = app.library.cache
-    cache.settle()  # Until its merge ends, the folder holds files that are about to go.
-    return report.IndexState(cache.folder, bytes_in(cache.folder), cache.state)
+    app.library.close()  # Until its merge ends, the folder holds files that are about to go.
+    folder = app.settings.cache_folder
+    return report.IndexState(folder, bytes_in(folder), app.library.status.state)
 
 
 def _rerank(app: App) -> report.RerankRoute:
@@ -83,32 +96,22 @@ def _picker() -> report.Picker:
     return report.Picker(True, f"fzf {answer.decode(errors='replace').partition(' ')[0].strip()}")
 
 
-def _home_findings(app: App) -> Iterator[Finding]:
+def _history_findings(app: App) -> Iterator[Finding]:
     if not app.library.sessions:
         yield Finding("no_history", app.no_history_note())
     for home, origin in app.settings.homes.items():
         if origin and not os.path.isdir(home.path):
             yield Finding("home_missing", f"{origin.name} names {home.path}, which is not a directory.", "Correct it.")
     for mirror in all_mirrors(app.archive):
-        if mirror not in app.library.cache.homes:
+        if mirror not in app.library.homes:
             detail = f"There are kept copies from {mirror.mirrors}, which this run does not read."
             yield Finding("home_not_read", detail, how_to_read(mirror))
     if refusal := app.archive.refusal:
         yield Finding("later_format", refusal)
     elif app.archive.is_switched_on:
         # The refresh has just kept what it could, so whatever is still to be said is a lasting fault.
-        yield from (Finding("keep_failed", note) for note in keep_automatically(app.library.catalog, app.archive))
-
-
-def _exclusion_findings(app: App) -> Iterator[Finding]:
-    exclusions = app.library.cache.exclusions
-    unused = set(exclusions.patterns)
-    for thread in chain(app.library.catalog.threads, excluded_threads(app)):
-        if not unused:
-            return
-        unused -= set(exclusions.matching(thread.directory))
-        unused -= set(exclusions.matching_hash(thread.entry.thread.directory_sha256))
-    for pattern in sorted(unused):
+        yield from (Finding("keep_failed", note) for note in keep_automatically(app.library, app.archive))
+    for pattern in app.library.unused_exclusions():
         detail = f"'{pattern}' in exclude_projects matches no session."
         yield Finding("unused_exclusion", detail, f"Check its spelling in {folders.config_file()}.")
 
@@ -117,7 +120,7 @@ def _tool_findings(facts: Report, app: App) -> Iterator[Finding]:
     if facts.skipped.files:
         detail = f"{counted(len(facts.skipped.files), 'file')} could not be read, or not to the end."
         yield Finding("unreadable", detail, "Check the permissions, or see claude-find doctor PATH.")
-    if note := app.library.cache.notice:
+    if note := app.library.status.notice:
         yield Finding("index_stale", note)
     if facts.rerank.on and not facts.rerank.route:
         yield Finding("no_login", "The re-rank cannot log in, so results come in local order.", facts.rerank.detail)

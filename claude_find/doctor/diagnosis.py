@@ -1,27 +1,112 @@
-"""Why one session is missing or cannot be resumed."""
+"""`doctor REF`: why a session is missing or cannot be resumed. It looks further afield than the other commands."""
 
+import contextlib
+import glob
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Callable, Iterable, Iterator
 
 from claude_find import folders
 from claude_find.app import App
 from claude_find.doctor.expiry import SOON_DAYS, Expiry
 from claude_find.doctor.report import Diagnosis, Finding
-from claude_find.doctor.whereabouts import how_to_read
+from claude_find.errors import UserError
 from claude_find.keep.packing import checked_trailer
+from claude_find.keep.status import all_mirrors
 from claude_find.records import record
+from claude_find.refs import chosen_agent
 from claude_find.resume.plan import NoLaunch, ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term import shell
 from index.agents import AGENTS
-from index.library import Session
-from index.store.session_index import Entry
+from index.library import SHORTEST_FRAGMENT, Home, Session, resolve
+from index.sessions.unindexed import ID_CHARS_IN_PATH, placeholder, thread_in_file, threads_named_like
 from index.transcripts.events import READ_ERRORS
-from index.transcripts.files import describe
+from index.transcripts.files import describe, names_in, plain_name
+
+_MOST_REPORTED = 20
 
 
-class Examiner:
+def diagnose(app: App, ref: str, agent: str | None, find: Callable[[], Session]) -> list[Diagnosis]:
+    """Raises what any command would for this REF, unless there is more to say than that."""
+    lookup = _Lookup(app, chosen_agent(agent))
+    if "\0" not in ref and ("/" in ref or os.path.isfile(ref)) and (found := lookup.by_path(folders.absolute(ref))):
+        return found
+    try:
+        return [_Diagnoser(app).of_session(find())]
+    except UserError as error:
+        # A deleted transcript can only be recognised by its file name.
+        name = plain_name(ref).partition(".")[0] if "/" in ref else ref
+        if error.code == "not_found" and (found := lookup.beyond_sessions(name)):
+            return found[:_MOST_REPORTED]
+        raise
+
+
+class _Lookup:
+    def __init__(self, app: App, agent: str | None) -> None:
+        self._app = app
+        self._agent = agent
+        self._diagnoser = _Diagnoser(app)
+
+    def by_path(self, path: str) -> list[Diagnosis]:
+        real, app = os.path.realpath(path), self._app
+        threads = [
+            thread
+            for thread in self._of_agent(app.library.threads)
+            if thread.source.files and real in map(os.path.realpath, {thread.path, thread.source_path})
+        ]
+        if threads:
+            return list(map(self._diagnoser.of_thread, threads))
+        if unlisted := self._unlistable(lambda other: f"{real}{os.sep}".startswith(os.path.realpath(other) + os.sep)):
+            return unlisted
+        thread = thread_in_file(path)
+        if not thread or not self._of_agent([thread]) or not thread.source.files:
+            return []
+        return [self._diagnoser.of_unindexed(thread)]
+
+    def beyond_sessions(self, ref: str) -> list[Diagnosis]:
+        app, diagnoser = self._app, self._diagnoser
+        if threads := self._matching(app.library.threads, ref) or self._without_id(ref):
+            return list(map(diagnoser.of_thread, threads))
+        if unlisted := self._unlistable(lambda path: _is_named_after(path, ref)):
+            return unlisted
+        if threads := self._matching(app.library.excluded_threads(), ref):
+            return list(map(diagnoser.of_excluded, threads))
+        if len(ref) < SHORTEST_FRAGMENT:
+            return []
+        if threads := self._matching(_threads_in_other_homes(app, ref), ref):
+            return list(map(diagnoser.of_other_home, threads))
+        if threads := self._matching(_logged_threads(app), ref):
+            return list(map(diagnoser.of_deleted, threads))
+        forgotten = self._matching(_forgotten_threads(app), ref)
+        # A folder that cannot be listed may hold anything.
+        return [diagnoser.of_forgotten(t.agent, t.id) for t in forgotten] or self._unlistable(os.path.isdir)
+
+    def _of_agent(self, threads: Iterable[Session]) -> list[Session]:
+        return [thread for thread in threads if self._agent in (None, thread.agent)]
+
+    def _matching(self, threads: Iterable[Session], ref: str) -> list[Session]:
+        return resolve(self._of_agent(threads), ref)[0]
+
+    def _without_id(self, ref: str) -> list[Session]:
+        """Files too damaged to say whose they are."""
+        threads = self._of_agent(self._app.library.threads)
+        return [thread for thread in threads if not thread.id and _is_named_after(thread.path, ref)]
+
+    def _unlistable(self, is_meant: Callable[[str], bool]) -> list[Diagnosis]:
+        return [
+            self._diagnoser.of_unreadable(home.agent, path, reason)
+            for home, path, reason in self._app.library.unlistable()
+            if self._agent in (None, home.agent) and is_meant(path)
+        ]
+
+
+def _is_named_after(path: str, ref: str) -> bool:
+    return len(ref) >= SHORTEST_FRAGMENT and ref[:ID_CHARS_IN_PATH] in plain_name(path)
+
+
+class _Diagnoser:
     def __init__(self, app: App) -> None:
         self._app = app
         self._status = SessionStatus(app)
@@ -31,26 +116,26 @@ class Examiner:
         findings = [
             *self._obstacles(session),
             *self._copy_findings(session),
-            *(finding for entry in (session.entry, *session.subagents) for finding in _damage(entry)),
+            *(finding for thread in (session, *session.subagent_threads) for finding in _damage(thread)),
             *self._duplicates(session),
         ]
         return self._diagnosis(session, findings, session)
 
     def of_thread(self, thread: Session) -> Diagnosis:
-        """Of anything in the index, whether or not it became a session."""
+        """For anything in the index, whether or not it became a session."""
         if thread.is_listed:
             return self.of_session(thread)
-        if self._app.library.cache.exclusions.matches(thread.directory):
+        if self._app.library.is_excluded(thread):
             return self.of_excluded(thread)
-        parent_id = thread.entry.thread.subagent_of
+        parent_id = thread.subagent_of
         shown = self._owner(thread) if parent_id else self._session_with(thread.agent, thread.id)
-        findings = list(_damage(thread.entry))
+        findings = list(_damage(thread))
         if parent_id:
             findings.append(_subagent(parent_id, shown))
-        elif thread.id and thread.entry.is_conversation and shown:
+        elif thread.id and thread.is_conversation and shown:
             detail = f"Another file holds the same session, and is used instead: {shown.source_path}"
             findings.append(Finding("duplicate", detail))
-        elif not thread.entry.error:
+        elif not thread.read_error:
             findings.append(Finding("stub", "It holds no conversation, so there is nothing to find or resume."))
         return self._diagnosis(thread, [*findings, *self._hidden_copy(thread)], shown)
 
@@ -59,16 +144,16 @@ class Examiner:
         fix = f"Take it out of exclude_projects in {folders.config_file()}."
         return self._diagnosis(thread, [Finding("excluded", detail, fix)])
 
-    def of_elsewhere(self, thread: Session) -> Diagnosis:
+    def of_other_home(self, thread: Session) -> Diagnosis:
         detail = f"It is {'kept from' if thread.home.mirrors else 'in'} {thread.home_path}, which is not read."
         return self._diagnosis(thread, [Finding("home_not_read", detail, how_to_read(thread.home))])
 
-    def of_loose(self, thread: Session) -> Diagnosis:
-        """Of a transcript that was named by its path and is not in the index."""
-        if self._app.library.cache.exclusions.matches(thread.directory):
+    def of_unindexed(self, thread: Session) -> Diagnosis:
+        """For a transcript that was named by its path and is not in the index."""
+        if self._app.library.is_excluded(thread):
             return self.of_excluded(thread)
         if thread.home not in self._app.settings.homes and thread.path.startswith(thread.home.path + os.sep):
-            return self.of_elsewhere(thread)
+            return self.of_other_home(thread)
         detail = f"It is not where {AGENTS[thread.agent].label} keeps its sessions, so no search finds it."
         fix = f"Name it by its path: claude-find resume {shell.quote(thread.path)}"
         return self._diagnosis(thread, [Finding("home_not_read", detail, fix)])
@@ -87,7 +172,7 @@ class Examiner:
         return Diagnosis(agent, session_id, None, [Finding("deleted", detail)])
 
     def of_unreadable(self, agent: str, path: str, reason: str) -> Diagnosis:
-        return Diagnosis(agent, None, path, [Finding("unreadable", f"Cannot read {path}: {reason}.", _remedy(reason))])
+        return Diagnosis(agent, None, path, [Finding("unreadable", f"Cannot read {path}: {reason}.", _remedy(path))])
 
     def _diagnosis(self, thread: Session, findings: Iterable[Finding], shown: Session | None = None) -> Diagnosis:
         facts = record(shown, self._status) if shown else None
@@ -130,38 +215,50 @@ class Examiner:
                 yield Finding("only_kept", f"{label} has deleted it. Resuming puts the kept copy back first.")
 
     def _hidden_copy(self, thread: Session) -> Iterator[Finding]:
-        if not thread.entry.is_conversation and not thread.home.mirrors and self._status.is_kept(thread):
+        if not thread.is_conversation and not thread.home.mirrors and self._status.is_kept(thread):
             fix = f"Move {thread.path} out of the way, and the copy takes its place."
             yield Finding("copy_hidden", "There is a kept copy from before it became like this.", fix)
 
     def _duplicates(self, session: Session) -> Iterator[Finding]:
-        for other in self._app.library.catalog.threads:
+        for other in self._app.library.threads:
             path = other.source_path
-            is_twin = (other.agent, other.id) == (session.agent, session.id) and other.path != session.path
+            is_twin = other.key == session.key and other.path != session.path
             if is_twin and os.path.exists(path):
                 yield Finding("duplicate", f"Another file has the same id, and is not used: {path}")
 
     def _session_with(self, agent: str, session_id: str | None) -> Session | None:
-        return next((s for s in self._app.library.sessions if (s.agent, s.id) == (agent, session_id)), None)
+        return next((s for s in self._app.library.sessions if s.key == (agent, session_id)), None)
 
     def _owner(self, subagent: Session) -> Session | None:
         sessions = self._app.library.sessions
-        owners = (session for session in sessions if any(entry is subagent.entry for entry in session.subagents))
-        return next(owners, None) or self._session_with(subagent.agent, subagent.entry.thread.subagent_of)
+        owners = (session for session in sessions if subagent in session.subagent_threads)
+        return next(owners, None) or self._session_with(subagent.agent, subagent.subagent_of)
 
 
-def _damage(entry: Entry) -> Iterator[Finding]:
-    if entry.error:
-        yield Finding("unreadable", f"Cannot read all of {entry.source.path}: {entry.error}.", _remedy(entry.error))
-    if entry.skipped:
-        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in entry.skipped.items())
-        yield Finding("damaged", f"Skipped in {entry.source.path}: {reasons}. The rest was read.")
+def _damage(thread: Session) -> Iterator[Finding]:
+    path = thread.source_path
+    if thread.read_error:
+        yield Finding("unreadable", f"Cannot read all of {path}: {thread.read_error}.", _remedy(path))
+    if thread.skipped_lines:
+        reasons = ", ".join(f"{reason} ({count:,})" for reason, count in thread.skipped_lines.items())
+        yield Finding("damaged", f"Skipped in {path}: {reasons}. The rest was read.")
 
 
-def _remedy(reason: str) -> str:
-    if "denied" in reason or "not permitted" in reason or "regular file" in reason or "link" in reason:
+def _remedy(path: str) -> str:
+    if _is_inaccessible(path):
         return "Check its permissions, and that it is an ordinary file or folder."
     return "Restore it from a backup, if you have one."
+
+
+def _is_inaccessible(path: str) -> bool:
+    """As opposed to damaged or gone."""
+    try:
+        mode = os.stat(path).st_mode
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    if stat.S_ISDIR(mode):
+        return not os.access(path, os.R_OK | os.X_OK)
+    return not stat.S_ISREG(mode) or not os.access(path, os.R_OK)
 
 
 def _subagent(parent_id: str, parent: Session | None) -> Finding:
@@ -169,3 +266,50 @@ def _subagent(parent_id: str, parent: Session | None) -> Finding:
         return Finding("subagent", f"It is a subagent's thread of {parent_id}, which is not among the sessions.")
     detail = f"It is a subagent's thread, and its text counts for session {parent.id}."
     return Finding("subagent", detail, f"claude-find resume {shell.quote(parent.id)}")
+
+
+def _threads_in_other_homes(app: App, ref: str) -> Iterator[Session]:
+    """In homes that this run does not read, and in their mirrors."""
+    read = {(home.agent, os.path.realpath(home.path)) for home in app.library.homes}
+    for home in [*_other_homes(app), *all_mirrors(app.archive)]:
+        if (place := (home.agent, os.path.realpath(home.path))) not in read:
+            read.add(place)
+            yield from threads_named_like(home, ref)
+
+
+def _logged_threads(app: App) -> Iterator[Session]:
+    """The sessions that the prompt logs name. Each one's path is that of the log."""
+    for home in app.settings.homes:
+        agent, directories = AGENTS[home.agent], {}
+        if not agent.prompt_log:
+            continue
+        log = os.path.join(home.path, agent.prompt_log)
+        with contextlib.suppress(*READ_ERRORS):
+            directories = agent.logged_sessions(log)
+        for session_id, directory in directories.items():
+            if session_id:
+                yield placeholder(home, session_id, directory, log)
+
+
+def _forgotten_threads(app: App) -> Iterator[Session]:
+    for home in app.settings.homes:
+        for session_id in names_in(app.archive.tombstones_of(home.agent), "", ""):
+            yield placeholder(home, session_id)
+
+
+def how_to_read(home: Home) -> str:
+    path = shell.quote(home.mirrors or home.path)
+    return f"Add --{home.agent}-home {path}, or list it under homes.{home.agent} in {folders.config_file()}."
+
+
+def _other_homes(app: App) -> Iterator[Home]:
+    """Those that are the default or configured but were replaced, look-alikes such as ~/.claude-work, and past ones."""
+    if app.settings.is_demo:
+        return
+    for name, agent in AGENTS.items():
+        look_alikes = sorted(glob.glob(glob.escape(agent.default_home({})) + "*"))
+        for path in (*agent.default_homes(os.environ), *app.settings.config.homes.get(name, ()), *look_alikes):
+            yield Home(name, path)
+    for home in app.library.indexed_homes():
+        if home.agent in AGENTS and not home.path.startswith(app.archive.folder + os.sep):
+            yield home

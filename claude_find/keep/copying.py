@@ -14,8 +14,7 @@ import msgspec
 from claude_find.errors import UserError
 from claude_find.keep.layout import SEEN_FILE, Archive, Family, families
 from claude_find.term.formats import counted
-from index.refresh.homes import Home
-from index.sessions.catalog import Catalog
+from index.library import Home, Library
 from index.transcripts.files import COMPRESSED, describe, read_small_text, stamp_of
 
 if TYPE_CHECKING:
@@ -27,22 +26,22 @@ _SPACING_SECONDS = 600
 
 
 def keep_all(
-    catalog: Catalog, archive: Archive, agent: str | None, progress: Callable[[int, int], None] | None = None
+    library: Library, archive: Archive, agent: str | None, progress: Callable[[int, int], None] | None = None
 ) -> "Outcome":
     """Checks every copy, so it also replaces those that are damaged or missing."""
     from claude_find.keep.writer import writing
 
-    candidates = _Candidates(catalog, archive)
+    candidates = _Candidates(library, archive)
     with writing(archive):
         chosen = [family for family in candidates.at_home if agent in (None, family.head.agent)]
         return candidates.keep(chosen, progress)
 
 
-def keep_automatically(catalog: Catalog, archive: Archive) -> list[str]:
+def keep_automatically(library: Library, archive: Archive) -> list[str]:
     """Notes for the person. It neither raises nor waits: what is left now is taken up after the next refresh."""
     if refusal := archive.refusal:
         return [refusal]
-    candidates = _Candidates(catalog, archive)
+    candidates = _Candidates(library, archive)
     due = [family for family in candidates.at_home if not candidates.is_seen(family) and not _can_wait(family, archive)]
     if not due:
         return []
@@ -71,17 +70,17 @@ def failure_notes(outcome: "Outcome") -> list[str]:
 class _Candidates:
     """The sessions that can be kept, and which versions of their transcripts have been handled."""
 
-    def __init__(self, catalog: Catalog, archive: Archive) -> None:
+    def __init__(self, library: Library, archive: Archive) -> None:
         self._archive = archive
-        listed = {(session.agent, session.id) for session in catalog.sessions}
-        found = [family for family in families(catalog.threads) if (family.head.agent, family.head.id) in listed]
+        listed = {session.key for session in library.sessions}
+        found = [family for family in families(library.threads) if family.head.key in listed]
         self._only_kept = [family for family in found if family.head.home.mirrors]
         self.at_home = [family for family in found if _is_at_risk(family)]
         self._seen = {home: self._load_seen(home) for home in {family.head.home for family in self.at_home}}
 
     def is_seen(self, family: Family) -> bool:
         seen = self._seen[family.head.home]
-        return all(entry.version in seen for entry in family.entries)
+        return all(thread.version in seen for thread in family.threads)
 
     def keep(self, due: list[Family], progress: Callable[[int, int], None] | None = None) -> "Outcome":
         from claude_find.keep.writer import Writer
@@ -90,7 +89,7 @@ class _Candidates:
         tried = {family.head for family in due}
         seen = outcome.settled + [f for f in self.at_home if f.head not in tried and self.is_seen(f)]
         for home in {head.home for head in tried}:
-            self._save_seen(home, [entry.version for f in seen if f.head.home == home for entry in f.entries])
+            self._save_seen(home, [thread.version for f in seen if f.head.home == home for thread in f.threads])
         return outcome
 
     def _seen_file(self, home: Home) -> str:
@@ -109,12 +108,12 @@ class _Candidates:
 
 def _is_at_risk(family: Family) -> bool:
     """No agent that deletes transcripts compresses them, so a compressed one is somebody's copy already."""
-    entry = family.head.entry
-    return entry.is_conversation and not entry.source.path.endswith(COMPRESSED)
+    thread = family.head
+    return thread.is_conversation and not thread.source.path.endswith(COMPRESSED)
 
 
 def _can_wait(family: Family, archive: Archive) -> bool:
-    if sum(stamp.size for entry in family.entries for stamp in entry.source.files) < _LARGE_BYTES:
+    if sum(stamp.size for thread in family.threads for stamp in thread.source.files) < _LARGE_BYTES:
         return False
     copy = stamp_of(archive.copy_of(family.head))
     return copy is not None and 0 <= time.time() - copy.mtime_ns / 1e9 < _SPACING_SECONDS

@@ -13,9 +13,7 @@ from index.agents import AGENTS
 from index.agents.base import SharedData
 from index.fs import is_flag_set, replace_file
 from index.hashes import path_sha256
-from index.refresh.homes import Home
-from index.sessions.catalog import Session
-from index.store.session_index import Entry
+from index.library import Home, Session
 from index.transcripts.events import Source
 from index.transcripts.files import COMPRESSED, Scan, names_in
 
@@ -109,11 +107,11 @@ class Family(NamedTuple):
     """One transcript, with the subagent threads that share its home or mirror."""
 
     head: Session
-    subagents: list[Entry]
+    subagents: list[Session]
 
     @property
-    def entries(self) -> list[Entry]:
-        return [*self.subagents, self.head.entry]
+    def threads(self) -> list[Session]:
+        return [*self.subagents, self.head]
 
 
 def can_be_kept(agent: str) -> bool:
@@ -125,7 +123,7 @@ def families(threads: Iterable[Session]) -> list[Family]:
     heads = []
     children: dict[tuple[str, str], list[Session]] = defaultdict(list)
     for thread in threads:
-        if parent := thread.entry.thread.subagent_of:
+        if parent := thread.subagent_of:
             children[thread.home.path, parent].append(thread)
         elif can_be_kept(thread.agent):
             heads.append(thread)
@@ -134,16 +132,16 @@ def families(threads: Iterable[Session]) -> list[Family]:
 
 def originals_of(family: Family) -> list[str]:
     """The transcript comes last, so that a copy of it means that the rest has been copied."""
-    transcripts = [entry.source.path for entry in family.entries]
-    companions = files_under(AGENTS[family.head.agent].companions(family.head.entry.source))
-    side_files = [stamp.path for entry in family.entries for stamp in entry.source.files]
+    transcripts = [thread.source.path for thread in family.threads]
+    companions = files_under(AGENTS[family.head.agent].companions(family.head.source))
+    side_files = [stamp.path for thread in family.threads for stamp in thread.source.files]
     others = [path for path in dict.fromkeys([*companions, *side_files]) if path not in transcripts]
     return [path for path in others + transcripts if path.startswith(family.head.home_path + os.sep)]
 
 
 def copies_of(family: Family, mirror: Home) -> list[str]:
     """Those that exist, the transcript's last. The family may have been read from the mirror or from its home."""
-    transcripts = [_copy_path(entry.source.path, mirror) for entry in family.entries]
+    transcripts = [_copy_path(thread.source.path, mirror) for thread in family.threads]
     companions = files_under(AGENTS[mirror.agent].companions(Source(transcripts[-1], ())))
     paths = [path for path in companions if path not in transcripts] + transcripts
     return [path for path in paths if path.startswith(mirror.path + os.sep) and os.path.isfile(path)]
@@ -173,8 +171,8 @@ def _copy_path(path: str, mirror: Home) -> str:
     return path_in_mirror(mirror, path) + COMPRESSED
 
 
-def _descendants(head: Session, children: dict[tuple[str, str], list[Session]]) -> list[Entry]:
+def _descendants(head: Session, children: dict[tuple[str, str], list[Session]]) -> list[Session]:
     found = [head]
     for thread in found:
         found += [child for child in children.get((head.home.path, thread.id), ()) if child not in found]
-    return [thread.entry for thread in found[1:]]
+    return found[1:]

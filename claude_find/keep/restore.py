@@ -7,7 +7,7 @@ from claude_find.keep.layout import Archive, Family, copies_of
 from claude_find.keep.packing import checked_trailer, unpack
 from claude_find.term.terminal import tell
 from index.fs import draft_in, make_private_folder
-from index.sessions.catalog import Session
+from index.library import Session
 from index.transcripts.events import Unreadable
 from index.transcripts.files import describe
 
@@ -17,7 +17,7 @@ def restore(session: Session, archive: Archive) -> None:
     mirror, transcript = archive.mirror_of(session.agent, session.home_path), archive.copy_of(session)
     try:
         checked_trailer(transcript)
-        for copy in copies_of(Family(session, session.subagents), mirror)[:-1]:
+        for copy in copies_of(Family(session, session.subagent_threads), mirror)[:-1]:
             _restore_if_intact(copy, mirror.original_of(copy))
         # Last, so that a restore that is cut short is done again.
         _restore_file(transcript, session.path)

@@ -8,8 +8,7 @@ from msgspec import Struct
 from claude_find.keep.layout import LABEL_FILE, Archive, can_be_kept, files_under
 from claude_find.term.formats import counted, short_path, size
 from index.agents import AGENTS
-from index.refresh.homes import Home
-from index.sessions.catalog import Catalog, Session
+from index.library import Home, Library, Session
 from index.transcripts.files import names_in, read_small_text
 from index.transcripts.json_lines import decode_object
 
@@ -32,15 +31,15 @@ class _Label(Struct):
     home: str = ""
 
 
-def status_of(catalog: Catalog, archive: Archive) -> Status:
-    kept = kept_sessions(catalog, archive)
+def status_of(library: Library, archive: Archive) -> Status:
+    kept = kept_sessions(library, archive)
     forgotten = sum(1 for _ in files_under([os.path.join(archive.root, "forgotten")]))
     only_kept = sum(map(is_only_kept, kept))
     return Status(archive.folder, archive.is_switched_on, len(kept), only_kept, forgotten, bytes_in(archive.folder))
 
 
-def kept_sessions(catalog: Catalog, archive: Archive) -> list[Session]:
-    return [session for session in catalog.sessions if archive.has_copy(session)]
+def kept_sessions(library: Library, archive: Archive) -> list[Session]:
+    return [session for session in library.sessions if archive.has_copy(session)]
 
 
 def is_only_kept(session: Session) -> bool:

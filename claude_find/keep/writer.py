@@ -27,11 +27,8 @@ from claude_find.keep.layout import (
 from claude_find.keep.packing import Packer, Trailer, checked_trailer
 from claude_find.keep.status import all_mirrors
 from index.fs import acquire_lock, draft_in, make_private_folder, remove_drafts
-from index.refresh.homes import Home
-from index.sessions.catalog import Catalog, Session
-from index.sessions.resolve import resolve
+from index.library import Home, Library, Session, resolve
 from index.sessions.unindexed import threads_named_like
-from index.store.session_index import Entry
 from index.transcripts.events import Unreadable
 from index.transcripts.files import COMPRESSED, describe, plain_name
 
@@ -108,7 +105,7 @@ class Writer:
             return
         mirror = self._labelled_mirror(family)
         versions = Versions(self._archive.versions_of(family.head), self._archive.staging)
-        rules = {entry.source.path: _rule_for(entry) for entry in family.entries}
+        rules = {thread.source.path: _rule_for(thread) for thread in family.threads}
         originals = originals_of(family)
         changes = [self._keep_file(path, mirror, versions, rules.get(path, "always")) for path in originals]
         if "copied" in changes:
@@ -159,8 +156,8 @@ class Writer:
         self._disk_is_full |= error.errno in (errno.ENOSPC, errno.EDQUOT)
 
 
-def _rule_for(entry: Entry) -> Rewrite:
-    return "never" if entry.error or entry.skipped or not entry.is_conversation else "unless_shorter"
+def _rule_for(thread: Session) -> Rewrite:
+    return "never" if thread.read_error or thread.skipped_lines or not thread.is_conversation else "unless_shorter"
 
 
 class Versions:
@@ -221,12 +218,12 @@ def _open_original(path: str) -> BinaryIO:
     return open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0)))
 
 
-def forget(session: Session, catalog: Catalog, archive: Archive) -> int:
+def forget(session: Session, library: Library, archive: Archive) -> int:
     """Returns how many files it deleted. The agent's own files stay."""
     with writing(archive):
         copies = list(files_under([archive.versions_of(session)]))
-        for family in families([*catalog.threads, *_in_mirrors(archive, session.id)]):
-            if (family.head.agent, family.head.id) == (session.agent, session.id):
+        for family in families([*library.threads, *_in_mirrors(archive, session.id)]):
+            if family.head.key == session.key:
                 copies += own_copies_of(family, archive.mirror_of(session.agent, family.head.home_path))
         # The tombstone first and the transcript last: if this is cut short, the session can still be named again.
         archive.write(archive.tombstone_of(session), b"")
@@ -239,7 +236,7 @@ def unlisted_copy(archive: Archive, ref: str, agent: str | None) -> Session | No
     """A kept session that searches no longer show, because its project is now excluded or its home is not read."""
     heads = [family.head for family in families(_in_mirrors(archive, ref)) if agent in (None, family.head.agent)]
     matches, _ = resolve(heads, ref)
-    return matches[0] if len({(match.agent, match.id) for match in matches}) == 1 else None
+    return matches[0] if len({match.key for match in matches}) == 1 else None
 
 
 def _in_mirrors(archive: Archive, ref: str) -> list[Session]:

@@ -26,11 +26,11 @@ def facts(session: Session) -> dict[str, str]:
     known = {
         "Name": session.name if session.name != session.title else None,
         "Agent": AGENTS[session.agent].label,
-        "When": f"{started}{until}, {counted(session.entry.turns, 'turn')}",
+        "When": f"{started}{until}, {counted(session.turns, 'turn')}",
         "Directory": session.directory,
-        "Branch": session.entry.thread.branch,
+        "Branch": session.branch,
         "Id": session.id,
-        "Fork of": session.parent.id if session.parent else session.entry.thread.forked_from,
+        "Fork of": session.forked_from,
     }
     return {label: one_line(value) for label, value in known.items() if value}
 

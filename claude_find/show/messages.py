@@ -11,12 +11,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_find.errors import UserError
-from index.agents import AGENTS
 from index.library import Session
 from index.text.plain import one_line, plain
 from index.text.secrets import mask
-from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source
-from index.transcripts.files import describe
+from index.transcripts.events import Message, Unreadable
 
 _TOOL_NAME_CHARS = 80
 _WORD_SEARCH_CHARS = 30
@@ -70,28 +68,27 @@ class Span(NamedTuple):
 
 def read_messages(session: Session, *, tools: bool, subagents: bool, redact: bool) -> Iterator[Shown]:
     """The session's own thread, then each subagent's."""
-    for message in _thread(session.agent, session.entry.source):
+    for message in _thread(session):
         if (tools or message.role != "tool") and _clean(message, redact):
             yield Shown(message)
-    for entry in session.subagents if subagents else ():
+    if not subagents:
+        return
+    for subagent in session.subagent_threads:
         with contextlib.suppress(UserError):  # The conversation is whole without it.
-            for message in _thread(session.agent, entry.source):
+            for message in _thread(subagent):
                 if message.role != "tool":  # None of it was typed by the person or said to them.
                     message.role, message.kind = "tool", "report"
                 if not message.inherited and _clean(message, redact):
-                    yield Shown(message, one_line(entry.thread.session_id))
+                    yield Shown(message, one_line(subagent.id))
 
 
-def _thread(agent: str, source: Source) -> Iterator[Message]:
-    if not os.path.exists(source.path):
-        raise UserError("not_found", f"The transcript {source.path} is gone, and no copy of it was kept.")
+def _thread(thread: Session) -> Iterator[Message]:
+    if not os.path.exists(thread.source_path):
+        raise UserError("not_found", f"The transcript {thread.source_path} is gone, and no copy of it was kept.")
     try:
-        for event in AGENTS[agent].read_whole(source, ReadContext()):
-            if isinstance(event, Message):
-                yield event
-    except Exception as error:  # As in the index: another program's file may hold anything.
-        cause = describe(error) if isinstance(error, READ_ERRORS) else f"unexpected content, {type(error).__name__}"
-        raise UserError("io_error", f"Cannot read {source.path} ({cause}); see claude-find doctor.") from error
+        yield from thread.messages()
+    except Unreadable as error:
+        raise UserError("io_error", f"Cannot read {thread.source_path} ({error}); see claude-find doctor.") from error
 
 
 def _clean(message: Message, redact: bool) -> bool:

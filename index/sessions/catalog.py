@@ -2,14 +2,17 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
+from index.agents import AGENTS
 from index.hashes import path_sha256
 from index.projects import Exclusions, current_directory
 from index.refresh.homes import Home
 from index.sessions.titles import choose_title, title_patterns
 from index.store.session_index import Entry, SessionIndex
+from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, Unreadable
+from index.transcripts.files import describe
 
 
 class Session:
@@ -27,6 +30,7 @@ class Session:
         self.look_alikes: Sequence[Entry] = ()
         """The sessions, including this one, with the same first candidate title."""
         self.subagents: list[Entry] = []
+        self.subagent_threads: list[Session] = []
         self.parent: Session | None = None
         self.inherited_rows = 0
         """How many of its first passages are copies of the parent's."""
@@ -59,6 +63,33 @@ class Session:
     def is_listed(self) -> bool:
         """False for a subagent's thread, a duplicate, or a transcript that is not in the index."""
         return self.position >= 0
+
+    @property
+    def is_conversation(self) -> bool:
+        return self.entry.is_conversation
+
+    @property
+    def subagent_of(self) -> str | None:
+        return self.entry.thread.subagent_of
+
+    @property
+    def source(self) -> Source:
+        return self.entry.source
+
+    @property
+    def version(self) -> int:
+        """Changes whenever its files do."""
+        return self.entry.version
+
+    @property
+    def read_error(self) -> str | None:
+        """Why it could not be read to its end."""
+        return self.entry.error
+
+    @property
+    def skipped_lines(self) -> dict[str, int]:
+        """How many, for each reason."""
+        return self.entry.skipped
 
     @property
     def is_archived(self) -> bool:
@@ -118,6 +149,17 @@ class Session:
         files = self.entry.source.files
         return files[0].mtime_ns / 1e9 if files else self.entry.last_active or 0.0
 
+    def messages(self) -> Iterator[Message]:
+        """Streams them from the transcript, unmasked. Raises `Unreadable`."""
+        try:
+            for event in AGENTS[self.agent].read_whole(self.source, ReadContext()):
+                if isinstance(event, Message):
+                    yield event
+        except READ_ERRORS as error:
+            raise Unreadable(describe(error)) from error
+        except Exception as error:  # Another program's file may hold anything.
+            raise Unreadable(f"unexpected content, {type(error).__name__}") from error
+
     def wrote(self) -> list[str]:
         """The files that this session, not its parent, wrote or edited."""
         own = [path for path, row in self.entry.wrote().items() if row > self.inherited_rows]
@@ -143,13 +185,13 @@ class Catalog:
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
             thread.directory_aliases = aliases.get(thread.directory or "", ())
-            if thread.id and thread.entry.is_conversation and thread.directory not in excluded:
-                parent = thread.entry.thread.subagent_of
+            if thread.id and thread.is_conversation and thread.directory not in excluded:
+                parent = thread.subagent_of
                 key = thread.agent, f"{parent}/{thread.id}" if parent else thread.id
                 if (first := chosen.setdefault(key, thread)) is not thread:
                     copies.setdefault(key, [first]).append(thread)
         chosen |= {key: _best_copy(same) for key, same in copies.items()}
-        self.sessions = [thread for thread in chosen.values() if not thread.entry.thread.subagent_of]
+        self.sessions = [thread for thread in chosen.values() if not thread.subagent_of]
         self.sessions.sort(key=lambda session: (-session.last_active, session.id, session.agent))
         for position, session in enumerate(self.sessions):
             session.position = position
@@ -166,7 +208,7 @@ def _best_copy(copies: list[Session]) -> Session:
 
 
 def _preference(copy: Session) -> tuple[object, ...]:
-    on_disk = os.path.exists(copy.entry.source.path)
+    on_disk = os.path.exists(copy.source.path)
     directory_exists = bool(copy.directory and os.path.isdir(copy.directory))
     thread = copy.entry.thread
     return (
@@ -196,11 +238,12 @@ def _attach_subagents(subagents: list[Session], sessions: dict[tuple[str, str], 
     for thread in sorted(subagents, key=lambda thread: thread.path):
         owner: Session | None = thread
         visited = set()
-        while owner and (parent_id := owner.entry.thread.subagent_of) and parent_id not in visited:
+        while owner and (parent_id := owner.subagent_of) and parent_id not in visited:
             visited.add(parent_id)
             owner = by_id.get((thread.agent, parent_id))
-        if owner and not owner.entry.thread.subagent_of:
+        if owner and not owner.subagent_of:
             owner.subagents.append(thread.entry)
+            owner.subagent_threads.append(thread)
 
 
 def _link_forks(sessions: list[Session], by_id: dict[tuple[str, str], Session]) -> None:

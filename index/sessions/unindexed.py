@@ -11,7 +11,7 @@ from index.refresh.homes import Home
 from index.refresh.jobs import Job, run
 from index.sessions.catalog import Catalog, Session
 from index.store.session_index import Entry
-from index.transcripts.events import READ_ERRORS, Source
+from index.transcripts.events import READ_ERRORS, Source, Thread
 from index.transcripts.files import Scan, open_bytes
 
 # Every agent puts at least this much of an id in the path of its transcript.
@@ -41,6 +41,11 @@ def threads_named_like(home: Home, ref: str) -> list[Session]:
     return [read_thread(home, s) for s in sources if start in (s.path[len(home.path) :] + s.key).lower()]
 
 
+def placeholder(home: Home, session_id: str, directory: str | None = None, path: str = "") -> Session:
+    """A session whose transcript is gone. `path` is the file that still mentions it."""
+    return Session(home, Entry(0, Source(path, ()), 0, Thread(session_id, directory)))
+
+
 def sessions_at(path: str, catalog: Catalog) -> list[Session]:
     """Nothing if the file is no session; several for a database. A subagent's file stands for its parent."""
     with open_bytes(path):  # An unreadable file is an error of its own, not "no session".
@@ -54,5 +59,5 @@ def sessions_at(path: str, catalog: Catalog) -> list[Session]:
     if indexed := [s for s in catalog.sessions if any(map(is_read_from_it, (s.entry, *s.subagents)))]:
         return indexed
     thread = thread_in_file(path)
-    is_session = thread and thread.id and thread.entry.is_conversation and not thread.entry.thread.subagent_of
+    is_session = thread and thread.id and thread.is_conversation and not thread.subagent_of
     return [thread] if thread and is_session else []

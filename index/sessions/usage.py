@@ -31,6 +31,9 @@ class Row(Struct):
     def total(self) -> int:
         return self.parts.total()
 
+    def tokens(self) -> dict[str, int]:
+        return {part: self.parts[part] for part in TOKEN_PARTS}
+
 
 def totals(measure: str, group_by: str, catalog: Catalog, text: "FullText", filters: Filters) -> list[Row]:
     """Of `tokens` or `tools`, by `day`, `project`, `agent`, `model` or `tool`. Days in order, else largest first."""

@@ -1,4 +1,4 @@
-"""A scripted `claude` on PATH. Import the `claude` fixture to use it."""
+"""A scripted `claude` on PATH."""
 
 import json
 import time

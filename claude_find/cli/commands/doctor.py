@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from claude_find.app import App
 from claude_find.cli.commands import session_for
-from claude_find.doctor.checkup import check_up
-from claude_find.doctor.lookup import diagnose
-from claude_find.doctor.prose import diagnosis_lines, report_lines
+from claude_find.doctor.checkup import build_report
+from claude_find.doctor.diagnosis import diagnose
+from claude_find.doctor.report import diagnosis_lines, report_lines
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.term.terminal import Paint, print_json
 
@@ -31,7 +31,7 @@ def run(args: Args, app: App) -> int:
         raise UserError("bad_argument", "--agent narrows down a REF. Give one, or leave --agent out.", BAD_USAGE)
     else:
         app.refresh()
-        answer = report = check_up(app)
+        answer = report = build_report(app)
         text = "\n".join(report_lines(report, paint))
     if args.json:
         print_json(answer)

@@ -11,7 +11,6 @@ from claude_find.errors import UserError
 from claude_find.term.formats import counted
 from claude_find.term.progress import ProgressBar
 from claude_find.term.terminal import print_json, tell
-from index.refresh.workers import worker_count
 from index.semantic.model import REPOSITORY, ModelUnavailable, has_runtime, is_present
 
 
@@ -22,8 +21,8 @@ class Args(Struct, kw_only=True):
 
 
 def run(args: Args, app: App) -> int:
-    meaning = app.library.semantic
-    if (args.semantic or (args.semantic is None and meaning.is_on)) and not has_runtime():
+    semantic = app.library.semantic
+    if (args.semantic or (args.semantic is None and semantic.is_on)) and not has_runtime():
         raise UserError(
             "model_unavailable",
             "Search by meaning needs onnxruntime, which has no build for this Python on this system. Reinstall "
@@ -32,12 +31,12 @@ def run(args: Args, app: App) -> int:
         )
     try:
         if args.semantic:
-            if not is_present(meaning.model_folder) and not app.settings.config.model_folder and not app.settings.quiet:
+            if not (is_present(semantic.model_folder) or app.settings.config.model_folder or app.settings.quiet):
                 tell(f"Downloading {REPOSITORY} (23 MB) from huggingface.co, once.")
-            meaning.turn_on(worker_count())
+            app.library.turn_on_semantic()
         elif args.semantic is not None:
-            meaning.turn_off()
-        return refresh_and_report(app, args.full, args.json, with_vectors=meaning.is_on)
+            semantic.turn_off()
+        return refresh_and_report(app, args.full, args.json, with_vectors=semantic.is_on)
     except ModelUnavailable as error:
         advice = "Run claude-find index --semantic with a network, or name a copy as model_folder in the config file."
         raise UserError("model_unavailable", f"Search by meaning has no model: {error}. {advice}") from error
@@ -45,8 +44,8 @@ def run(args: Args, app: App) -> int:
 
 def refresh_and_report(app: App, rebuild: bool, as_json: bool, with_vectors: bool = False) -> int:
     app.refresh(rebuild, wait=True)
-    if app.library.cache.write_error:
-        raise UserError("io_error", app.library.cache.write_error)
+    if write_error := app.library.status.write_error:
+        raise UserError("io_error", write_error)
     app.tell_notes()
     if with_vectors:
         _build_vectors(app)
@@ -55,8 +54,8 @@ def refresh_and_report(app: App, rebuild: bool, as_json: bool, with_vectors: boo
         print_json({"sessions": len(app.library.sessions), "agents": by_agent, "semantic": app.library.semantic.is_on})
     elif by_agent:
         agents = ", ".join(f"{count:,} {agent}" for agent, count in by_agent.most_common())
-        meaning = "on" if app.library.semantic.is_on else "off"
-        print(f"Indexed {counted(len(app.library.sessions), 'session')} ({agents}). Search by meaning is {meaning}.")
+        state = "on" if app.library.semantic.is_on else "off"
+        print(f"Indexed {counted(len(app.library.sessions), 'session')} ({agents}). Search by meaning is {state}.")
     if not by_agent:
         tell(app.no_history_note())
     return 0

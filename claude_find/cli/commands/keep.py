@@ -71,9 +71,9 @@ def _check_deletes(agent: str) -> None:
 
 def _keep(app: App, agent: str | None, as_json: bool) -> int:
     with ProgressBar("Keeping", app.settings.quiet) as progress:
-        outcome = keep_all(app.library.catalog, app.archive, agent, progress)
-    copied = len({(family.head.agent, family.head.id) for family in outcome.copied})
-    status = status_of(app.library.catalog, app.archive)
+        outcome = keep_all(app.library, app.archive, agent, progress)
+    copied = len({family.head.key for family in outcome.copied})
+    status = status_of(app.library, app.archive)
     if as_json:
         failed = [{"path": plain(path), "reason": reason} for path, reason in outcome.failures.items()]
         print_json({"copied": copied, "failed": failed, "notes": list(map(plain, outcome.notes)), "keep": status})
@@ -100,7 +100,7 @@ def _what_next(is_automatic: bool) -> str:
 
 def _switch_off(app: App, as_json: bool) -> int:
     set_flag(app.archive.switch, False)
-    status = status_of(app.library.catalog, app.archive)
+    status = status_of(app.library, app.archive)
     if as_json:
         print_json({"copied": 0, "failed": [], "notes": [], "keep": status})
     else:
@@ -109,8 +109,8 @@ def _switch_off(app: App, as_json: bool) -> int:
 
 
 def _list(app: App, agent: str | None, as_json: bool) -> int:
-    sessions = [s for s in kept_sessions(app.library.catalog, app.archive) if agent in (None, s.agent)]
-    status, session_status = status_of(app.library.catalog, app.archive), SessionStatus(app)
+    sessions = [s for s in kept_sessions(app.library, app.archive) if agent in (None, s.agent)]
+    status, session_status = status_of(app.library, app.archive), SessionStatus(app)
     if as_json:
         print_json({"results": [_kept_record(session, session_status) for session in sessions], "keep": status})
     elif sessions:
@@ -144,13 +144,13 @@ def _to_forget(app: App, ref: str, agent: str | None, as_json: bool) -> Session:
 
 def _forget(session: Session, app: App, as_json: bool) -> int:
     _check_deletes(session.agent)
-    deleted = forget(session, app.library.catalog, app.archive)
+    deleted = forget(session, app.library, app.archive)
     app.refresh(wait=True, keep=False)
     original_exists = os.path.exists(session.path)
     undo = f"rm {shell.quote(app.archive.tombstone_of(session))} && claude-find keep" if original_exists else None
     if as_json:
         forgotten = {"agent": session.agent, "session_id": session.id, "deleted_files": deleted, "undo_command": undo}
-        print_json(forgotten | {"keep": status_of(app.library.catalog, app.archive)})
+        print_json(forgotten | {"keep": status_of(app.library, app.archive)})
         return 0
     print(one_line(f"Forgot {session.id} and deleted {counted(deleted, 'kept file')}. {session.headline}"))
     if undo:

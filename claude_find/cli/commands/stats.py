@@ -1,7 +1,7 @@
 """`stats tokens|tools`"""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -9,7 +9,9 @@ from claude_find.app import App, FilterOptions
 from claude_find.errors import BAD_USAGE, FAILED, UserError
 from claude_find.term.formats import cells, counted, fit, short_path
 from claude_find.term.terminal import Paint, output_columns, print_json, tell
-from index.sessions.usage import TOKEN_PARTS, Row
+
+if TYPE_CHECKING:
+    from index.library import UsageRow
 
 _NOUNS = {"tokens": "token", "tools": "tool call"}
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -42,17 +44,17 @@ def run(args: Args, app: App) -> int:
     return 0 if rows else FAILED
 
 
-def stats_document(measure: str, group_by: str, rows: list[Row]) -> dict[str, Any]:
-    def parts(row: Row) -> dict[str, Any]:
+def stats_document(measure: str, group_by: str, rows: "list[UsageRow]") -> dict[str, Any]:
+    def parts(row: "UsageRow") -> dict[str, Any]:
         if measure == "tokens":
-            return {part: row.parts[part] for part in TOKEN_PARTS} | {"calls": row.calls}
+            return row.tokens() | {"calls": row.calls}
         return {"tools": dict(row.parts.most_common())}
 
     listed = [{"key": row.key, "total": row.total, **parts(row), "sessions": len(row.sessions)} for row in rows]
     return {"measure": measure, "group_by": group_by, "total": sum(row.total for row in rows), "rows": listed}
 
 
-def _chart(measure: str, group_by: str, rows: list[Row]) -> str:
+def _chart(measure: str, group_by: str, rows: "list[UsageRow]") -> str:
     paint, width = Paint.for_stream(sys.stdout), output_columns()
     figures = _figures(measure, rows)
     keys = [group_by, *(short_path(row.key) for row in rows)]
@@ -68,7 +70,7 @@ def _chart(measure: str, group_by: str, rows: list[Row]) -> str:
     return "\n".join([paint(heading, "dim"), *lines, "", f"{total} in {sessions}"])
 
 
-def _figures(measure: str, rows: list[Row]) -> list[str]:
+def _figures(measure: str, rows: "list[UsageRow]") -> list[str]:
     """A heading and a line for each row, all of one width."""
     if measure == "tokens":
         columns = {
