@@ -1,5 +1,7 @@
+import json
 import re
 import shlex
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import get_args
 
@@ -11,6 +13,26 @@ from tests.support.reference import reference
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+# For each query in the guide: the title, or part of a file or an excerpt, of the session that must come first.
+FIRST_RESULT = {
+    "the webhook test that kept failing at random": "Fix flaky webhook test",
+    "why was the cloud bill so high": "Find out why the cloud bill doubled",
+    '"signing secret" for webhooks': "Rotate webhook signing secrets without downtime",
+    "QueuePool limit of size 5 overflow 10 reached": "Connection pool exhausted during settlement",
+    "PAY-482": "Stop double charges on retried requests",
+    "codeowners,repos": ".github/CODEOWNERS",
+    "flaky test last month": "Fix flaky webhook test",
+    "the md file we wrote about the rollout": "docs/checkout-rollout.md",
+    "de5039f7": "Fix flaky webhook test",
+}
+COMMAND_OUTPUT = {
+    "resume": "--resume af0fed62-221e-458b-9d62-29659f1506b1 --fork-session",
+    "show": "Fix flaky webhook test",
+    "related": "Plan the Postgres 17 upgrade",
+    "timeline": "Expired TLS certificate on staging",
+    "stats": "claude-opus",
+}
 
 
 def page(name):
@@ -49,9 +71,17 @@ def test_the_readme_lists_every_page():
 
 
 @pytest.mark.parametrize("words", guide_examples(), ids=" ".join)
-def test_the_guides_examples_work_on_the_demo(cli, words):
+def test_the_guides_examples_find_what_it_says(cli, words):
     run = cli("--demo", *words)
     assert run.code == 0, run.err
+    if words[0] in COMMAND_OUTPUT:
+        assert COMMAND_OUTPUT[words[0]] in (Path(words[-1]).read_text() if "-o" in words else run.out)
+        return
+    query, first = " ".join(words), cli("--demo", "--json", *words).json["results"][0]
+    if query == "what I did yesterday":
+        assert datetime.fromisoformat(first["last_active"]).date() == date.today() - timedelta(days=1)
+    else:
+        assert FIRST_RESULT[query] in json.dumps([first["title"], first["files"], first["excerpts"]])
 
 
 def test_the_example_config_loads_and_has_every_key(home):

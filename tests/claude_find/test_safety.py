@@ -10,6 +10,17 @@ from tests.support.standin_agents import NAMES
 ESCAPES = "\x1b]0;title\x07\x1b]52;c;eA==\x07\x1b[5m\x9b5m\x07\r\u202e"
 ACTED_ON = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e]")
 
+REF_COMMANDS = ("resolve --pretty", "resume --print", "show --tools", "related", "doctor")
+# The commands that must not succeed, and their exit codes.
+FAILURES = {
+    **{f"{command} cafe": 2 for command in REF_COMMANDS},
+    **{f"{command} typed{ESCAPES}": 1 for command in REF_COMMANDS},
+    "resume --print beef": 1,
+    "resume --print feed": 1,
+    "related beef": 1,
+    "related feed": 1,
+}
+
 
 @pytest.fixture(params=["directory exists", "directory gone"])
 def hostile(request, session, home, claude):
@@ -21,7 +32,7 @@ def hostile(request, session, home, claude):
         transcript = session(directory, f"cafe000{number}", branch=f"branch{ESCAPES}")
         transcript.turn(f"pelican {ESCAPES} {number}", f"pelican {ESCAPES}").write(directory / f"pelican{ESCAPES}.md")
         transcript.tool(f"Tool{ESCAPES}", {"command": ESCAPES}, f"pelican {ESCAPES}").named(f"name{ESCAPES}{number}")
-        transcript.record(type="ai-title", aiTitle=f"title{ESCAPES}")
+        transcript.record(type="ai-title", aiTitle=f"title{ESCAPES}").write(directory / "notes.md")
     session(directory, f"{ESCAPES}beef").user("/clear").tool("Bash", {"command": "pelican"})
     session(directory, f"{ESCAPES}feed").turn("pelican").named("odd id")
     claude.answers(structured_output={"scores": [{"key": "s1", "score": 90, "reason": f"reason{ESCAPES}"}]})
@@ -29,16 +40,19 @@ def hostile(request, session, home, claude):
 
 def test_no_escape_reaches_stdout_or_stderr(cli, hostile):
     commands = [
-        *("pelican", "--file=md pelican", "pelican.md", "--show-prompt pelican", "search", "keep", "keep --list"),
+        *("pelican", "--file=notes.md pelican", "pelican.md", "--show-prompt pelican", "search", "keep", "keep --list"),
         *("timeline", "timeline --group-by=project", "stats tools", "stats tokens --group-by=project", "doctor"),
         *(
             f"{command} {ref}"
-            for command in ("resolve --pretty", "resume --print", "show --tools", "related", "doctor")
+            for command in REF_COMMANDS
             for ref in ("cafe0001", "cafe", "beef", "feed", f"typed{ESCAPES}")
         ),
     ]
     runs = {(line, *form): cli(*line.split(" "), *form) for line in commands for form in ([], ["--json"])}
     assert "reason" in runs["pelican",].out
+    assert {words: run.code for words, run in runs.items() if run.code} == {
+        (line, *form): code for line, code in FAILURES.items() for form in ([], ["--json"])
+    }
     assert [words for words, run in runs.items() if ACTED_ON.search(run.out + run.err)] == []
 
 

@@ -28,8 +28,12 @@ def test_timeline_gives_each_session_once(sample_home, cli, agent):
         generated = expected.get("auto_title")
         assert record["agent"] == agent
         assert record["directory"] == expected["directory"]
-        assert record["name"] in (expected["name"], expected["name"] or (generated if agent != "claude" else None))
-        assert record["title"] in (generated, expected["name"]) if generated else record["title"]
+        # Codex and OpenCode store a generated title where they store a chosen name. A fork's shows by its form.
+        is_taken_as_name = agent in ("codex", "opencode") and "(fork #" not in (generated or "")
+        assert record["name"] == (expected["name"] or (generated if is_taken_as_name else None))
+        if title := generated or expected["name"]:
+            assert record["title"] == title
+        assert record["title"]
         assert record["archived"] == expected["archived"]
         assert record["resumable"] == expected.get("resumable", True) == (record["resume_command"] is not None)
 
