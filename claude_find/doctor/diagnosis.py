@@ -80,8 +80,9 @@ class _Lookup:
         if threads := self._matching(_logged_threads(app), ref):
             return list(map(diagnoser.of_deleted, threads))
         forgotten = self._matching(_forgotten_threads(app), ref)
+        finding = Finding("deleted", "Its transcript is gone, and keep was told to forget it.")
         # A folder that cannot be listed may hold anything.
-        return [diagnoser.of_forgotten(t.agent, t.id) for t in forgotten] or self._unlistable(os.path.isdir)
+        return [Diagnosis(t.agent, t.id, None, [finding]) for t in forgotten] or self._unlistable(os.path.isdir)
 
     def _of_agent(self, threads: Iterable[Session]) -> list[Session]:
         return [thread for thread in threads if self._agent in (None, thread.agent)]
@@ -96,7 +97,7 @@ class _Lookup:
 
     def _unlistable(self, is_meant: Callable[[str], bool]) -> list[Diagnosis]:
         return [
-            self._diagnoser.of_unreadable(home.agent, path, reason)
+            Diagnosis(home.agent, None, path, [Finding("unreadable", f"Cannot read {path}: {reason}.", _remedy(path))])
             for home, path, reason in self._app.library.unlistable()
             if self._agent in (None, home.agent) and is_meant(path)
         ]
@@ -166,13 +167,6 @@ class _Diagnoser:
         if days := self._expiry.retention_days(logged.agent, logged.home_path):
             detail += f" The agent deletes transcripts after {days:g} days; claude-find keep --auto on saves the rest."
         return Diagnosis(logged.agent, logged.id, None, [Finding("deleted", detail, fix)])
-
-    def of_forgotten(self, agent: str, session_id: str) -> Diagnosis:
-        detail = "Its transcript is gone, and keep was told to forget it."
-        return Diagnosis(agent, session_id, None, [Finding("deleted", detail)])
-
-    def of_unreadable(self, agent: str, path: str, reason: str) -> Diagnosis:
-        return Diagnosis(agent, None, path, [Finding("unreadable", f"Cannot read {path}: {reason}.", _remedy(path))])
 
     def _diagnosis(self, thread: Session, findings: Iterable[Finding], shown: Session | None = None) -> Diagnosis:
         facts = record(shown, self._status) if shown else None
@@ -293,7 +287,7 @@ def _logged_threads(app: App) -> Iterator[Session]:
 
 def _forgotten_threads(app: App) -> Iterator[Session]:
     for home in app.settings.homes:
-        for session_id in names_in(app.archive.tombstones_of(home.agent), "", ""):
+        for session_id in names_in(app.archive.tombstones_of(home.agent)):
             yield placeholder(home, session_id)
 
 

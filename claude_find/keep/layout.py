@@ -39,7 +39,7 @@ class Archive:
     @property
     def refusal(self) -> str | None:
         """Why nothing here may be changed, if so."""
-        formats = [int(name[1:]) for name in names_in(self.folder, "v", "") if name[1:].isdecimal()]
+        formats = [int(name[1:]) for name in names_in(self.folder, "v") if name[1:].isdecimal()]
         if max(formats, default=FORMAT) <= FORMAT:
             return None
         return (

@@ -50,7 +50,7 @@ def all_mirrors(archive: Archive) -> list[Home]:
     """Those of homes that this run does not read too."""
     mirrors = []
     for agent in filter(can_be_kept, AGENTS):
-        for name in names_in(os.path.join(archive.root, agent), "", ""):
+        for name in names_in(os.path.join(archive.root, agent)):
             folder = os.path.join(archive.root, agent, name)
             label = decode_object(read_small_text(os.path.join(folder, LABEL_FILE)), _Label)
             if label and label.home:

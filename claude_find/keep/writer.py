@@ -7,7 +7,7 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -30,7 +30,7 @@ from index.fs import acquire_lock, draft_in, make_private_folder, remove_drafts
 from index.library import Home, Library, Session, resolve
 from index.sessions.unindexed import threads_named_like
 from index.transcripts.events import Unreadable
-from index.transcripts.files import COMPRESSED, describe, plain_name
+from index.transcripts.files import COMPRESSED, describe, open_without_blocking, plain_name
 
 # A file lock belongs to the whole process, and the MCP server and the picker have threads.
 _IN_THIS_PROCESS = threading.Lock()
@@ -168,7 +168,7 @@ class Versions:
         self._staging = staging
 
     def update(self, original: str, copy: str, rewrite: Rewrite) -> Change:
-        with _open_original(original) as file:
+        with open(original, "rb", opener=open_without_blocking) as file:
             packer, old = Packer(file), _trailer_if_intact(copy)
             if old and old.matches(packer.status):
                 return "none"
@@ -188,7 +188,7 @@ class Versions:
         """Before a copy is removed: saves it as a version, unless one of these files begins with all of it."""
         if trailer := _trailer_if_intact(copy):
             for original in originals:
-                with _open_original(original) as file:
+                with open(original, "rb", opener=open_without_blocking) as file:
                     if Packer(file).build_on(copy, trailer):
                         return
         self._save_version(copy)
@@ -211,11 +211,6 @@ def _trailer_if_intact(copy: str) -> Trailer | None:
         return checked_trailer(copy)
     except (FileNotFoundError, Unreadable):
         return None
-
-
-def _open_original(path: str) -> BinaryIO:
-    """Byte for byte whatever its name, and without blocking if it has become a FIFO."""
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0)))
 
 
 def forget(session: Session, library: Library, archive: Archive) -> int:

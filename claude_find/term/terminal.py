@@ -35,7 +35,8 @@ class Paint:
 
     def __init__(self, styled: bool) -> None:
         self.styled = styled
-        self._codes = {} if not styled else _WITHOUT_COLOUR if os.environ.get("NO_COLOR") else _CODES
+        codes = _WITHOUT_COLOUR if os.environ.get("NO_COLOR") else _CODES
+        self._codes = codes if styled else {}
 
     @classmethod
     def for_stream(cls, stream: TextIO) -> "Paint":

@@ -234,7 +234,7 @@ def _find_hashed_directories(threads: list[Session]) -> None:
 
 
 def _attach_subagents(subagents: list[Session], sessions: dict[tuple[str, str], Session]) -> None:
-    by_id = {(thread.agent, thread.id): thread for thread in subagents} | sessions
+    by_id = {thread.key: thread for thread in subagents} | sessions
     for thread in sorted(subagents, key=lambda thread: thread.path):
         owner: Session | None = thread
         visited = set()

@@ -44,7 +44,7 @@ def totals(measure: str, group_by: str, catalog: Catalog, text: "FullText", filt
             rows[key] = Row(key)
         row = rows[key]
         row.calls += 1
-        row.sessions.add((session.agent, session.id))
+        row.sessions.add(session.key)
         if isinstance(call, ToolUse):
             row.parts[call.tool or UNKNOWN] += 1
         else:

@@ -66,7 +66,7 @@ def remove_leftovers(folder: str, current_text: str) -> None:
 
 def _is_tantivys(folder: str, name: str) -> bool:
     path = os.path.join(folder, name)
-    names = names_in(path, "", "")
+    names = names_in(path)
     return os.path.isdir(path) and not os.path.islink(path) and (not names or ".managed.json" in names)
 
 

@@ -94,8 +94,8 @@ class Scan:
 
 @contextmanager
 def open_bytes(path: str) -> Iterator[BinaryIO]:
-    """Opens a regular file for context, unpacking it if it is compressed. Never blocks on a FIFO."""
-    with open(path, "rb", buffering=_BUFFER_BYTES, opener=_open_without_blocking) as file:
+    """Opens a regular file for reading, unpacking it if it is compressed. Never blocks on a FIFO."""
+    with open(path, "rb", buffering=_BUFFER_BYTES, opener=open_without_blocking) as file:
         if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             raise Unreadable("not a regular file")
         if not path.endswith(COMPRESSED):
@@ -132,11 +132,11 @@ def file_contains(path: str, marker: bytes) -> bool:
     return False
 
 
-def _open_without_blocking(path: str, flags: int) -> int:
+def open_without_blocking(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
-def names_in(folder: str, prefix: str, suffix: str) -> list[str]:
+def names_in(folder: str, prefix: str = "", suffix: str = "") -> list[str]:
     """The sorted names in a folder with this prefix and suffix. Empty if it cannot be listed."""
     try:
         return sorted(name for name in os.listdir(folder) if name.startswith(prefix) and name.endswith(suffix))

@@ -257,3 +257,18 @@ def test_a_ref_that_names_no_one_thing(cli, session, home, arguments, code, erro
         session().turn("hello").named("twin")
     run = cli("doctor", "--json", *arguments)
     assert (run.code, run.json["error"]) == (code, error)
+
+
+def test_the_remedy_depends_on_the_file_and_not_on_the_words_of_its_error(cli, session):
+    folder = session().turn("hello").path.parent
+    os.mkfifo(folder / "pipe.jsonl")
+    (folder / "loop.jsonl").symlink_to("loop.jsonl")
+    (folder / "dangling.jsonl").symlink_to("nowhere")
+    (folder / "packed.jsonl.zst").write_bytes(b"not zstd")
+
+    def remedy(name):
+        (result,) = cli("doctor", folder / name, "--json").json["results"]
+        return result["findings"][0]["fix"].split()[0]
+
+    names = ["pipe.jsonl", "loop.jsonl", "dangling.jsonl", "packed.jsonl.zst"]
+    assert list(map(remedy, names)) == ["Check", "Check", "Restore", "Restore"]

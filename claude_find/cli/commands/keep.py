@@ -52,7 +52,7 @@ def run(args: Args, app: App) -> int:
 
 
 def _chosen_agent(args: Args) -> str | None:
-    if (args.auto is not None) + args.list + (args.forget is not None) > 1:
+    if [args.auto is not None, args.list, args.forget is not None].count(True) > 1:
         raise UserError("bad_argument", "Give only one of --auto, --list and --forget.", BAD_USAGE)
     if (agent := chosen_agent(args.agent)) is None:
         return None
