@@ -7,8 +7,7 @@ import pytest
 
 from index.agents import AGENTS
 from index.transcripts.events import ToolUse, Usage
-from tests.index.agents import readers
-from tests.support import SAMPLE_HOMES
+from tests.support import SAMPLE_HOMES, readers
 
 CLAUDE = AGENTS["claude"]
 EXPECTED = json.loads((SAMPLE_HOMES / "claude.expected.json").read_text())

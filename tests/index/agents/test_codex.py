@@ -7,7 +7,7 @@ import pytest
 from index.agents.base import Caller
 from index.agents.codex import Codex
 from index.transcripts.events import Message, ReadContext, StartOver, Usage
-from tests.index.agents import readers
+from tests.support import readers
 
 codex = Codex()
 

@@ -10,8 +10,7 @@ import pytest
 
 from index.agents import AGENTS
 from index.agents.base import Command, ResumeRequest, TerminalAgent, Unavailable, app_data_folder
-from tests.index.agents import readers
-from tests.support import SAMPLE_HOMES
+from tests.support import SAMPLE_HOMES, readers
 
 TERMINAL_AGENTS = [name for name, agent in AGENTS.items() if isinstance(agent, TerminalAgent)]
 

@@ -2,7 +2,7 @@ import pytest
 
 from index.agents.base import Caller
 from index.agents.copilot import Copilot
-from tests.index.agents import readers
+from tests.support import readers
 
 copilot = Copilot()
 

@@ -5,7 +5,7 @@ import pytest
 
 from index.agents.base import Caller
 from index.agents.gemini import Gemini
-from tests.index.agents import readers
+from tests.support import readers
 
 gemini = Gemini()
 

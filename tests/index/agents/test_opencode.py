@@ -9,7 +9,7 @@ import pytest
 from index.agents.base import Caller
 from index.agents.opencode import OpenCode
 from index.transcripts.events import Unreadable
-from tests.index.agents import readers
+from tests.support import readers
 
 opencode = OpenCode()
 
