@@ -44,7 +44,7 @@ class Read:
     def wrote(self):
         written = WrittenFiles()
         for message in self.messages:
-            written.note(message, row=1)
+            written.add(message, row=1)
         return list(written.rows())
 
     @property
