@@ -16,7 +16,7 @@ from claude_find.keep.packing import checked_trailer
 from claude_find.keep.status import all_mirrors
 from claude_find.records import record
 from claude_find.refs import chosen_agent
-from claude_find.resume.plan import NoLaunch, ResumeOptions, plan_resume
+from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term import shell
 from index.agents import AGENTS
@@ -114,13 +114,17 @@ class _Diagnoser:
         self._expiry = Expiry(app)
 
     def of_session(self, session: Session) -> Diagnosis:
+        plan = plan_resume(session, self._status, ResumeOptions())
         findings = [
-            *self._obstacles(session),
+            *self._obstacles(session, plan),
             *self._copy_findings(session),
             *(finding for thread in (session, *session.subagent_threads) for finding in _damage(thread)),
             *self._duplicates(session),
         ]
-        return self._diagnosis(session, findings, session)
+        diagnosis = self._diagnosis(session, findings, session)
+        if isinstance(plan, Launch) and plan.instruction:
+            diagnosis.instruction = plan.instruction
+        return diagnosis
 
     def of_thread(self, thread: Session) -> Diagnosis:
         """For anything in the index, whether or not it became a session."""
@@ -172,9 +176,8 @@ class _Diagnoser:
         facts = record(shown, self._status) if shown else None
         return Diagnosis(thread.agent, thread.id or None, thread.source_path, list(findings), facts)
 
-    def _obstacles(self, session: Session) -> Iterator[Finding]:
+    def _obstacles(self, session: Session, plan: Launch | NoLaunch) -> Iterator[Finding]:
         agent, resume = AGENTS[session.agent], f"claude-find resume {shell.quote(session.id)}"
-        plan = plan_resume(session, self._status, ResumeOptions())
         if isinstance(plan, NoLaunch):
             fix = f"You can still read it: claude-find show {shell.quote(session.id)}"
             yield Finding("not_resumable", f"It cannot be resumed: {plan.reason}.", fix)

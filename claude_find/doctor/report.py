@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from claude_find.keep.status import Status
 from claude_find.term.formats import counted, short_path, size
@@ -61,6 +61,8 @@ class Diagnosis(Struct):
     findings: list[Finding]
     record: dict[str, Any] | None = None
     """Of the session that searches show for it: itself, or a subagent's parent."""
+    instruction: str | UnsetType = UNSET
+    """What to do once the resume command has opened an editor."""
 
 
 class ConfigFile(Struct):
@@ -184,6 +186,8 @@ def diagnosis_lines(diagnosis: Diagnosis, paint: Paint) -> Iterator[str]:
     yield from _findings(diagnosis.findings, paint) if diagnosis.findings else [paint("All is well.", "good")]
     if is_itself and record["resume_command"]:
         yield from ("", "To resume it:", record["resume_command"])
+        if diagnosis.instruction is not UNSET:
+            yield one_line(diagnosis.instruction)
 
 
 def _findings(findings: list[Finding], paint: Paint) -> Iterator[str]:
