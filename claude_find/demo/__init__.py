@@ -1,13 +1,19 @@
-"""A made-up history for `--demo`, written in the agents' own formats so that it takes the same path as a real one."""
+"""A made-up history for `--demo`, in the agents' own formats so that it takes the same path as a real one."""
 
 import os
+import re
+import shutil
 import time
+from datetime import UTC, date, datetime
+from pathlib import Path
 
 from claude_find import __version__
 from index.fs import file_lock
 
-PROJECTS_FOLDER = os.path.join(os.path.dirname(__file__), "projects")
-_AGENTS = ("claude", "codex", "gemini", "pi")
+_TEMPLATES = Path(__file__).with_name("homes")
+# In the templates, this day is today and a time is what the clock on the wall shows.
+_TEMPLATE_DAY = date(2026, 12, 1)
+_ISO_TIME = re.compile(r'(?<=":")(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?=[.\d]*Z")')
 
 
 def write_history(folder: str, now: float) -> dict[str, str]:
@@ -15,38 +21,35 @@ def write_history(folder: str, now: float) -> dict[str, str]:
 
     The homes are replaced once a day, so that "yesterday" and "last month" keep finding the same sessions.
     """
-    homes = {agent: os.path.join(folder, agent) for agent in _AGENTS}
-    marker = os.path.join(folder, "written-for")
-    edition = _edition(now)
-    if _is_written(marker, edition, homes):
-        return homes
+    homes = {agent: os.path.join(folder, agent) for agent in sorted(os.listdir(_TEMPLATES))}
+    marker, today = Path(folder, "written-for"), date.fromtimestamp(now)
+    edition = f"{today} {time.timezone} {__version__}".encode()
 
-    from claude_find.demo.homes import replace_homes
+    def is_written() -> bool:
+        return marker.exists() and marker.read_bytes() == edition and all(map(os.path.isdir, homes.values()))
 
-    with file_lock(marker + ".lock"):
-        if not _is_written(marker, edition, homes):
-            # Cleared first, so that an interrupted run is never taken for a finished one.
-            _mark(marker, "")
-            replace_homes(homes, now)
-            _mark(marker, edition)
+    if not is_written():
+        with file_lock(f"{marker}.lock"):
+            if not is_written():
+                marker.write_bytes(b"")  # First, so that an interrupted run is never taken for a finished one.
+                for agent, home in homes.items():
+                    _write_home(_TEMPLATES / agent, home, today)
+                marker.write_bytes(edition)
     return homes
 
 
-def _edition(now: float) -> str:
-    """Changes whenever the files would come out differently."""
-    with os.scandir(PROJECTS_FOLDER) as entries:
-        content_size = sum(entry.stat().st_size for entry in entries)
-    return f"{time.strftime('%Y-%m-%d', time.localtime(now))} {time.timezone} {__version__} {content_size}"
+def _write_home(template: Path, home: str, today: date) -> None:
+    def moved(written: str) -> float:
+        return (datetime.fromisoformat(written) + (today - _TEMPLATE_DAY)).timestamp()
 
+    def in_utc(found: re.Match[str]) -> str:
+        return datetime.fromtimestamp(moved(found[1]), UTC).strftime("%Y-%m-%dT%H:%M:%S")
 
-def _is_written(marker: str, edition: str, homes: dict[str, str]) -> bool:
-    try:
-        with open(marker, "rb") as file:
-            return file.read() == edition.encode() and all(map(os.path.isdir, homes.values()))
-    except FileNotFoundError:
-        return False
-
-
-def _mark(marker: str, edition: str) -> None:
-    with open(marker, "wb") as file:
-        file.write(edition.encode())
+    if os.path.isdir(home):
+        shutil.rmtree(home)
+    for source in filter(Path.is_file, template.rglob("*")):
+        text, copy = source.read_text(encoding="utf-8"), Path(home, source.relative_to(template))
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(_ISO_TIME.sub(in_utc, text).encode())
+        if times := _ISO_TIME.findall(text):
+            os.utime(copy, (moved(max(times)),) * 2)
