@@ -1,6 +1,7 @@
 """Hashes that are the same in every process."""
 
 import os
+import re
 import sys
 from typing import TYPE_CHECKING
 
@@ -28,3 +29,8 @@ def stable_hash(value: object) -> int:
 
 def path_sha256(path: str) -> str:
     return sha256(os.fsencode(path)).hexdigest()
+
+
+def path_slug(path: str) -> str:
+    """How Cursor names a directory's folder, in lower case."""
+    return re.sub(r"[^a-zA-Z0-9]+", "-", path).strip("-").lower()

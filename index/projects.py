@@ -5,6 +5,7 @@ A repository's worktrees and subfolders are all one project.
 
 import contextlib
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
@@ -25,7 +26,6 @@ _WORKTREE_FOLDERS = [
     *(agent.worktrees for agent in AGENTS.values() if agent.worktrees),
     WorktreeFolder("/.worktrees/", "inside repository"),
     WorktreeFolder("/conductor/workspaces/", "repository/worktree"),
-    WorktreeFolder("/.cursor/worktrees/", "repository/worktree"),
 ]
 # The markers of folders that hold the worktrees of every repository.
 _SHARED_MARKERS = [folder.marker for folder in _WORKTREE_FOLDERS if folder.layout != "inside repository"]
@@ -106,6 +106,11 @@ class ProjectPattern:
         names = {_normalised(path).casefold().rpartition("/")[2] for path in (*self.paths, self._name or "")}
         return _normalised(project_name(directory)).casefold() in names
 
+    def matches_slug(self, slug: str) -> bool:
+        paths = [*self.paths, f"*/{self._name}"] if self._name else self.paths
+        patterns = [re.sub(r"[^a-z0-9*?]+", "-", f"{path}/*".lower()) for path in paths]
+        return any(fnmatchcase(text, pattern) for pattern in patterns for text in (f"-{slug}-", f"{slug}-"))
+
     def _matches_path(self, path: str) -> bool:
         path = _normalised(path) + "/"
         if any(path.startswith(f"{root}/") or fnmatchcase(path, f"{root}/*") for root in map(_normalised, self.paths)):
@@ -151,6 +156,10 @@ class Exclusions(Struct, dict=True):
         if not sha256:
             return []
         return [text for text, pattern in self._compiled.items() if sha256 in map(path_sha256, pattern.paths)]
+
+    def matching_slug(self, slug: str | None) -> list[str]:
+        """Likewise for a slug. It does not show where a folder's name ends, so `shop` also excludes `shop-admin`."""
+        return [text for text, pattern in self._compiled.items() if slug and pattern.matches_slug(slug)]
 
     def recorded_aliases(self) -> dict[str, tuple[str, ...]]:
         stamp = stamp_of(os.path.join(self.data_folder, _ALIASES_FILE)) if self.data_folder else None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import PASSED_ON, SAMPLE_HOMES
+from tests.support import PASSED_ON, SAMPLE_HOMES, SECOND_HOMES
 from tests.support.cli import Run
 from tests.support.transcripts import Transcript
 
@@ -55,8 +55,9 @@ def sample_home(home):
     """Copies an agent's sample home to where that agent keeps it, and returns the copy."""
     from index.agents import AGENTS
 
-    def copy(agent):
-        return Path(shutil.copytree(SAMPLE_HOMES / agent, AGENTS[agent].default_home(os.environ)))
+    def copy(name):
+        place = home / SECOND_HOMES[name] if name in SECOND_HOMES else AGENTS[name].default_home(os.environ)
+        return Path(shutil.copytree(SAMPLE_HOMES / name, place))
 
     return copy
 

@@ -43,7 +43,7 @@ def resume(session: Session, app: App, options: ResumeOptions) -> int:
     if status.is_live(session) and not options.fork and _wants_fork():
         options = replace(options, fork=True)
         launch = require_launch(session, status, options)
-    directory = _settle_directory(session, options)
+    directory = _settle_directory(session, options, launch)
     if launch.needs_restore:
         from claude_find.keep.restore import restore
 
@@ -57,6 +57,8 @@ def resume(session: Session, app: App, options: ResumeOptions) -> int:
 def _find_program(launch: Launch, label: str) -> str:
     name = launch.command.argv[0]
     program = shutil.which(name)
+    if not program and launch.instruction:  # An editor is often installed without its shell command.
+        raise UserError("cannot_resume", f"There is no `{name}` on PATH, so open the editor yourself: {launch.text}")
     if not program:
         raise UserError("cannot_resume", f"There is no `{name}` on PATH. Install {label}, then run: {launch.text}")
     if program.lower().endswith((".cmd", ".bat")) and not all(map(shell.is_safe_for_cmd, launch.command.argv)):
@@ -71,11 +73,11 @@ def _wants_fork() -> bool:
     return _choose("This session is open elsewhere.", {"f": "fork it", "r": "resume it anyway"}) == "f"
 
 
-def _settle_directory(session: Session, options: ResumeOptions) -> str | None:
+def _settle_directory(session: Session, options: ResumeOptions, launch: Launch) -> str | None:
     """Where to start the agent. None: here."""
     agent, directory = AGENTS[session.agent], session.directory
     can_start_here = agent.resumes_anywhere or options.fork
-    if not directory and not can_start_here:
+    if not directory and not can_start_here and not launch.instruction:
         detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
         raise UserError("cannot_resume", f"{detail} Run this from that directory, or add --fork.")
     if not directory or os.path.isdir(directory):

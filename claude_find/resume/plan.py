@@ -49,6 +49,7 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
         session.path,
         home=None if settings.is_demo else session.home_path,
         directory=session.directory,
+        workspace=session.workspace,
         title=session.title,
         resumable=session.is_resumable,
         fork=options.fork,

@@ -12,6 +12,9 @@ _PACKAGES = (
     "opencode",
     "pi",
     "copilot",
+    "cursor",
+    "vscode",
+    "cline",
 )
 
 _AGENTS: list[Agent] = [import_module(f"{__name__}.{package}").AGENT for package in _PACKAGES]

@@ -22,6 +22,8 @@ class ResumeRequest(Struct, frozen=True):
     home: str | None = None
     """None leaves the environment as it is."""
     directory: str | None = None
+    workspace: str | None = None
+    """`Thread.workspace`."""
     title: str = ""
     resumable: bool = True
     """`Thread.resumable`, as the parser set it."""

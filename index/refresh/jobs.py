@@ -125,6 +125,8 @@ def _thread_of(job: Job) -> Thread:
 
 def _is_excluded(thread: Thread, exclusions: Exclusions) -> bool:
     exclusions.record_aliases(thread.directory)
+    if not thread.directory and exclusions.matching_slug(thread.directory_slug):
+        return True
     return bool(exclusions.matching(thread.directory) or exclusions.matching_hash(thread.directory_sha256))
 
 

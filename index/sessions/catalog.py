@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
 from index.agents import AGENTS
-from index.hashes import path_sha256
+from index.hashes import path_sha256, path_slug
 from index.projects import Exclusions, current_directory
 from index.refresh.homes import Home
 from index.sessions.titles import choose_title, title_patterns
@@ -132,6 +132,10 @@ class Session:
         return self.entry.thread.branch
 
     @property
+    def workspace(self) -> str | None:
+        return self.entry.thread.workspace
+
+    @property
     def branches(self) -> tuple[str | None, ...]:
         return *self.entry.thread.earlier_branches, self.entry.thread.branch
 
@@ -179,13 +183,15 @@ class Catalog:
         ]
         """Everything that was read, stubs, subagents and duplicates included."""
         _find_hashed_directories(self.threads)
+        superseded = _superseded_copies(self.threads)
         aliases = exclusions.recorded_aliases()
         excluded = set(filter(exclusions.matches, {thread.directory for thread in self.threads}))
         chosen: dict[tuple[str, str], Session] = {}
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
             thread.directory_aliases = aliases.get(thread.directory or "", ())
-            if thread.id and thread.is_conversation and thread.directory not in excluded:
+            is_wanted = thread.directory not in excluded and thread not in superseded
+            if thread.id and thread.is_conversation and is_wanted:
                 parent = thread.subagent_of
                 key = thread.agent, f"{parent}/{thread.id}" if parent else thread.id
                 if (first := chosen.setdefault(key, thread)) is not thread:
@@ -224,13 +230,32 @@ def _preference(copy: Session) -> tuple[object, ...]:
 
 
 def _find_hashed_directories(threads: list[Session]) -> None:
-    hashed = [thread for thread in threads if not thread.directory and thread.entry.thread.directory_sha256]
+    hashed = [
+        (thread, key)
+        for thread in threads
+        if not thread.directory and (key := thread.entry.thread.directory_sha256 or thread.entry.thread.directory_slug)
+    ]
     if not hashed:
         return
     known = {thread.directory for thread in threads if thread.directory} | {current_directory()}
-    by_hash = {path_sha256(directory): directory for directory in known}
-    for thread in hashed:
-        thread.directory = by_hash.get(thread.entry.thread.directory_sha256 or "")
+    by_key = {encode(directory): directory for directory in sorted(known) for encode in (path_sha256, path_slug)}
+    for thread, key in hashed:
+        thread.directory = by_key.get(key)
+
+
+def _superseded_copies(threads: list[Session]) -> set[Session]:
+    """The partial copies of threads that were also read in full. A copy may still be alone in knowing the directory."""
+    copies = [thread for thread in threads if thread.entry.thread.partial_copy]
+    if not copies:
+        return set()
+    complete = (thread for thread in threads if thread.is_conversation and not thread.entry.thread.partial_copy)
+    originals = {(thread.agent, thread.id): thread for thread in complete}
+    superseded = set()
+    for copy in copies:
+        if original := originals.get((copy.agent, copy.id)):
+            original.directory = original.directory or copy.directory
+            superseded.add(copy)
+    return superseded
 
 
 def _attach_subagents(subagents: list[Session], sessions: dict[tuple[str, str], Session]) -> None:

@@ -43,6 +43,10 @@ class Thread(Struct, omit_defaults=True, gc=False):
     directory: str | None = None
     directory_sha256: str | None = None
     """Set when the files hold only a hash of the directory, to be matched against directories known elsewhere."""
+    directory_slug: str | None = None
+    """Likewise, for the `path_slug` of the directory."""
+    workspace: str | None = None
+    """The URI of what an editor had open, if that was not a local folder: a workspace file or a remote folder."""
     branch: str | None = None
     earlier_branches: tuple[str, ...] = ()
     name: str | None = None
@@ -54,6 +58,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     subagent_of: str | None = None
     archived: bool = False
     resumable: bool = True
+    partial_copy: bool = False
+    """An export that is listed only if the session itself is not found."""
     scripted: bool = False
     """Started by a program, with nobody at the keyboard."""
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
@@ -148,6 +149,14 @@ def _with_secret_key(key: str, value: str) -> str:
     labelled = f"{key}: {msgspec.json.encode(value).decode()}"
     is_masked_by_key = mask(labelled) != f"{key}: {mask(labelled[len(key) + 2 :])}"
     return labelled if is_masked_by_key else value
+
+
+def json_or_text(value: Any) -> Any:
+    """The object or array in a string of JSON. Any other value is returned as it is."""
+    if isinstance(value, str) and value.startswith(("{", "[")):
+        with suppress(msgspec.DecodeError, ValueError, RecursionError):
+            return msgspec.json.decode(value)
+    return value
 
 
 def path_argument(arguments: Any, *keys: str) -> tuple[str, ...]:

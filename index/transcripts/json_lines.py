@@ -57,14 +57,29 @@ def read_lines(path: str, shape: type[Record], context: ReadContext | None = Non
 
 def read_document(path: str, shape: type[Record], context: ReadContext | None = None) -> Record:
     """A file that is one JSON object."""
-    with open_bytes(path) as file:
-        data = file.read(MAX_LINE_BYTES + 1)
-    if len(data) > MAX_LINE_BYTES:
-        raise Unreadable(f"a JSON document over {MAX_LINE_BYTES // 1_000_000} MB")
-    record = decode_object(data, shape, context)
+    record = decode_object(_document_bytes(path), shape, context)
     if record is None:
         raise Unreadable("not a complete JSON object in UTF-8")
     return record
+
+
+def read_array(path: str, shape: type[Record], context: ReadContext | None = None) -> list[Record]:
+    """A file that is one JSON array of objects."""
+    records = decode_array(_document_bytes(path), shape, context)
+    if records is None:
+        raise Unreadable("not a complete JSON array in UTF-8")
+    return records
+
+
+def decode_array(data: bytes, shape: type[Record], context: ReadContext | None = None) -> list[Record] | None:
+    """The objects in one JSON array. None, and counted as skipped, if it is not one."""
+    context = context or ReadContext()
+    items, _ = _parse_at(_text(data), 0, context)
+    if not isinstance(items, list):
+        context.skip("damaged record")
+        return None
+    records = (_convert(item, shape, context) for item in items if isinstance(item, dict))
+    return [record for record in records if record is not None]
 
 
 def decode_object(data: bytes | str, shape: type[Record], context: ReadContext | None = None) -> Record | None:
@@ -88,6 +103,14 @@ def first_records(path: str, shape: type[Record], count: int = 5) -> list[Record
         return list(islice(read_lines(path, shape), count))
     except (*READ_ERRORS, ValueError):
         return []
+
+
+def _document_bytes(path: str) -> bytes:
+    with open_bytes(path) as file:
+        data = file.read(MAX_LINE_BYTES + 1)
+    if len(data) > MAX_LINE_BYTES:
+        raise Unreadable(f"a JSON document over {MAX_LINE_BYTES // 1_000_000} MB")
+    return data
 
 
 def _lines(file: BinaryIO) -> Iterator[tuple[bytes, int]]:

@@ -126,7 +126,7 @@ def test_mistakes_are_errors_with_a_code_and_the_server_goes_on(session):
         ("related", {"ref": "nothing"}, "not_found"),
         ("show", {"ref": str(one.path)}, "not_found"),
         ("search", {"query": "x" * 10_001}, "bad_argument"),
-        ("search", {"query": "pelican", "agent": "cursor"}, "bad_argument"),
+        ("search", {"query": "pelican", "agent": "clippy"}, "bad_argument"),
         ("timeline", {"since": "soonish"}, "bad_argument"),
     ]
     with serving() as server:

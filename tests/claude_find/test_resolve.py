@@ -103,7 +103,7 @@ def test_an_ambiguous_ref_exits_2_with_the_candidates_newest_first(cli, sample_h
         ([""], "bad_argument"),
         (["  "], "bad_argument"),
         (["x" * 10_001], "bad_argument"),
-        ([WEBHOOK, "--agent", "cursor"], "bad_argument"),
+        ([WEBHOOK, "--agent", "clippy"], "bad_argument"),
         ([WEBHOOK, "--agent", ""], "bad_argument"),
         ([WEBHOOK, "--frobnicate"], "bad_argument"),
         ([WEBHOOK, "--home", "nowhere"], "bad_home"),
@@ -171,7 +171,7 @@ def test_other_commands_look_among_all_agents_unless_one_is_named(cli, sample_ho
 
 @pytest.mark.parametrize("agent", NAMES)
 def test_a_path_outside_any_home_gives_the_agent_by_its_content(cli, home, agent):
-    folder = shutil.copytree(SAMPLE_HOMES / agent, home / "elsewhere")
+    folder = shutil.copytree(SAMPLE_HOMES / ("cursor-cli" if agent == "cursor" else agent), home / "elsewhere")
     record = cli("timeline", "--json", f"--{agent}-home", folder).json["results"][0]
     shown = cli("show", "--json", record["session_file"]).json
     assert (shown["agent"], shown["session_id"]) == (agent, record["session_id"])

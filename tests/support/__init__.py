@@ -6,3 +6,6 @@ SAMPLE_HOMES = Path(__file__).parents[1] / "homes"
 
 # Downloading the embedding model needs these; nothing else of the real environment reaches a test.
 PASSED_ON = ("HF_HUB_", "HF_ENDPOINT", "SSL_CERT_", "CLAUDE_FIND_TEST_", "PYTEST_")
+
+# The samples of agents that have two kinds of home, with their places under HOME.
+SECOND_HOMES = {"cursor-cli": ".cursor", "cline-tasks": ".config/Code/User/globalStorage"}

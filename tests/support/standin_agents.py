@@ -7,7 +7,8 @@ import pytest
 from index.agents import AGENTS
 from index.agents.base import TerminalAgent
 
-NAMES = [agent.program for agent in AGENTS.values() if isinstance(agent, TerminalAgent)]
+PROGRAMS = {name: agent.program for name, agent in AGENTS.items() if isinstance(agent, TerminalAgent)}
+NAMES = list(PROGRAMS)
 
 SOURCE = """
 import json, os, sys
@@ -42,6 +43,6 @@ class Agents:
 @pytest.fixture
 def agents(tmp_path, program):
     standins = Agents(tmp_path / "agent-starts.jsonl")
-    for name in NAMES:
+    for name in PROGRAMS.values():
         program(name, standins.source)
     return standins

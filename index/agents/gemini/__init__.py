@@ -123,8 +123,10 @@ def _section(settings: dict[str, Any], key: str) -> dict[str, Any]:
 def _is_session(file: Stamp) -> bool:
     from index.agents.gemini.parser import Record
 
+    # Cline's files also have `sessionId` and `messages`, but those have a `role` instead of a `type`.
     return any(
-        record.session_id and (record.project_hash or record.messages) for record in first_records(file.path, Record)
+        record.session_id and (record.project_hash or any(message.type for message in record.messages))
+        for record in first_records(file.path, Record)
     )
 
 

@@ -180,7 +180,7 @@ class TestFilters:
         name, value = word.split(":")
         assert find(f"webhook {word}", "--limit", 1) == find("webhook", f"--{name}", value) == find(word) == [wanted.id]
 
-    @pytest.mark.parametrize(("word", "accepted"), [("agent:cursor", "codex"), ("since:soon", "yesterday")])
+    @pytest.mark.parametrize(("word", "accepted"), [("agent:clippy", "codex"), ("since:soon", "yesterday")])
     def test_a_wrong_value_is_named_with_the_accepted_forms(self, chat, cli, word, accepted):
         chat("webhook")
         run = cli("search", "--no-llm", "--json", f"webhook {word}")

@@ -1,0 +1,235 @@
+"""Parses a session of Cline's current store: `<id>.messages.json`, with the manifest `<id>.json` beside it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, field
+
+from index.agents.cline import MESSAGES
+from index.transcripts.events import (
+    READ_ERRORS,
+    Event,
+    Message,
+    ReadContext,
+    Source,
+    Thread,
+    ToolUse,
+    Unreadable,
+    Usage,
+)
+from index.transcripts.fields import (
+    Count,
+    argument_text,
+    between,
+    epoch,
+    has_text,
+    json_or_text,
+    patched_paths,
+    path_argument,
+    usage_from_prompt,
+    without_blocks,
+)
+from index.transcripts.files import plain_name
+from index.transcripts.json_lines import first_records, read_document
+
+_SUBMIT = "submit_and_exit"
+_TYPED = r'<user_input\b[^>]*>|<user_command slash="([^"]*)"[^>]*>'
+
+
+class _Details(Struct, rename="camel", gc=False):
+    """The few fields wanted from the small objects in both files."""
+
+    id: str = ""
+    kind: str | None = None
+    title: str | None = None
+    fork: "_Details | None" = None
+    forked_from_session_id: str | None = None
+    forked_at: str | float | None = None
+    parent_thread_id: str | None = None
+    user_run_span: int | None = None
+    input_tokens: Count = 0
+    output_tokens: Count = 0
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
+
+
+class _Manifest(Struct):
+    cwd: str | None = None
+    workspace_root: str | None = None
+    started_at: str | float | None = None
+    interactive: bool | None = None
+    metadata: _Details | None = None
+
+
+class _Block(Struct, gc=False):
+    type: str = ""
+    text: str | None = None
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    tool_use_id: str = ""
+    content: Any = None
+    is_error: bool | None = None
+
+
+class _Turn(Struct, rename="camel"):
+    id: str = ""
+    role: str = ""
+    content: str | list[_Block] | None = None
+    ts: str | float | None = None
+    metadata: _Details | None = None
+    metrics: _Details | None = None
+    model_info: _Details | None = None
+
+    @property
+    def blocks(self) -> list[_Block]:
+        return [_Block("text", self.content)] if isinstance(self.content, str) else self.content or []
+
+
+class _Session(Struct):
+    session_id: str = field(default="", name="sessionId")
+    agent: str | None = None
+    origin: _Details | None = None
+    messages: list[_Turn] | None = None
+
+
+def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
+    thread = context.thread
+    session = read_document(source.path, _Session, context)
+    turns = session.messages
+    if turns is None or (turns and not any(turn.role and turn.blocks for turn in turns)):
+        raise Unreadable("a session in a format that this version cannot read")
+    manifest = _note_session(source, session, context)
+    texts = [block.text or "" for turn in turns if turn.role == "user" for block in turn.blocks]
+    tagged = sum(1 for text in texts if re.search(_TYPED, text))
+    thread.scripted = manifest.interactive is False and tagged <= 1 and not thread.subagent_of
+    tools: dict[str, str] = {}
+    for position, turn in enumerate(turns):
+        time = epoch(turn.ts)
+        inherited = bool(thread.forked_from and time and thread.created and time < thread.created)
+        tools |= {block.id: block.name for block in turn.blocks if block.type == "tool_use"}
+        for block in turn.blocks:
+            if block.type == "tool_result":
+                message = _result(block, block.name or tools.get(block.tool_use_id, ""), time)
+            elif block.type == "tool_use":
+                message = _call(block, time)
+            else:
+                message = _text(turn, block.text or "", time, thread, bool(tagged)) if block.type == "text" else None
+            if message and has_text(message):
+                message.inherited = inherited
+                yield message
+        if not inherited:
+            yield from _usage_events(turn, time, f"{thread.session_id}:{turn.id or position}")
+
+
+def is_session(path: str) -> bool:
+    return plain_name(path).endswith(MESSAGES) and any(
+        session.messages is not None for session in first_records(path, _Session)
+    )
+
+
+def _note_session(source: Source, session: _Session, context: ReadContext) -> _Manifest:
+    thread, manifest = context.thread, _Manifest()
+    thread.session_id = session.session_id or plain_name(source.path).removesuffix(MESSAGES)
+    thread.resumable = len(source.files) > 1
+    for file in source.files[1:]:
+        try:
+            manifest = read_document(file.path, _Manifest, context)
+        except READ_ERRORS:
+            context.skip("unreadable manifest")
+        # A subagent's file is in its parent's folder.
+        if (owner := plain_name(file.path).removesuffix(".json")) + MESSAGES != plain_name(source.path):
+            thread.subagent_of = owner
+    if session.agent not in (None, "lead") and session.origin:
+        thread.subagent_of = session.origin.parent_thread_id or thread.subagent_of
+    thread.directory = manifest.cwd or manifest.workspace_root or None
+    thread.created = epoch(manifest.started_at)
+    if manifest.metadata and not thread.subagent_of:
+        thread.generated_title = manifest.metadata.title or None
+        if fork := manifest.metadata.fork:
+            thread.forked_from = fork.forked_from_session_id
+            thread.created = epoch(fork.forked_at) or thread.created
+    return manifest
+
+
+def _text(turn: _Turn, text: str, time: float | None, thread: Thread, prompts_are_tagged: bool) -> Message | None:
+    metadata = turn.metadata or _Details()
+    if metadata.kind in ("compaction", "compaction_summary"):
+        return Message("summary", text, time)
+    if turn.role != "user":
+        return Message("assistant", text, time) if turn.role == "assistant" else None
+    if metadata.user_run_span == 0 or text.startswith("[SYSTEM]"):
+        return None
+    text = without_blocks(text, ("mode_notice",))
+    if tag := re.match(r"<user_input\b[^>]*>", text):
+        text = without_blocks(between(text, tag[0], "</user_input>"), ("mode_notice",))
+    if (command := re.match(_TYPED, text)) and command[1]:  # Its content is the command's template.
+        return Message("user", f"/{command[1]}", time, "command")
+    if thread.subagent_of:
+        return Message("assistant", text, time)
+    return Message("user", text, time) if tag or not prompts_are_tagged else None
+
+
+def _call(block: _Block, time: float | None) -> Message:
+    if block.name == _SUBMIT:
+        return Message("assistant", "".join(path_argument(block.input, "summary")), time)
+    text = argument_text(block.input)
+    if block.name == "run_commands":
+        text = _commands(block.input) or text
+    wrote = path_argument(block.input, "path") if block.name == "editor" else ()
+    if block.name == "apply_patch":
+        wrote = patched_paths(text)
+    return Message("tool", text, time, "call", block.name, wrote, call_id=block.id)
+
+
+def _commands(value: Any) -> str:
+    """One to a line. Each is a string, or a program with its arguments."""
+    if isinstance(value, list):
+        return "\n".join(map(_commands, value))
+    if not isinstance(value, dict):
+        return value if isinstance(value, str) else ""
+    command, arguments = _commands(value.get("commands") or value.get("command") or value.get("cmd")), value.get("args")
+    if not isinstance(arguments, list):
+        return command
+    import shlex
+
+    return f"{command} {shlex.join(map(str, arguments))}".strip()
+
+
+def _result(block: _Block, tool: str, time: float | None) -> Message | None:
+    if tool == _SUBMIT:
+        return None
+    content = json_or_text(block.content)
+    failed, texts = bool(block.is_error), []
+    for part in content if isinstance(content, list) else [content]:
+        if isinstance(part, dict):
+            failed = failed or part.get("success") is False or bool(part.get("error"))
+            if part.get("type") != "image":
+                texts.append([part[key] for key in ("text", "result", "error") if key in part] or part)
+        else:
+            texts.append(part)
+    text = argument_text(texts)
+    if tool == "ask_question" and not failed:
+        return Message("user", text, time, "answer")
+    is_report = tool == "spawn_agent"
+    return Message(
+        "tool", text, time, "report" if is_report else "result", tool, call_id=block.tool_use_id, failed=failed
+    )
+
+
+def _usage_events(turn: _Turn, time: float | None, call_id: str) -> Iterator[Usage | ToolUse]:
+    model = turn.model_info.id if turn.model_info else ""
+    if tokens := turn.metrics:
+        yield usage_from_prompt(
+            call_id,
+            time,
+            model,
+            prompt=tokens.input_tokens,
+            cache_read=tokens.cache_read_tokens,
+            cache_write=tokens.cache_write_tokens,
+            output=tokens.output_tokens,
+        )
+    for position, block in enumerate(turn.blocks):
+        if block.type == "tool_use":
+            yield ToolUse(f"{call_id}:{position}", time, model, block.name)

@@ -1,0 +1,153 @@
+"""Cursor: the editor keeps all chats in one database, the CLI a store for each, and both write transcripts."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from index.agents.base import (
+    Resume,
+    ResumeRequest,
+    SharedData,
+    TerminalAgent,
+    Unavailable,
+    WorktreeFolder,
+    app_data_folder,
+)
+from index.agents.editors import CURSOR, open_in_editor
+from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
+from index.transcripts.sqlite import with_log
+
+DATABASE = "state.vscdb"
+STORE = "store.db"
+META = "meta.json"
+TRANSCRIPTS = "agent-transcripts"
+_FORMATS = (".txt", ".jsonl")
+_HOME_VARIABLES = ("CURSOR_DATA_DIR", "CURSOR_CONFIG_DIR")
+
+
+class Cursor(TerminalAgent):
+    name = "cursor"
+    aliases = ("cursor-agent",)
+    label = "Cursor"
+    program = "cursor-agent"
+    home_variable = "CURSOR_DATA_DIR"
+    read_tools = ("read_file", "read_file_v2", "Read", "ReadFile")
+    skip_permissions_flags = ("--force", "--yolo", "-f")
+    resumes_anywhere = False
+    can_fork = False
+    prompt_flags = ()
+    worktrees = WorktreeFolder("/.cursor/worktrees/", "repository/worktree")
+    session_variables = ("CURSOR_CONVERSATION_ID",)
+
+    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
+        homes = [app_data_folder(environ, CURSOR.data_folder, "User"), os.path.join(os.path.expanduser("~"), ".cursor")]
+        homes += filter(None, map(environ.get, _HOME_VARIABLES))
+        if config := environ.get("XDG_CONFIG_HOME"):
+            homes.append(os.path.join(config, "cursor"))
+        return homes
+
+    def home_environment(self, home: str) -> dict[str, str]:
+        return dict.fromkeys(_HOME_VARIABLES, home)
+
+    def shared_files(self, home: str) -> list[str]:
+        return with_log(_database(home))
+
+    def read_shared(self, home: str) -> SharedData:
+        from index.agents.cursor.database import chat_versions
+
+        shared, path = SharedData(), _database(home)
+        if os.path.lexists(path):
+            with shared.reading(path):
+                shared.sources = [Source(path, (), key, version) for key, version in chat_versions(path).items()]
+        return shared
+
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
+        yield from shared.sources
+        transcripts: dict[str, list[Stamp]] = defaultdict(list)
+        for project in scan.folder(os.path.join(home, "projects"))[1].values():
+            found = sorted(scan.tree(os.path.join(project, TRANSCRIPTS), *_FORMATS), key=_transcript_preference)
+            for chat_id, stamp in {chat_id_of(stamp.path): stamp for stamp in found}.items():
+                transcripts[chat_id].append(stamp)
+        stores: dict[str, list[Stamp]] = {}
+        for parent in (*scan.folder(os.path.join(home, "chats"))[1].values(), os.path.join(home, "acp-sessions")):
+            for chat_id, folder in scan.folder(parent)[1].items():
+                # Resuming from another directory leaves a second, nearly empty store under the same id.
+                stores[chat_id] = max(stores.get(chat_id, []), _store_files(folder, scan), key=_total_size)
+        for chat_id in sorted(transcripts.keys() | stores.keys()):
+            oldest_first = sorted(transcripts[chat_id], key=lambda stamp: stamp.mtime_ns)
+            if files := (*oldest_first, *stores.get(chat_id, ())):
+                yield Source(files[0].path, files)
+
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
+        from index.agents.cursor import cli, database
+
+        return cli.read_chat(source, context) if source.files else database.read_chat(source, context)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        """A chat in the editor's database has no file of its own."""
+        from index.agents.cursor.cli import is_transcript
+
+        stamp = stamp_of(path)
+        if not stamp or not (plain_name(path) == STORE or is_transcript(stamp.path)):
+            return None
+        home = _cli_home(path)
+        for source in self.discover(home, SharedData(), Scan()):
+            if os.path.abspath(stamp.path) in (file.path for file in source.files):
+                return home, source
+        return None if plain_name(path) == STORE else (home, Source(stamp.path, (stamp,)))
+
+    def has_unknown_format(self, source: Source) -> bool:
+        """`read` reports that itself, and most of the editor's transcripts are rightly empty."""
+        return False
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        return ["--resume", session_id]
+
+    def resume(self, request: ResumeRequest) -> Resume:
+        """Given an id that it has no store for in the current directory, the CLI silently starts an empty chat."""
+        if request.directory and os.path.basename(request.path) != DATABASE:
+            chats = os.path.join(_cli_home(request.path), "chats", directory_md5(request.directory))
+            if os.path.isfile(os.path.join(chats, request.session_id, STORE)):
+                return super().resume(request)
+        if not request.resumable or request.session_id.startswith("-"):
+            return Unavailable("Cursor's CLI does not have it under its directory, and would start an empty chat")
+        return open_in_editor(CURSOR, request, "the chat history")
+
+
+def chat_id_of(transcript: str) -> str:
+    return os.path.splitext(plain_name(transcript))[0]
+
+
+def directory_md5(directory: str) -> str:
+    """The name of the folder in `chats/` that holds a directory's stores."""
+    from hashlib import md5
+
+    return md5(directory.encode(errors="replace"), usedforsecurity=False).hexdigest()
+
+
+def _database(home: str) -> str:
+    return os.path.join(home, "globalStorage", DATABASE)
+
+
+def _cli_home(path: str) -> str:
+    return folder_above(path, "projects", "chats", "acp-sessions")
+
+
+def _transcript_preference(stamp: Stamp) -> tuple[bool, int]:
+    return plain_name(stamp.path).endswith(".jsonl"), stamp.size
+
+
+def _store_files(folder: str, scan: Scan) -> list[Stamp]:
+    names = (*with_log(STORE), META)
+    files = scan.folder(folder, *names)[0]
+    stamps = [files[name] for name in names if name in files and STORE in files]
+    # Merely opening a database moves the ctime of its log.
+    return [Stamp(at.path, at.mtime_ns, 0, at.size) if at.path.endswith("-wal") else at for at in stamps]
+
+
+def _total_size(files: list[Stamp]) -> int:
+    return sum(stamp.size for stamp in files)
+
+
+AGENT = Cursor()
