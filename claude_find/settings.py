@@ -68,7 +68,9 @@ def _choose_homes(options: GeneralOptions, config: Config) -> dict[Home, Origin 
         wanted += [(path, in_config) for path in config.homes.get(name, ())]
         for path, origin in options.homes.get(name) or wanted:
             folder = absolute(path).encode(errors="replace").decode() if path else ""
-            if (name, real := os.path.realpath(folder)) not in seen:
+            # Most of the usual homes do not exist, and resolving a path takes a system call for each of its parts.
+            real = os.path.realpath(folder) if origin or os.path.exists(folder) else folder
+            if (name, real) not in seen:
                 seen.add((name, real))
                 homes[Home(name, folder)] = origin
     return homes

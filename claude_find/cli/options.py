@@ -62,13 +62,16 @@ _REDACT = [
     _switch("--redact", "mask secrets (the default inside an agent)", default=None),
     _switch("--no-redact", "do not mask secrets", dest="redact", action="store_false", default=None),
 ]
+HOME_OPTIONS = [
+    _repeatable(f"--{name}-home", "DIR", f"read this {agent.label} home instead (repeatable)")
+    for name, agent in AGENTS.items()
+]
+# Stands for all of them in the help and the reference.
+ANY_HOME = _value("--NAME-home", "DIR", f"read this home of an agent instead (repeatable); NAME is {', '.join(AGENTS)}")
 _GENERAL = [
     _switch("-q --quiet", "no progress on stderr", default=None),
     _switch("--demo", "use the built-in sample history"),
-    *(
-        _repeatable(f"--{name}-home", "DIR", f"read this {agent.label} home instead (repeatable)")
-        for name, agent in AGENTS.items()
-    ),
+    *HOME_OPTIONS,
 ]
 _FILTERS = [
     _repeatable("--agent", "NAME", f"only this agent: {', '.join(AGENTS)} (repeatable)"),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 import msgspec
 
 from claude_find import __version__
-from claude_find.cli.options import COMMANDS, Command, Option
+from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Command, Option
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.refs import chosen_agent
 from claude_find.settings import GeneralOptions, Origin, Settings
@@ -113,7 +113,7 @@ def subcommand_parser() -> argparse.ArgumentParser:
         usage=f"{PROGRAM} [QUERY ...] [options]\n       {PROGRAM} COMMAND [options]",
         description=_DESCRIPTION,
         epilog="examples:\n  " + "\n  ".join([f"{PROGRAM} --demo", *examples]),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_Formatter,
     )
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
     commands = parser.add_subparsers(title="commands (each has its own --help)", metavar="COMMAND", prog=PROGRAM)
@@ -159,10 +159,23 @@ class _Parser(argparse.ArgumentParser):
         return value
 
 
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    def add_argument(self, action: argparse.Action) -> None:
+        """Lists the home options as one. `argparse.SUPPRESS` would also hide them from the completions."""
+        flags = tuple(action.option_strings)
+        if flags == HOME_OPTIONS[0].flags:
+            settings = ANY_HOME.settings
+            super().add_argument(
+                argparse.Action(ANY_HOME.flags, "", metavar=settings["metavar"], help=settings["help"])
+            )
+        elif not any(flags == option.flags for option in HOME_OPTIONS):
+            super().add_argument(action)
+
+
 def _define(parser: argparse.ArgumentParser, command: Command) -> None:
     words = command.words
     parser.allow_abbrev = False
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.formatter_class = _Formatter
     parser.description = f"{command.summary[0].upper()}{command.summary[1:]}."
     parser.epilog = f"example:\n  {command.example}"
     parser.usage = f"%(prog)s {_usage_of_words(command)}[options]"

@@ -156,7 +156,7 @@ def report_lines(report: Report, paint: Paint) -> Iterator[str]:
     sections = {
         "Version": [report.version],
         "Config": [short_path(report.config.path) + ("" if report.config.exists else " (none; using the defaults)")],
-        "Homes": list(map(_home, report.homes)),
+        "Homes": list(_homes(report.homes)),
         "Sessions": [f"{report.sessions.total:,}" + (f" ({by_agent})" if by_agent else "")],
         "Skipped": list(_skipped(report.skipped)) or ["nothing"],
         "Index": [f"{_INDEX_STATES[index.state]}, {size(index.bytes)} in {short_path(index.folder)}"],
@@ -197,10 +197,18 @@ def _findings(findings: list[Finding], paint: Paint) -> Iterator[str]:
             yield f"  {one_line(finding.fix)}"
 
 
+def _homes(homes: list[HomeRead]) -> Iterator[str]:
+    shown = [home for home in homes if home.exists or home.sessions]
+    yield from map(_home, shown)
+    absent = {home.agent for home in homes} - {home.agent for home in shown}
+    if absent:
+        yield f"Not installed: {', '.join(agent.label for name, agent in AGENTS.items() if name in absent)}"
+
+
 def _home(home: HomeRead) -> str:
     name = f"{AGENTS[home.agent].label}: {short_path(home.path)}"
     if not home.exists:
-        return f"{name} (not there{f'; {home.sessions:,} known from before' if home.sessions else ''})"
+        return f"{name} (not there; {home.sessions:,} known from before)"
     retention = f", each deleted after {home.retention_days:g} days" if home.retention_days else ""
     return f"{name} ({counted(home.sessions, 'session')}{retention})"
 

@@ -11,6 +11,9 @@ import pytest
 
 from claude_find import __version__
 from claude_find.cli.options import COMMANDS
+from claude_find.cli.parsing import subcommand_parser
+from claude_find.setup.shells import completion_script
+from index.agents import AGENTS
 from tests.support.cli import COMMAND, run_process
 
 
@@ -205,3 +208,15 @@ except KeyboardInterrupt:
     restore = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=home, preexec_fn=restore)
     assert done.stdout.splitlines() == ["imported", "interrupted"]
+
+
+@pytest.mark.parametrize("command", [[], ["timeline"]])
+def test_the_help_lists_the_home_options_once(cli, command):
+    text = cli(*command, "--help").out
+    assert (text.count("-home DIR"), text.count("--NAME-home DIR")) == (1, 1)
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_every_home_option_completes(shell):
+    script = completion_script(subcommand_parser(), shell)
+    assert [name for name in AGENTS if f"{name}-home" not in script] == []

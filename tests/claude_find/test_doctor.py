@@ -272,3 +272,11 @@ def test_the_remedy_depends_on_the_file_and_not_on_the_words_of_its_error(cli, s
 
     names = ["pipe.jsonl", "loop.jsonl", "dangling.jsonl", "packed.jsonl.zst"]
     assert list(map(remedy, names)) == ["Check", "Check", "Restore", "Restore"]
+
+
+def test_agents_that_are_not_installed_share_one_line(cli, sample_home):
+    sample_home("pi")
+    (line,) = [line for line in cli("doctor").out.splitlines() if "Cline" in line or "Codex" in line]
+    assert "Not installed: Claude Code, Codex, " in line
+    assert " Pi," not in line
+    assert "codex" in [home["agent"] for home in cli("doctor", "--json").json["homes"]]

@@ -25,9 +25,7 @@ def chat(home):
     return read
 
 
-@pytest.mark.parametrize(
-    "check", [readers.check_compressed_mirror, readers.check_no_bytes_crash]
-)
+@pytest.mark.parametrize("check", [readers.check_compressed_mirror, readers.check_no_bytes_crash])
 def test_sample_home(sample_home, check):
     check(AGENT, sample_home("vscode"))
 
