@@ -1,4 +1,4 @@
-"""A query and candidates in, scores and reasons out: one call to Claude, by the best route there is."""
+"""A query and candidates in, scores, reasons and searches out: calls to Claude, by the best available route."""
 
 from rerank.call import Login, Outcome, Rerank, Settings, check_login
 from rerank.process import wait_for_children

@@ -1,4 +1,4 @@
-"""One call to Claude: tries the routes in turn, within one timeout."""
+"""The calls to Claude for one search: tries the routes in turn, within one timeout."""
 
 import re
 import time
@@ -8,7 +8,7 @@ from msgspec import Struct
 from rerank.errors import Failure, cancelled, quote, stopped, timed_out
 from rerank.process import Children
 from rerank.routes import Route, routes_for
-from rerank.scoring import Judgement, Prompt, read_judgements
+from rerank.scoring import Answer, Judgement, Prompt, read_answer
 
 # Wide enough for Bedrock ARNs, Vertex versions and "[1m]". It cannot start with a dash, so it is never a flag.
 MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_.:/@\[\]-]{0,255}"
@@ -22,12 +22,15 @@ class Settings(Struct, frozen=True):
 
 
 class Outcome(Struct, frozen=True):
-    """No judgements means failure. `route` is the last one tried, and `failures` also covers earlier ones."""
+    """`route` is the last one tried, and `failures` also covers earlier ones."""
 
     judgements: dict[str, Judgement]
     route: str
     model: str
     failures: list[str]
+    searches: list[str] = []
+    answered: bool = True
+    """False if every route failed. An answer with no judgements means that no session fits."""
 
 
 class Login(Struct, frozen=True):
@@ -38,47 +41,53 @@ class Login(Struct, frozen=True):
 
 
 class Rerank:
-    """One re-rank, to be run once."""
+    """The calls of one search, one at a time. They share the timeout, which starts with the first."""
 
-    def __init__(self, prompt: Prompt, settings: Settings) -> None:
-        self._prompt = prompt
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._children = Children()
+        self._routes = routes_for(settings.auth, self._children)
+        self._deadline: float | None = None
 
-    def run(self) -> Outcome:
-        """Blocks for at most the timeout and the time a child takes to end. Failures are in the outcome."""
+    def ask(self, prompt: Prompt) -> Outcome:
+        """Blocks until the timeout at most, and until its children have ended. Failures are in the outcome."""
         with self._children:
-            return self._try_routes()
+            return self._try_routes(prompt)
 
     def cancel(self) -> None:
-        """From any thread, at any time. It does not block: `wait_for_children` does."""
+        """Stops this call and any later one, from any thread. It does not block: `wait_for_children` does."""
         self._children.cancelled.set()
 
-    def _try_routes(self) -> Outcome:
-        model = self._settings.model
-        routes = routes_for(self._settings.auth, self._children)
+    def _try_routes(self, prompt: Prompt) -> Outcome:
+        model, routes = self._settings.model, self._routes
         if not re.fullmatch(MODEL_NAME, model):
-            mistake = f"'{quote(model)}' is not a model name; give --model one such as sonnet."
-            return Outcome({}, routes[0].name, model, [mistake])
-        end = time.monotonic() + self._settings.timeout
+            return self._failed(routes[0], [f"'{quote(model)}' is not a model name; give --model one such as sonnet."])
+        if self._deadline is None:
+            self._deadline = time.monotonic() + self._settings.timeout
         failures: list[str] = []
         for position, route in enumerate(routes):
             # Each route gets an equal share of the remaining time, so that a hang leaves some for the next.
             now = time.monotonic()
-            deadline = now + (end - now) / (len(routes) - position)
             try:
-                return Outcome(self._ask(route, deadline), route.name, model, failures)
+                answer = self._ask_route(route, prompt, now + (self._deadline - now) / (len(routes) - position))
             except Exception as error:
                 if self._children.cancelled.is_set():
-                    return Outcome({}, route.name, model, [str(cancelled())])
+                    return self._failed(route, [str(cancelled())])
                 failures.append(_explain(error, route))
-        return Outcome({}, routes[-1].name, model, failures)
+            else:
+                self._routes = [route]  # A later call neither retries a route that failed nor changes who pays.
+                return Outcome(answer.judgements, route.name, model, failures, answer.searches)
+        return self._failed(routes[-1], failures)
 
-    def _ask(self, route: Route, deadline: float) -> dict[str, Judgement]:
-        reply = route.ask(self._prompt, self._settings.model, deadline)
-        if judgements := read_judgements(reply.content, self._prompt.keys):
-            return judgements
-        raise stopped(reply.stop_reason)
+    def _ask_route(self, route: Route, prompt: Prompt, deadline: float) -> Answer:
+        reply = route.ask(prompt, self._settings.model, deadline)
+        answer = read_answer(reply.content, prompt.keys)
+        if answer is None:
+            raise stopped(reply.stop_reason)
+        return answer
+
+    def _failed(self, route: Route, failures: list[str]) -> Outcome:
+        return Outcome({}, route.name, self._settings.model, failures, answered=False)
 
 
 def check_login(auth: str) -> Login:

@@ -35,16 +35,16 @@ class Claude:
         if should_show(self._app.settings.data_folder, "first-call", times=1):
             reports.append(Note("first_call", _FIRST_CALL_NOTICE.format(config=short_path(folders.config_file()))))
         ranking = replace(ranking, reports=reports)
-        return ranking, _Call(Rerank(prompt_for(ranking), self._settings), ranking)
+        return ranking, _Call(Rerank(self._settings), ranking)
 
 
 class _Call:
     def __init__(self, rerank: Rerank, ranking: Ranking) -> None:
-        self._rerank, self._ranking = rerank, ranking
+        self._rerank, self._ranking, self._prompt = rerank, ranking, prompt_for(ranking)
         self.cancel = rerank.cancel
 
     def wait(self) -> None:
-        self._outcome = self._rerank.run()
+        self._outcome = self._rerank.ask(self._prompt)
 
     def finish(self) -> Ranking:
         ranking, outcome = self._ranking, self._outcome

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 from typing import Any
@@ -19,6 +20,8 @@ ALIASES = {
     "opus": "claude-opus-5-6",
     "fable": "claude-fable-5-2",
 }
+# Opus before 4.5, Sonnet before 4.6 and Haiku before 5 do not take the effort parameter.
+WITHOUT_EFFORT = r"claude-(?:3|haiku-4|sonnet-4(?!-[6-9]\b)|opus-4(?!-[5-9]\b))"
 MAX_REPLY_TOKENS = 16_000
 
 
@@ -74,7 +77,7 @@ class ApiKey:
 def request_for(prompt: Prompt, model: str) -> dict[str, Any]:
     model_id = _model_id(model)
     output_config: dict[str, Any] = {"format": {"type": "json_schema", "schema": prompt.schema}}
-    if model_id in ALIASES.values():  # Some older models refuse the parameter.
+    if not re.search(WITHOUT_EFFORT, model_id):
         output_config["effort"] = "low"
     return {
         "model": model_id,

@@ -37,6 +37,7 @@ SETTINGS = {
 VARIABLES = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_MAX_RETRIES": "1",  # The default spends three minutes on a rejected login.
+    "DISABLE_PROMPT_CACHING": "1",  # A cache write costs extra, and no prompt is sent twice.
     "DISABLE_AUTOUPDATER": "1",  # This child may be killed at any moment.
 }
 
@@ -167,18 +168,21 @@ class Subscription(Client):
     name = "subscription"
     login = "your Claude subscription"
     setting_sources = ""
+    _is_checked = False
 
     def describe_login(self, deadline: float) -> str:
         self._require_subscription(deadline)
         return "Claude Code is logged in with a subscription."
 
     def ask(self, prompt: Prompt, model: str, deadline: float) -> Reply:
-        try:
-            self._require_subscription(deadline)
-        except _LoginUnknown:
-            # A wrapper around `claude` may pass on nothing but the call itself.
-            if _may_have_stored_key():
-                raise
+        if not self._is_checked:
+            try:
+                self._require_subscription(deadline)
+            except _LoginUnknown:
+                # A wrapper around `claude` may pass on nothing but the call itself.
+                if _may_have_stored_key():
+                    raise
+            self._is_checked = True
         return super().ask(prompt, model, deadline)
 
     def _environment(self, folder: str) -> dict[str, str]:

@@ -12,7 +12,7 @@ from rerank import Outcome, Rerank, Settings, check_login
 from rerank.process import Children, Finished
 from rerank.routes.api_key import SDK_CALL
 from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
-from tests.support.standin_api import Error, Raw, StandinApi, Text, Trickle
+from tests.support.standin_api import Answer, Error, Raw, StandinApi, Text, Trickle
 
 KEY = "dummy-key"
 
@@ -80,6 +80,11 @@ def test_a_hang_leaves_time_for_the_key(claude, sdk_in_process, short_grace):
     [
         ("sonnet", "claude-sonnet-5-6", "low"),
         ("Opus[1m]", "claude-opus-5-6", "low"),
+        ("claude-sonnet-4-6", "claude-sonnet-4-6", "low"),
+        ("claude-opus-4-8", "claude-opus-4-8", "low"),
+        ("claude-sonnet-7", "claude-sonnet-7", "low"),
+        ("claude-sonnet-4-5", "claude-sonnet-4-5", None),
+        ("claude-opus-4-20250514", "claude-opus-4-20250514", None),
         ("claude-haiku-4-5", "claude-haiku-4-5", None),
     ],
 )
@@ -154,9 +159,9 @@ def test_the_budget_covers_the_whole_call(api):
 
 def test_cancel_ends_an_answer_that_never_finishes(api):
     api.script(Trickle())
-    job = Rerank(PROMPT, Settings(auth="api-key"))
+    job = Rerank(Settings(auth="api-key"))
     threading.Thread(target=lambda: api.called.wait(60) and job.cancel(), daemon=True).start()
-    assert "cancelled" in failure(job.run())
+    assert "cancelled" in failure(job.ask(PROMPT))
 
 
 def test_check_login_finds_the_key_without_using_it(api):
@@ -171,3 +176,20 @@ def test_check_login_finds_the_key_without_using_it(api):
 def test_importing_the_package_loads_neither_the_sdk_nor_the_application():
     code = "import rerank, sys; print({'anthropic', 'psutil', 'index', 'claude_find'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=Path(__file__).parents[2]) == b"set()\n"
+
+
+def test_a_second_call_keeps_to_the_route_that_worked_and_shares_the_timeout(api, claude, sdk_in_process):
+    claude.on_status(stdout='{"loggedIn": false}')
+    api.script(Answer({"s1": 30}, ["changelog tag notes"]), Answer({"s2": 95}))
+    job = Rerank(Settings())
+    first, second = job.ask(PROMPT), job.ask(PROMPT)
+    assert (first.searches, len(first.failures)) == (["changelog tag notes"], 1)
+    assert second == Outcome({"s2": JUDGEMENTS["s2"]}, "api-key", "sonnet", [])
+    assert len(claude.runs) == 1
+    assert sdk_in_process[1] < sdk_in_process[0] < 90
+
+
+def test_nothing_fits_is_an_answer_and_the_key_is_not_tried(api, claude):
+    claude.script(Answer({}))
+    assert rerank() == Outcome({}, "subscription", "sonnet", [], [], answered=True)
+    assert api.traffic == []

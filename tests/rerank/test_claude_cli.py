@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from rerank import Login, Outcome, check_login
+from rerank import Login, Outcome, Rerank, Settings, build_prompt, check_login
 from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
+from tests.support.standin_api import Answer
 
 OTHER_LOGINS = {
     "ANTHROPIC_API_KEY": "dummy-key",
@@ -48,6 +49,7 @@ def test_the_call_is_locked_down(claude, monkeypatch, home, auth, sources):
     assert (option(call, "--tools"), option(call, "--setting-sources")) == ("", sources)
     assert json.loads(option(call, "--settings"))["cleanupPeriodDays"] == 36500
     assert call["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
+    assert call["env"]["DISABLE_PROMPT_CACHING"] == "1"
     assert call["env"]["CLAUDE_CONFIG_DIR"] == str(home / "relative")
     assert not {"CLAUDECODE", "CLAUDE_CODE_SESSION_ID"} & set(call["env"])
 
@@ -192,3 +194,20 @@ def test_every_argument_survives_cmd_exe(claude):
         assert not set(line) & set("\r\n%!^&|<>()")
         assert len(line) < 4000
     assert len(claude.runs) == 2
+
+
+def test_searches_from_the_query_alone_and_then_scores_take_one_login_check(claude):
+    claude.script(Answer(searches=["release notes changelog"]), Answer({"Release notes": 90}))
+    job = Rerank(Settings())
+    first = job.ask(build_prompt("notas de la versión", [], "2026-04-01"))
+    assert first == Outcome({}, "subscription", "sonnet", [], ["release notes changelog"])
+    assert list(job.ask(PROMPT).judgements) == ["s1", "s2"]
+    assert (len(claude.runs), len(claude.calls)) == (3, 2)
+
+
+def test_a_second_call_gets_no_time_of_its_own(claude, short_grace):
+    claude.on_call(hang=True)
+    job = Rerank(Settings(auth="claude", timeout=0.5))
+    job.ask(PROMPT)
+    claude.script(Answer({"s1": 90}))
+    assert "raise --timeout" in failure(job.ask(PROMPT))

@@ -11,7 +11,7 @@ from rerank import Outcome, Rerank, Settings, build_prompt, check_login
 from rerank.routes.api_key import ALIASES, request_for
 from tests.support.real_client import SUBSCRIPTION_TOKEN
 from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, candidate, failure, rerank
-from tests.support.standin_api import Error, Hang, Text, ToolCall
+from tests.support.standin_api import Answer, Error, Hang, Text, ToolCall
 
 pytestmark = pytest.mark.real_client
 
@@ -181,7 +181,7 @@ def test_both_routes_send_the_same_from_inside_claude_code(real_client, api, mon
     assert body["model"] == by_key["model"]
     assert body["output_config"]["effort"] == by_key["output_config"]["effort"]
     assert body["system"][-1]["text"] == PROMPT.system
-    assert body["messages"][0]["content"] == PROMPT.user
+    assert request.prompt == PROMPT.user
 
 
 @pytest.mark.parametrize(
@@ -215,9 +215,9 @@ def test_cancel_leaves_nothing(real_client, api, temporary):
     real_client.log_in()
     api.script(Hang())
     before = psutil.Process().children()
-    job = Rerank(PROMPT, Settings())
+    job = Rerank(Settings())
     threading.Thread(target=lambda: api.called.wait(60) and job.cancel(), daemon=True).start()
-    assert "cancelled" in failure(job.run())
+    assert "cancelled" in failure(job.ask(PROMPT))
     assert (psutil.Process().children(), list(temporary.iterdir()), real_client.transcripts()) == (before, [], [])
 
 
@@ -230,7 +230,7 @@ def test_a_socks_proxy_is_named(real_client, api, monkeypatch):
 
 def test_a_call_cancelled_while_the_token_is_replaced_saves_the_new_one(real_client, api, home, monkeypatch):
     real_client.log_in(expires_at=1000)
-    job = Rerank(PROMPT, Settings())
+    job = Rerank(Settings())
 
     def replace_token():
         job.cancel()
@@ -244,5 +244,23 @@ def test_a_call_cancelled_while_the_token_is_replaced_saves_the_new_one(real_cli
 
     for name, value in api.serve_logins(home, replace_token).items():
         monkeypatch.setenv(name, value)
-    assert "cancelled" in failure(job.run())
+    assert "cancelled" in failure(job.ask(PROMPT))
     assert "new-refresh" in (home / ".claude" / ".credentials.json").read_text()
+
+
+def test_two_calls_with_searches_write_no_prompt_cache(real_client, api):
+    real_client.log_in()
+    api.script(Answer(searches=["release notes changelog"]), Answer({"s2": 95}))
+    job = Rerank(Settings())
+    assert job.ask(build_prompt("notas de la versión", [], "2026-04-01")).searches == ["release notes changelog"]
+    assert job.ask(PROMPT) == Outcome({"s2": JUDGEMENTS["s2"]}, "subscription", "sonnet", [])
+    assert len(api.requests) == 2
+    assert not was_sent(api, "cache_control")
+
+
+@pytest.mark.parametrize("model", ["claude-haiku-4-5", "claude-sonnet-4-5", "claude-sonnet-4-6", "claude-opus-4-5"])
+def test_both_routes_agree_on_which_models_take_effort(real_client, api, model):
+    real_client.log_in()
+    rerank(model=model)
+    sent = api.requests[0].body.get("output_config", {}).get("effort")
+    assert sent == request_for(PROMPT, model)["output_config"].get("effort")

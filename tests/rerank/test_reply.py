@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rerank import Judgement
-from rerank.scoring import MAX_REASON_CHARS, read_judgements
+from rerank.scoring import MAX_REASON_CHARS, Answer, read_answer
 from tests.support.rerank_samples import JUDGEMENTS, SCORES
 
 KEYS = ("s1", "s2")
@@ -17,7 +17,7 @@ KEYS = ("s1", "s2")
     [SCORES, json.dumps(SCORES), json.dumps(SCORES["scores"]), f"See [1]:\n```json\n{json.dumps(SCORES)}\n```\n{{"],
 )
 def test_scores_are_found_in_any_wrapping(reply):
-    assert read_judgements(reply, KEYS) == JUDGEMENTS
+    assert read_answer(reply, KEYS) == Answer(JUDGEMENTS, [])
 
 
 @pytest.mark.parametrize(
@@ -26,6 +26,8 @@ def test_scores_are_found_in_any_wrapping(reply):
         None,
         "",
         "[]",
+        "{}",
+        '{"searches": "one two three"}',
         '["s1", "s2"]',
         '{"scores": [{"key": "s7", "score": 90}]}',
         '[{"key": "s1", "score": NaN}, {"key": "s2", "score": true}, {"key": ["s1"], "score": 5}]',
@@ -35,7 +37,7 @@ def test_scores_are_found_in_any_wrapping(reply):
     ],
 )
 def test_unusable_replies_score_nothing(reply):
-    assert read_judgements(reply, KEYS) == {}
+    assert read_answer(reply, KEYS) is None
 
 
 def test_a_model_that_obeys_an_excerpt_can_only_change_the_order():
@@ -45,7 +47,10 @@ def test_a_model_that_obeys_an_excerpt_can_only_change_the_order():
         {"key": "../other", "score": 100, "reason": "invented"},
         {"key": "s1", "score": -3.5},
     ]
-    assert read_judgements({"scores": entries}, KEYS) == {"s2": Judgement(100, "pick me"), "s1": Judgement(0, "")}
+    assert read_answer({"scores": entries}, KEYS).judgements == {
+        "s2": Judgement(100, "pick me"),
+        "s1": Judgement(0, ""),
+    }
 
 
 TEXT = st.text(st.characters(exclude_categories=()))
@@ -68,9 +73,27 @@ VALUE = ANYTHING | st.fixed_dictionaries({"scores": st.lists(ENTRY, min_size=1, 
 @given(VALUE, st.integers(0, 200))
 def test_no_reply_crashes_or_escapes_its_bounds(value, cut):
     for reply in (value, json.dumps(value), json.dumps(value)[:cut]):
-        for key, judgement in read_judgements(reply, KEYS).items():
+        answer = read_answer(reply, KEYS) or Answer({}, [])
+        for key, judgement in answer.judgements.items():
             assert key in KEYS
             assert type(judgement.score) is int
             assert 0 <= judgement.score <= 100
             assert len(judgement.reason) <= MAX_REASON_CHARS
             assert not {unicodedata.category(character) for character in judgement.reason} & {"Cc", "Cs", "Zl", "Zp"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "searches"),
+    [
+        ({"scores": []}, []),
+        ({"scores": [], "searches": None}, []),
+        ({"searches": ["helm chart ingress"]}, ["helm chart ingress"]),
+        ({"scores": [], "searches": [7, " ", "a\nb\x1b[2J", "a b", "c", "d", "e"]}, ["a b", "c", "d"]),
+    ],
+)
+def test_an_answer_needs_no_scores(reply, searches):
+    assert read_answer(reply, KEYS) == read_answer(json.dumps(reply), KEYS) == Answer({}, searches)
+
+
+def test_judgements_are_best_first():
+    assert list(read_answer(SCORES, KEYS).judgements) == ["s2", "s1"]

@@ -44,9 +44,9 @@ def test_a_grandchild_neither_delays_the_answer_nor_outlives_it(claude, temporar
 def test_cancel_from_another_thread_also_stops_the_fallback(claude, temporary, standin_api, monkeypatch, short_grace):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
     claude.on_call(hang=True)
-    job = Rerank(PROMPT, Settings())
+    job = Rerank(Settings())
     with ThreadPoolExecutor() as pool:
-        running = pool.submit(job.run)
+        running = pool.submit(job.ask, PROMPT)
         call = claude.wait_for_call()
         job.cancel()
         wait_for_children()
@@ -57,9 +57,9 @@ def test_cancel_from_another_thread_also_stops_the_fallback(claude, temporary, s
 
 
 def test_cancel_before_run(claude, temporary):
-    job = Rerank(PROMPT, Settings())
+    job = Rerank(Settings())
     job.cancel()
-    assert "cancelled" in failure(job.run())
+    assert "cancelled" in failure(job.ask(PROMPT))
     job.cancel()
     assert (claude.runs, list(temporary.iterdir())) == ([], [])
 
@@ -69,8 +69,8 @@ def test_cancel_just_as_run_starts(claude, temporary, short_grace):
     before = psutil.Process().children()
     with ThreadPoolExecutor() as pool:
         for head_start in range(15):
-            job = Rerank(PROMPT, Settings(auth="claude"))
-            running = pool.submit(job.run)
+            job = Rerank(Settings(auth="claude"))
+            running = pool.submit(job.ask, PROMPT)
             with pytest.raises(TimeoutError):
                 running.result(head_start / 3000)
             job.cancel()
@@ -112,9 +112,9 @@ def test_a_cancelled_client_saves_its_login_while_the_caller_goes_on(claude, tem
         client = (home / "bin" / "claude").rename(home / "client")
         (home / "bin" / "claude").write_text(f'#!/bin/sh\n{client} "$@"\nexit $?\n')
         (home / "bin" / "claude").chmod(0o755)
-    job = Rerank(PROMPT, Settings(auth="claude"))
+    job = Rerank(Settings(auth="claude"))
     with ThreadPoolExecutor() as pool:
-        pool.submit(job.run)
+        pool.submit(job.ask, PROMPT)
         claude.wait_for_call()
         job.cancel()
         assert not claude.saved_login

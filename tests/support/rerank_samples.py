@@ -13,11 +13,11 @@ JUDGEMENTS = {"s1": Judgement(20, "about s1"), "s2": Judgement(95, "about s2")}
 
 
 def rerank(prompt=PROMPT, **settings):
-    return Rerank(prompt, Settings(**settings)).run()
+    return Rerank(Settings(**settings)).ask(prompt)
 
 
 def failure(outcome):
-    assert outcome.judgements == {}
+    assert (outcome.answered, outcome.judgements) == (False, {})
     (sentence,) = outcome.failures
     assert sentence.isprintable()
     return sentence

@@ -1,10 +1,13 @@
 """A scripted `claude` on PATH."""
 
+import inspect
 import json
 import time
 
 import psutil
 import pytest
+
+from tests.support.answers import answer_to
 
 SUBSCRIBED = {"loggedIn": True, "authMethod": "claude.ai", "apiProvider": "firstParty"}
 
@@ -12,6 +15,9 @@ SOURCE = """
 import json, os, signal, subprocess, sys, time
 
 script = json.load(open(SCRIPT))["status" if sys.argv[-2:] == ["auth", "status"] else "call"]
+if isinstance(script, list):
+    made = sum("-p" in json.loads(line)["argv"] for line in open(LOG))
+    script = script[min(made, len(script) - 1)]
 pids = [os.getpid()]
 if script.get("hang") or script.get("leave_child"):
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
@@ -31,6 +37,9 @@ with open(LOG, "a") as log:
     log.write(json.dumps(call) + "\\n")
 if script.get("hang") or "save_on_term" in script:
     time.sleep(60)
+if "answer" in script:
+    answer = answer_to(call["stdin"], **script["answer"])
+    print(json.dumps({"type": "result", "subtype": "success", "is_error": False, "structured_output": answer}))
 sys.stdout.write(script.get("stdout", ""))
 sys.stderr.write(script.get("stderr", ""))
 sys.exit(script.get("exit", 0))
@@ -56,6 +65,10 @@ class ScriptedClaude:
 
     def on_call(self, **script):
         self._set("call", script)
+
+    def script(self, *replies):
+        """One reply for each call, and the last repeats: a stand-in API `Answer`, or a script as a dict."""
+        self._set("call", [reply if isinstance(reply, dict) else {"answer": vars(reply)} for reply in replies])
 
     def answers(self, **fields):
         envelope = {"type": "result", "subtype": "success", "is_error": False, **fields}
@@ -92,7 +105,10 @@ class ScriptedClaude:
 @pytest.fixture
 def claude(tmp_path, program):
     scripted = ScriptedClaude(tmp_path)
-    program("claude", f"SCRIPT, LOG = {str(scripted.script_file)!r}, {str(scripted.log)!r}\n{SOURCE}")
+    program(
+        "claude",
+        f"SCRIPT, LOG = {str(scripted.script_file)!r}, {str(scripted.log)!r}\n{inspect.getsource(answer_to)}{SOURCE}",
+    )
     return scripted
 
 

@@ -20,6 +20,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from tests.support.answers import answer_to
+
 
 @dataclass
 class Text:
@@ -31,6 +33,18 @@ class Text:
 class ToolCall:
     name: str
     input: dict
+
+
+@dataclass
+class Answer:
+    """An answer to the re-rank's prompt, in the form that the route expects. `answer_to` explains the fields."""
+
+    scores: dict | None = None
+    searches: list | None = None
+
+    def __call__(self, request):
+        answer = answer_to(request.prompt, self.scores, self.searches)
+        return ToolCall("StructuredOutput", answer) if "tools" in request.body else Text(json.dumps(answer))
 
 
 @dataclass
@@ -66,6 +80,12 @@ class Request:
     @property
     def body(self):
         return json.loads(self.raw)
+
+    @property
+    def prompt(self):
+        """The text of the first message."""
+        content = self.body["messages"][0]["content"]
+        return content if isinstance(content, str) else "".join(block["text"] for block in content)
 
     def holds(self, text):
         return text in self.raw or any(text in value for value in self.headers.values())
