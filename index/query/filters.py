@@ -50,11 +50,13 @@ def agent_name(typed: str) -> str:
     return name
 
 
-def take_inline_filters(text: str, filters: Filters, now: datetime) -> tuple[Filters, str]:
-    """The filters with those in the query added, and the query without them."""
+def take_inline_filters(text: str, now: datetime) -> tuple[Filters, list[str], str]:
+    """The query's filters, its `not:` words, and the query without either."""
+    filters = Filters()
+    excluded: list[str] = []
     if ":" not in text:
-        return filters, text
-    pattern = rf'(?<!\S)({"|".join(INLINE_NAMES)}):(?:"([^"]+)"|([^\s"]+))'
+        return filters, excluded, text
+    pattern = rf'(?<!\S)({"|".join(INLINE_NAMES)}|not):(?:"([^"]+)"|([^\s"]+))'
     words = re.sub(pattern, lambda match: " " * len(match[0]), text)
     first_word, last_word = len(words) - len(words.lstrip()), len(words.rstrip())
 
@@ -72,6 +74,9 @@ def take_inline_filters(text: str, filters: Filters, now: datetime) -> tuple[Fil
         is_inside = first_word < match.start() < last_word
         if is_inside and match[0].startswith("file:/"):
             return match[0]
+        if name == "not":
+            excluded.append(value)
+            return " "
         try:
             filters = add_filter(filters, name, value, now)
         except BadQuery:
@@ -82,4 +87,4 @@ def take_inline_filters(text: str, filters: Filters, now: datetime) -> tuple[Fil
         return " "
 
     rest = re.sub(pattern, take, text)
-    return filters, rest
+    return filters, excluded, rest

@@ -1,9 +1,11 @@
 """Any string becomes a `Query`."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from index.query.files import WantedFiles, wanted_files
 from index.query.filters import check_length, take_inline_filters
@@ -32,6 +34,8 @@ _RECALLING = frozenset(
 )
 _RECALLED = r"\b(?:our|previous) (chat|conversation)\b|\b(chat|conversation|session)(?= (?:where|about|in which)\b)"
 _RECALLING_WEIGHT = 0.3
+_NAMING_AN_ID = frozenset(("commit", "hash", "id", "session", "sha"))
+_ID = r"(?=.*\d)[0-9a-f][0-9a-f-]{6,}"
 
 
 class Term(Struct, frozen=True):
@@ -49,6 +53,7 @@ class Query(Struct):
     text: str
     """Without its time too."""
     filters: Filters
+    excluded_words: list[str] = []
     terms: list[Term] = []
     sequence: list[str] = []
     """The stems in the order typed, for finding neighbours."""
@@ -69,13 +74,44 @@ class Query(Struct):
     def has_words(self) -> bool:
         return bool(words_of(prepare(self.text)))
 
+    @property
+    def is_prose(self) -> bool:
+        """Whether it describes something, unlike keys, a bare time, or ids and commit hashes."""
+        words = _tokens(prepare(self.text, query=True))
+        described = [word for word in words if word not in _NAMING_AN_ID and not re.fullmatch(_ID, word)]
+        return not self.keys and bool(described)
 
-def parse(typed: str, filters: Filters, now: datetime, inline_filters: bool = True) -> Query:
-    check_length(typed)
-    text = plain(typed).replace("“", '"').replace("”", '"')
+
+def parse(
+    typed: str,
+    filters: Filters,
+    now: datetime,
+    inline_filters: bool = True,
+    was_typed: Callable[[str], bool] = lambda words: False,
+) -> Query:
+    """`was_typed` says whether the history has some words in this order, which settles if a time word is a topic."""
+    text = _cleaned(typed)
+    excluded: list[str] = []
     if inline_filters:
-        filters, text = take_inline_filters(text, filters, now)
-    text = " ".join(text.split())
+        inline, excluded, text = take_inline_filters(text, now)
+        if inline.is_narrowing:
+            filters = replace(filters, inline=inline)
+    query = _keys_or_sentence(" ".join(text.split()), filters, now, was_typed)
+    return replace(query, excluded_words=excluded)
+
+
+def parse_words(typed: str, filters: Filters) -> Query:
+    """Nothing in the text is a filter, a time or a list of keys."""
+    text = " ".join(_cleaned(typed).split())
+    return _sentence(text, text, filters, None)
+
+
+def _cleaned(typed: str) -> str:
+    check_length(typed)
+    return plain(typed).replace("“", '"').replace("”", '"')
+
+
+def _keys_or_sentence(text: str, filters: Filters, now: datetime, was_typed: Callable[[str], bool]) -> Query:
     keys = [part.strip().rstrip(".-") for part in text.split(",")]
     if len(keys) > 1 and any(keys) and not any(" " in key for key in keys):
         keys = list(dict.fromkeys(key.lower() for key in keys if key))[:MAX_TERMS]
@@ -86,7 +122,18 @@ def parse(typed: str, filters: Filters, now: datetime, inline_filters: bool = Tr
     period, text = find_period(text, now)
     if period and _asks_only_for(period, text):
         return Query(typed, "", filters, period=period)
-    text = typed if period and period.is_doubtful else text
+    if period and not period.is_doubtful and was_typed(compound := _with_neighbours(period.phrase, typed)):
+        period = replace(period, name=compound, is_doubtful=True)
+    return _sentence(typed, typed if period and period.is_doubtful else text, filters, period)
+
+
+def _with_neighbours(phrase: str, typed: str) -> str:
+    """A time phrase with the word that it may describe ("today widget"), or else the two before it."""
+    before, _, after = (_tokens(prepare(part, query=True)) for part in typed.partition(phrase))
+    return " ".join([phrase, after[0]] if after else [*before[-2:], phrase])
+
+
+def _sentence(typed: str, text: str, filters: Filters, period: Period | None) -> Query:
     prepared = prepare(text, query=True)
     tokens = _tokens(prepared)
     query = Query(

@@ -57,7 +57,7 @@ class Period(Struct, frozen=True):
     name: str = ""
     """A weekday, a month or a date, which a session may also speak of: "my wedding is on June 14"."""
     is_doubtful: bool = False
-    """Nothing before it says that it is a time, so its words are searched for too: "cyber monday"."""
+    """It may be part of the topic, so its words are searched for too: "cyber monday", "today widget"."""
 
     @property
     def dates(self) -> str:

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from index.sessions.filters import Filters
 
 Mode: TypeAlias = Literal["lexical", "semantic", "hybrid"]
+Match: TypeAlias = Literal["good", "weak", "none"]
 
 
 class Request(Struct, frozen=True):
@@ -17,3 +18,5 @@ class Request(Struct, frozen=True):
     excluded_words: tuple[str, ...] = ()
     is_typing: bool = False
     """The last word may be unfinished."""
+    plain_words: bool = False
+    """Nothing in the text is a filter, a time, a list of keys, a name or an id. For searches that a model wrote."""

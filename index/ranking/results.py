@@ -78,7 +78,7 @@ class Hit(Struct):
 
     def _files(self, unmatched: list[str]) -> list[str]:
         query = self.query
-        wrote = self.session.wrote() if query.files or query.filters.files else []
+        wrote = self.session.wrote() if query.files or query.filters.all_files else []
         files = query.filters.files_among(wrote)
         if query.files:
             topic = {term.word for term in query.terms} - query.files.kind_words - WRITING_WORDS
@@ -105,5 +105,10 @@ class Results(Struct):
         return not self.query.text
 
     @property
+    def is_prose(self) -> bool:
+        """Whether other words could find what the query describes. Not for keys, listings, ids, names or hashes."""
+        return self.query.is_prose and not any(hit.is_named for hit in self.hits)
+
+    @property
     def asks_for_files(self) -> bool:
-        return bool(self.query.filters.files or (self.query.files and self.query.files.is_explicit))
+        return bool(self.query.filters.all_files or (self.query.files and self.query.files.is_explicit))

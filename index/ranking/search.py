@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from index.notes import Note
 from index.query.filters import BadQuery
-from index.query.parse import Query, parse
+from index.query.parse import Query, parse, parse_words
 from index.query.times import Period
 from index.ranking import boosts, spelling
 from index.ranking.excerpts import Matcher
@@ -52,15 +52,17 @@ class Searcher:
 
     def search(self, request: Request, now: datetime | None = None) -> Results:
         """Raises `BadQuery`, and `CacheDamaged` if the full text cannot be read."""
+        if request.plain_words:
+            return self._answer(parse_words(request.text, request.filters), request)
         now = now or datetime.now()
         try:
-            query = parse(request.text, request.filters, now)
+            query = parse(request.text, request.filters, now, was_typed=self._was_typed)
         except BadQuery:
             if pasted := self._as_pasted(request, now):
                 return pasted
             raise
         results = self._answer(query, request)
-        if not results.hits and query.filters != request.filters:
+        if not results.hits and (query.filters.inline or query.excluded_words):
             taken = " ".join(word for word in request.text.split() if ":" in word and word not in query.typed)
             text = f"Taken as a filter: {taken}. Put it in double quotes to search for it."
             results.notes.insert(0, Note("taken_as_filter", text))
@@ -69,7 +71,8 @@ class Searcher:
 
     def search_samples(self, request: Request) -> Results:
         """Without the full text, for when that is damaged and cannot be rebuilt."""
-        query = parse(request.text, request.filters, datetime.now())
+        text, filters = request.text, request.filters
+        query = parse_words(text, filters) if request.plain_words else parse(text, filters, datetime.now())
         sessions = query.filters.apply(self.catalog.sessions)
         pool, stems = [session.position for session in sessions], [term.stem for term in query.terms]
         scores = np.zeros(len(self.catalog.sessions), np.float32)
@@ -98,6 +101,9 @@ class Searcher:
     def _lookup(self) -> Lookup:
         return Lookup(self._cache.full_text(), self._rows)
 
+    def _was_typed(self, words: str) -> bool:
+        return bool(self.catalog.sessions) and bool(self._lookup().typed_in_order(words).any())
+
     def _as_pasted(self, request: Request, now: datetime) -> Results | None:
         """A `name:value` word is no filter if the whole query occurs in a session, as an error message may."""
         query = parse(request.text, request.filters, now, inline_filters=False)
@@ -107,7 +113,7 @@ class Searcher:
 
     def _answer(self, query: Query, request: Request) -> Results:
         sessions = query.filters.apply(self.catalog.sessions)
-        for word in request.excluded_words:
+        for word in (*request.excluded_words, *query.excluded_words):
             if sessions:
                 has_word = self._rows.sessions_with(rows_with_literal(self._lookup(), word))
                 sessions = [session for session in sessions if not has_word[session.position]]
@@ -278,6 +284,8 @@ def _plain_matcher(query: Query) -> Matcher:
 
 def _with_named_first(results: Results, sessions: list[Session], findings: _Findings | None = None) -> Results:
     """Puts first the sessions whose name or id the query gives. What became of its words then no longer matters."""
+    if results.request.plain_words:
+        return results
     query, by_words = results.query, [hit for hit in results.hits if not hit.is_guess]
     named = dict.fromkeys(boosts.named_outright(sessions, query.typed, is_known_word=bool(by_words)))
     if not named:

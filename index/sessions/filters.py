@@ -20,10 +20,16 @@ class Filters(Struct, frozen=True):
     until: float | None = None
     hidden: frozenset[str] = frozenset()
     """Ids to leave out."""
+    inline: "Filters | None" = None
+    """Those typed in the query. A session must pass them too, so they never widen a flag's filter."""
 
     @property
     def is_narrowing(self) -> bool:
         return self != Filters(hidden=self.hidden)
+
+    @property
+    def all_files(self) -> tuple[str, ...]:
+        return self.files + self.inline.files if self.inline else self.files
 
     def apply(self, sessions: Iterable[Session]) -> list[Session]:
         """Times are judged by a session's last message."""
@@ -40,15 +46,15 @@ class Filters(Struct, frozen=True):
                     is_in_project(session.directory, p, session.directory_aliases) for p in self.projects
                 ),
             ),
-            (self.files, lambda session: bool(self.files_among(session.wrote()))),
+            (self.files, lambda session: any(ends_with_path(p, file) for p in session.wrote() for file in self.files)),
         ]
         for wanted, test in tests:
             if wanted:
                 sessions = filter(test, sessions)
-        return list(sessions)
+        return self.inline.apply(sessions) if self.inline else list(sessions)
 
     def files_among(self, paths: Iterable[str]) -> list[str]:
-        return [path for path in paths if any(ends_with_path(path, file) for file in self.files)]
+        return [path for path in paths if any(ends_with_path(path, file) for file in self.all_files)]
 
 
 def ends_with_path(path: str, suffix: str) -> bool:

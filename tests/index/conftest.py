@@ -3,6 +3,12 @@ from itertools import count
 
 import pytest
 
+from index.projects import Exclusions
+from index.ranking.search import Searcher
+from index.refresh.cache import Cache
+from index.refresh.homes import Home
+from index.semantic.state import Semantic
+from index.sessions.catalog import Catalog
 from tests.support.transcripts import START
 
 
@@ -24,6 +30,20 @@ def chat(session):
 def search(cli):
     """The JSON of a local search."""
     return lambda *arguments: cli("search", "--no-llm", "--json", *arguments).json
+
+
+@pytest.fixture
+def searcher(home, tmp_path):
+    """Makes a `Searcher` over the Claude Code home as it is now."""
+
+    def make():
+        homes, folder = [Home("claude", str(home / ".claude"))], str(tmp_path / "searcher")
+        cache = Cache(folder, homes, Exclusions([], folder))
+        cache.refresh()
+        cache.settle()
+        return Searcher(Catalog(cache.stored, homes, cache.exclusions), cache, Semantic(folder, folder))
+
+    return make
 
 
 @pytest.fixture
