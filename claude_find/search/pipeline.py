@@ -128,7 +128,8 @@ def _search_locally(app: App, request: Request) -> Ranking:
     if not app.library.sessions:
         return Ranking(request, rows, results, [Note("no_history", app.no_history_note())])
     notes = list(results.notes)
-    could_try_semantic = results.is_weak and not app.settings.is_demo and not app.library.semantic.is_on
+    is_weak = results.is_prose and results.match != "good"
+    could_try_semantic = is_weak and not app.settings.is_demo and not app.library.semantic.is_on
     if not rows:
         ways = ["other words"]
         if request.excluded_words or results.query.filters.is_narrowing:

@@ -8,7 +8,7 @@ from index.notes import Note
 from index.query.files import WRITING_WORDS
 from index.query.parse import Query
 from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher
-from index.ranking.request import Mode, Request
+from index.ranking.request import Match, Mode, Request
 from index.sessions.catalog import Session
 from index.store.fulltext import FullText
 from index.text.plain import one_line
@@ -96,8 +96,12 @@ class Results(Struct):
     notes: list[Note] = []
     mode: Mode = "lexical"
     """The mode that was in fact used."""
-    is_weak: bool = False
-    """Whether even the best session lacks much of the query."""
+    fit: Match = "good"
+    """How well the best hit fits, if there is one."""
+
+    @property
+    def match(self) -> Match:
+        return self.fit if self.hits else "none"
 
     @property
     def is_listing(self) -> bool:

@@ -24,6 +24,14 @@ class Scores(NamedTuple):
     terms: Floats
     """Each term's weight times its inverse document frequency among sessions."""
 
+    def shares(self, matches: Matches, place: int) -> tuple[float, float]:
+        """A session's score as a share of the most that BM25F can give, and the share of the terms that it has."""
+        # In a small history many ordinary words are missing, so one that is nowhere weighs no more than one seen once.
+        weights = np.minimum(self.terms, idf(np.ones(1), len(self.sessions)))
+        total = max(float(weights.sum()), 1e-9)
+        attainable = total * (_SESSION_K1 + 1 + _PASSAGE_K1 + 1)
+        return float(self.sessions[place]) / attainable, float(weights[matches.present[:, place]].sum()) / total
+
 
 class Scorer:
     """Holds the statistics that do not depend on the query."""

@@ -16,7 +16,7 @@ from index.ranking.excerpts import Matcher
 from index.ranking.literals import Literals, find_literals, has_symbols, rows_with_literal
 from index.ranking.locator import Locator
 from index.ranking.matches import TOOL, Lookup, Matches
-from index.ranking.request import Request
+from index.ranking.request import Match, Request
 from index.ranking.results import Evidence, Hit, MatchedPassage, Results
 from index.ranking.rows import Flags, Floats, Rows, best_places
 from index.ranking.samples import Samples
@@ -34,8 +34,10 @@ if TYPE_CHECKING:
 # One or two words are a lookup, and too little for the embedding model to overrule.
 _LOOKUP_TERMS = 2
 _PASTE_FROM_WORDS = 3
-# A result is weak when the best session has less than this share of the query's term weight.
-_WEAK_BELOW_SHARE = 0.6
+# For judging the match: shares of the attainable score and of the query's terms, and the embedding model's similarity.
+_GOOD_SCORE, _WEAK_SCORE = 0.4, 0.2
+_GOOD_COVERAGE, _WEAK_COVERAGE = 0.9, 0.5
+_GOOD_SIMILARITY, _WEAK_SIMILARITY = 0.45, 0.25
 _MAX_WORDS_NAMED = 12
 _PASSAGES_READ = 2
 
@@ -80,7 +82,7 @@ class Searcher:
         matcher = _plain_matcher(query)
         hits = [Hit(session, score, query, matcher) for session, score in self._best(scores, scores > 0, request.limit)]
         note = Note("samples_only", "The full text cannot be read, so only titles and sampled turns were searched.")
-        return _with_named_first(Results(request, query, hits, [note]), sessions)
+        return _with_named_first(Results(request, query, hits, [note], fit="weak"), sessions)
 
     def locator(self, text: str) -> Locator:
         """For finding the place in a session where the query matches. Raises as `search` does."""
@@ -155,7 +157,7 @@ class Searcher:
         hits = [Hit(s, score, query, matcher, findings.evidence(s), not has_words[s.position]) for s, score in best]
         notes += findings.notes(has_hits=bool(hits), any_word_occurs=bool(has_words.any()))
         mode = request.mode if similarities else "lexical"
-        results = Results(request, query, hits, notes, mode, findings.is_weak(hits))
+        results = Results(request, query, hits, notes, mode, findings.fit(hits))
         return _with_named_first(results, sessions, findings)
 
     def _similarities(self, query: Query, request: Request) -> "tuple[Similarities | None, list[Note]]":
@@ -250,11 +252,23 @@ class _Findings(Struct):
             notes.append(Note("period_boosted", f'Favouring sessions from {period.dates} ("{period.phrase}").'))
         return notes
 
-    def is_weak(self, hits: list[Hit]) -> bool:
-        if self.query.keys or not self.matches.terms:
-            return False
-        found = self.scores.terms[self.matches.present[:, hits[0].session.position]].sum() if hits else 0
-        return bool(found < _WEAK_BELOW_SHARE * self.scores.terms.sum())
+    def fit(self, hits: list[Hit]) -> Match:
+        """Judged against what the query could score, since the best hit has 100 however poor it is."""
+        if not hits:
+            return "none"
+        first = hits[0].session.position
+        if self.query.keys:
+            return "good" if all(has_key[first] for has_key in self.literals.sessions.values()) else "weak"
+        if not self.matches.terms:
+            return "weak" if hits[0].is_guess else "good"
+        best = max((hit.session.position for hit in hits), key=self.scores.sessions.__getitem__)
+        score, coverage = self.scores.shares(self.matches, best)
+        similarity = self.similarities.sessions[first] if self.similarities else 0
+        if score >= _GOOD_SCORE or coverage >= _GOOD_COVERAGE or similarity >= _GOOD_SIMILARITY:
+            return "good"
+        if score >= _WEAK_SCORE or coverage >= _WEAK_COVERAGE or similarity >= _WEAK_SIMILARITY:
+            return "weak"
+        return "none"
 
     def _best_passages(self, start: int, end: int) -> list[MatchedPassage]:
         """Reading is the slow part of explaining, so a second passage must add a term, and only the first is read with

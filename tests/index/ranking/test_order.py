@@ -5,6 +5,7 @@ import uuid
 
 import pytest
 
+from index.ranking.request import Request
 from tests.support.transcripts import START
 
 WORK = "Fix the race in the webhook dispatcher"
@@ -94,6 +95,26 @@ def test_a_short_run_that_quotes_a_long_session_does_not_outrank_it(chat, sessio
     run = session(at=work.time).user(f"Rate this prompt: {WORK}", entrypoint="sdk-cli")
     run.assistant("It names the race clearly.", entrypoint="sdk-cli")
     assert find("webhook dispatcher race") == [work.id, run.id]
+
+
+@pytest.mark.parametrize("others", [0, 3, 40])
+def test_the_match_is_judged_alike_in_a_history_of_any_size(chat, searcher, others):
+    chat(WORK, "The webhook dispatcher now takes a lock.").tool("Bash", {"command": "make"}, "segfault").named("zoo")
+    for number in range(others):
+        chat(f"Tidy the footer of page {number}")
+    expected = {
+        "webhook dispatcher race": "good",
+        "that annoying webhook dispatcher race": "good",
+        "segfault": "good",
+        "zoo": "good",
+        "webhook,race": "good",
+        "webhook,walrus": "weak",
+        "stripe webhook signature": "weak",
+        "helm chart for the lock screen of my cat photo app": "none",
+        "walrus": "none",
+    }
+    search = searcher().search
+    assert {query: search(Request(query)).match for query in expected} == expected
 
 
 def test_a_generated_title_counts_for_more_than_a_reply(chat, search):
