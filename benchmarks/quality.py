@@ -1,6 +1,6 @@
 """How well search ranks, without Claude's re-rank: beside fast-resume, and with each signal off in turn.
 
-python -m benchmarks.quality HOME QUERIES.jsonl --work DIR [--peer PATH_TO_FR] [--semantic]
+python -m benchmarks.quality HOME QUERIES.jsonl… --work DIR [--peer PATH_TO_FR] [--semantic] [--no-ablations]
 """
 
 import argparse
@@ -49,19 +49,26 @@ OFF: dict[str, Any] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("home", type=Path, help="a folder laid out like a home directory")
-    parser.add_argument("queries", type=Path, help='lines of {"query", "kind", "relevant": [session ids]}')
+    parser.add_argument("queries", type=Path, nargs="+", help='lines of {"query", "kind", "relevant": [session ids]}')
     parser.add_argument("--work", type=Path, required=True, help="for the indexes; reuse it to keep the vectors")
     parser.add_argument("--peer", help="fast-resume's fr program")
     parser.add_argument("--semantic", action="store_true", help="also by meaning; the first run makes the vectors")
+    parser.add_argument("--no-ablations", action="store_true", help="skip turning each signal off, which is slow")
     args = parser.parse_args()
-    queries, environment = read_queries(args.queries), clean_environment(args.home, args.work)
+    labelled = [(path.stem, query) for path in args.queries for query in read_queries(path)]
+    absent = [query for _, query in labelled if not query.relevant]
+    queries = [query for _, query in labelled if query.relevant]
+    files = [name for name, query in labelled if query.relevant]
+    if not queries:
+        parser.error("no query has a relevant session")
+    environment = clean_environment(args.home, args.work)
     network = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_CERT"))}
     output_of([CLAUDE_FIND, "index", *(["--semantic"] if args.semantic else [])], environment | network)
     os.environ.clear()
     os.environ.update(environment)
     app = App(load_settings(GeneralOptions()))
     app.refresh()
-    print(f"{len(app.library.sessions)} sessions, {len(queries)} queries\n")
+    print(f"{len(app.library.sessions)} sessions, {len(queries)} queries with an answer and {len(absent)} without\n")
 
     modes: list[Mode] = ["lexical", "semantic", "hybrid"] if args.semantic else ["lexical"]
     systems: dict[str, Floats] = {mode: ranks(queries, own_search(app, mode, Weights())) for mode in modes}
@@ -72,8 +79,13 @@ def main() -> None:
     heading = ["hit@1", "hit@5", "hit@25", "MRR"]
     rows = ([name, *figures(found), difference(found, base)] for name, found in systems.items())
     print_table(["System", *heading, "MRR against lexical (95%)"], rows)
-    print_table(["System", "Kind", "Queries", *heading], by_kind(systems, queries))
-    print_table(["Lexical, without", *heading, "MRR against lexical (95%)"], ablations(app, queries, base))
+    print_table(["System", "File", "Queries", *heading], by_group(systems, files))
+    print_table(["System", "Kind", "Queries", *heading], by_group(systems, [query.kind for query in queries]))
+    first = {mode: [query for query, rank in zip(queries, systems[mode], strict=True) if rank == 1] for mode in modes}
+    flags = ([mode, flagged(app, mode, absent), flagged(app, mode, first[mode])] for mode in modes)
+    print_table(["Match is weak or none", "Queries without an answer", "Queries whose session is first"], flags)
+    if not args.no_ablations:
+        print_table(["Lexical, without", *heading, "MRR against lexical (95%)"], ablations(app, queries, base))
 
 
 def own_search(app: App, mode: Mode, weights: Weights) -> Callable[[str], list[str]]:
@@ -112,11 +124,16 @@ def difference(found: Floats, base: Floats) -> str:
     return f"{gains.mean():+.3f} ({low:+.3f} to {high:+.3f})" if gains.any() else "none"
 
 
-def by_kind(systems: dict[str, Floats], queries: list[LabelledQuery]) -> Iterable[list[str]]:
-    kinds = np.array([query.kind for query in queries])
+def by_group(systems: dict[str, Floats], labels: list[str]) -> Iterable[list[str]]:
     for name, found in systems.items():
-        for kind in sorted(set(kinds.tolist())):
-            yield [name, kind, str((kinds == kind).sum()), *figures(found[kinds == kind])]
+        for label in sorted(set(labels)):
+            in_group = found[np.array(labels) == label]
+            yield [name, label, str(len(in_group)), *figures(in_group)]
+
+
+def flagged(app: App, mode: Mode, queries: list[LabelledQuery]) -> str:
+    matches = [app.library.search(Request(query.query, limit=DEPTH, mode=mode)).match for query in queries]
+    return f"{matches.count('weak')} weak and {matches.count('none')} none, of {len(matches)}"
 
 
 def ablations(app: App, queries: list[LabelledQuery], base: Floats) -> Iterable[list[str]]:
