@@ -16,6 +16,7 @@ class LabelledQuery(msgspec.Struct):
     query: str
     relevant: list[str]
     kind: str = "all"
+    searches: list[str] = []
 
 
 def read_queries(path: Path) -> list[LabelledQuery]:

@@ -1,21 +1,26 @@
-"""How well search ranks, without Claude's re-rank: beside fast-resume, and with each signal off in turn.
+"""How well search ranks: beside fast-resume, with each signal off in turn, and on request with Claude's stages.
 
 python -m benchmarks.quality HOME QUERIES.jsonl… --work DIR [--peer PATH_TO_FR] [--semantic] [--no-ablations]
+    [--rerank [MODEL]] [--replay SEARCHES.jsonl]
 """
 
 import argparse
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import msgspec
 import numpy as np
 
 from benchmarks.common import CLAUDE_FIND, LabelledQuery, clean_environment, output_of, print_table, read_queries
 from claude_find.app import App
+from claude_find.search.claude import new_candidates
 from claude_find.search.pipeline import Search
+from claude_find.search.ranking import ClaudeOptions
 from claude_find.settings import GeneralOptions, load_settings
 from index.ranking.request import Mode, Request
 from index.ranking.rows import Floats
@@ -54,7 +59,18 @@ def main() -> None:
     parser.add_argument("--peer", help="fast-resume's fr program")
     parser.add_argument("--semantic", action="store_true", help="also by meaning; the first run makes the vectors")
     parser.add_argument("--no-ablations", action="store_true", help="skip turning each signal off, which is slow")
+    parser.add_argument(
+        "--rerank",
+        nargs="?",
+        const="sonnet",
+        metavar="MODEL",
+        help="also through the claude on PATH, with your login: one or two calls a query",
+    )
+    parser.add_argument(
+        "--replay", type=Path, help='lines of {"query", "searches", "relevant"}: is the session in the second list?'
+    )
     args = parser.parse_args()
+    own_environment = dict(os.environ)
     labelled = [(path.stem, query) for path in args.queries for query in read_queries(path)]
     absent = [query for _, query in labelled if not query.relevant]
     queries = [query for _, query in labelled if query.relevant]
@@ -72,6 +88,9 @@ def main() -> None:
 
     modes: list[Mode] = ["lexical", "semantic", "hybrid"] if args.semantic else ["lexical"]
     systems: dict[str, Floats] = {mode: ranks(queries, own_search(app, mode, Weights())) for mode in modes}
+    if args.rerank:
+        with_claude = claude_search(app, modes[-1], ClaudeOptions(args.rerank, "auto", 90, True), own_environment)
+        systems[f"{modes[-1]}, then {args.rerank}"] = ranks(queries, with_claude)
     if args.peer:
         systems["fast-resume"] = ranks(queries, peer_search(args.peer, environment, frozenset()))
         systems["fast-resume, stop words removed"] = ranks(queries, peer_search(args.peer, environment, STOP_WORDS))
@@ -84,6 +103,12 @@ def main() -> None:
     first = {mode: [query for query, rank in zip(queries, systems[mode], strict=True) if rank == 1] for mode in modes}
     flags = ([mode, flagged(app, mode, absent), flagged(app, mode, first[mode])] for mode in modes)
     print_table(["Match is weak or none", "Queries without an answer", "Queries whose session is first"], flags)
+    if args.replay:
+        scripted = read_queries(args.replay)
+        print_table(
+            ["Replayed searches", "Queries that miss the first list", "In the second"],
+            ([mode, *replayed(app, mode, scripted)] for mode in modes),
+        )
     if not args.no_ablations:
         print_table(["Lexical, without", *heading, "MRR against lexical (95%)"], ablations(app, queries, base))
 
@@ -96,6 +121,36 @@ def own_search(app: App, mode: Mode, weights: Weights) -> Callable[[str], list[s
         return [row.session.id for row in Search(app, Request(text, limit=DEPTH, mode=mode)).run().rows]
 
     return find
+
+
+def claude_search(
+    app: App, mode: Mode, options: ClaudeOptions, environment: dict[str, str]
+) -> Callable[[str], list[str]]:
+    """The whole pipeline. `claude` is found and logged in through the environment that the benchmark was started in."""
+
+    def find(text: str) -> list[str]:
+        search = Search(app, Request(text, limit=DEPTH, mode=mode))
+        with patch.dict(os.environ, environment, clear=True):
+            search.ask_claude(options)
+            ranking = search.run()
+        if failures := [note.text for note in ranking.reports if note.code == "rerank_failed"]:
+            print(f"{text}: {' '.join(failures)}", file=sys.stderr)
+        return [row.session.id for row in ranking.rows]
+
+    return find
+
+
+def replayed(app: App, mode: Mode, queries: list[LabelledQuery]) -> list[str]:
+    """With given searches in place of Claude's, and no call."""
+    missed = recovered = 0
+    for query in queries:
+        ranking = Search(app, Request(query.query, limit=DEPTH, mode=mode)).run()
+        if not any(row.session.id in query.relevant for row in ranking.rows):
+            missed += 1
+            recovered += any(
+                row.session.id in query.relevant for row in new_candidates(app, ranking, ranking.rows, query.searches)
+            )
+    return [str(missed), str(recovered)]
 
 
 def peer_search(program: str, environment: dict[str, str], dropped: frozenset[str]) -> Callable[[str], list[str]]:

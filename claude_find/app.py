@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from claude_find.errors import UserError, not_a_directory
+from claude_find.hints import should_show
 from claude_find.keep.layout import Archive
 from claude_find.settings import Settings, load_settings
 from claude_find.term.formats import short_path
@@ -16,6 +17,8 @@ from claude_find.term.terminal import tell
 from index.agents import AGENTS
 from index.library import Filters, Library, Note, add_filter
 from index.projects import current_directory, current_project
+
+_HINT_TIMES = 3
 
 
 class FilterOptions(Struct, frozen=True):
@@ -37,11 +40,12 @@ class App:
         self.archive = Archive(settings.data_folder)
         self.notes: list[Note] = []
         """What the person should know about the last refresh."""
+        self._hints: dict[str, bool] = {}
         self._open(settings)
 
     def refresh(self, rebuild: bool = False, wait: bool = False, keep: bool = True) -> None:
         """Brings the library up to date and then, if automatic keeping is on, the kept copies."""
-        homes = list(self.settings.homes)
+        homes, self._hints = list(self.settings.homes), {}
         self.notes = self.library.refresh(homes + self.archive.mirrors(homes), rebuild, wait)
         self.notes += self._missing_homes()
         if keep and self.archive.is_switched_on:
@@ -54,6 +58,16 @@ class App:
         if (settings := load_settings(self.settings.options)) != self.settings:
             self.library.close()
             self._open(settings)
+
+    def shows_hint(self, name: str, times: int = _HINT_TIMES) -> bool:
+        """True in the first few runs that ask. A run counts once, however often the picker redraws."""
+        if name not in self._hints:
+            self._hints[name] = should_show(self.settings.data_folder, name, times)
+        return self._hints[name]
+
+    @property
+    def can_offer_semantic(self) -> bool:
+        return not self.settings.is_demo and not self.library.semantic.is_on and self.library.semantic.can_run
 
     def tell_notes(self) -> None:
         for note in self.notes:

@@ -18,6 +18,7 @@ Auth: TypeAlias = Literal["auto", "subscription", "api-key", "claude"]
 
 class Defaults(Struct):
     llm: bool = True
+    second_search: bool = True
     mode: Mode = "auto"
     model: str = "sonnet"
     auth: Auth = "auto"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypeVar
 from index.notes import Note
 from index.projects import Exclusions
 from index.query.filters import BadQuery, add_filter, agent_name, check_length
-from index.ranking.request import Mode, Request
+from index.ranking.request import Match, Mode, Request
 from index.refresh.cache import Cache, CacheState
 from index.refresh.homes import Home
 from index.semantic.model import ModelUnavailable
@@ -39,6 +39,7 @@ __all__ = [
     "Home",
     "Library",
     "Locator",
+    "Match",
     "Mode",
     "ModelUnavailable",
     "Note",

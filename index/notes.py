@@ -21,6 +21,8 @@ Code: TypeAlias = Literal[
     "first_call",
     "rerank_failed",
     "route",
+    "searched_again",
+    "semantic_hint",
     "hint",
 ]
 

@@ -94,7 +94,7 @@ _SEARCH = [
     _switch("--print", "list and exit; implied when stdout is not a terminal"),
     _JSON,
     _value("--limit", "N", "candidates to consider (25); Claude sees the first 50 at most", type=_COUNT),
-    _value("--top", "N", "how many of them to list", type=_COUNT),
+    _value("--top", "N", "how many of them to list (with --print on a terminal, 8)", type=_COUNT),
     _repeatable("--exclude", "WORD", "leave out sessions that hold this word (repeatable)"),
     _value("--mode", None, "auto is hybrid once search by meaning is on, else lexical", choices=get_args(Mode)),
     _switch("--reindex", "rebuild the index first; alone, rebuild and exit"),
@@ -103,9 +103,10 @@ _SEARCH = [
 _RERANK = [
     _switch("--no-llm", "no model call and no network", dest="llm", action="store_false", default=None),
     _switch("--llm", "re-rank with Claude, whatever the default", default=None),
+    _switch("--no-second-search", "one model call at most", dest="second_search", action="store_false", default=None),
     _value("--model", "M", "the model that re-ranks (sonnet)"),
     _value("--auth", None, "how to reach Claude (auto)", choices=get_args(Auth)),
-    _value("--timeout", "S", "seconds for the whole re-rank (90)", type=_above_zero(float, 86_400)),
+    _value("--timeout", "S", "seconds for all calls together (90)", type=_above_zero(float, 86_400)),
     _switch("--show-prompt", "print what would be sent to Claude, and send nothing"),
 ]
 _REF = _value("ref", "REF", "a name, an id, a fragment of either, or a transcript's path")

@@ -12,7 +12,7 @@ from claude_find.show.selection import json_document, select_messages
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import to_json
 from index.library import Filters, Request
-from index.text.plain import head_and_tail
+from index.text.plain import head_and_tail, one_line
 from index.text.secrets import mask
 
 Answer: TypeAlias = dict[str, Any]
@@ -20,12 +20,15 @@ Answer: TypeAlias = dict[str, Any]
 # Codex cuts a reply, and Claude Code warns, at about 10,000 tokens. Ids, paths and CJK take under 3 bytes a token.
 MAX_REPLY_BYTES = 27_000
 _MOST_CANDIDATES = 10
+_MOST_WORDINGS, _WORDING_CHARS = 3, 300
 _DETAIL_CHARS = 1000
 
 
-def search(app: App, query: str, filters: Filters, limit: int) -> Answer:
-    ranking = Search(app, Request(query, filters, limit, choose_mode("auto", app))).run()
-    return search_document(ranking, SessionStatus(app)) | {"query": mask(query[:500])}
+def search(app: App, query: str, filters: Filters, limit: int, also: list[str]) -> Answer:
+    search = Search(app, Request(query, filters, limit, choose_mode("auto", app)))
+    if wordings := [mask(one_line(wording, _WORDING_CHARS)) for wording in also if wording.strip()]:
+        search.add_wordings(wordings[:_MOST_WORDINGS])
+    return search_document(search.run(), SessionStatus(app)) | {"query": mask(query[:500])}
 
 
 def resolve(app: App, ref: str, agent: str | None) -> Answer:

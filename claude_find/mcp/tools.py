@@ -46,11 +46,17 @@ def build_server(service: Service) -> MCPServer:
         until: Time = None,
         branch: Branch = None,
         file: File = None,
+        also: Annotated[
+            list[str] | None, Field(description="Up to 3 other wordings, merged with the query's results")
+        ] = None,
     ) -> CallToolResult:
         """Find past sessions by what was said or done in them, best first, each with excerpts and a resume command.
-        Scores are relative, so judge by the excerpts and notes, and try other words if nothing fits."""
+        Scores are relative, so judge by `match` and the excerpts. If the list does not fit, search again with `also`:
+        the technical words that the developer and the agent would have used, such as tools, errors and identifiers."""
         given = {"agent": agent, "project": project, "since": since, "until": until, "branch": branch, "file": file}
-        return service.call(lambda: answers.search(app, query, _filters(app, context, **given), min(limit, 25)))
+        return service.call(
+            lambda: answers.search(app, query, _filters(app, context, **given), min(limit, 25), also or [])
+        )
 
     @tool
     def resolve(ref: Ref, agent: Agent = None) -> CallToolResult:

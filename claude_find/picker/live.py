@@ -25,7 +25,7 @@ from claude_find.search.background import IdleWork
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint, tell
-from index.library import Session
+from index.library import Note, Session
 from index.text.plain import one_line
 
 _FIRST_SCREEN_ROWS = 60
@@ -40,23 +40,32 @@ _LONGEST_QUERY = 1000
 
 def pick_and_resume(state: PickerState, options: ResumeOptions) -> int:
     """The exit code, unless the agent takes over. Raises `Unavailable` if the live picker cannot run."""
-    if not state.rows:
-        state.search.run()
-    if not state.rows:
-        for note in state.notes() or ["No session passes those filters; try fewer."]:
-            tell(note)
-        return FAILED
     loop = _Loop(state, options)
     try:
+        state.ask_claude()
+        if not state.rows and not _find_first_rows(state):
+            return FAILED
         session, action = loop.run()
     finally:
-        for note in state.close():
-            tell(note)
+        state.close()
     if not session:
         return FAILED if action else CANCELLED
     from claude_find.resume.launch import resume
 
     return resume(session, state.app, replace(options, fork=options.fork or action == "fork"))
+
+
+def _find_first_rows(state: PickerState) -> bool:
+    """No word matched, but a later stage may still find something. An empty picker is not worth opening."""
+    search = state.search
+    search.run(until="rerank")
+    if not state.rows:
+        search.run(state.reporter.before_call, until="second_search")
+        search.advance(wake=lambda: state.wake())
+    if not state.rows:
+        empty = [Note("no_match", "No session passes those filters; try fewer.")]
+        state.reporter.tell(state.notes() or empty)
+    return bool(state.rows)
 
 
 class _Loop:
@@ -65,18 +74,18 @@ class _Loop:
         self._status, self._paint = SessionStatus(state.app), Paint(styled=True)
         self._idle = IdleWork(state.app)
         self._query = one_line(state.search.ranking.request.text)[:_LONGEST_QUERY]
-        self._fzf = Fzf(screen.fzf_options(self._query, can_rerank=bool(state.claude)))
+        self._fzf = Fzf(screen.fzf_options(self._query, bool(state.claude), state.app.can_offer_semantic))
         self._numbers = itertools.count()
         self._lists: deque[tuple[str, dict[str, Row]]] = deque(maxlen=_REMEMBERED_LISTS)
         """The latest lists: each one's query, and its rows by the numbers that fzf knows them by."""
         self._last_question = time.monotonic()
         self._needs_update = False
-        self._notice = ""
+        self._notice = self._shown_activity = ""
 
     def run(self) -> tuple[Session | None, str]:
         """The chosen session, and "resume" or "fork"; or no action if the person cancelled."""
         self._app.library.progress = lambda label: nullcontext()  # A bar would be drawn over the picker.
-        self._state.ask_claude()
+        self._state.wake = self._fzf.wake
         try:
             with self._fzf:
                 lines = self._lines(shutil.get_terminal_size().columns, cursor=1)
@@ -99,7 +108,7 @@ class _Loop:
         loading.start()
 
     def _turn(self) -> None:
-        self._needs_update |= self._state.advance_claude(self._fzf.wake)
+        self._needs_update |= self._state.advance_claude()
         if self._needs_update:
             self._needs_update = not self._fzf.post(screen.RELOAD + asking("update"))
         chore, due = self._next_chore()
@@ -117,7 +126,7 @@ class _Loop:
     def _next_chore(self) -> tuple[Callable[[], None] | None, float]:
         if self._state.search.stage == "semantic" and self._idle.is_ready:
             return self._run_semantic_stage, self._last_question + _TYPING_PAUSE_SECONDS
-        return self._idle.step if self._idle.has_work else None, self._last_question + _IDLE_AFTER_SECONDS
+        return self._make_vectors if self._idle.has_work else None, self._last_question + _IDLE_AFTER_SECONDS
 
     def _run_semantic_stage(self) -> None:
         self._needs_update |= self._state.search.advance(self._fzf.wake)
@@ -143,6 +152,8 @@ class _Loop:
             state.cursor_moved = False
             state.ask_claude()
             self._notice = "" if state.claude else "The re-rank is off for this run; --llm turns it on."
+        elif question.kind == "semantic":
+            self._turn_on_semantic()
         elif question.kind == "copy" and row:
             self._notice = self._copy(row.session)
         is_at_top = is_new_list or question.kind in ("list", "rerank")
@@ -157,11 +168,33 @@ class _Loop:
         rows = {str(next(self._numbers)): row for row in state.arrange(cursor)}
         self._lists.append((self._query, rows))
         yield f"\t{paint(one_line(state.status(), columns), 'project')}\n"
-        yield f"\t{paint(one_line(self._notice or ' '.join(state.notes()), columns), 'dim')}\n"
+        yield f"\t{paint(one_line(self._notice or self._notes(), columns), 'dim')}\n"
         self._notice = ""
         for number, row in rows.items():
             text = screen.row_text(row, not state.search.ranking.is_listing, self._status, paint, columns)
             yield f"{number}\t{text}\n"
+
+    def _notes(self) -> str:
+        offer = "^S turns on search by meaning (downloads 23 MB, once)."
+        notes = [offer if note.code == "semantic_hint" else note.text for note in self._state.notes()]
+        self._shown_activity = self._idle.activity
+        return " ".join([self._idle.activity, *notes])
+
+    def _turn_on_semantic(self) -> None:
+        if self._app.can_offer_semantic:
+            self._idle.load_model(then=self._fzf.wake, turn_on=True)
+        elif not self._app.library.semantic.is_on:
+            self._notice = "Search by meaning cannot be turned on here; see claude-find index --semantic."
+
+    def _make_vectors(self) -> None:
+        """When they are all made, the list is searched again, unless the person or Claude has moved on from it."""
+        state = self._state
+        self._idle.step()
+        if self._idle.has_turned_on:
+            state.use_semantic()
+            if not self._idle.has_work and not state.cursor_moved and not state.search.ranking.reports:
+                state.set_query(self._query)
+        self._needs_update |= self._idle.activity != self._shown_activity
 
     def _copy(self, session: Session) -> str:
         from claude_find.term.clipboard import copy

@@ -29,10 +29,12 @@ _OPENING_CHARS = 320
 _FILES_SHOWN = 6
 
 
-def fzf_options(query: str, can_rerank: bool) -> list[str]:
+def fzf_options(query: str, can_rerank: bool, offers_semantic: bool) -> list[str]:
     keys = ["enter resume", "^F fork", "^O read", "^Y copy", "^A this project/all"]
     if can_rerank:
         keys.append("^R re-rank")
+    if offers_semantic:
+        keys.append("^S meaning")
     # An empty list may only be behind the typing.
     accept = f'accept-non-empty+transform:[ "$FZF_MATCH_COUNT" -gt 0 ] || {{ {asking("accept")}; }}'
     bindings = [
@@ -43,6 +45,7 @@ def fzf_options(query: str, can_rerank: bool) -> list[str]:
         f"resize:{RELOAD}{asking('update')}",
         f"ctrl-a:first+{RELOAD}{asking('scope')}",
         f"ctrl-r:first+{RELOAD}{asking('rerank')}",
+        f"ctrl-s:{RELOAD}{asking('semantic')}",
         f"ctrl-y:{RELOAD}{asking('copy', '{1}')}",
         f'ctrl-o:execute:page=$({asking("read", "{1}")}) && eval "$page"',
     ]
@@ -69,6 +72,8 @@ def row_text(row: Row, with_score: bool, status: SessionStatus, paint: Paint, co
     if not with_score:
         return session_row(row.session, marks, paint, columns)
     score = score_text(row) + ("?" if row.hit and row.hit.is_guess else " ")
+    if row.score is None:
+        return paint(f"{score} {session_row(row.session, marks, Paint(styled=False), columns - 5)}", "dim")
     return f"{paint(score, 'bold')} {session_row(row.session, marks, paint, columns - 5)}"
 
 
@@ -102,6 +107,7 @@ class Preview:
         explanation = hit.explain()
         yield from (file_line(path, self._status, self._paint, row.session.directory) for path in explanation.files)
         yield from self._said("Claude", row.reason or "")
+        yield from self._said("found by searching for", row.found_by or "")
         if hit.is_guess:
             yield from self._wrap("A guess by meaning: none of the query's words is in it.")
         for excerpt in explanation.excerpts:
@@ -109,7 +115,7 @@ class Preview:
             lines[0] = label.partition(":")[2]
             lines = [self._paint.highlight(line, hit.highlights(line)) for line in lines]
             yield from [self._paint(f"{speaker(excerpt.role)}:", "dim") + lines[0], *lines[1:]]
-        if explanation.unmatched_words and not hit.is_guess:
+        if explanation.unmatched_words and not hit.is_guess and not row.found_by:
             yield from self._said("not in it", one_line(", ".join(explanation.unmatched_words), 100))
 
     def _said(self, who: str, text: str) -> list[str]:

@@ -6,16 +6,22 @@ from msgspec.structs import replace
 
 from claude_find.app import App
 from claude_find.search.pipeline import Search, StageName
-from claude_find.search.ranking import ClaudeOptions, Row
+from claude_find.search.ranking import ClaudeOptions, Row, advice
 from claude_find.term.formats import counted
-from index.library import BadQuery, Request
+from claude_find.views.results import Reporter
+from index.library import BadQuery, Note, Request
 from index.projects import current_project, project_name
 
 _RECENT_LISTED = 500
 # The rows just below the cursor are where the eye is, and where the next key press lands.
 _HELD_BELOW_CURSOR = 3
 _MODES = {"lexical": "by words", "semantic": "by meaning", "hybrid": "by words and meaning"}
-_ACTIVITIES: dict[StageName, str] = {"semantic": "adding meaning…", "rerank": "asking Claude…"}
+_ACTIVITIES: dict[StageName, str] = {
+    "semantic": "adding meaning…",
+    "rerank": "asking Claude…",
+    "second_search": "searching again…",
+}
+_VERDICTS = {"weak": "weak match", "none": "no good match"}
 
 
 class PickerState:
@@ -26,13 +32,17 @@ class PickerState:
         self.claude = claude
         self.only_this_project = bool(request.filters.projects)
         self.cursor_moved = False
+        self.wake: Callable[[], None] = lambda: None
+        """Called from another thread when a call has ended."""
         self.asked: Search | None = None
         """The search that Claude was last asked about. Its call goes on while the person types something else."""
+        self.reporter = Reporter(app)
         self._request, self._top = request, top
         self._recent_limit = _RECENT_LISTED if lists_all else request.limit
         self._ranked: dict[tuple[str, bool], Search] = {}
         self._shown: list[Row] = []
         self._mistake = ""
+        self._first_call_notice: list[Note] = []
         self.search = self._new_search(request.text, is_typing=False)
 
     @property
@@ -48,6 +58,10 @@ class PickerState:
         except BadQuery as error:  # Probably a filter that is still being typed.
             self._mistake = str(error)
 
+    def use_semantic(self) -> None:
+        """For the searches from now on, once semantic search has been turned on."""
+        self._request = replace(self._request, mode="hybrid")
+
     def ask_claude(self) -> None:
         if not self.claude or self._mistake or self.search.ranking.is_listing:
             return
@@ -56,11 +70,12 @@ class PickerState:
         self.asked = self._ranked[self.search.ranking.request.text, self.only_this_project] = self.search
         self.search.ask_claude(self.claude)
 
-    def advance_claude(self, wake: Callable[[], None]) -> bool:
+    def advance_claude(self) -> bool:
         """True if the list on screen should change. Claude is only asked once the local stages are done."""
         has_advanced = False
-        while self.asked and self.asked.stage != "semantic" and self.asked.advance(wake):
+        while self.asked and self.asked.stage != "semantic" and self.asked.advance(self.wake):
             has_advanced = True
+            self._first_call_notice += [note for note in self.asked.ranking.reports if note.code == "first_call"]
         return has_advanced and self.asked is self.search
 
     def arrange(self, cursor: int) -> list[Row]:
@@ -87,29 +102,31 @@ class PickerState:
             parts.append(_ACTIVITIES[self.search.stage])
         elif ranking.reports and not ranking.ranked_by:
             parts.append("re-rank failed")
+        if self.rows and not self.search.stage and ranking.match != "good":
+            parts.insert(1, _VERDICTS[ranking.match])
         if projects := ranking.request.filters.projects:
             parts.append(f"only {', '.join(map(project_name, projects))}")
         return " · ".join(parts)
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
+        """The most telling first."""
         if self._mistake:
-            return [self._mistake]
+            return [Note("no_match", self._mistake)]
         ranking = self.search.ranking
-        failures = [note for note in ranking.reports if note.code == "rerank_failed"]
-        notices = [note for note in ranking.reports if note.code == "first_call"]
-        return [note.text for note in failures + notices + ranking.notes + self.app.notes]
+        reports = sorted(
+            (note for note in ranking.reports if note.code != "route"), key=lambda n: n.code == "first_call"
+        )
+        return reports + ranking.notes + ([] if self.search.stage else advice(ranking, self.app)) + self.app.notes
 
-    def close(self) -> list[str]:
-        """Ends any call. Returns what is left to say on stderr, which the screen may have cut short."""
-        if not self.asked:
-            return [note.text for note in self.app.notes]
-        from rerank import wait_for_children
+    def close(self) -> None:
+        """Ends any call, and says on stderr what the screen may have cut short."""
+        self.reporter.tell(self.app.notes + self._first_call_notice)
+        if self.asked:
+            from rerank import wait_for_children
 
-        self.asked.cancel()
-        wait_for_children()
-        earlier = (note for search in self._ranked.values() for note in search.ranking.reports)
-        notices = [note for note in earlier if note.code == "first_call"]
-        return list(dict.fromkeys(note.text for note in self.app.notes + notices + self.asked.ranking.reports))
+            self.asked.cancel()
+            self.reporter.tell(self.asked.ranking.reports)
+            wait_for_children()
 
     def _new_search(self, text: str, is_typing: bool) -> Search:
         request = replace(self._request, text=text.strip(), is_typing=is_typing)

@@ -15,8 +15,9 @@ from claude_find.errors import UserError
 from claude_find.search.ranking import ClaudeOptions, Ranking, Row
 from index.library import Mode, Note, Request
 
-StageName: TypeAlias = Literal["semantic", "rerank"]
+StageName: TypeAlias = Literal["semantic", "other_wordings", "rerank", "second_search"]
 
+_LOCAL_STAGES = ("semantic", "other_wordings")
 _TURN_ON_SEMANTIC = "claude-find index --semantic"
 
 
@@ -59,18 +60,25 @@ class Search:
         return self._stages[0][0] if self._stages else None
 
     def ask_claude(self, options: ClaudeOptions) -> None:
-        """Adds Claude's stage, unless it has answered or has been asked already."""
+        """Adds Claude's stages, unless it has answered or has been asked already."""
         from claude_find.search.claude import Claude
 
-        is_asked = self.ranking.ranked_by or any(name != "semantic" for name, _ in self._stages)
+        is_asked = self.ranking.ranked_by or any(name not in _LOCAL_STAGES for name, _ in self._stages)
         if not is_asked and not self.ranking.is_listing:
-            self._stages.append(("rerank", Claude(self._app, options).rerank))
+            claude = Claude(self._app, options)
+            self._stages += [("rerank", claude.rerank), ("second_search", claude.search_again)]
 
-    def run(self, before_call: Callable[[Ranking], None] = lambda _: None) -> Ranking:
-        """Runs every stage that is left."""
-        while self._stages:
+    def add_wordings(self, wordings: list[str]) -> None:
+        """Adds a local stage that merges in the results for other wordings of the query."""
+        from claude_find.search.wordings import merge_wordings
+
+        self._stages.append(("other_wordings", lambda ranking: (merge_wordings(self._app, ranking, wordings), None)))
+
+    def run(self, before_call: Callable[["Search"], None] = lambda _: None, until: StageName | None = None) -> Ranking:
+        """Runs the stages that are left, or those that come before `until`."""
+        while self._stages and self.stage != until:
             if call := self._start_stage():
-                before_call(self.ranking)
+                before_call(self)
                 call.wait()
                 self._finish_stage(call)
         return self.ranking
@@ -98,7 +106,7 @@ class Search:
         """Drops Claude's stages. The ranking stays as it is."""
         if self._call:
             self._call.cancel()
-        self._call, self._stages = None, deque(stage for stage in self._stages if stage[0] == "semantic")
+        self._call, self._stages = None, deque(stage for stage in self._stages if stage[0] in _LOCAL_STAGES)
 
     def _start_stage(self) -> Call | None:
         self.ranking, self._call = self._stages[0][1](self.ranking)
@@ -124,22 +132,9 @@ def choose_mode(mode: str, app: App) -> Mode:
 
 def _search_locally(app: App, request: Request) -> Ranking:
     results = app.library.search(request)
-    rows = [Row(hit.session, hit, hit.score) for hit in results.hits]
-    if not app.library.sessions:
-        return Ranking(request, rows, results, [Note("no_history", app.no_history_note())])
-    notes = list(results.notes)
-    is_weak = results.is_prose and results.match != "good"
-    could_try_semantic = is_weak and not app.settings.is_demo and not app.library.semantic.is_on
-    if not rows:
-        ways = ["other words"]
-        if request.excluded_words or results.query.filters.is_narrowing:
-            ways.append("fewer filters")
-        if could_try_semantic:
-            ways.append(f"search by meaning ({_TURN_ON_SEMANTIC})")
-        cause = notes.pop().text if notes and notes[-1].code == "no_word_occurs" else "No session matches."
-        notes.append(Note("no_match", f"{cause} Try {', or '.join(ways)}."))
-    elif could_try_semantic:
-        notes.append(Note("hint", f"To search by meaning as well as by words, run once: {_TURN_ON_SEMANTIC}"))
+    notes = list(results.notes) if app.library.sessions else []
     if request.text == "help":
         notes.append(Note("hint", "That was a search for the word. For the commands and options: claude-find --help"))
-    return Ranking(request, rows, results, notes)
+    return Ranking(
+        request, [Row(hit.session, hit, hit.score) for hit in results.hits], results, notes, match=results.match
+    )

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from claude_find.app import App
 from claude_find.records import record
 from claude_find.resume.plan import ResumeOptions
 from claude_find.status import SessionStatus
-from index.library import Note, Request, Session
+from index.library import Match, Note, Request, Session
 
 if TYPE_CHECKING:
     from index.library import Hit, Results
@@ -17,6 +18,7 @@ class ClaudeOptions(Struct, frozen=True):
     model: str
     auth: str
     timeout: float
+    second_search: bool
 
 
 class Row(Struct, frozen=True):
@@ -26,6 +28,8 @@ class Row(Struct, frozen=True):
     score: int | None = None
     """None when Claude ranked the others and left this one out."""
     reason: str | None = None
+    found_by: str | None = None
+    """The other wording that found it. None for the person's own query."""
 
 
 class Ranking(Struct, frozen=True):
@@ -39,11 +43,41 @@ class Ranking(Struct, frozen=True):
     """The model, once the order is Claude's."""
     reports: list[Note] = []
     """How the calls to Claude went."""
+    searches: list[str] = []
+    """The searches of Claude's that were run."""
+    match: Match = "good"
+    """How well the best row fits."""
 
     @property
     def is_listing(self) -> bool:
         """Newest first, with nothing to match."""
         return not self.results or self.results.is_listing
+
+
+def all_notes(ranking: Ranking, app: App) -> list[Note]:
+    return app.notes + ranking.notes + ranking.reports + advice(ranking, app)
+
+
+def advice(ranking: Ranking, app: App) -> list[Note]:
+    """When nothing fits well: a plain statement of that, and what to try next."""
+    if not app.library.sessions:
+        return [Note("no_history", app.no_history_note())]
+    if ranking.match == "good" or not ranking.results:
+        return []
+    ways = ["other words"]
+    if ranking.request.excluded_words or ranking.results.query.filters.is_narrowing:
+        ways.append("fewer filters")
+    if not ranking.rows:
+        verdict = "No session matches."
+    elif ranking.match == "weak":
+        verdict = "Only a weak match."
+    else:
+        verdict = "None of these seems to be it."
+        ways.append("claude-find doctor")
+    notes = [Note("no_match", f"{verdict} Try {', or '.join(ways)}.")]
+    if ranking.results.is_prose and app.can_offer_semantic and app.shows_hint("semantic"):
+        notes.append(Note("semantic_hint", "To search by meaning too, run once: claude-find index --semantic"))
+    return notes
 
 
 def search_document(
@@ -55,7 +89,9 @@ def search_document(
         "query": ranking.request.text,
         "mode": ranking.results.mode,
         "ranked_by": "claude" if ranking.ranked_by else "local",
-        "notes": [note.text for note in status.app.notes + ranking.notes + ranking.reports],
+        "match": ranking.match,
+        "searches": ranking.searches,
+        "notes": [note.text for note in all_notes(ranking, status.app)],
         "results": [record(row.session, status, options) | _match(row, status) for row in ranking.rows[:top]],
     }
 
@@ -71,4 +107,5 @@ def _match(row: Row, status: SessionStatus) -> dict[str, Any]:
         "missing_files": [path for path in explanation.files if not status.file_exists(path)],
         "unmatched_words": explanation.unmatched_words,
         "guess": row.hit.is_guess,
+        "found_by": row.found_by,
     }

@@ -1,14 +1,38 @@
-"""Search results as `--print` lists them."""
+"""Search results as `--print` lists them, and the notes that go with them."""
 
+import sys
+
+from claude_find.app import App
 from claude_find.resume.plan import ResumeOptions, plan_resume
+from claude_find.search.pipeline import Search
 from claude_find.search.ranking import Ranking, Row
 from claude_find.status import SessionStatus
 from claude_find.term.formats import ago, short_path
-from claude_find.term.terminal import Paint
+from claude_find.term.terminal import Look, Paint, tell
+from index.library import Note
 from index.projects import project_label
 from index.text.plain import one_line
 
 _INDENT = " " * 5
+
+
+class Reporter:
+    """Says each note of a search once, on stderr."""
+
+    def __init__(self, app: App) -> None:
+        self._is_chatty = not app.settings.quiet and sys.stderr.isatty()
+        self._told: set[Note] = set()
+
+    def tell(self, notes: list[Note]) -> None:
+        for note in notes:
+            if note not in self._told:
+                self._told.add(note)
+                tell(note.text)
+
+    def before_call(self, search: Search) -> None:
+        self.tell(search.ranking.reports)
+        if self._is_chatty and search.stage == "rerank":
+            tell("Asking Claude; --no-llm skips this.")
 
 
 def score_text(row: Row) -> str:
@@ -37,7 +61,8 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
         paint(one_line(project_label(session.directory)), "project"),
         paint(" ".join(f"[{mark}]" for mark in marks), "dim"),
     ]
-    title = f"{paint(session.headline, 'bold')}  {' · '.join(filter(None, facts))}"
+    look: Look = "dim" if row.score is None else "bold"
+    title = f"{paint(session.headline, look)}  {' · '.join(filter(None, facts))}"
     files = [file_line(path, status, paint) for path in explanation.files]
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]
     for excerpt in explanation.excerpts[:1]:
@@ -45,8 +70,10 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
         lines.append(f"{paint(speaker(excerpt.role) + ':', 'dim')} {text}")
     if row.reason:
         lines.append(f"{paint('Claude:', 'dim')} {row.reason}")
-    if explanation.unmatched_words and not hit.is_guess:
+    if row.found_by:
+        lines.append(paint(f"found by searching for: {row.found_by}", "dim"))
+    elif explanation.unmatched_words and not hit.is_guess:
         lines.append(paint(f"not in this session: {one_line(', '.join(explanation.unmatched_words), 100)}", "dim"))
     lines.append(plan_resume(session, status, options).text)
     score = "   " if ranking.is_listing else score_text(row)
-    return f"{paint(score, 'bold')}  " + f"\n{_INDENT}".join(lines)
+    return f"{paint(score, look)}  " + f"\n{_INDENT}".join(lines)

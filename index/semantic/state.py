@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from index.fs import is_flag_set, make_own_folder, own_folder, set_flag
-from index.semantic.model import Model, ModelUnavailable, download
+from index.semantic.model import Model, ModelUnavailable, download, has_runtime
 
 if TYPE_CHECKING:
     from index.refresh.cache import Cache
@@ -28,6 +28,10 @@ class Semantic:
     @property
     def is_on(self) -> bool:
         return is_flag_set(self._switch)
+
+    @property
+    def can_run(self) -> bool:
+        return has_runtime()
 
     def turn_on(self, threads: int) -> None:
         """Raises `ModelUnavailable`, and then stays as it was."""

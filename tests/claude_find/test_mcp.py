@@ -94,6 +94,18 @@ def test_the_session_that_a_request_names_as_its_caller_is_left_out(session):
         assert server.ids("related", meta={"sessionId": ["not an id"]}, ref=other.id) == [caller.id]
 
 
+def test_other_wordings_are_merged_in_turn_under_the_same_filters(session):
+    bird, walrus = session().turn("pelican"), session().turn("walrus tusks")
+    session("/work/arctic").turn("seal tusks")
+    with serving() as server:
+        found = server.ask("search", query="pelican", also=["tusks project:arctic", " ", "the"], project="shop")
+        assert [(result["session_id"], result["found_by"]) for result in found["results"]] == [
+            (bird.id, None),
+            (walrus.id, "tusks project:arctic"),
+        ]
+        assert server.ask("search", query="xylophone", also=["walrus"])["match"] == "good"
+
+
 def test_replies_are_bounded_and_masked(session):
     for number in range(60):
         session("/work/" + "deep/" * 40).turn(f"pelican {number} {TOKEN} " + "word " * 300).named(f"zoo {TOKEN}")

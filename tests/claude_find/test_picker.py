@@ -11,6 +11,7 @@ import pytest
 from rich.cells import cell_len
 
 from tests.support.scripted_claude import eventually, is_running
+from tests.support.standin_api import Answer
 from tests.support.transcripts import START
 
 BIRDS = ("Albatross", "Bittern", "Cormorant", "Dunlin", "Egret", "Fulmar", "Gannet", "Heron")
@@ -136,6 +137,26 @@ def test_enter_never_waits_for_claude_and_leaves_nothing(terminal, slow_claude, 
     assert (agents.start["cwd"], agents.start["descriptors"]) == (str(home / "shop"), [])
     assert not any(map(is_running, slow_claude.callers))
     terminal.assert_left_clean()
+
+
+def test_each_stage_is_shown_as_it_lands_and_a_moved_cursor_holds(terminal, claude, slow_claude, resumed):
+    claude.script(Answer({"s2": 50}, ["counting calves"]), Answer({"Walrus": 95}))
+    open_picker(terminal, "pelican")
+    terminal.press("Down")
+    terminal.wait_until(lambda screen: pointed_at(screen) == "Bittern")
+    slow_claude.gate.touch()
+    screen = terminal.wait_until(lambda screen: "Walrus" in rows(screen) and "counting calves" in screen)
+    assert (pointed_at(screen), rows(screen).index("Walrus")) == ("Bittern", 5)
+    terminal.press("C-r")
+    terminal.wait_until(lambda screen: pointed_at(screen) == "Walrus" and "found by searching for" in screen)
+    terminal.press("Enter")
+    assert (resumed(), len(slow_claude.callers)) == (["Walrus"], 2)
+
+
+def test_a_query_with_no_word_in_the_history_opens_on_what_claude_searched_for(terminal, claude, slow_claude):
+    claude.script(Answer(None, ["walrus calves"]), Answer({"Walrus": 20}))
+    slow_claude.gate.touch()
+    assert rows(terminal.start("Meeressäuger zählen").wait_for("no good match", "ranked by Claude")) == ["Walrus"]
 
 
 def test_a_failed_re_rank_is_said_and_changes_no_row(terminal, slow_claude):

@@ -102,7 +102,14 @@ def test_the_json_document(cli, session, home):
     document = run.json
     (result,) = document.pop("results")
     assert (run.code, run.err) == (0, "")
-    assert document == {"query": "pelican.md pelican", "mode": "lexical", "ranked_by": "local", "notes": []}
+    assert document == {
+        "query": "pelican.md pelican",
+        "mode": "lexical",
+        "ranked_by": "local",
+        "match": "good",
+        "searches": [],
+        "notes": [],
+    }
     expected = {
         "agent": "claude",
         "session_id": transcript.id,
@@ -170,7 +177,7 @@ def test_exclude_leaves_out_sessions_that_hold_a_word(find, session):
 
 
 def test_finding_nothing_exits_1_and_says_that_no_word_occurs(cli, claude, pelicans):
-    run, as_json = cli("xylophone"), cli("xylophone", "--json")
+    run, as_json = cli("xylophone", "--no-second-search"), cli("xylophone", "--no-second-search", "--json")
     assert (run.code, run.out) == (1, "")
     assert "None of the query's words occurs" in run.err
     assert (as_json.code, as_json.ids) == (1, [])

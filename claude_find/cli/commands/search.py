@@ -8,10 +8,13 @@ from claude_find.app import App, FilterOptions
 from claude_find.errors import FAILED
 from claude_find.resume.plan import ResumeOptions
 from claude_find.search.pipeline import Search, choose_mode
-from claude_find.search.ranking import ClaudeOptions, Ranking, search_document
+from claude_find.search.ranking import ClaudeOptions, Ranking, advice, search_document
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint, is_interactive, print_json, tell
+from claude_find.views.results import Reporter, result_block
 from index.library import Request, check_length
+
+_LISTED_ON_A_TERMINAL = 8
 
 
 class Args(Struct, kw_only=True):
@@ -53,56 +56,47 @@ def run(args: Args, app: App) -> int:
         except Unavailable as error:
             tell(f"The live picker cannot run ({error}), so here is a fixed list.")
     search = Search(app, request)
-    if args.show_prompt and search.ranking.rows:
-        return _show_prompt(search.ranking, app, args.json)
-    ranking = _run_to_the_end(search, args, app)
-    status, rows = SessionStatus(app), ranking.rows[: args.top]
+    if args.show_prompt:
+        return _show_prompt(search.ranking, app, args)
+    if args.llm:
+        search.ask_claude(args.claude)
+    reporter = Reporter(app)
+    ranking, status = search.run(reporter.before_call), SessionStatus(app)
+    reporter.tell(app.notes + ranking.notes + ranking.reports)
     if args.json:
         print_json(search_document(ranking, status, args.resuming, args.top))
-    elif picks and rows:
+    elif picks and ranking.rows:
         from claude_find.picker.fallback import choose
         from claude_find.resume.launch import resume
 
-        return resume(choose([row.session for row in rows], status, "Best first:"), app, args.resuming)
-    elif rows:
-        from claude_find.views.results import result_block
-
-        paint = Paint.for_stream(sys.stdout)
-        print("\n\n".join(result_block(row, ranking, status, args.resuming, paint) for row in rows))
-    return 0 if rows else FAILED
-
-
-def _run_to_the_end(search: Search, args: Args, app: App) -> Ranking:
-    told = set()
-
-    def tell_new_notes(ranking: Ranking) -> None:
-        for note in app.notes + ranking.notes + ranking.reports:
-            if note.text not in told:
-                told.add(note.text)
-                tell(note.text)
-
-    def before_call(ranking: Ranking) -> None:
-        tell_new_notes(ranking)
-        if not app.settings.quiet and sys.stderr.isatty():
-            tell(f"Asking {args.claude.model} to re-rank; --no-llm skips this.")
-
-    if args.llm and not args.show_prompt:
-        search.ask_claude(args.claude)
-    ranking = search.run(before_call)
-    tell_new_notes(ranking)
-    return ranking
+        heading = " ".join(["Best first.", *(note.text for note in advice(ranking, app)[:1])])
+        return resume(choose([row.session for row in ranking.rows[: args.top]], status, heading), app, args.resuming)
+    elif ranking.rows:
+        _print_results(ranking, status, args)
+    reporter.tell(advice(ranking, app))  # Last, where it does not scroll away.
+    return 0 if ranking.rows else FAILED
 
 
-def _show_prompt(ranking: Ranking, app: App, as_json: bool) -> int:
-    from claude_find.search.claude import prompt_for
+def _print_results(ranking: Ranking, status: SessionStatus, args: Args) -> None:
+    paint, top = Paint.for_stream(sys.stdout), args.top or (_LISTED_ON_A_TERMINAL if sys.stdout.isatty() else None)
+    print(
+        "\n\n".join(result_block(row, ranking, status, args.resuming, paint) for row in ranking.rows[:top]), flush=True
+    )
+    if not args.top and top and len(ranking.rows) > top:
+        tell(f"\n{len(ranking.rows) - top} more: add --top {len(ranking.rows)}.")
 
-    for note in app.notes + ranking.notes:
-        tell(note.text)
-    prompt = "" if ranking.is_listing else prompt_for(ranking).render()
-    if as_json:
+
+def _show_prompt(ranking: Ranking, app: App, args: Args) -> int:
+    from claude_find.search.claude import needs_call, prompt_for
+
+    Reporter(app).tell(app.notes + ranking.notes)
+    prompt = prompt_for(ranking, ranking.rows).render() if needs_call(ranking, app, args.claude) else ""
+    if args.json and ranking.rows:
         print_json({"prompt": prompt})
+    elif args.json:
+        print_json(search_document(ranking, SessionStatus(app)) | {"prompt": prompt})
     elif prompt:
         print(prompt)
     if not prompt:
-        tell("Without words to match, nothing is sent to Claude.")
-    return 0
+        tell("For this search, nothing is sent to Claude.")
+    return 0 if ranking.rows else FAILED
