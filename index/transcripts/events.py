@@ -62,6 +62,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     """An export that is listed only if the session itself is not found."""
     scripted: bool = False
     """Started by a program, with nobody at the keyboard."""
+    in_desktop_app: bool = False
+    """Last used in the agent's desktop app, whose sessions are kept for `Agent.desktop_retention_days`."""
 
 
 class Message(Struct, gc=False):
@@ -152,6 +154,8 @@ class StartOver(Exception):
 class Unreadable(Exception):
     """A file or database cannot be parsed at all. The message gives the cause."""
 
+
+UNKNOWN_FORMAT = "a format that this version of claude-find does not know"
 
 # What reading other programs' files may raise. One such file must never spoil the others.
 READ_ERRORS = (OSError, Unreadable)

@@ -4,13 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from index.agents.base import SharedData, TerminalAgent
-from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.agents.base import Caller, SharedData, TerminalAgent
+from index.transcripts.events import UNKNOWN_FORMAT, Event, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
 from index.transcripts.sqlite import with_log
-
-_FOLDER = "opencode"
-_DATABASE = "opencode.db"
 
 
 class OpenCode(TerminalAgent):
@@ -18,7 +15,8 @@ class OpenCode(TerminalAgent):
     label = "OpenCode"
     program = "opencode"
     home_variable: str = "XDG_DATA_HOME"
-    usual_home = os.path.join(".local", "share", _FOLDER)
+    usual_home = os.path.join(".local", "share", "opencode")
+    database_variable = "OPENCODE_DB"
     read_tools = ("read",)
     skip_permissions_flags = ("--auto", "--yolo")
     prompt_flags = ("--prompt",)
@@ -27,26 +25,30 @@ class OpenCode(TerminalAgent):
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         data = environ.get(self.home_variable)
-        return [os.path.join(data, _FOLDER)] if data else super().default_homes(environ)
+        return [os.path.join(data, self.name)] if data else super().default_homes(environ)
 
     def home_environment(self, home: str) -> dict[str, str]:
         data, name = os.path.split(os.path.abspath(home))
-        variables = {self.home_variable: data} if name == _FOLDER else {}
+        variables = {self.home_variable: data} if name == self.name else {}
         # Only the database can be pointed at in a folder of another name, and an inherited setting would win.
-        if not variables or os.environ.get("OPENCODE_DB"):
-            variables["OPENCODE_DB"] = self._chosen_database(home) or os.path.join(data, name, _DATABASE)
+        if not variables or os.environ.get(self.database_variable):
+            variables[self.database_variable] = self._chosen_database(home) or os.path.join(
+                data, name, f"{self.name}.db"
+            )
         return variables
 
     def shared_files(self, home: str) -> list[str]:
         return [file for path in self._databases(home) for file in with_log(path)]
 
     def read_shared(self, home: str) -> SharedData:
-        from index.agents.opencode.storage import session_versions
+        from index.agents.opencode.storage import session_versions, unknown_tables
 
         shared = SharedData()
         for path in self._databases(home):
             with shared.reading(path):
                 shared.sources += [Source(path, (), key, version) for key, version in session_versions(path).items()]
+                if tables := unknown_tables(path):
+                    shared.problems[path] = f"its table {tables[0]} is in {UNKNOWN_FORMAT}"
         return shared
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
@@ -75,15 +77,20 @@ class OpenCode(TerminalAgent):
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         return ["--session", session_id, *(["--fork"] if fork else [])]
 
+    def caller(self, environ: Mapping[str, str]) -> Caller | None:
+        # Kilo, a fork, sets OpenCode's variable besides its own.
+        is_in_kilo = self.name == "opencode" and environ.get("KILO_PID")
+        return None if is_in_kilo else super().caller(environ)
+
     def _chosen_database(self, home: str) -> str | None:
-        chosen = os.environ.get("OPENCODE_DB")
+        chosen = os.environ.get(self.database_variable)
         return os.path.join(home, chosen) if chosen and self.is_default_home(home, os.environ) else None
 
     def _databases(self, home: str) -> list[str]:
         if chosen := self._chosen_database(home):
             return [chosen] if os.path.lexists(chosen) else []
         # A build that is not a release adds its channel to the name.
-        return [os.path.join(home, name) for name in names_in(home, "opencode", ".db")]
+        return [os.path.join(home, name) for name in names_in(home, self.name, ".db")]
 
 
 def messages_folder(storage: str, session_file: str) -> str:

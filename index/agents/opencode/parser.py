@@ -20,7 +20,12 @@ from index.transcripts.fields import (
 )
 
 _WRITING_TOOLS = ("write", "edit", "multiedit")
-_SHELL_ESCAPE_NOTICE = "The following tool was executed by the user"
+SHELL_ESCAPE_NOTICE = "The following tool was executed by the user"
+_INJECTED = ("system-reminder", "environment_details")
+# The oh-my-opencode plug-in marks the prompts that it sends itself.
+_PLUGIN_PROMPT = "<!-- OMO_INTERNAL_INITIATOR -->"
+# A skill that is run as a slash command is stored as its whole text, this footer, and then what was typed.
+_SKILL_FOOTER = r"(?m)^Base directory for this skill: (.*)(?:\nRelative paths in this skill .*)?"
 
 
 class Times(Struct, gc=False):
@@ -41,6 +46,7 @@ class SessionRecord(Struct, gc=False):
     parentID: str | None = None
     time: Times = field(default_factory=Times)
     revert: Revert | None = None
+    forked_from: str | None = None
 
 
 class _Cache(Struct, gc=False):
@@ -48,7 +54,7 @@ class _Cache(Struct, gc=False):
     write: Count = 0
 
 
-class _Tokens(Struct, gc=False):
+class Tokens(Struct, gc=False):
     total: Count | None = None
     input: Count = 0
     output: Count = 0
@@ -61,12 +67,12 @@ class MessageRecord(Struct, gc=False):
     role: str = ""
     time: Times = field(default_factory=Times)
     modelID: str = ""
-    tokens: _Tokens | None = None
+    tokens: Tokens | None = None
     summary: Any = None
     """True on the summary that a compaction writes. On a prompt it is an object about something else."""
 
 
-class _ToolState(Struct, gc=False):
+class ToolState(Struct, gc=False):
     status: str = ""
     input: Any = None
     output: str | None = None
@@ -77,9 +83,11 @@ class Part(Struct, gc=False):
     type: str = ""
     text: str = ""
     synthetic: bool | None = None
+    ignored: bool | None = None
+    """Set on a notice that a plug-in shows in the conversation."""
     tool: str = ""
-    state: _ToolState = field(default_factory=_ToolState)
-    tokens: _Tokens | None = None
+    state: ToolState = field(default_factory=ToolState)
+    tokens: Tokens | None = None
 
 
 Turn: TypeAlias = tuple[MessageRecord, list[Part]]
@@ -100,7 +108,7 @@ def events_of(session: SessionRecord, turns: Iterable[Turn], thread: Thread) -> 
             messages = _reply(message, parts, time)
             if not inherited:
                 yield from _usage_events(message, parts, time, f"{session.id}:{message.id}")
-        after_shell_notice = any(part.synthetic and part.text == _SHELL_ESCAPE_NOTICE for part in parts)
+        after_shell_notice = any(part.synthetic and part.text == SHELL_ESCAPE_NOTICE for part in parts)
         if not rewound:
             yield from with_text(messages, inherited)
 
@@ -110,6 +118,7 @@ def _note_session(session: SessionRecord, thread: Thread) -> None:
     thread.directory = session.directory or None
     thread.created = epoch(session.time.created)
     thread.subagent_of = session.parentID or None
+    thread.forked_from = session.forked_from or None
     thread.archived = bool(session.time.archived)
     if not session.title or re.match(r"(New|Child) session - \d{4}-", session.title):
         return
@@ -120,11 +129,20 @@ def _note_session(session: SessionRecord, thread: Thread) -> None:
 
 
 def _prompt(parts: list[Part], time: float | None, thread: Thread) -> Message:
-    text = "\n".join([part.text for part in parts if part.type == "text" and not part.synthetic]).strip()
+    text = "\n".join([part.text for part in parts if _is_said(part)]).strip()
+    if _PLUGIN_PROMPT in text:
+        text = ""
+    if not thread.subagent_of and (footer := re.search(_SKILL_FOOTER, text)):
+        skill = re.split(r"[/\\]", footer[1].strip().rstrip("/\\"))[-1]
+        return Message("user", f"/{skill} {text[footer.end() :].strip()}".strip(), time, "command")
     # `opencode run` puts quotes around an argument that has spaces.
     if " " in text and re.fullmatch(r'"(?:\\"(?!$)|[^"])*+"', text):
         text = text[1:-1].replace('\\"', '"')
-    return Message("assistant" if thread.subagent_of else "user", without_blocks(text, ("system-reminder",)), time)
+    return Message("assistant" if thread.subagent_of else "user", without_blocks(text, _INJECTED), time)
+
+
+def _is_said(part: Part) -> bool:
+    return part.type == "text" and not part.synthetic and not part.ignored
 
 
 def _shell_escapes(parts: list[Part], time: float | None) -> Iterator[Message]:
@@ -135,7 +153,7 @@ def _shell_escapes(parts: list[Part], time: float | None) -> Iterator[Message]:
 
 def _reply(message: MessageRecord, parts: list[Part], time: float | None) -> Iterator[Message]:
     for part in parts:
-        if part.type == "text" and not part.synthetic:
+        if _is_said(part):
             yield Message("summary" if message.summary is True else "assistant", part.text, time)
         elif part.type == "tool":
             yield _call(part, time)
@@ -144,14 +162,16 @@ def _reply(message: MessageRecord, parts: list[Part], time: float | None) -> Ite
 
 def _call(part: Part, time: float | None) -> Message:
     text = argument_text(part.state.input)
-    wrote = path_argument(part.state.input, "filePath") if part.tool in _WRITING_TOOLS else patched_paths(text)
-    return Message("tool", text, time, "call", part.tool, () if part.state.status == "error" else wrote)
+    wrote = path_argument(part.state.input, "filePath", "path") if part.tool in _WRITING_TOOLS else patched_paths(text)
+    return Message("tool", text, time, "call", part.tool, wrote if part.state.status == "completed" else ())
 
 
 def _result(part: Part, time: float | None) -> Message:
     text = part.state.output or part.state.error or ""
     if part.tool == "task":
         return Message("tool", between(text, "<task_result>", "</task_result>") or text, time, "report", part.tool)
+    if part.tool == "subagent":
+        return Message("tool", re.sub(r"</?subagent\b[^>]*>", "", text).strip(), time, "report", part.tool)
     if part.tool == "question" and (answers := re.findall(r'"="(.*?)"(?=, "|\. You can now)', text)):
         return Message("user", "\n".join(answers), time, "answer")
     return Message("tool", text, time, "result", part.tool)

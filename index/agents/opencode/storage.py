@@ -1,13 +1,15 @@
 """Loads sessions from the SQLite database, or from the older format with a file for each session, message and part."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from index.agents.opencode import messages_folder
 from index.agents.opencode.parser import MessageRecord, Part, Revert, SessionRecord, Times, Turn, events_of
-from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Stamp, Unreadable
+from index.agents.opencode.v2 import UNKNOWN_TYPE, turns_of
+from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Stamp, Unreadable
 from index.transcripts.fields import epoch
 from index.transcripts.files import Scan, folder_above
 from index.transcripts.json_lines import Record, decode_object, first_records, read_document
@@ -18,40 +20,101 @@ if TYPE_CHECKING:
 
 
 # The same file holds the person's logins.
-_TABLES = ("session", "message", "part")
-_SESSION_COLUMNS = ("directory", "title", "parent_id", "time_created", "time_archived", "revert")
+_TABLES = ("sqlite_master", "session", "message", "part", "session_v2", "session_message")
+# For OpenCode 1 and 2: the table of sessions, and the tables of their messages.
+_V1, _V2 = "session", "session_v2"
+_MESSAGE_TABLES = {_V1: ("message", "part"), _V2: ("session_message",)}
+_SESSION_COLUMNS = ("directory", "title", "parent_id", "time_created", "time_archived", "revert", "fork_session_id")
 
 
 def read_database_session(source: Source, context: ReadContext) -> Iterator[Event]:
     with open_database(source.path, _TABLES) as database:
-        session = _session_row(database, source.key, context)
-        yield from events_of(session, _turn_rows(database, source.key, context), context.thread)
+        table = _table_of(database, source.key)
+        session = _session_row(database, table, source.key, context)
+        context.thread.resumable = table == _V2 or not _is_upgraded(database)
+        read_turns = _v2_turn_rows if table == _V2 else _turn_rows
+        has_messages = False
+        for event in events_of(session, read_turns(database, source.key, context), context.thread):
+            has_messages = has_messages or isinstance(event, Message)
+            yield event
+    if not has_messages and UNKNOWN_TYPE in context.skipped:
+        raise Unreadable(UNKNOWN_FORMAT)
 
 
 def session_versions(path: str) -> dict[str, str]:
     """For each session, a text that changes whenever a row of it is added, updated or deleted."""
-    from zlib import crc32
-
+    versions: dict[str, str] = {}
     with open_database(path, _TABLES) as database:
-        columns = text_columns(database, "session", "id", "time_updated", *_SESSION_COLUMNS)
-        rows = database.execute(f"SELECT {columns} FROM session")
-        versions = {row[0]: f"{crc32(repr(row).encode()):x}" for row in rows}
-        for table in ("message", "part"):
-            query = f"SELECT session_id, count(*), max(time_updated), total(time_updated) FROM {table} GROUP BY 1"
-            for session_id, *version in database.execute(query):
-                if session_id in versions:
-                    versions[session_id] += str(version)
+        for table in _session_tables(database):
+            is_left_behind = table == _V1 and _is_upgraded(database)
+            for session_id, version in _versions_in(database, table).items():
+                versions[session_id] = f"{versions.get(session_id, '')}{version}{is_left_behind}"
     return versions
 
 
-def _session_row(database: "Connection", session_id: str, context: ReadContext) -> SessionRecord:
-    columns = text_columns(database, "session", *_SESSION_COLUMNS)
-    row = database.execute(f"SELECT {columns} FROM session WHERE id = ?", (session_id,)).fetchone()
-    if row is None:
+def unknown_tables(path: str) -> list[str]:
+    """The session tables of a later version, which would leave ours in place but stale."""
+    with open_database(path, _TABLES) as database:
+        return [name for name in _table_names(database) if re.fullmatch(r"session_v\d+", name) and name != _V2]
+
+
+def _versions_in(database: "Connection", table: str) -> dict[str, str]:
+    from zlib import crc32
+
+    columns = text_columns(database, table, "id", "time_updated", *_SESSION_COLUMNS)
+    versions = {row[0]: f"{crc32(repr(row).encode()):x}" for row in database.execute(f"SELECT {columns} FROM {table}")}
+    for messages in _MESSAGE_TABLES[table]:
+        query = f"SELECT session_id, count(*), max(time_updated), total(time_updated) FROM {messages} GROUP BY 1"
+        for session_id, *version in database.execute(query):
+            if session_id in versions:
+                versions[session_id] += str(version)
+    return versions
+
+
+def _table_names(database: "Connection") -> list[str]:
+    return [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")]
+
+
+def _session_tables(database: "Connection") -> list[str]:
+    names = _table_names(database)
+    tables = [table for table in _MESSAGE_TABLES if table in names]
+    if names and not tables:
+        raise Unreadable(f"{UNKNOWN_FORMAT}: it has no table of sessions")
+    return tables
+
+
+def _is_upgraded(database: "Connection") -> bool:
+    """Whether OpenCode 2 used the database last. Given an id that is not in its own table, it starts a new session."""
+    query = f"SELECT (SELECT max(time_updated) FROM {_V2}) > (SELECT max(time_updated) FROM {_V1})"
+    return _session_tables(database) == [_V1, _V2] and bool(database.execute(query).fetchone()[0])
+
+
+def _table_of(database: "Connection", session_id: str) -> str:
+    """An upgrade copies a session and leaves the old rows. The copy wins, unless the old one was continued."""
+    copies = [
+        (_number(updated) or 0, table)
+        for table in _session_tables(database)
+        for (updated,) in database.execute(
+            f"SELECT {text_columns(database, table, 'time_updated')} FROM {table} WHERE id = ?", (session_id,)
+        )
+    ]
+    if not copies:
         raise Unreadable("no longer in the database")
-    directory, title, parent, created, archived, revert = row
-    times = Times(_number(created), archived)
-    return SessionRecord(session_id, directory, title, parent, times, decode_object(revert or "{}", Revert, context))
+    return max(copies)[1]
+
+
+def _session_row(database: "Connection", table: str, session_id: str, context: ReadContext) -> SessionRecord:
+    columns = text_columns(database, table, *_SESSION_COLUMNS)
+    row = database.execute(f"SELECT {columns} FROM {table} WHERE id = ?", (session_id,)).fetchone()
+    directory, title, parent, created, archived, revert, origin = row
+    undo = decode_object(revert or "{}", Revert, context)
+    return SessionRecord(session_id, directory, title, parent, Times(_number(created), archived), undo, origin)
+
+
+def _v2_turn_rows(database: "Connection", session_id: str, context: ReadContext) -> Iterator[Turn]:
+    columns = text_columns(database, "session_message", "id", "type", "time_created", "data")
+    rows = database.execute(f"SELECT {columns} FROM session_message WHERE session_id = ? ORDER BY seq", (session_id,))
+    return turns_of(((key, kind, _number(created), data) for key, kind, created, data in rows), context)
 
 
 def _turn_rows(database: "Connection", session_id: str, context: ReadContext) -> Iterator[Turn]:
