@@ -19,15 +19,18 @@ class Expiry:
     def __init__(self, app: App) -> None:
         self._archive = app.archive
         self._days: dict[tuple[str, str], float | None] = {}
+        self._desktop_days: dict[tuple[str, str], float | None] = {}
         if not app.settings.is_demo:
-            self._days = {(h.agent, h.path): AGENTS[h.agent].retention_days(h.path) for h in app.settings.homes}
+            for home in app.settings.homes:
+                self._days[home.agent, home.path] = AGENTS[home.agent].retention_days(home.path)
+                self._desktop_days[home.agent, home.path] = AGENTS[home.agent].desktop_retention_days(home.path)
 
     def retention_days(self, agent: str, home: str) -> float | None:
         return self._days.get((agent, home))
 
     def is_soon(self, session: Session) -> bool:
         """Or overdue. The agents go by the file's mtime, not by the times in it."""
-        days = self.retention_days(session.agent, session.home_path)
+        days = (self._desktop_days if session.in_desktop_app else self._days).get((session.agent, session.home_path))
         is_old = days is not None and time.time() - session.modified >= (days - SOON_DAYS) * _DAY_SECONDS
         return is_old and os.path.exists(session.path)
 

@@ -52,7 +52,8 @@ def _unique_prefixes(ids: set[str]) -> dict[str, str]:
     in_order, prefixes = sorted(ids), {}
     for position, own in enumerate(in_order):
         neighbours = in_order[max(position - 1, 0) : position] + in_order[position + 1 : position + 2]
-        length = _SHORTEST_ID
+        # Some agents begin every id with the same word, as in `session_`.
+        length = max(_SHORTEST_ID, own.find("_") + 1 + _SHORTEST_ID // 2)
         while length < len(own) and any(other.startswith(own[:length]) for other in neighbours):
             length += 1
         prefixes[own] = one_line(own[:length])

@@ -15,6 +15,12 @@ _PACKAGES = (
     "cursor",
     "vscode",
     "cline",
+    "antigravity",
+    "kilo",
+    "qwen",
+    "cowork",
+    "kimi",
+    "droid",
 )
 
 _AGENTS: list[Agent] = [import_module(f"{__name__}.{package}").AGENT for package in _PACKAGES]

@@ -1,6 +1,7 @@
 """The contract that each coding agent implements."""
 
 import os
+import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +11,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source
-from index.transcripts.files import Scan, describe, same_folder
+from index.transcripts.files import Scan, describe, plain_name, read_small_text, same_folder
+from index.transcripts.json_lines import first_records
 
 
 class ResumeRequest(Struct, frozen=True):
@@ -177,6 +179,14 @@ class Agent(ABC):
     def source_at(self, path: str) -> tuple[str, Source] | None:
         """The likely home and the source of a file, if its content is a transcript of this agent."""
 
+    def has_unknown_format(self, source: Source) -> bool:
+        """Whether a file that gave no events holds data that `read` does not understand. If not, it is a stub."""
+        if not source.files or not plain_name(source.path).endswith((".json", ".jsonl")):
+            return False
+        if not any(first_records(source.path, dict)):
+            return False
+        return self.source_at(source.path) is None or mentions_reply(source.path)
+
     def logged_sessions(self, path: str) -> dict[str, str | None]:
         """The ids in the `prompt_log` at `path`, each with its directory if that is logged."""
         return {}
@@ -200,6 +210,10 @@ class Agent(ABC):
 
     def retention_days(self, home: str) -> float | None:
         """After how many days the agent deletes a transcript in this home. None: never."""
+        return None
+
+    def desktop_retention_days(self, home: str) -> float | None:
+        """The same for a thread that is `in_desktop_app`."""
         return None
 
     def companions(self, source: Source) -> list[str]:
@@ -259,6 +273,12 @@ class TerminalAgent(Agent):
 
     def start(self, prompt: str) -> Command | None:
         return None if self.prompt_flags is None else Command([self.program, *self.prompt_flags, prompt])
+
+
+def mentions_reply(path: str) -> bool:
+    """Whether a JSON file seems to hold a message of the model's, whatever its format."""
+    reply = r'(?i)"(?:role|type|kind|speaker|author|sender)":\s*"(?:assistant(?:[._]\w+)?|model|ai)"'
+    return bool(re.search(reply, read_small_text(path)))
 
 
 def app_data_folder(environ: Mapping[str, str], *names: str) -> str:

@@ -95,10 +95,12 @@ class EntryBuilder(Struct):
     last_active: float | None = None
     turns: int = 0
     is_conversation: bool = False
+    is_empty: bool = True
 
     def add_events(self, events: Iterable[Event], read_tools: tuple[str, ...]) -> Iterator[Document]:
         """Yields the document of each passage that the events complete."""
         for event in events:
+            self.is_empty = False
             if isinstance(event, Message):
                 yield from self._add_message(event, read_tools)
             elif isinstance(event, ToolUse):

@@ -13,7 +13,7 @@ from index.projects import Exclusions
 from index.refresh.builder import EntryBuilder
 from index.store.documents import Document, unpack
 from index.store.session_index import CacheDamaged, Entry
-from index.transcripts.events import READ_ERRORS, ReadContext, Source, StartOver, Thread
+from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, ReadContext, Source, StartOver, Thread
 from index.transcripts.files import COMPRESSED, describe, open_bytes
 
 # A smaller file is quick to read again, so it gets no checkpoint.
@@ -95,6 +95,8 @@ def _read(job: Job, builder: EntryBuilder) -> Iterator[Step]:
             if len(documents) == _STEP_DOCUMENTS:
                 yield Step(job.number, documents=documents)
                 documents = []
+        if builder.is_empty and agent.has_unknown_format(job.source):
+            error = UNKNOWN_FORMAT
     except StartOver:
         raise
     except Exception as caught:  # Even a reader's own bug costs only the rest of this one file.

@@ -96,6 +96,10 @@ class Session:
         return self.entry.thread.archived
 
     @property
+    def in_desktop_app(self) -> bool:
+        return self.entry.thread.in_desktop_app
+
+    @property
     def is_resumable(self) -> bool:
         return self.entry.thread.resumable
 

@@ -97,3 +97,20 @@ def test_an_editors_sample_matches_every_field(sample_home, cli, find, sample):
     rows = {measure: cli("stats", measure, "--json").json for measure in ("tokens", "tools")}
     assert rows["tokens"]["total"] == sum(expected["total_tokens"] or 0 for expected in sessions.values())
     assert rows["tools"]["total"] == sum(sum(expected["tool_calls"].values()) for expected in sessions.values())
+
+
+@pytest.mark.parametrize("agent", ["antigravity", "kilo", "qwen", "cowork", "kimi", "droid"])
+def test_names_forks_files_and_totals(sample_home, cli, agent):
+    sample_home(agent)
+    sessions, threads = listed_sessions(agent), expected_sessions(agent).values()
+    for record in cli("timeline", "--json").json["results"]:
+        expected = sessions[record["session_id"]]
+        assert (record["name"], record["forked_from"]) == (expected["name"], expected.get("forked_from"))
+    for path in {path for expected in sessions.values() for path in expected["files_written"]}:
+        writers = [key for key, expected in sessions.items() if path in expected["files_written"]]
+        assert cli("timeline", "--json", "--file", path).ids == writers
+    assert cli("stats", "tokens", "--json").json["total"] == sum(each["total_tokens"] or 0 for each in threads)
+    for session_id in sessions:
+        parent = sessions[session_id].get("forked_from")
+        assert not parent or parent in cli("related", "--json", session_id).ids
+        assert session_id in cli("doctor", "--json", session_id).out

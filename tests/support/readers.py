@@ -114,7 +114,7 @@ def check_sample_home(agent, home):
         assert thread.archived == expected["archived"]
         assert thread.subagent_of == expected.get("subagent_of")
         # Nothing in OpenCode's tables names the origin of a fork.
-        assert thread.forked_from == (expected.get("forked_from") if agent.name != "opencode" else None)
+        assert thread.forked_from == (expected.get("forked_from") if agent.name not in ("opencode", "kilo") else None)
         assert thread.subagent_of or thread.resumable == expected.get("resumable", True)
         assert thread.name in (expected["name"], expected["name"] or expected.get("auto_title"))
         assert expected.get("auto_title") in (None, thread.name, thread.generated_title)

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
 
-from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent, WorktreeFolder
+from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent, WorktreeFolder, mentions_reply
+from index.agents.claude import desktop
 from index.transcripts.events import Event, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object, first_records, read_lines
@@ -30,6 +31,12 @@ class Claude(TerminalAgent):
     worktrees = WorktreeFolder("/.claude/worktrees/", "inside repository")
     retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
 
+    def shared_files(self, home: str) -> list[str]:
+        return [stamp.path for stamp in desktop.code_tab_records()]
+
+    def read_shared(self, home: str) -> SharedData:
+        return desktop.code_tab_details()
+
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         _, projects = scan.folder(os.path.join(home, "projects"))
         for project in projects.values():
@@ -42,22 +49,36 @@ class Claude(TerminalAgent):
                     for stamp in scan.tree(subfolders["subagents"], ".jsonl"):
                         yield Source(stamp.path, (stamp,))
             for name, stamp in transcripts.items():
-                yield Source(stamp.path, (stamp, *name_files.get(name, ())))
+                yield Source(stamp.path, (stamp, *name_files.get(name, ())), detail=shared.details.get(name, ""))
 
     def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
         from index.agents.claude.parser import read_transcript
 
-        return read_transcript(source, context)
+        yield from read_transcript(source, context)
+        if source.detail:
+            desktop.apply_detail(source.detail, context.thread)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
         from index.agents.claude.parser import Record
 
         stamp = stamp_of(path)
         records = first_records(stamp.path, Record, 200) if stamp else []
-        if not stamp or not any(r.type in ("user", "assistant") and r.message and r.sessionId for r in records):
+        turns = (r for r in records if r.type in ("user", "assistant") and r.sessionId)
+        if not stamp or not any(turn.message and turn.message.content is not None for turn in turns):
+            return None
+        if desktop.COWORK_FOLDER in path.split(os.sep):
             return None
         before, found, _ = path.rpartition(f"{os.sep}projects{os.sep}")
         return before if found else self.default_home(os.environ), Source(stamp.path, (stamp,))
+
+    def has_unknown_format(self, source: Source) -> bool:
+        """The client leaves many files with only bookkeeping, such as a title or a workflow's journal."""
+        from index.agents.claude.parser import Record
+
+        records = first_records(source.path, Record, 200)
+        if plain_name(source.path) == "journal.jsonl" or any(r.message and r.message.content for r in records):
+            return False
+        return mentions_reply(source.path) if any(r.type for r in records) else super().has_unknown_format(source)
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         # An id is only looked for under `projects/`; a transcript that is elsewhere, or renamed, is opened by its path.
@@ -86,6 +107,10 @@ class Claude(TerminalAgent):
 
     def retention_days(self, home: str) -> float:
         return read_side_file(os.path.join(home, "settings.json")).cleanupPeriodDays or _DEFAULT_RETENTION_DAYS
+
+    def desktop_retention_days(self, home: str) -> float | None:
+        days = read_side_file(os.path.join(home, "settings.json")).desktopSessionCleanupPeriodDays
+        return max(days, self.retention_days(home)) if days else None
 
     def companions(self, source: Source) -> list[str]:
         return [session_folder(source.path)]
@@ -124,6 +149,7 @@ class _SideFile(Struct):
     pid: int = 0
     sessionId: str = ""
     cleanupPeriodDays: float = 0
+    desktopSessionCleanupPeriodDays: float = 0
 
 
 def session_folder(path: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -22,6 +22,7 @@ _SUBAGENT_TOOLS = frozenset(("Agent", "Task", "TaskOutput"))
 _SILENT_TOOLS = _WRITING_TOOLS | {"TodoWrite", "TaskUpdate", "TaskCreate", "Skill", "ToolSearch", "EnterPlanMode"}
 _REJECTION = "The user doesn't want to proceed with this tool use."
 _FRESH_STARTS = ("/clear", "Implement the following plan:")
+_DESKTOP_ENTRYPOINTS = ("claude-desktop", "claude-desktop-3p", "local-agent")
 _SLUG_CHARS = 200
 _MAX_DIRECTORIES = 50
 _MAX_BRANCHES = 20
@@ -144,6 +145,13 @@ def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
     context.save_state(state)
 
 
+def read_records(records: Iterable[Record]) -> Iterator[Event]:
+    """For user and assistant records that come from elsewhere than a transcript."""
+    state = _State(Thread(), is_subagent=False)
+    for record in records:
+        yield from _conversation_events(record, state, {})
+
+
 def _first_state(path: str) -> _State:
     session_id = plain_name(path).removesuffix(".jsonl")
     parent_folder, nested, _ = path.rpartition(f"{os.sep}subagents{os.sep}")
@@ -182,6 +190,7 @@ def _update_thread(record: Record, state: _State) -> bool:
     _note_directory(record.cwd, state)
     if record.entrypoint:
         thread.scripted = record.entrypoint == "sdk-cli"
+        thread.in_desktop_app = record.entrypoint in _DESKTOP_ENTRYPOINTS
     if record.gitBranch and record.gitBranch not in (thread.branch, "HEAD"):
         if thread.branch and thread.branch not in thread.earlier_branches:
             thread.earlier_branches = (*thread.earlier_branches[-_MAX_BRANCHES:], thread.branch)

@@ -159,7 +159,7 @@ class _Parser:
     def _new_messages(self, message: Record, time: float | None) -> Iterator[Message]:
         if message.type == "user" and self._is_new("prompt", message.id):
             yield from _user_messages(message, time, by_person=self.thread.resumable)
-        elif message.type == "gemini":
+        elif message.type in ("gemini", "qwen"):  # Qwen Code began as a fork.
             text = "".join(_texts(message.content))
             if text and text not in _STOCK_REPLIES:
                 yield Message("assistant", self._unseen_text(message.id, text), time)

@@ -1,0 +1,65 @@
+"""Factory Droid: `sessions/<slug>/<id>.jsonl`, with token totals in a settings file beside it."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from index.agents.base import Command, Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
+from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
+
+_SETTINGS = ".settings.json"
+
+
+class Droid(TerminalAgent):
+    name = "droid"
+    aliases = ("factory",)
+    label = "Droid"
+    program = "droid"
+    home_variable: str = "FACTORY_HOME_OVERRIDE"
+    usual_home = ".factory"
+    read_tools = ("Read",)
+    skip_permissions_flags = ("--auto", "--skip-permissions-unsafe")
+    prompt_flags = ()
+
+    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
+        # The variable stands in for the person's home folder, not for `.factory`.
+        return [os.path.join(environ.get(self.home_variable) or os.path.expanduser("~"), self.usual_home)]
+
+    def home_environment(self, home: str) -> dict[str, str]:
+        return {self.home_variable: os.path.dirname(os.path.abspath(home))}
+
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
+        for stamp in scan.tree(os.path.join(home, "sessions"), ".jsonl"):
+            yield _source(stamp)
+
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
+        from index.agents.droid.parser import read_session
+
+        return read_session(source, context)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        from index.agents.droid.parser import is_session
+
+        if (stamp := stamp_of(path)) and is_session(stamp.path):
+            return folder_above(path, "sessions"), _source(stamp)
+        return None
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        return ["--fork" if fork else "--resume", session_id]
+
+    def resume(self, request: ResumeRequest) -> Resume:
+        if request.home and os.path.basename(request.home) != self.usual_home:
+            return Unavailable(f"Droid only reads a home named {self.usual_home}")
+        resume = super().resume(request)
+        if isinstance(resume, Command) and resume.argv[-1] == "--auto":
+            resume.argv.append("high")
+        return resume
+
+
+def _source(transcript: Stamp) -> Source:
+    name = plain_name(transcript.path).removesuffix(".jsonl") + _SETTINGS
+    settings = stamp_of(os.path.join(os.path.dirname(transcript.path), name))
+    return Source(transcript.path, (transcript, settings) if settings else (transcript,))
+
+
+AGENT = Droid()

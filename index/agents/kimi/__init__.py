@@ -1,0 +1,91 @@
+"""Kimi Code: a folder for each session, with its facts in `state.json` and a log for each agent."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
+from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.files import Scan, folder_above, names_in, stamp_of
+
+_LOG = "wire.jsonl"
+_STATE = "state.json"
+_IMPORTED_PREFIX = "ses_"
+
+
+class Kimi(TerminalAgent):
+    name = "kimi"
+    aliases = ("kimi-code",)
+    label = "Kimi Code"
+    program = "kimi"
+    home_variable = "KIMI_CODE_HOME"
+    usual_home = ".kimi-code"
+    id_characters = "0123456789abcdef-session_"
+    read_tools = ("Read", "ReadFile")
+    skip_permissions_flags = ("--auto", "--yolo", "-y")
+    can_fork = False
+    resumes_anywhere = False
+
+    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
+        """The second is that of kimi-cli, which Kimi Code replaced."""
+        older = environ.get("KIMI_SHARE_DIR") or os.path.join(os.path.expanduser("~"), ".kimi")
+        return [*super().default_homes(environ), older]
+
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
+        imported = None
+        for project in scan.folder(os.path.join(home, "sessions"))[1].values():
+            for name, folder in scan.folder(project)[1].items():
+                files, subfolders = scan.folder(folder, _LOG, _STATE)
+                if "agents" in subfolders:
+                    for agent in scan.folder(subfolders["agents"])[1].values():
+                        if log := stamp_of(os.path.join(agent, _LOG)):
+                            yield _source(log)
+                elif _LOG in files:
+                    imported = self._imported_ids() if imported is None else imported
+                    if _IMPORTED_PREFIX + name not in imported:
+                        yield _source(files[_LOG])
+
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
+        from index.agents.kimi import legacy, parser
+
+        folder = _session_folder(source.path)
+        read_log = legacy.read_log if folder == os.path.dirname(source.path) else parser.read_log
+        return read_log(source.path, folder, context)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        from index.agents.kimi.parser import is_log
+
+        if (stamp := stamp_of(path)) and is_log(stamp.path):
+            return folder_above(path, "sessions"), _source(stamp)
+        return None
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        return ["--session", session_id]
+
+    def resume(self, request: ResumeRequest) -> Resume:
+        if not request.resumable:
+            return Unavailable("it is from kimi-cli; run kimi migrate to import it")
+        if request.fork:
+            return Unavailable(f"Kimi Code forks in a step of its own: run kimi fork {request.session_id}")
+        return super().resume(request)
+
+    def _imported_ids(self) -> set[str]:
+        """`kimi migrate` copies the sessions of kimi-cli, and leaves the originals."""
+        sessions = os.path.join(self.default_home(os.environ), "sessions")
+        projects = (os.path.join(sessions, project) for project in names_in(sessions, "", ""))
+        return {name for project in projects for name in names_in(project, _IMPORTED_PREFIX, "")}
+
+
+def _session_folder(log: str) -> str:
+    folder = os.path.dirname(log)
+    session, name = os.path.split(os.path.dirname(folder))
+    return session if name == "agents" else folder
+
+
+def _source(log: Stamp) -> Source:
+    """A rename changes only the state, which is rewritten at every turn and so is not watched for a subagent."""
+    is_subagent = os.path.basename(os.path.dirname(log.path)).startswith("agent-")
+    state = None if is_subagent else stamp_of(os.path.join(_session_folder(log.path), _STATE))
+    return Source(log.path, (log, state) if state else (log,))
+
+
+AGENT = Kimi()

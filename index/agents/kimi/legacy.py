@@ -1,0 +1,90 @@
+"""Parses a session of kimi-cli, the Python client that Kimi Code replaced."""
+
+import os
+from collections.abc import Iterator
+from hashlib import md5
+
+from msgspec import Struct, field
+
+from index.agents.kimi.parser import ToolCall, call_message, decoded_arguments, result_message
+from index.transcripts.events import Event, Message, ReadContext, Thread, ToolUse, Usage
+from index.transcripts.fields import Count, Part, epoch, text_of, with_text
+from index.transcripts.files import folder_above, read_small_text
+from index.transcripts.json_lines import decode_object, read_lines
+
+
+class _Result(Struct, gc=False):
+    is_error: bool = False
+    output: str | list[Part] | None = None
+
+
+class _Tokens(Struct, gc=False):
+    input_other: Count = 0
+    input_cache_read: Count = 0
+    input_cache_creation: Count = 0
+    output: Count = 0
+
+
+class _Payload(Struct, gc=False):
+    user_input: str | list[Part] | None = None
+    text: str = ""
+    id: str = ""
+    function: ToolCall = field(default_factory=ToolCall)
+    tool_call_id: str = ""
+    return_value: _Result = field(default_factory=_Result)
+    token_usage: _Tokens | None = None
+
+
+class _Envelope(Struct, gc=False):
+    type: str = ""
+    payload: _Payload = field(default_factory=_Payload)
+
+
+class _Record(Struct, gc=False):
+    timestamp: str | float | None = None
+    message: _Envelope = field(default_factory=_Envelope)
+
+
+class _SideFile(Struct, gc=False):
+    """The fields wanted from `state.json`, and from `kimi.json` and its entries."""
+
+    custom_title: str | None = None
+    archived: bool = False
+    work_dirs: "list[_SideFile]" = []
+    path: str = ""
+
+
+def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[Event]:
+    _note_session(session_folder, context.thread)
+    open_calls: dict[str, str] = {}
+    for position, record in enumerate(read_lines(path, _Record, context)):
+        kind, payload, time = record.message.type, record.message.payload, epoch(record.timestamp)
+        call_id = f"{context.thread.session_id}:{position}"
+        if kind in ("TurnBegin", "SteerInput"):
+            yield from with_text([Message("user", text_of(payload.user_input).strip(), time)], False)
+        elif kind == "ContentPart":
+            yield from with_text([Message("assistant", payload.text, time)], False)
+        elif kind == "ToolCall":
+            tool, arguments = payload.function.name, decoded_arguments(payload.function.arguments)
+            yield call_message(payload.id, tool, arguments, time, open_calls)
+            yield ToolUse(call_id, time, "", tool)
+        elif kind == "ToolResult":
+            result = payload.return_value
+            yield result_message(payload.tool_call_id, text_of(result.output), result.is_error, time, open_calls)
+        elif kind == "StatusUpdate" and (tokens := payload.token_usage):
+            prompt = tokens.input_other, tokens.input_cache_read, tokens.input_cache_creation
+            yield Usage(call_id, time, "", *prompt, tokens.output)
+
+
+def _note_session(folder: str, thread: Thread) -> None:
+    """The project's folder is named by the MD5 of its directory."""
+    project, thread.session_id = os.path.split(folder)
+    state = _side_file(os.path.join(folder, "state.json"))
+    thread.generated_title, thread.archived, thread.resumable = state.custom_title, state.archived, False
+    for known in _side_file(os.path.join(folder_above(folder, "sessions"), "kimi.json")).work_dirs:
+        if project.endswith(md5(known.path.encode(), usedforsecurity=False).hexdigest()):
+            thread.directory = known.path
+
+
+def _side_file(path: str) -> _SideFile:
+    return decode_object(read_small_text(path) or "{}", _SideFile) or _SideFile()

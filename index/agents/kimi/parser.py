@@ -1,0 +1,242 @@
+"""Parses the log of one Kimi Code agent into events."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct, field
+
+from index.transcripts.events import Event, Kind, Message, ReadContext, Thread, ToolUse, Usage
+from index.transcripts.fields import (
+    Count,
+    Part,
+    argument_text,
+    between,
+    epoch,
+    note_open_call,
+    path_argument,
+    text_of,
+    with_text,
+    without_blocks,
+)
+from index.transcripts.files import file_contains, read_small_text
+from index.transcripts.json_lines import decode_object, first_records, read_lines
+
+_WRITING_TOOLS = ("Write", "Edit", "WriteFile", "StrReplaceFile")
+_SUBAGENT_TOOLS = ("Agent", "Task")
+_PROMPTS = ("turn.prompt", "turn.steer")
+_PLACEHOLDER_TITLE = "New Session"
+
+
+class _Origin(Struct, rename="camel", gc=False):
+    kind: str = "user"
+    trigger: str = ""
+    phase: str = ""
+    in_turn: bool = False
+    skill_activations: list[Any] = []
+    skill_name: str = ""
+    skill_args: str | None = None
+    command_name: str = ""
+    command_args: str | None = None
+
+
+class ToolCall(Struct, gc=False):
+    id: str = ""
+    name: str = ""
+    arguments: str | None = None
+    function: "ToolCall | None" = None
+    """Holds the name and arguments in early versions."""
+
+
+class _ContextMessage(Struct, rename="camel", gc=False):
+    role: str = ""
+    content: str | list[Part] | None = None
+    origin: _Origin = field(default_factory=_Origin)
+    tool_calls: list[ToolCall] = []
+    tool_call_id: str = ""
+    is_error: bool | None = None
+
+
+class _Result(Struct, rename="camel", gc=False):
+    output: str | list[Part] | None = None
+    is_error: bool | None = None
+
+
+class _LoopEvent(Struct, rename="camel", gc=False):
+    type: str = ""
+    part: Part = field(default_factory=Part)
+    tool_call_id: str = ""
+    name: str = ""
+    args: Any = None
+    result: _Result = field(default_factory=_Result)
+
+
+class _Tokens(Struct, rename="camel", gc=False):
+    input_other: Count = 0
+    input_cache_read: Count = 0
+    input_cache_creation: Count = 0
+    output: Count = 0
+
+
+class _Record(Struct, gc=False):
+    type: str = ""
+    protocol_version: Any = None
+    time: str | float | None = None
+    input: str | list[Part] | None = None
+    origin: _Origin | str | None = None
+    message: _ContextMessage | str | None = None
+    event: _LoopEvent | str | None = None
+    model: Any = None
+    usage: _Tokens | None = None
+    count: int = 1
+    summary: _ContextMessage | str | None = None
+    contextSummary: str | None = None
+
+
+class _State(Struct, rename="camel", gc=False):
+    cwd: str | None = None
+    work_dir: str | None = None
+    created_at: str | float | None = None
+    archived: bool = False
+    title: str | None = None
+    title_kind: str = ""
+    is_custom_title: bool = False
+    forked_from: str | None = None
+
+
+def is_log(path: str) -> bool:
+    return any(record.type == "metadata" and record.protocol_version for record in first_records(path, _Record, 1))
+
+
+def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[Event]:
+    thread = context.thread
+    state = decode_object(read_small_text(os.path.join(session_folder, "state.json")) or "{}", _State, context)
+    agent = os.path.basename(os.path.dirname(path))
+    _note_state(state or _State(), os.path.basename(session_folder), agent, thread)
+    forked_at, undone = _forks_and_undos(path)
+    open_calls: dict[str, str] = {}
+    model = ""
+    for position, record in enumerate(read_lines(path, _Record, context)):
+        time = epoch(record.time)
+        # A fork also copies its parent's subagents, and does not mark their logs.
+        is_copied_subagent = bool(thread.subagent_of and time and thread.created and time < thread.created)
+        inherited = position < forked_at or is_copied_subagent
+        messages = list(_messages(record, time, open_calls, thread))
+        if position not in undone and not is_copied_subagent:
+            yield from with_text(messages, inherited)
+        if inherited:
+            continue
+        call_id = f"{thread.session_id}:{position}"
+        if record.type == "usage.record" and (tokens := record.usage):
+            model = record.model if isinstance(record.model, str) else ""
+            prompt = tokens.input_other, tokens.input_cache_read, tokens.input_cache_creation
+            yield Usage(call_id, time, model, *prompt, tokens.output)
+        for number, message in enumerate(messages):
+            if message.kind == "call":
+                yield ToolUse(f"{call_id}:{number}", time, model, message.tool)
+
+
+def _note_state(state: _State, session_id: str, agent: str, thread: Thread) -> None:
+    thread.directory = state.cwd or state.work_dir or None
+    thread.created = epoch(state.created_at)
+    if agent != "main":
+        thread.session_id, thread.subagent_of = f"{session_id}/{agent}", session_id
+        return
+    thread.session_id, thread.archived, thread.forked_from = session_id, state.archived, state.forked_from
+    if state.title_kind == "custom" or state.is_custom_title:
+        thread.name = state.title or None
+    elif state.title != _PLACEHOLDER_TITLE:
+        thread.generated_title = state.title or None
+
+
+def _forks_and_undos(path: str) -> tuple[int, set[int]]:
+    """The position of the last fork, and the positions of the records that `/undo` took back."""
+    forked_at = 0
+    undone: set[int] = set()
+    if file_contains(path, b'"forked"') or file_contains(path, b'"context.undo"'):
+        prompts: list[int] = []
+        for position, record in enumerate(read_lines(path, _Record)):
+            origin = _origin(record)
+            if record.type == "forked":
+                forked_at = position
+            elif record.type in _PROMPTS and not origin.in_turn:
+                if origin.kind == "user" or origin.trigger == "user-slash":
+                    prompts.append(position)
+            elif record.type == "context.undo" and record.count > 0 and prompts:
+                undone.update(range(prompts[-record.count :][0], position))
+                del prompts[-record.count :]
+    return forked_at, undone
+
+
+def _origin(record: _Record) -> _Origin:
+    return record.origin if isinstance(record.origin, _Origin) else _Origin()
+
+
+def _messages(record: _Record, time: float | None, open_calls: dict[str, str], thread: Thread) -> Iterator[Message]:
+    if record.type in _PROMPTS:
+        yield from _prompt(record, time, thread)
+    elif record.type == "context.append_message" and isinstance(record.message, _ContextMessage):
+        yield from _context_message(record.message, time, open_calls)
+    elif record.type == "context.append_loop_event" and isinstance(event := record.event, _LoopEvent):
+        if event.type == "content.part" and event.part.type == "text":
+            yield Message("assistant", event.part.text or "", time)
+        elif event.type == "tool.call":
+            yield call_message(event.tool_call_id, event.name, event.args, time, open_calls)
+        elif event.type == "tool.result":
+            output, failed = text_of(event.result.output), bool(event.result.is_error)
+            yield result_message(event.tool_call_id, output, failed, time, open_calls)
+    elif record.type == "context.apply_compaction":
+        summary = text_of(record.summary.content) if isinstance(record.summary, _ContextMessage) else record.summary
+        yield Message("summary", summary or record.contextSummary or "", time)
+
+
+def _prompt(record: _Record, time: float | None, thread: Thread) -> Iterator[Message]:
+    origin = _origin(record)
+    if thread.subagent_of:
+        yield Message("assistant", text_of(record.input), time)
+    elif origin.trigger == "user-slash":
+        name, arguments = origin.skill_name or origin.command_name, origin.skill_args or origin.command_args
+        yield Message("user", f"/{name} {arguments or ''}".strip(), time, "command")
+    elif origin.kind == "user":
+        # The text of each skill that the prompt names comes first.
+        typed = record.input[len(origin.skill_activations) :] if isinstance(record.input, list) else record.input
+        yield Message("user", without_blocks(text_of(typed), ("system-reminder", "system")), time)
+
+
+def _context_message(message: _ContextMessage, time: float | None, open_calls: dict[str, str]) -> Iterator[Message]:
+    """Shell escapes, and the replies of an imported session. Other such messages repeat a prompt, or are injected."""
+    text = text_of(message.content)
+    if message.role == "assistant":
+        yield Message("assistant", text, time)
+        for call in message.tool_calls:
+            function = call.function or call
+            yield call_message(call.id, function.name, decoded_arguments(function.arguments), time, open_calls)
+    elif message.role == "tool":
+        failed = bool(message.is_error) or text.startswith("<system>ERROR")
+        yield result_message(message.tool_call_id, text, failed, time, open_calls)
+    elif message.origin.kind == "shell_command":
+        from html import unescape
+
+        if message.origin.phase == "input":
+            yield Message("user", "!" + unescape(between(text, "<bash-input>", "</bash-input>")), time, "local")
+        else:
+            streams = (between(text, f"<bash-{name}>", f"</bash-{name}>") for name in ("stdout", "stderr"))
+            yield Message("tool", unescape("\n".join(filter(None, streams))), time, "result")
+
+
+def decoded_arguments(arguments: str | None) -> Any:
+    return decode_object(arguments or "{}", dict) or arguments
+
+
+def call_message(call_id: str, tool: str, arguments: Any, time: float | None, open_calls: dict[str, str]) -> Message:
+    note_open_call(open_calls, call_id, tool)
+    wrote = path_argument(arguments, "path") if tool in _WRITING_TOOLS else ()
+    return Message("tool", argument_text(arguments), time, "call", tool, wrote, call_id=call_id)
+
+
+def result_message(call_id: str, output: str, failed: bool, time: float | None, open_calls: dict[str, str]) -> Message:
+    tool = open_calls.pop(call_id, "")
+    if tool == "AskUserQuestion" and (answers := argument_text((decode_object(output, dict) or {}).get("answers"))):
+        return Message("user", answers, time, "answer")
+    kind: Kind = "report" if tool in _SUBAGENT_TOOLS else "result"
+    return Message("tool", output, time, kind, tool, call_id=call_id, failed=failed)

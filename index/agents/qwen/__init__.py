@@ -1,0 +1,85 @@
+"""Qwen Code: `projects/<slug>/chats/<id>.jsonl`. Early versions wrote Gemini CLI's older format."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
+from index.transcripts.events import Event, ReadContext, Source
+from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
+
+_SESSIONS_VARIABLE = "QWEN_RUNTIME_DIR"
+
+
+class Qwen(TerminalAgent):
+    name = "qwen"
+    aliases = ("qwen-code",)
+    label = "Qwen Code"
+    program = "qwen"
+    home_variable: str = "QWEN_HOME"
+    usual_home = ".qwen"
+    read_tools = ("read_file",)
+    skip_permissions_flags = ("--yolo", "-y", "yolo")
+    prompt_flags = ("-i",)
+    resumes_anywhere = False
+    session_variables = ("QWEN_CODE_SESSION_ID",)
+
+    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
+        moved = environ.get(_SESSIONS_VARIABLE)
+        return [os.path.expanduser(home) for home in ([moved] if moved else super().default_homes(environ))]
+
+    def home_environment(self, home: str) -> dict[str, str]:
+        # Moving only the sessions keeps the person's login and settings. The usual home needs both unset.
+        names = [_SESSIONS_VARIABLE, self.home_variable] if self.is_default_home(home, {}) else [_SESSIONS_VARIABLE]
+        return dict.fromkeys(names, home)
+
+    def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
+        for project in scan.folder(os.path.join(home, "projects"))[1].values():
+            for folder in ("chats", "subagents"):
+                for stamp in scan.tree(os.path.join(project, folder), ".jsonl"):
+                    # Files such as `<id>.ledger.jsonl` belong to a session and are none themselves.
+                    if folder == "subagents" or plain_name(stamp.path).count(".") == 1:
+                        yield Source(stamp.path, (stamp,))
+        for project in scan.folder(os.path.join(home, "tmp"))[1].values():
+            for stamp in scan.folder(os.path.join(project, "chats"), ".json")[0].values():
+                yield Source(stamp.path, (stamp,))
+
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
+        if plain_name(source.path).endswith(".json"):
+            from index.agents.gemini.parser import read_log
+
+            yield from read_log(source.path, context)
+            context.thread.resumable = False
+        else:
+            from index.agents.qwen.parser import read_transcript
+
+            context.thread.archived = _is_archived(source.path)
+            yield from read_transcript(source.path, context)
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        from index.agents.qwen.parser import is_transcript
+
+        if (stamp := stamp_of(path)) and is_transcript(stamp.path):
+            return folder_above(path, "projects"), Source(stamp.path, (stamp,))
+        return None
+
+    def has_unknown_format(self, source: Source) -> bool:
+        if plain_name(source.path).endswith(".json"):
+            from index.agents.gemini import AGENT as GEMINI
+
+            return GEMINI.has_unknown_format(source)
+        return super().has_unknown_format(source)
+
+    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
+        return ["--resume", session_id, *(["--fork-session"] if fork else [])]
+
+    def resume(self, request: ResumeRequest) -> Resume:
+        if _is_archived(request.path):
+            return Unavailable("it is archived; unarchive it in Qwen Code first")
+        return super().resume(request)
+
+
+def _is_archived(path: str) -> bool:
+    return os.path.dirname(path).endswith(os.path.join("chats", "archive"))
+
+
+AGENT = Qwen()

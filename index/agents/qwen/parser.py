@@ -1,0 +1,197 @@
+"""Parses a Qwen Code transcript into events. Records form a tree as in Claude Code, and messages are Gemini's."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any
+
+from msgspec import Struct, field
+
+from index.transcripts.events import Event, Kind, Message, ReadContext, Thread, ToolUse, Usage
+from index.transcripts.fields import (
+    Count,
+    argument_text,
+    epoch,
+    path_argument,
+    usage_from_prompt,
+    with_text,
+    without_blocks,
+)
+from index.transcripts.files import file_contains, plain_name
+from index.transcripts.json_lines import first_records, read_lines
+
+_WRITING_TOOLS = ("write_file", "edit", "replace", "notebook_edit")
+_SUBAGENT_TOOLS = ("agent", "task")
+_INJECTED = ("system-reminder", "qwen:user-prompt-submit-context")
+_ATTACHMENTS = "--- Content from referenced files ---"
+_ANSWERS = "User has provided the following answers:"
+
+
+class _Function(Struct, gc=False):
+    """A call or its response."""
+
+    id: str = ""
+    name: str = ""
+    args: Any = None
+    response: Any = None
+
+
+class _Part(Struct, rename="camel", gc=False):
+    text: str | None = None
+    thought: Any = None
+    function_call: _Function | None = None
+    function_response: _Function | None = None
+
+
+class _Content(Struct, gc=False):
+    parts: list[_Part] = []
+
+
+class _Tokens(Struct, rename="camel", gc=False):
+    prompt_token_count: Count = 0
+    cached_content_token_count: Count = 0
+    candidates_token_count: Count = 0
+    total_token_count: Count = 0
+
+
+class _Detail(Struct, rename="camel", gc=False):
+    """The few fields wanted from `systemPayload`, `forkedFrom` and `toolCallResult`."""
+
+    session_id: str = ""
+    status: str = ""
+    display_text: str | None = None
+    custom_title: str | None = None
+    title_source: str = ""
+    phase: str = ""
+    raw_command: str = ""
+    sent_to_model: bool = False
+    compressed_history: list[_Content] = []
+
+
+class _Record(Struct, rename="camel", gc=False):
+    uuid: str = ""
+    parent_uuid: str | None = None
+    session_id: str = ""
+    timestamp: str | float | None = None
+    type: str = ""
+    subtype: str = ""
+    provenance: str = "real_user"
+    cwd: str = ""
+    git_branch: str | None = None
+    is_sidechain: bool = False
+    model: str = ""
+    message: _Content = field(default_factory=_Content)
+    usage_metadata: _Tokens | None = None
+    system_payload: _Detail = field(default_factory=_Detail)
+    tool_call_result: _Detail = field(default_factory=_Detail)
+    forked_from: _Detail | None = None
+
+
+def is_transcript(path: str) -> bool:
+    records = first_records(path, _Record, 50)
+    return any(record.session_id and (record.message.parts or record.provenance == "system") for record in records)
+
+
+def read_transcript(path: str, context: ReadContext) -> Iterator[Event]:
+    thread = context.thread
+    thread.session_id = plain_name(path).removesuffix(".jsonl")
+    rewound = _rewound_uuids(path)
+    after_command = False
+    for record in read_lines(path, _Record, context):
+        time = epoch(record.timestamp)
+        _update_thread(record, time, thread)
+        messages = list(_messages(record, time))
+        if after_command and record.type == "user":
+            messages = []  # The text that the command expanded to.
+        if record.type != "system" or messages:
+            after_command = any(message.kind == "command" for message in messages)
+        if record.uuid not in rewound:
+            yield from with_text(messages, inherited=bool(record.forked_from))
+        if record.type == "assistant" and not record.forked_from:
+            yield from _usage_events(record, time)
+
+
+def _rewound_uuids(path: str) -> set[str]:
+    """A `rewind` record undoes all that came after its parent."""
+    rewound: set[str] = set()
+    if file_contains(path, b'"rewind"'):
+        live: dict[str, None] = {}
+        for record in read_lines(path, _Record):
+            if record.subtype == "rewind" and (record.parent_uuid is None or record.parent_uuid in live):
+                while live and next(reversed(live)) != record.parent_uuid:
+                    rewound.add(live.popitem()[0])
+            if record.uuid:
+                live[record.uuid] = None
+    return rewound
+
+
+def _update_thread(record: _Record, time: float | None, thread: Thread) -> None:
+    thread.directory = thread.directory or record.cwd or None
+    if record.git_branch and record.git_branch not in (thread.branch, "HEAD"):
+        if thread.branch and thread.branch not in thread.earlier_branches:
+            thread.earlier_branches += (thread.branch,)
+        thread.branch = record.git_branch
+    if record.is_sidechain and record.session_id not in ("", thread.session_id):
+        thread.subagent_of = record.session_id
+    if record.forked_from:
+        thread.forked_from = record.forked_from.session_id or None
+    else:
+        thread.created = thread.created or time
+    if record.subtype == "custom_title":
+        title = record.system_payload.custom_title or None
+        if record.system_payload.title_source == "manual":
+            thread.name = title
+        else:
+            thread.name, thread.generated_title = None, title
+
+
+def _messages(record: _Record, time: float | None) -> Iterator[Message]:
+    payload = record.system_payload
+    if record.type == "user":
+        if record.provenance == "real_user" and record.subtype in ("", "mid_turn_user_message"):
+            yield Message("assistant" if record.is_sidechain else "user", _typed_text(record), time)
+    elif record.type in ("assistant", "tool_result"):
+        if record.type == "assistant":
+            yield Message("assistant", "".join(_texts(record.message)).strip(), time)
+        for part in record.message.parts:
+            if call := part.function_call:
+                wrote = path_argument(call.args, "file_path", "notebook_path") if call.name in _WRITING_TOOLS else ()
+                yield Message("tool", argument_text(call.args), time, "call", call.name, wrote, call_id=call.id)
+            elif part.function_response:
+                yield _result(part.function_response, record.tool_call_result.status, time)
+    elif record.subtype == "slash_command" and payload.phase == "invocation":
+        yield Message("user", payload.raw_command, time, "command" if payload.sent_to_model else "local")
+    elif record.subtype == "chat_compression" and payload.compressed_history:
+        yield Message("summary", "\n".join(_texts(payload.compressed_history[0])), time)
+
+
+def _texts(content: _Content) -> list[str]:
+    return [part.text for part in content.parts if part.text and not part.thought]
+
+
+def _typed_text(record: _Record) -> str:
+    if record.system_payload.display_text is not None:
+        return record.system_payload.display_text.strip()
+    texts = takewhile(lambda text: not text.lstrip().startswith(_ATTACHMENTS), _texts(record.message))
+    return "\n".join(filter(None, [without_blocks(text, _INJECTED) for text in texts]))
+
+
+def _result(result: _Function, status: str, time: float | None) -> Message:
+    text = argument_text(result.response)
+    if result.name == "ask_user_question" and text.startswith(_ANSWERS):
+        return Message("user", re.sub(r"(?m)^\*\*.*?\*\*: ", "", text.removeprefix(_ANSWERS)).strip(), time, "answer")
+    failed = status in ("error", "cancelled") or (isinstance(result.response, dict) and "error" in result.response)
+    kind: Kind = "report" if result.name in _SUBAGENT_TOOLS else "result"
+    return Message("tool", text, time, kind, result.name, call_id=result.id, failed=failed)
+
+
+def _usage_events(record: _Record, time: float | None) -> Iterator[Usage | ToolUse]:
+    call_id = record.uuid or f"{record.session_id}:{time}"
+    if tokens := record.usage_metadata:
+        prompt, cached = tokens.prompt_token_count, tokens.cached_content_token_count
+        # Providers differ on whether the output includes reasoning, but the total is right in all.
+        output = max(tokens.total_token_count - prompt, tokens.candidates_token_count)
+        yield usage_from_prompt(call_id, time, record.model, prompt=prompt, cache_read=cached, output=output)
+    for position, part in enumerate(record.message.parts):
+        if part.function_call:
+            yield ToolUse(f"{call_id}:{position}", time, record.model, part.function_call.name)
