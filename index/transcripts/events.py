@@ -1,5 +1,6 @@
 """The types that every agent's parser produces."""
 
+import os
 from typing import Literal, TypeAlias, TypeVar
 
 import msgspec
@@ -41,6 +42,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
 
     session_id: str = ""
     directory: str | None = None
+    earlier_directories: tuple[str, ...] = ()
+    """Where it was before `directory`, oldest first. See `move_to`."""
     directory_sha256: str | None = None
     """Set when the files hold only a hash of the directory, to be matched against directories known elsewhere."""
     directory_slug: str | None = None
@@ -64,6 +67,30 @@ class Thread(Struct, omit_defaults=True, gc=False):
     """Started by a program, with nobody at the keyboard."""
     in_desktop_app: bool = False
     """Last used in the agent's desktop app, whose sessions are kept for `Agent.desktop_retention_days`."""
+    internal: bool = False
+    """Run by the client for its own ends, such as reviewing an approval. Found only by its id."""
+    imported: bool = False
+    """A copy of another agent's session, in which nothing has happened since."""
+    imported_from: str | None = None
+    """That session's id, if it is known."""
+
+    @property
+    def first_directory(self) -> str | None:
+        return self.earlier_directories[0] if self.earlier_directories else self.directory
+
+    def move_to(self, directory: str | None) -> None:
+        """Records the directory that the thread works in from here on."""
+        if not directory or directory == self.directory:
+            return
+        if self.directory and self.directory not in self.earlier_directories:
+            self.earlier_directories = (*self.earlier_directories, self.directory)
+        self.directory = directory
+
+    def written_paths(self, paths: tuple[str, ...]) -> tuple[str, ...]:
+        """For `Message.wrote`, from paths that are relative to the directory that the thread is in now."""
+        if not self.earlier_directories or not self.directory:
+            return paths
+        return tuple(path if path[1:2] == ":" else os.path.join(self.directory, path) for path in paths)
 
 
 class Message(Struct, gc=False):
@@ -75,7 +102,7 @@ class Message(Struct, gc=False):
     kind: Kind = "text"
     tool: str = ""
     wrote: tuple[str, ...] = ()
-    """Paths that this call wrote or edited, absolute or relative to the thread's directory."""
+    """Paths that this call wrote or edited, absolute or relative to the thread's first directory."""
     inherited: bool = False
     """Copied from the session that this one was forked from."""
     call_id: str = ""

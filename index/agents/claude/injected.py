@@ -30,10 +30,12 @@ _NOTICES = (
     "Caveat: The messages below were generated",
     "Base directory for this skill:",
 )
+# A prompt that the person sent from a chat app.
+CHANNEL_OPENING = "<channel source="
 _SUMMARY_OPENING = "This session is being continued from a previous conversation"
 _PLAN_FOOTER = "\n\nIf you need specific details from before exiting plan mode"
 
-# Commands that set up the client. They say nothing about the work, and the model never answers them.
+# Commands that set up the client, and that the model never answers. For any other, the parser waits to see.
 _LOCAL_COMMANDS = (
     "add-dir agents branch cd clear compact config context copy cost doctor effort exit export fast fork help hooks "
     "ide login logout mcp memory model permissions plugin quit reload-plugins rename resume rewind skills stats status "
@@ -57,6 +59,8 @@ def split_user_text(text: str, time: float | None) -> Iterator[Message]:
         if command := _command(text, time):
             yield command
             return
+        if text.startswith(CHANNEL_OPENING):
+            text = re.sub(r"</?channel\b[^<>]*>\n?", "", text)
         text = re.sub(r"</?pasted_content\b[^<>\n]*>\n?", "", text).strip()
     if text and not text.startswith(_NOTICES):
         yield Message("user", text.partition(_PLAN_FOOTER)[0].rstrip(), time)

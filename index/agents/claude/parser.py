@@ -9,9 +9,10 @@ import msgspec
 from msgspec import Struct
 
 from index.agents.claude import NAME_FILE, read_side_file, session_folder
-from index.agents.claude.injected import split_user_text
+from index.agents.claude.injected import CHANNEL_OPENING, split_user_text
+from index.agents.claude.rewinds import NO_PARENT_FIELD, rewound_ids
 from index.hashes import stable_hash
-from index.transcripts.events import Event, Kind, Message, ReadContext, Source, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Kind, Message, ReadContext, Source, StartOver, Thread, ToolUse, Usage
 from index.transcripts.fields import argument_text, epoch, note_open_call, path_argument
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import read_lines
@@ -23,6 +24,11 @@ _SILENT_TOOLS = _WRITING_TOOLS | {"TodoWrite", "TaskUpdate", "TaskCreate", "Skil
 _REJECTION = "The user doesn't want to proceed with this tool use."
 _FRESH_STARTS = ("/clear", "Implement the following plan:")
 _DESKTOP_ENTRYPOINTS = ("claude-desktop", "claude-desktop-3p", "local-agent")
+_NOT_COMMAND_BODIES = ("<local-command-", "<system-reminder>", "Caveat:", CHANNEL_OPENING)
+_INTERNAL_AGENTS = ("agent-acompact-", "agent-aprompt_suggestion-")
+_TYPED_ORIGINS = ("human", "channel")
+# The steps of a model call that its own counts leave out.
+_SEPARATE_ITERATIONS = ("advisor_message", "compaction")
 _SLUG_CHARS = 200
 _MAX_DIRECTORIES = 50
 _MAX_BRANCHES = 20
@@ -45,6 +51,10 @@ class _Tokens(Struct, gc=False):
     output_tokens: int | None = None
     cache_creation_input_tokens: int | None = None
     cache_read_input_tokens: int | None = None
+    iterations: "list[_Tokens] | None" = None
+    # Of an iteration
+    type: str = ""
+    model: str | None = None
 
 
 class Payload(Struct, gc=False):
@@ -73,11 +83,13 @@ class Record(Struct, gc=False):
     type: str = ""
     subtype: str = ""
     uuid: str = ""
+    parentUuid: str | None = NO_PARENT_FIELD
     timestamp: str | float | None = None
     cwd: str = ""
     sessionId: str = ""
     session_id: str = ""
     entrypoint: str = ""
+    promptSource: str | None = None
     gitBranch: str | None = None
     isSidechain: bool = False
     isMeta: bool = False
@@ -132,17 +144,79 @@ class _State(Struct):
 
 def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
     state = context.load_state(_State) or _first_state(source.path)
+    is_continued = context.parser_state is not None
+    rewound = set() if is_continued or state.is_subagent else rewound_ids(source.path)
+    is_rewound = False
+    commands = _Commands()
     try:
         for record in read_lines(source.path, Record, context, context.offset):
-            if record.type in ("user", "assistant", "attachment", "system"):
-                yield from _conversation_events(record, state, context.seen)
-            elif record.type == "queue-operation":
-                yield from _queued_prompt(record, state)
-            else:
-                _note_metadata(record, state)
+            is_rewound = record.uuid in rewound if record.uuid else is_rewound
+            events = _events(record, state, context.seen)
+            if is_rewound:
+                context.seen[_branch_key(record.uuid)] = 0
+                events = [event for event in events if not isinstance(event, Message)]
+            if record.type == "user" and record.parentUuid != NO_PARENT_FIELD and any(map(_is_turn, events)):
+                if is_continued and _branch_key(record.parentUuid) in context.seen:
+                    raise StartOver
+                context.seen[_branch_key(record.parentUuid)] = 0
+            yield from commands.settle(record, events)
     finally:
         context.thread = _thread(state, context.seen, source.path)
-    context.save_state(state)
+    context.parser_state = None
+    if not commands.waiting:
+        context.save_state(state)
+    yield from commands.release(is_answered=False)
+
+
+def _events(record: Record, state: _State, seen: dict[int, int]) -> list[Event]:
+    if record.type in ("user", "assistant", "attachment", "system"):
+        return _conversation_events(record, state, seen)
+    if record.type == "queue-operation":
+        return [*_queued_prompt(record, state)]
+    _note_metadata(record, state)
+    return []
+
+
+def _is_turn(event: Event) -> bool:
+    return isinstance(event, Message) and event.role == "user" and event.kind in ("text", "command")
+
+
+def _branch_key(uuid: str | None) -> int:
+    """Marks in `seen` a record after which a further prompt changes what counts as rewound."""
+    return stable_hash(f"after {uuid}")
+
+
+class _Commands:
+    """Holds a slash command back until it is clear whether it went to the model or the client handled it."""
+
+    def __init__(self) -> None:
+        self.waiting: list[Message] = []
+
+    def settle(self, record: Record, events: list[Event]) -> Iterator[Event]:
+        if self.waiting and _answers_command(record):
+            yield from self.release(is_answered=True)
+        for event in events:
+            if isinstance(event, Message):
+                yield from self.release(is_answered=False)
+            if isinstance(event, Message) and event.kind == "command":
+                self.waiting.append(event)
+            else:
+                yield event
+
+    def release(self, is_answered: bool) -> list[Message]:
+        commands, self.waiting = self.waiting, []
+        for command in commands:
+            command.kind = "command" if is_answered else "local"
+        return commands
+
+
+def _answers_command(record: Record) -> bool:
+    """A reply of the model, or the instructions that a skill or a custom command expands to."""
+    if not record.message:
+        return False
+    if record.type == "assistant":
+        return record.message.model != "<synthetic>"
+    return record.isMeta and not text_of(record.message.content).startswith(_NOT_COMMAND_BODIES)
 
 
 def read_records(records: Iterable[Record]) -> Iterator[Event]:
@@ -166,6 +240,8 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
         return []
     time = epoch(record.timestamp)
     messages = _messages(record, time, state)
+    if messages and state.is_subagent and not state.has_begun:
+        state.thread.internal = messages[0].text == "Warmup" or state.thread.session_id.startswith(_INTERNAL_AGENTS)
     if messages and not state.has_begun and messages[0].text.startswith(_FRESH_STARTS):
         state.past_copied_records = True
     if record.uuid and (messages or record.type == "system"):
@@ -189,8 +265,8 @@ def _update_thread(record: Record, state: _State) -> bool:
     thread = state.thread
     _note_directory(record.cwd, state)
     if record.entrypoint:
-        thread.scripted = record.entrypoint == "sdk-cli"
         thread.in_desktop_app = record.entrypoint in _DESKTOP_ENTRYPOINTS
+        thread.scripted = record.entrypoint.startswith("sdk-")
     if record.gitBranch and record.gitBranch not in (thread.branch, "HEAD"):
         if thread.branch and thread.branch not in thread.earlier_branches:
             thread.earlier_branches = (*thread.earlier_branches[-_MAX_BRANCHES:], thread.branch)
@@ -242,14 +318,15 @@ def _messages(record: Record, time: float | None, state: _State) -> list[Message
         return [Message("user", command.text, time, "local") for command in commands if command.kind != "text"]
     if record.attachment:
         return _attached_prompt(record.attachment, time, state)
-    if not record.message or record.isMeta:
+    if not record.message or (record.isMeta and not text_of(record.message.content).startswith(CHANNEL_OPENING)):
         return []
     if record.isCompactSummary:
         return [Message("summary", text_of(record.message.content), time)]
     blocks = blocks_of(record.message.content)
     if record.type == "assistant":
         return _reply(blocks, time, state) if record.message.model != "<synthetic>" else []
-    messages = _prompt(blocks, record.origin, time)
+    origin = record.origin or (Detail(kind="system") if record.promptSource == "system" else None)
+    messages = _prompt(blocks, origin, time)
     for block in blocks:
         if block.type == "tool_result":
             messages += _tool_result(block, record.toolUseResult, time, state)
@@ -263,7 +340,7 @@ def _prompt(blocks: list[Block], origin: Detail | None, time: float | None) -> l
     if typed:
         typed[0].text = "\n\n".join(message.text for message in typed)
         messages = [message for message in messages if not any(message is later for later in typed[1:])]
-        if origin and origin.kind != "human":
+        if origin and origin.kind not in _TYPED_ORIGINS:
             typed[0].role, typed[0].kind = "tool", "report"
     return messages
 
@@ -326,18 +403,26 @@ def _attached_prompt(attachment: Detail, time: float | None, state: _State) -> l
 
 def _usage_events(payload: Payload, uuid: str, time: float | None) -> Iterator[Event]:
     if tokens := payload.usage:
-        yield Usage(
-            payload.id or uuid,
-            time,
-            payload.model,
-            tokens.input_tokens or 0,
-            tokens.cache_read_input_tokens or 0,
-            tokens.cache_creation_input_tokens or 0,
-            tokens.output_tokens or 0,
-        )
+        call_id = payload.id or uuid
+        yield _usage(call_id, time, payload.model, tokens)
+        for position, step in enumerate(tokens.iterations or ()):
+            if step.type in _SEPARATE_ITERATIONS:
+                yield _usage(f"{call_id}:{position}", time, step.model or payload.model, step)
     for block in blocks_of(payload.content):
         if block.type == "tool_use":
             yield ToolUse(uuid[-12:] + block.id[-12:], time, payload.model, block.name)
+
+
+def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usage:
+    return Usage(
+        call_id,
+        time,
+        model,
+        tokens.input_tokens or 0,
+        tokens.cache_read_input_tokens or 0,
+        tokens.cache_creation_input_tokens or 0,
+        tokens.output_tokens or 0,
+    )
 
 
 def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:

@@ -1,5 +1,6 @@
 """Codex CLI: one rollout file for each thread, and one more for each time the thread was rewound."""
 
+import ntpath
 import os
 import sys
 from collections.abc import Iterator
@@ -8,10 +9,13 @@ from contextlib import suppress
 from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder
 from index.transcripts.events import READ_ERRORS, Event, Message, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
-from index.transcripts.json_lines import read_lines
+from index.transcripts.json_lines import read_document, read_lines
 from index.transcripts.sqlite import open_database, text_columns, with_log
 
 _NAME_LOG = "session_index.jsonl"
+_IMPORT_LOG = "external_agent_session_imports.json"
+# In a detail, this comes between the name and the id of the session that the thread was imported from.
+_SEPARATOR = "\0"
 TREES = ("sessions", "archived_sessions")
 ID_LENGTH = 36
 
@@ -32,16 +36,20 @@ class Codex(TerminalAgent):
     worktrees = WorktreeFolder("/.codex/worktrees/", "worktree/repository")
 
     def shared_files(self, home: str) -> list[str]:
-        return [os.path.join(home, _NAME_LOG), *(file for path in self._databases(home) for file in with_log(path))]
+        logs = [os.path.join(home, name) for name in (_NAME_LOG, _IMPORT_LOG)]
+        return [*logs, *(file for path in self._databases(home) for file in with_log(path))]
 
     def read_shared(self, home: str) -> SharedData:
-        """Names by thread id."""
+        """Names, and the originals of imports, by thread id."""
         shared = SharedData()
         for path in self._databases(home):
             with shared.reading(path):
                 shared.details |= _names_in_database(path)
         with shared.reading(log := os.path.join(home, _NAME_LOG)):
             shared.details |= _names_in_log(log)
+        with shared.reading(log := os.path.join(home, _IMPORT_LOG)):
+            for thread_id, original in _imports(log).items():
+                shared.details[thread_id] = shared.details.get(thread_id, "") + _SEPARATOR + original
         return shared
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
@@ -53,7 +61,8 @@ class Codex(TerminalAgent):
 
         yield from read_thread(source.files, context)
         thread = context.thread
-        thread.name = source.detail or thread.name
+        name, _, original = source.detail.partition(_SEPARATOR)
+        thread.name, thread.imported_from = name or thread.name, original or None
         thread.archived = os.path.basename(os.path.dirname(source.path)) == "archived_sessions"
 
     def read_whole(self, source: Source, context: ReadContext) -> Iterator[Event]:
@@ -154,6 +163,15 @@ def _names_in_log(path: str) -> dict[str, str]:
     stamp = stamp_of(path)
     records = read_lines(stamp.path, Payload) if stamp else ()
     return {record.id: record.thread_name.strip() for record in records if record.id and record.thread_name is not None}
+
+
+def _imports(path: str) -> dict[str, str]:
+    """The original's id, which is the name of its file, by thread id."""
+    from index.agents.codex.records import ImportLog
+
+    stamp = stamp_of(path)
+    records = read_document(stamp.path, ImportLog).records if stamp else []
+    return {record.imported_thread_id: ntpath.basename(record.source_path).removesuffix(".jsonl") for record in records}
 
 
 def _names_in_database(path: str) -> dict[str, str]:

@@ -10,6 +10,7 @@ from index.agents.codex import ID_LENGTH, ids_in_name
 from index.agents.codex.records import UNCUT, Line, Payload, RunningTokens, Tokens, cuts_of
 from index.agents.codex.tool_text import (
     call_text,
+    goal_in_context,
     is_injected,
     opening_of,
     parsed_json,
@@ -19,6 +20,7 @@ from index.agents.codex.tool_text import (
     summary_text,
     typed_text,
 )
+from index.hashes import stable_hash
 from index.transcripts.events import Event, Message, ReadContext, Stamp, StartOver, Thread, ToolUse, Usage
 from index.transcripts.fields import (
     Part,
@@ -38,6 +40,10 @@ _CALLS = frozenset({"function_call", "custom_tool_call", "local_shell_call", "we
 _OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output", "local_shell_call_output"})
 # A fork writes its copy of the parent in one burst, so a pause this long means that the fork's own turns have begun.
 _COPY_PAUSE_SECONDS = 1.0
+_IMPORT_TURN = "external-import-turn-"
+_IMPORT_MARKER = "<EXTERNAL SESSION IMPORTED>"
+_GOAL_EVENT = -1
+_INTERNAL_THREADS = ("memory_consolidation", "guardian", "guardian_review", "compact")
 
 
 def read_thread(files: Sequence[Stamp], context: ReadContext, cut: float = UNCUT) -> Iterator[Event]:
@@ -102,6 +108,14 @@ class _State(Struct, omit_defaults=True):
     has_prompt_events: bool = False
     has_reply_events: bool = False
     last_reply_item: str = ""
+    last_prompt: int = 0
+    """A hash of its text, or `_GOAL_EVENT`."""
+    goal: int = 0
+    """A hash of the objective."""
+    model_sets_goal: bool = False
+    importing: bool = False
+    """Inside a turn that was copied from another agent's session."""
+    has_own_prompt: bool = False
     has_usage_records: bool = False
     running_tokens: Tokens | None = None
     tokens_carried_over: bool = False
@@ -127,6 +141,8 @@ class _Parser:
                 continue
             time = epoch(line.timestamp)
             inherited = self._is_inherited(line, time)
+            if line.type == "turn_context" and line.payload and not (inherited and self.thread.directory):
+                self.thread.move_to(line.payload.cwd)
             for event in self._events(line, time):
                 if not isinstance(event, Message):
                     if not inherited:
@@ -141,6 +157,9 @@ class _Parser:
     def _emit(self, message: Message, line: Line, inherited: bool) -> Iterator[Message]:
         if not has_text(message) or (inherited and self.state.subagent):
             return
+        message.wrote = self.thread.written_paths(message.wrote)
+        if message.role == "user" and message.kind != "local" and not self.state.importing:
+            self.state.has_own_prompt, self.thread.imported = True, False
         if inherited:
             message.inherited = True
             message.time = self.state.copied_turn_time or message.time
@@ -180,7 +199,6 @@ class _Parser:
                 return [Message("summary", summary_text(payload.message or ""), time)]
             case "turn_context":
                 self.state.model = payload.model or self.state.model
-                self.thread.directory = self.thread.directory or payload.cwd or None
             case "session_meta":
                 self._header(payload, time)
         return ()
@@ -205,7 +223,9 @@ class _Parser:
         state.first_own_ordinal = header.subagent_history_start_ordinal or 0
         state.copying = bool(header.forked_from_id and not header.history_base and not state.first_own_ordinal)
         state.last_copy_time = time
-        if header.parent_thread_id or (isinstance(header.source, dict) and "subagent" in header.source):
+        thread.scripted, thread.internal = header.source == "exec", _is_internal(header)
+        is_subagent = header.parent_thread_id or (isinstance(header.source, dict) and "subagent" in header.source)
+        if is_subagent or thread.internal:
             state.subagent = string_at(header.source, "subagent") or "spawned"
             spawner = string_at(header.source, "subagent", "thread_spawn", "parent_thread_id")
             parent = header.parent_thread_id or spawner or header.session_id
@@ -224,6 +244,11 @@ class _Parser:
                     self.pending_prompts.clear()
                 if not state.reviewing:
                     yield self._prompt(event.message or text_of(event.content), time)
+            case "thread_goal_updated" if event.goal:
+                yield from self._goal(event.goal.objective, time)
+            case "task_started":
+                state.importing = (event.turn_id or "").startswith(_IMPORT_TURN)
+                self.thread.imported |= state.importing and not state.has_own_prompt
             case "agent_message" | "AgentMessage" | "Plan":
                 text = event.message or event.text or text_of(event.content)
                 if state.has_reply_events or opening_of(text) != state.last_reply_item:
@@ -233,7 +258,7 @@ class _Parser:
                 state.reviewing = True
                 yield Message("user", f"/review {event.user_facing_hint or ''}".strip(), time, "command")
             case "exited_review_mode" | "ExitedReviewMode" | "turn_aborted" | "task_complete":
-                state.reviewing = False
+                state.reviewing = state.importing = False
             case "thread_name_updated" if event.thread_name:
                 self.thread.name = event.thread_name
             case "thread_rolled_back":
@@ -261,6 +286,8 @@ class _Parser:
             report = parsed_json(between(text, ">", "</subagent_notification>"))
             status = report.get("status") if isinstance(report, dict) else report
             yield Message("tool", argument_text(status), time, "report")
+        elif not self.state.goal and (objective := goal_in_context(text)):
+            yield from self._goal(objective, time)
         elif not self.state.has_prompt_events and not self.state.reviewing:
             if text.startswith("<environment_context>") and not self.thread.directory:
                 found = re.search(r"<cwd>([^<]+)</cwd>|Current working directory: (.+)", text)
@@ -271,13 +298,29 @@ class _Parser:
     def _prompt(self, text: str, time: float | None) -> Message:
         if self.state.subagent == "review":
             return Message("user", review_command(text), time, "command")
-        return Message("assistant" if self.state.subagent else "user", typed_text(text), time)
+        text = typed_text(text)
+        fingerprint = stable_hash(text.removeprefix("/goal").strip())
+        # Some clients record a goal as a prompt too, before or after its event.
+        is_repeat = fingerprint == self.state.goal and self.state.last_prompt == _GOAL_EVENT
+        self.state.last_prompt = fingerprint
+        return Message("assistant" if self.state.subagent else "user", "" if is_repeat else text, time)
+
+    def _goal(self, objective: str, time: float | None) -> Iterator[Message]:
+        """The event recurs as the work goes on, so only a new objective was typed."""
+        state, fingerprint = self.state, stable_hash(objective.strip())
+        if not objective.strip() or fingerprint == state.goal:
+            return
+        is_typed = not (state.subagent or state.model_sets_goal or fingerprint == state.last_prompt)
+        state.goal, state.model_sets_goal = fingerprint, False
+        if is_typed:
+            state.last_prompt = _GOAL_EVENT
+            yield Message("user", f"/goal {objective.strip()}", time, "command")
 
     def _reply(self, text: str, time: float | None) -> Message:
         self.state.tokens_carried_over = False
         if self.state.reviewing or self.state.subagent == "review":
             text = argument_text(parsed_json(text))  # a reviewer answers in JSON
-        return Message("assistant", text, time)
+        return Message("assistant", "" if text == _IMPORT_MARKER else text, time)
 
     def _call(self, call: Payload, time: float | None) -> Iterator[Event]:
         self.state.tokens_carried_over = False
@@ -285,7 +328,11 @@ class _Parser:
         text, wrote = call_text(call)
         if call.call_id:
             note_open_call(self.state.open_calls, call.call_id, tool)
-        yield Message("tool", text, time, "call", tool, wrote, call_id=call.call_id or "")
+        script = call.input if tool == "exec" and isinstance(call.input, str) else ""
+        self.state.model_sets_goal = tool == "create_goal" or "tools.create_goal(" in script
+        is_mcp = call.namespace and call.namespace.startswith("mcp__")
+        full_name = f"{(call.namespace or '').rstrip('_')}__{tool}" if is_mcp else tool
+        yield Message("tool", text, time, "call", full_name, wrote, call_id=call.call_id or "")
         yield ToolUse(self._call_id(call.call_id or call.id or opening_of(text), time), time, self.state.model, tool)
 
     def _usage_from_running_total(self, info: RunningTokens, time: float | None) -> Iterator[Usage]:
@@ -313,6 +360,12 @@ class _Parser:
     def _call_id(self, key: str, time: float | None) -> str:
         """Some providers give every call the same id."""
         return f"{self.thread.session_id}:{key}:{time}"
+
+
+def _is_internal(header: Payload) -> bool:
+    source = header.source
+    kinds = header.thread_source, string_at(source, "subagent"), string_at(source, "subagent", "other")
+    return (isinstance(source, dict) and "internal" in source) or any(kind in _INTERNAL_THREADS for kind in kinds)
 
 
 def _time_in_id(uuid: str | None) -> float | None:

@@ -33,6 +33,19 @@ class HistoryBase(Struct, gc=False):
     end_ordinal_exclusive: Count = 0
 
 
+class Goal(Struct, gc=False):
+    objective: str = ""
+
+
+class Import(Struct, gc=False):
+    source_path: str = ""
+    imported_thread_id: str = ""
+
+
+class ImportLog(Struct, gc=False):
+    records: list[Import] = field(default_factory=list)
+
+
 class Payload(Struct, gc=False):
     """The fields of every kind of record in one shape, so that a line is decoded once."""
 
@@ -44,6 +57,7 @@ class Payload(Struct, gc=False):
     cwd: str | None = None
     git: Any = None
     source: Any = None
+    thread_source: Any = None
     forked_from_id: str | None = None
     parent_thread_id: str | None = None
     history_base: HistoryBase | None = None
@@ -55,8 +69,10 @@ class Payload(Struct, gc=False):
     text: str | None = None
     item: "Payload | None" = None
     user_facing_hint: str | None = None
+    goal: Goal | None = None
     # Tools
     name: str | None = None
+    namespace: str | None = None
     call_id: str | None = None
     arguments: Any = None
     input: Any = None

@@ -1,5 +1,6 @@
 """Extracts readable text from Codex's prompts, tool calls and tool outputs."""
 
+import html
 import os
 import re
 from contextlib import suppress
@@ -25,7 +26,9 @@ _INJECTED_TAGS = (
     "turn_aborted",
     "user_action",
 )
-_FAILED_PATCH = ("apply_patch verification failed", "patch rejected", "aborted by user")
+_PATCH_ERROR = (
+    r"(?:apply_patch verification failed|patch rejected|patch failed|aborted by user|Failed to find expected)"
+)
 
 
 def string_at(value: Any, *keys: str) -> str | None:
@@ -58,6 +61,14 @@ def typed_text(text: str) -> str:
     if text.startswith("#") and (heading := re.search(r"(?m)^## My request(?: for Codex)?:", text)):
         return text[heading.end() :].strip()
     return text
+
+
+def goal_in_context(text: str) -> str:
+    """The objective in the reminder that the client sends while a goal is active. Empty for any other text."""
+    if not text.startswith(('<codex_internal_context source="goal"', "<goal_context>")):
+        return ""
+    found = re.search(r"(?s)<((?:untrusted_)?objective)>(.*?)</\1>", text)
+    return html.unescape(found[2]) if found else ""
 
 
 def review_command(prompt: str) -> str:
@@ -118,7 +129,13 @@ def result_message(item: Payload, tool: str, time: float | None) -> Message:
     if tool == "request_user_input" and isinstance(item.output, str) and item.output.startswith('{"answers"'):
         return Message("user", text, time, "answer")
     kind: Kind = "report" if tool in ("wait_agent", "close_agent") else "result"
-    return Message("tool", text, time, kind, tool, call_id=item.call_id or "", failed=text.startswith(_FAILED_PATCH))
+    message = Message("tool", text, time, kind, tool, call_id=item.call_id or "")
+    # A script's error comes after whatever it has printed, which may include patches that did apply.
+    pattern = rf"(?m)^(?:Script error:\s*)?(?:Error: )?{_PATCH_ERROR}" if tool == "exec" else rf"\A{_PATCH_ERROR}"
+    if re.search(pattern, text):
+        applied = "".join(re.findall(r"Success\. Updated the following files:((?:\n[AMD] .+)+)", text))
+        message.failed, message.wrote = True, tuple(re.findall(r"\n[AM] (.+)", applied))
+    return message
 
 
 def _output_text(text: str) -> str:

@@ -24,6 +24,7 @@ from index.transcripts.json_lines import first_records, read_lines
 
 _WRITING_TOOLS = ("create", "edit", "str_replace_editor")
 _INJECTED_TAGS = ("skill-context", "system_notification", "system_reminder", "reminder", "current_datetime")
+_NOT_TYPED = ("skill", "system", "autopilot", "schedule")
 _MAX_WORKSPACE_BYTES = 1 << 18
 
 
@@ -35,6 +36,10 @@ class _Tokens(Struct, rename="camel", gc=False):
     output_tokens: Count = 0
 
 
+class _Requests(Struct, gc=False):
+    count: Count = 0
+
+
 class _Details(Struct, gc=False):
     """The few fields wanted from `context`, `result`, `error` and each of `modelMetrics`."""
 
@@ -43,18 +48,24 @@ class _Details(Struct, gc=False):
     content: Any = None
     message: Any = None
     usage: _Tokens | None = None
+    requests: _Requests | None = None
 
 
 class _Data(Struct, rename="camel", gc=False):
     session_id: str = ""
     start_time: str | float | None = None
     context: _Details | None = None
+    cwd: str | None = None
+    is_autopilot_continuation: bool | None = None
+    output_tokens: Count | None = None
     info_type: str = ""
     message: str = ""
     content: str | None = None
     source: str | None = None
     summary_content: str | None = None
     model: str | None = None
+    new_model: str | None = None
+    selected_model: str | None = None
     tool_call_id: str = ""
     tool_name: str = ""
     arguments: Any = None
@@ -79,6 +90,13 @@ class _State(Struct):
     model: str = ""
     has_usage_records: bool = False
     open_calls: dict[str, str] = field(default_factory=dict)
+    totals: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+    """By model: the requests, input and output at the last shutdown."""
+    restarts: int = 0
+    """How often the shutdown totals have started afresh."""
+    sitting: int = 0
+    reply_tokens: dict[str, int] = field(default_factory=dict)
+    """By model: the output of this sitting's replies. It stands in for totals that never come, as after a crash."""
 
 
 def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
@@ -112,12 +130,14 @@ class _Parser:
 
     def _update_thread(self, record: _Record, inherited: bool) -> None:
         thread, data = self.thread, record.data
-        self.state.model = data.model or self.state.model
+        self.state.model = data.model or data.new_model or data.selected_model or self.state.model
         if record.type == "session.start" and not thread.session_id:
             thread.session_id = data.session_id
             thread.created = epoch(data.start_time)
             if data.context:
                 thread.directory, thread.branch = data.context.cwd or None, data.context.branch or None
+        elif record.type in ("session.resume", "session.context_changed") and not (inherited or record.agent_id):
+            thread.move_to((data.context or data).cwd)
         elif data.info_type == "fork" and data.message.startswith("Forked from") and not inherited:
             ids = re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", data.message)
             thread.forked_from = next((found for found in ids if found != thread.session_id), None)
@@ -127,7 +147,7 @@ class _Parser:
         match record.type:
             case "user.message" if record.agent_id or (data.source or "").startswith("agent-"):
                 yield Message("assistant", data.content or "", time)
-            case "user.message" if not (data.source or "").startswith(("skill", "system")):
+            case "user.message" if not (data.is_autopilot_continuation or (data.source or "").startswith(_NOT_TYPED)):
                 yield Message("user", without_blocks(data.content or "", _INJECTED_TAGS), time)
             case "assistant.message":
                 yield Message("assistant", data.content or "", time)
@@ -137,30 +157,57 @@ class _Parser:
                 yield from shell_escape("".join(path_argument(data.arguments, "command")), "", time)
             case "tool.execution_start":
                 note_open_call(self.state.open_calls, data.tool_call_id, data.tool_name)
-                yield _call(data, time)
+                yield _call(data, time, self.thread)
             case "tool.execution_complete":
                 yield _result(data, self.state.open_calls.pop(data.tool_call_id, ""), time)
 
     def _usage_events(self, record: _Record, time: float | None) -> Iterator[Usage | ToolUse]:
-        data, session_id = record.data, self.thread.session_id
-        call_id = f"{session_id}:{record.id or time}"
+        data, state = record.data, self.state
+        call_id = f"{self.thread.session_id}:{record.id or time}"
         if record.type == "tool.execution_start":
-            yield ToolUse(call_id, time, self.state.model, data.tool_name)
+            yield ToolUse(call_id, time, state.model, data.tool_name)
         elif record.type == "session.usage_record" and data.usage:
-            self.state.has_usage_records = True
-            yield _usage(call_id, time, data.usage.model or self.state.model, data.usage)
-        elif record.type == "session.shutdown" and not self.state.has_usage_records:
-            # Totals for the session so far: under one id, each replaces the one before.
-            for model, metrics in (data.model_metrics or {}).items():
-                if metrics.usage:
-                    yield _usage(f"{session_id}:{model}", time, model, metrics.usage)
+            state.has_usage_records = True
+            yield from self._withdraw_reply_tokens(time)
+            yield _usage(call_id, time, data.usage.model or state.model, data.usage)
+        elif record.type == "session.resume":
+            state.sitting, state.reply_tokens = state.sitting + 1, {}
+        elif record.type == "assistant.message" and data.output_tokens and not state.has_usage_records:
+            state.reply_tokens[state.model] = state.reply_tokens.get(state.model, 0) + data.output_tokens
+            yield self._reply_usage(state.model, state.reply_tokens[state.model], time)
+        elif record.type == "session.shutdown" and data.model_metrics and not state.has_usage_records:
+            yield from self._withdraw_reply_tokens(time)
+            yield from self._shutdown_usage(data.model_metrics, time)
+
+    def _shutdown_usage(self, metrics: dict[str, _Details], time: float | None) -> Iterator[Usage]:
+        """Totals are cumulative in some versions, and each replaces the one before. One that has fallen is not."""
+        state = self.state
+        totals = {
+            model: ((used.requests or _Requests()).count, used.usage.input_tokens, used.usage.output_tokens)
+            for model, used in metrics.items()
+            if used.usage
+        }
+        pairs = (zip(before, totals.get(model, (0, 0, 0)), strict=True) for model, before in state.totals.items())
+        if any(now < then for counts in pairs for then, now in counts):
+            state.restarts += 1
+        state.totals = totals
+        for model, used in metrics.items():
+            if used.usage:
+                yield _usage(f"{self.thread.session_id}:{model}:{state.restarts}", time, model, used.usage)
+
+    def _withdraw_reply_tokens(self, time: float | None) -> list[Usage]:
+        models, self.state.reply_tokens = self.state.reply_tokens, {}
+        return [self._reply_usage(model, 0, time) for model in models]
+
+    def _reply_usage(self, model: str, output: int, time: float | None) -> Usage:
+        return Usage(f"{self.thread.session_id}:{model}:replies:{self.state.sitting}", time, model, output=output)
 
 
-def _call(data: _Data, time: float | None) -> Message:
+def _call(data: _Data, time: float | None, thread: Thread) -> Message:
     text = argument_text(data.arguments)
     writes = data.tool_name in _WRITING_TOOLS and path_argument(data.arguments, "command") != ("view",)
     wrote = path_argument(data.arguments, "path") if writes else patched_paths(text)
-    return Message("tool", text, time, "call", data.tool_name, wrote, call_id=data.tool_call_id)
+    return Message("tool", text, time, "call", data.tool_name, thread.written_paths(wrote), call_id=data.tool_call_id)
 
 
 def _result(data: _Data, tool: str, time: float | None) -> Message:

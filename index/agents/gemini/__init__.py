@@ -68,6 +68,10 @@ class Gemini(TerminalAgent):
         folder = os.path.dirname(source.path)
         if os.path.basename(os.path.dirname(folder)) == "chats":
             thread.subagent_of = os.path.basename(folder)
+        elif thread.session_id and not thread.resumable:
+            # Older clients put a subagent's file beside its parent's, under the parent's id.
+            thread.subagent_of = thread.session_id
+            thread.session_id = f"{thread.session_id}-{round((thread.created or 0) * 1000)}"
         if not thread.resumable:
             thread.generated_title = None  # a subagent keeps its answer there
         if not thread.session_id:  # The header is damaged, and the file's name ends in only a part of the id.

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import dropwhile
+from typing import Any, Literal
 
 from msgspec import Struct, field
 
@@ -40,6 +41,7 @@ class Part(Struct, rename="camel", gc=False):
     function_response: dict[str, Any] | None = None
 
 
+_Step = Literal["prompt", "work", "reply", "failure", "notice"]
 Content = str | Part | list[str | Part] | None
 
 
@@ -93,14 +95,33 @@ def _rewound_ids(path: str) -> set[str]:
     rewound: set[str] = set()
     if not file_contains(path, b'"$rewindTo"'):
         return rewound
-    active: dict[str, None] = {}
+    active: dict[str, _Step] = {}
     for record in read_lines(path, Record):
         for message in (record, *(record.update or record).messages):
             if message.id and message.id not in rewound:
-                active.setdefault(message.id)
-        while record.rewind_to in active:
-            rewound.add(active.popitem()[0])
+                active[message.id] = _step(message)
+        if record.rewind_to in active:
+            undone = list(dropwhile(record.rewind_to.__ne__, active))
+            if not _was_cut_short([active[message_id] for message_id in undone]):
+                rewound.update(undone)
+                active = {message_id: step for message_id, step in active.items() if message_id not in rewound}
     return rewound
+
+
+def _step(message: Record) -> _Step:
+    text = "".join(_texts(message.content))
+    if message.type == "user":
+        is_typed = any(said.role == "user" and said.text for said in _user_messages(message, None, by_person=True))
+        return "prompt" if is_typed else "work"
+    if message.type == "gemini":
+        return "reply" if text and not message.tool_calls else "work"
+    return "failure" if message.type == "error" or "cancelled" in text else "notice"
+
+
+def _was_cut_short(steps: list[_Step]) -> bool:
+    """The client also rolls a turn back when it is cancelled or fails. Its prompt and its work then stand."""
+    outcome = [step for step in steps if step != "notice"][-1:]
+    return steps.count("prompt") <= 1 and outcome != ["reply"]
 
 
 class _Parser:

@@ -68,6 +68,9 @@ class _Entry(_Link, rename="camel", gc=False):
 
 def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     abandoned = _abandoned_entries(source.path)
+    # Extensions keep a subagent's run in a folder that is named like its parent's file.
+    parents = re.findall(r"[/\\]\d{4}-[\dT-]+Z_([^/\\]+)(?=[/\\])", source.path)
+    context.thread.subagent_of = parents[-1] if parents else None
     model = ""
     for entry in read_lines(source.path, _Entry, context):
         if entry.type == "session":
@@ -114,8 +117,11 @@ def _note_header(header: _Entry, thread: Thread) -> None:
 def _events(entry: _Entry, thread: Thread, model: str, abandoned: bool) -> Iterator[Event]:
     time = epoch(entry.timestamp)
     inherited = bool(thread.forked_from and time and thread.created and time < thread.created)
-    if not abandoned:
-        yield from with_text(_messages(entry, time), inherited)
+    if not abandoned and not (inherited and thread.subagent_of):
+        for message in with_text(_messages(entry, time), inherited):
+            if message.role == "user" and thread.subagent_of:
+                message.role, message.kind = "assistant", "text"
+            yield message
     if inherited:
         return
     call_id = f"{thread.session_id}:{entry.id or time}"
@@ -132,7 +138,7 @@ def _calls(message: _Message | None) -> list[_Block]:
 
 def _messages(entry: _Entry, time: float | None) -> Iterator[Message]:
     message = entry.message or _Message()
-    if entry.type == "compaction":
+    if entry.type in ("compaction", "branch_summary"):
         yield Message("summary", entry.summary, time)
     elif message.role == "user":
         yield _prompt(text_of(message.content), time)

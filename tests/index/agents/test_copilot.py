@@ -104,3 +104,31 @@ def test_caller():
 def test_a_failed_write_wrote_nothing(log):
     calls = [event("tool.execution_start", toolCallId=name, toolName="edit", arguments={"path": name}) for name in "ab"]
     assert log(*calls, event("tool.execution_complete", toolCallId="a", success=False)).wrote == ["b"]
+
+
+def shutdown(**tokens):
+    return event("session.shutdown", modelMetrics={model: {"usage": {"inputTokens": n}} for model, n in tokens.items()})
+
+
+REPLY = event("assistant.message", content="Done.", outputTokens=7)
+
+
+@pytest.mark.parametrize(
+    ("events", "tokens"),
+    [
+        ([shutdown(a=100), shutdown(a=150)], 150),
+        ([shutdown(a=100), shutdown(a=20), shutdown(a=30)], 130),
+        ([shutdown(a=100, b=5), shutdown(b=10)], 115),
+        ([shutdown(a=100), shutdown()], 100),
+        ([REPLY, REPLY], 14),
+        ([REPLY, shutdown(a=100)], 100),
+        ([REPLY, event("session.resume"), REPLY, shutdown(a=100)], 107),
+    ],
+)
+def test_totals_without_usage_records(log, events, tokens):
+    assert log(*events).tokens == tokens
+
+
+def test_the_directory_is_the_latest_of_the_session_itself(log):
+    moves = [event("session.resume", context={"cwd": "/a"}), event("session.context_changed", cwd="/b")]
+    assert log(*moves, event("session.context_changed", cwd="/c") | {"agentId": "x"}).thread.directory == "/b"

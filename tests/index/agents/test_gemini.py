@@ -151,3 +151,20 @@ def test_a_reply_that_comes_again_with_more_text_gives_the_rest(log):
     replies = [message("1", "gemini", text) for text in ("Looking.", "Looking. Found it.")]
     found = log(replies[0], message("2", "info", "saved"), replies[1], message("3", "info", "saved"), replies[1])
     assert [text for _, _, text in found.said] == ["Looking.", "Found it."]
+
+
+@pytest.mark.parametrize(
+    ("ending", "typed"),
+    [
+        ([], ["one"]),
+        ([message("b", "gemini", "Partly"), message("c", "error", "API error")], ["one"]),
+        ([message("b", "gemini", "Writing.", toolCalls=[{"id": "w", "name": "write_file"}])], ["one"]),
+        ([message("b", "gemini", "Done.")], []),
+        (
+            [message("b", "gemini", "Done."), message("c", "user", "two"), message("d", "info", "Request cancelled.")],
+            [],
+        ),
+    ],
+)
+def test_a_turn_that_was_cut_short_is_not_rewound(log, ending, typed):
+    assert log(message("a", "user", "one"), *ending, {"$rewindTo": "a"}).typed() == typed

@@ -95,3 +95,7 @@ def test_a_failed_write_wrote_nothing(session):
     calls = [{"type": "toolCall", "id": name, "name": "write", "arguments": {"path": name}} for name in "ab"]
     failure = {"type": "message", "message": {"role": "toolResult", "toolCallId": "a", "isError": True}}
     assert session(entry("assistant", calls), failure).wrote == ["b"]
+
+
+def test_the_summary_of_an_abandoned_branch_is_read(session):
+    assert session({"type": "branch_summary", "summary": "Tried Redis."}).said == [("summary", "text", "Tried Redis.")]

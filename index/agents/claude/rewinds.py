@@ -1,0 +1,56 @@
+"""Finds the turns that `/rewind` undid. They stay in the file, and the next prompt takes the same parent."""
+
+from msgspec import Struct
+
+from index.agents.claude.injected import split_user_text
+from index.transcripts.fields import Part, text_of
+from index.transcripts.json_lines import read_lines
+
+NO_PARENT_FIELD = "?"
+
+
+class _Content(Struct, gc=False):
+    content: str | list[Part] | None = None
+
+
+class _Link(Struct, gc=False):
+    type: str = ""
+    uuid: str = ""
+    parentUuid: str | None = NO_PARENT_FIELD
+    isSidechain: bool = False
+    isMeta: bool = False
+    isCompactSummary: bool = False
+    message: _Content | None = None
+
+
+def rewound_ids(path: str) -> set[str]:
+    """The uuids of the undone records. Files also branch for other reasons, so whatever is in doubt is kept."""
+    positions: dict[str, int] = {}
+    prompts: list[int] = []
+    prompt_after: dict[str | None, int] = {}
+    last_reply = -1
+    spans: list[range] = []
+    for link in read_lines(path, _Link):
+        if not link.uuid or link.uuid in positions or link.isSidechain or link.parentUuid == NO_PARENT_FIELD:
+            continue
+        position = positions[link.uuid] = len(positions)
+        if link.type == "assistant" and link.parentUuid in positions:
+            last_reply = position
+        elif _is_prompt(link):
+            # A branch that goes on was not abandoned: the session is open in two terminals.
+            spans = [span for span in spans if positions.get(link.parentUuid or "", -1) not in span]
+            sibling = prompt_after.get(link.parentUuid)
+            # A prompt with no reply was only cancelled. After several turns, a new root is a broken chain.
+            if sibling is not None and sibling < last_reply and (link.parentUuid or sibling == prompts[-1]):
+                spans.append(range(sibling, position))
+            prompt_after[link.parentUuid] = position
+            prompts.append(position)
+    ids = list(positions)
+    return {ids[position] for span in spans for position in span}
+
+
+def _is_prompt(link: _Link) -> bool:
+    if link.type != "user" or not link.message or link.isMeta or link.isCompactSummary:
+        return False
+    messages = split_user_text(text_of(link.message.content), None)
+    return any(message.role == "user" and message.kind != "local" for message in messages)
