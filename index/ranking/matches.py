@@ -9,7 +9,8 @@ from index.query.synonyms import synonyms_of
 from index.ranking.rows import Flags, Floats, Rows
 from index.store import documents
 from index.store.fulltext import FullText
-from index.text.terms import is_unspaced, likely_forms, prepare, stem_text
+from index.text.languages import forms_among, shared_prefix
+from index.text.terms import is_unspaced, likely_forms, prepare, stem_text, stems_of
 
 # The order of fields in an array of counts. `Rows.lengths` has the first three.
 _FIELD_COUNT = 5
@@ -31,12 +32,36 @@ class Lookup:
         self.text = text
         self.rows = rows
         self._counts: dict[Term, Floats] = {}
+        self.inflections: dict[Term, list[Term]] = {}
+        """For each term counted so far, its other forms that were found in sessions of another language."""
 
     def counts(self, term: Term) -> Floats:
         """By field and row. Outside the talk a term counts once, and in tool text only where the talk lacks it."""
-        if term in self._counts:
-            return self._counts[term]
-        counts = self._counts[term] = np.zeros((_FIELD_COUNT, self.rows.count), np.float32)
+        if term not in self._counts:
+            counts = self._counts[term] = self._stem_counts(term)
+            self.inflections[term] = []
+            for form, in_language in self._other_forms(term).items():
+                if (found := self._stem_counts(form) * in_language[self.rows.session]).any():
+                    counts += found
+                    self.inflections[term].append(form)
+            counts[TOOL] = np.minimum(counts[TOOL], 1)
+        return self._counts[term]
+
+    def _other_forms(self, term: Term) -> dict[Term, Flags]:
+        """One for each further English stem, with the sessions in whose language it is a form of the term."""
+        forms: dict[str, Term] = {}
+        sessions: dict[Term, Flags] = {}
+        for language, in_language in self.rows.in_language.items():
+            if term.is_part or not (prefix := shared_prefix(term.word, language)):
+                continue
+            for word in forms_among(self.text.forms_starting(prefix), term.word, language):
+                if (stems := stems_of(word)) and stems[0] != term.stem:
+                    form = forms.setdefault(stems[0], Term(stems[0], word))
+                    sessions[form] = in_language | sessions.get(form, False)
+        return sessions
+
+    def _stem_counts(self, term: Term) -> Floats:
+        counts = np.zeros((_FIELD_COUNT, self.rows.count), np.float32)
         for index, field in ((USER, documents.USER), (ASSISTANT, documents.ASSISTANT)):
             keys, found = self.text.term_counts(field, term.stem)
             rows, known = self.rows.locate(keys)
@@ -44,6 +69,8 @@ class Lookup:
         for index, field in ((TITLE, documents.TITLE), (PLACE, documents.PLACE)):
             counts[index] = self.rows.flags(self.text.with_any_stem([field], [term.stem]))
         forms = likely_forms(term.stem, term.stem if term.is_part else term.word)
+        if not term.stem.isascii() and not is_unspaced(term.stem):
+            forms += [form for form in self.text.forms_starting(term.stem) if stems_of(form)[:1] == [term.stem]]
         counts[TOOL] = self.rows.flags(self.text.with_any_form(forms)) & (counts.sum(0) == 0)
         return counts
 

@@ -41,7 +41,13 @@ class Rows:
         """In characters, by field and row."""
         self.is_fork: Flags = np.array([session.inherited_rows > 0 for session in sessions], np.bool_)
         self.inherited: Flags = np.zeros(self.count, np.bool_)
+        self.in_language: dict[str, Flags] = {}
+        """For each language besides English, the sessions that use it."""
         for session in sessions:
+            for language in session.entry.languages:
+                if language not in self.in_language:
+                    self.in_language[language] = np.zeros(self.session_count, np.bool_)
+                self.in_language[language][session.position] = True
             if session.inherited_rows:
                 heading = self.bounds[session.position]
                 self.inherited[heading : heading + 1 + session.inherited_rows] = True

@@ -56,6 +56,8 @@ class Entry(Struct, omit_defaults=True, gc=False):
     last_active: float | None = None
     turns: int = 0
     used_tools: bool = False
+    languages: tuple[str, ...] = ()
+    """Besides English, for those in the Latin script."""
     call_log_rows: list[int] = []
     """The rows of the full text that hold its model calls and tool calls, oldest first."""
     is_conversation: bool = False

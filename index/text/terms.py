@@ -30,6 +30,13 @@ _UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\
 _ACCENTS = "[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\ufe00-\ufe0f]"
 # These have no Unicode decomposition, but people type them as plain letters.
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe"})
+# The scripts that tantivy has just one stemmer for. languages.py deals with the Latin script.
+_SCRIPTS = {
+    "greek": ("\u0370", "\u03ff"),
+    "russian": ("\u0400", "\u04ff"),
+    "arabic": ("\u0600", "\u06ff"),
+    "tamil": ("\u0b80", "\u0bff"),
+}
 _HEBREW_PREFIXES = "והבלמשכ"
 # People recall in the past tense what they asked for in the present, and the stemmer only knows regular verbs.
 _IRREGULAR = dict(
@@ -89,9 +96,9 @@ def stems_of(word: str) -> list[str]:
     return (_STEMS[word.encode()] if word.isascii() else _normalised_stems(word)).split()
 
 
-def stem_in_order(words: str) -> list[str]:
+def stem_in_order(words: str, language: str = "english") -> list[str]:
     """Just the stemmer, for lower-case words with spaces between them."""
-    return _stemmer().analyze(words)
+    return _stemmer(language).analyze(words)
 
 
 def exact_forms(text: bytes) -> str:
@@ -145,8 +152,8 @@ def _split_run(run: str, query: bool) -> str:
 
 
 @cache
-def _stemmer() -> TextAnalyzer:
-    return TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer("english")).build()
+def _stemmer(language: str) -> TextAnalyzer:
+    return TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.stemmer(language)).build()
 
 
 @cache
@@ -176,7 +183,18 @@ def _normalised_stems(word: str) -> str:
     if lowered in STOP_WORDS or len(word) > _LONGEST_WORD:
         return ""
     words = " ".join([_IRREGULAR.get(lowered, lowered), *_parts(word)])
-    return (" ".join(stem_in_order(words)) if word.isascii() else words) + " "
+    if word.isascii():
+        return " ".join(stem_in_order(words)) + " "
+    return _stem_by_script(words) + " "
+
+
+def _stem_by_script(word: str) -> str:
+    language = next((name for name, (first, last) in _SCRIPTS.items() if first <= word[-1] <= last), None)
+    if not language:
+        return word
+    if language == "russian":  # Folding has turned й into и, and many endings need it.
+        word = re.sub(r"(?<=[аеиоуыэюя])и(?=(?:те|ся|тесь)?$)", "й", word)
+    return fold("".join(stem_in_order(word, language))) or word
 
 
 class _Memo(dict[bytes, Value]):
