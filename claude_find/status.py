@@ -41,6 +41,8 @@ class SessionStatus:
         marks = {
             "live": self.is_live(session),
             "fork": session.forked_from,
+            "subagent": session.subagent_of,
+            "automated": session.is_background and not session.subagent_of,
             "kept": self.is_kept(session),
             "archived": session.is_archived,
             "dir gone": self.directory_is_gone(session),

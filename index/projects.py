@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
@@ -86,7 +86,7 @@ class ProjectPattern:
         self.paths: set[str] = set()
         """The folders that it names, with and without symlinks resolved."""
         if "\0" in path or (_has_drive(path) and os.name != "nt"):  # Not a path on this system.
-            self.paths = {text}
+            self.paths = {without_device_prefix(text)}
         elif _has_drive(path) or text.startswith("~") or path.partition("/")[0] in ("", ".", ".."):
             path = os.path.abspath(os.path.expanduser(path + "/"))
             self.paths = {path, *map(os.path.realpath, [path, *glob.glob(path)])}
@@ -229,6 +229,22 @@ def _repository_on_disk(path: str) -> str | None:
     return None
 
 
+def without_device_prefix(path: str) -> str:
+    r"""Some programs on Windows record `C:\app` as `\\?\C:\app`, and `\\host\app` as `\\?\UNC\host\app`."""
+    if path[:4] not in ("\\\\?\\", "//?/"):
+        return path
+    return path[:2] + path[8:] if path[4:7].upper() == "UNC" else path[4:]
+
+
+def usual_spellings(directories: Iterable[str]) -> dict[str, str]:
+    """One spelling for each Windows folder, which agents record with either slash and in any letter case."""
+    on_windows = sorted(path for path in directories if _has_drive(path) or path.startswith("\\\\"))
+    chosen: dict[str, str] = {}
+    for path in sorted(on_windows, key=lambda path: ("/" in path, len(path))):
+        chosen.setdefault(_normalised(path), path)
+    return {path: chosen[_normalised(path)] for path in on_windows}
+
+
 def _normalised(path: str) -> str:
     """Equal for two spellings of one path."""
     path = unicodedata.normalize("NFC", _forward(path))
@@ -241,4 +257,4 @@ def _has_drive(path: str) -> bool:
 
 
 def _forward(path: str) -> str:
-    return path.replace("\\", "/").rstrip("/")
+    return without_device_prefix(path).replace("\\", "/").rstrip("/")

@@ -43,6 +43,8 @@ class NoLaunch(Struct):
 
 
 def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions) -> Launch | NoLaunch:
+    if session.subagent_of:
+        return NoLaunch("it is a subagent's thread, and the session that started it is gone")
     settings = status.app.settings
     request = ResumeRequest(
         session.id,

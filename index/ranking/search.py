@@ -26,7 +26,7 @@ from index.refresh.cache import Cache
 from index.semantic.model import ModelUnavailable
 from index.semantic.state import Semantic
 from index.sessions.catalog import Catalog, Session
-from index.sessions.filters import Filters
+from index.sessions.filters import Filters, listing
 
 if TYPE_CHECKING:
     from index.semantic.vectors import Similarities
@@ -114,23 +114,23 @@ class Searcher:
         return self._answer(query, request) if rows_with_literal(self._lookup(), query.typed).any() else None
 
     def _answer(self, query: Query, request: Request) -> Results:
-        sessions = query.filters.apply(self.catalog.sessions)
+        sessions = query.filters.apply(self.catalog.sessions, with_hidden=True)
         for word in (*request.excluded_words, *query.excluded_words):
             if sessions:
                 has_word = self._rows.sessions_with(rows_with_literal(self._lookup(), word))
                 sessions = [session for session in sessions if not has_word[session.position]]
         if not query.text or not sessions:
-            return _with_named_first(self._list(query, sessions, request), sessions)
+            return _with_named_first(self._list(query, listing(sessions), request), sessions)
         if query.has_words or query.keys:
             return self._rank(query, sessions, request)
         matcher = _plain_matcher(query)
-        hits = [Hit(session, 100, query, matcher) for session in sessions if has_symbols(session, query.text)]
+        hits = [Hit(session, 100, query, matcher) for session in listing(sessions) if has_symbols(session, query.text)]
         return _with_named_first(Results(request, query, hits[: request.limit]), sessions)
 
     def _rank(self, query: Query, sessions: list[Session], request: Request) -> Results:
         rows, weights, lookup = self._rows, self.weights, self._lookup()
         allowed = np.zeros(rows.session_count, np.bool_)
-        allowed[[session.position for session in sessions]] = True
+        allowed[[session.position for session in sessions if not session.is_hidden]] = True
         repaired = spelling.repair(query, lookup, request.is_typing) if weights.spelling else query
         matches = Matches(repaired, lookup)
         lexical = self._scorer.score(matches, allowed, weights)
@@ -221,7 +221,9 @@ class _Findings(Struct):
     def matcher(self) -> Matcher:
         if self.query.keys:
             return Matcher((), self.query.keys)
-        return Matcher(zip(self.matches.terms, self.scores.terms.tolist(), strict=True), self.literals.sessions)
+        terms = zip(self.matches.terms, self.scores.terms.tolist(), strict=True)
+        forms = [(form, weight) for term, weight in terms for form in (term, *self.lookup.inflections[term])]
+        return Matcher(forms, self.literals.sessions)
 
     def evidence(self, session: Session) -> Evidence:
         rows, place = self.lookup.rows, session.position

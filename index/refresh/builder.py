@@ -9,15 +9,18 @@ import msgspec
 from msgspec import Raw, Struct
 
 from index.hashes import stable_hash
+from index.projects import without_device_prefix
 from index.store.documents import CallLog, Document, Passage, heading_document, pack, passage_document
 from index.store.session_index import Entry, Summary
 from index.text.clipping import TurnPool, error_lines
+from index.text.languages import languages_of
 from index.text.plain import head_and_tail, one_line, strip_escapes
 from index.text.secrets import mask, mask_private_keys
 from index.text.terms import rough, stem_text
-from index.text.titles import TITLE_CHARS, candidate_titles
+from index.text.titles import TITLE_CHARS, Opening, candidate_titles, is_about_follow_up
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, ToolUse, Usage
 from index.transcripts.fields import argument_text
+from index.transcripts.machine_text import OwnSearches, attributed
 
 # Tool text ranks as well by its two ends as in full. A subagent's report is its whole contribution, so it gets more.
 TOOL_CHARS = 2000
@@ -49,7 +52,7 @@ class WrittenFiles(Struct):
     def add(self, message: Message, row: int) -> None:
         if message.failed and message.call_id:
             self.recent = [write for write in self.recent if write[0] != message.call_id]
-        elif message.wrote:
+        if message.wrote:
             # Some providers give every call the same id, and a failure is only about the last of them.
             self.recent = [("" if call == message.call_id else call, path, at) for call, path, at in self.recent]
             self.recent += [(message.call_id, mask(path[:_PATH_CHARS]), row) for path in message.wrote]
@@ -83,9 +86,11 @@ class EntryBuilder(Struct):
     first_reply: str = ""
     first_outcome: str = ""
     first_tool: str = ""
+    began_with_work: bool = False
     last_reply: str = ""
-    final_titles: list[str] = []
-    """Set once no later turn can change them."""
+    opening_task: str = ""
+    """What a program asked for, in a thread that it began."""
+    own_searches: OwnSearches = msgspec.field(default_factory=OwnSearches)
     written: WrittenFiles = msgspec.field(default_factory=WrittenFiles)
     model_calls: dict[str, Usage] = {}
     tool_calls: dict[str, ToolUse] = {}
@@ -102,7 +107,8 @@ class EntryBuilder(Struct):
         for event in events:
             self.is_empty = False
             if isinstance(event, Message):
-                yield from self._add_message(event, read_tools)
+                if not self.own_searches.includes(event):
+                    yield from self._add_message(attributed(event), read_tools)
             elif isinstance(event, ToolUse):
                 self.tool_calls[event.call_id], self.used_tools = event, True
             elif all(0 <= n < _LARGEST_COUNT for n in (event.input, event.cache_read, event.cache_write, event.output)):
@@ -110,14 +116,16 @@ class EntryBuilder(Struct):
 
     def finish(self, number: int, source: Source, continuable: bool) -> tuple[Entry, list[Document]]:
         """The entry, with the documents of the open passage and of the heading."""
-        prompts = self.first_prompts or [self.inherited_prompt]
-        titles = self.final_titles or candidate_titles(prompts, [self.first_outcome, self.first_reply])
-        if len(self.first_prompts) == _TITLE_PROMPTS and self.first_reply:
-            self.final_titles = titles
         checkpoint = self._checkpoint() if continuable else b""
         documents = [self._close_passage()] if self.passage_chars else []
         thread = _masked(self.context.thread)
-        wrote = {_absolute(path, thread.directory): row for path, row in self.written.rows().items()}
+        wrote = {_absolute(path, thread.first_directory): row for path, row in self.written.rows().items()}
+        task = self.first_reply if thread.subagent_of else self.opening_task
+        prompts = self.first_prompts or [self.inherited_prompt or task]
+        opening = Opening(prompts, self.first_reply, self.first_outcome, self.began_with_work, [*wrote], thread.branch)
+        titles = candidate_titles(opening)
+        if thread.generated_title and is_about_follow_up(thread.generated_title, prompts):
+            thread.generated_title = None
         titles = titles or _fallback_title(self.first_reply or self.first_tool, wrote)
         call_log = self._close_call_log(0)
         skipped = self.context.skipped | ({"unfinished last line": 1} if self.context.unfinished else {})
@@ -131,6 +139,7 @@ class EntryBuilder(Struct):
             last_active=self.last_active,
             turns=self.turns,
             used_tools=self.used_tools,
+            languages=languages_of(["\n".join(prompts), self.first_reply, self.last_reply]),
             call_log_rows=self.call_log_rows,
             is_conversation=self.is_conversation,
             rows=array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
@@ -162,6 +171,8 @@ class EntryBuilder(Struct):
 
     def _add_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
         is_turn = message.role == "user" and message.kind in ("text", "command")
+        if message.kind == "report" and not self.is_conversation:
+            self.opening_task = mask(strip_escapes(message.text))[:_TITLE_SOURCE_CHARS]
         if message.kind != "local" and message.role != "summary":
             self.is_conversation = True
             if time := message.time:
@@ -172,6 +183,7 @@ class EntryBuilder(Struct):
         if message.role == "tool":
             if message.wrote or message.failed:
                 self.written.add(message, self.row)
+            self.began_with_work |= bool(message.wrote) and self.turns <= 1
             text = _tool_text(message, read_tools)
             self.passage.tool.append(text)
             self.first_tool = self.first_tool or message.tool
@@ -268,8 +280,13 @@ def _masked(thread: Thread) -> Thread:
         generated_title=tidy(thread.generated_title, TITLE_CHARS),
         branch=tidy(thread.branch, _NAME_CHARS),
         earlier_branches=tuple(filter(None, [tidy(branch, _NAME_CHARS) for branch in thread.earlier_branches])),
-        directory=thread.directory if thread.directory and "\0" not in thread.directory else None,
+        directory=_usable_directory(thread.directory),
+        earlier_directories=tuple(filter(None, map(_usable_directory, thread.earlier_directories))),
     )
+
+
+def _usable_directory(directory: str | None) -> str | None:
+    return without_device_prefix(directory) if directory and "\0" not in directory else None
 
 
 def _absolute(path: str, directory: str | None) -> str:

@@ -126,10 +126,12 @@ def _thread_of(job: Job) -> Thread:
 
 
 def _is_excluded(thread: Thread, exclusions: Exclusions) -> bool:
-    exclusions.record_aliases(thread.directory)
+    directories = thread.directory, *thread.earlier_directories
+    for directory in directories:
+        exclusions.record_aliases(directory)
     if not thread.directory and exclusions.matching_slug(thread.directory_slug):
         return True
-    return bool(exclusions.matching(thread.directory) or exclusions.matching_hash(thread.directory_sha256))
+    return any(map(exclusions.matches, directories)) or bool(exclusions.matching_hash(thread.directory_sha256))
 
 
 def _content_hash(path: str, size: int) -> int | None:

@@ -7,12 +7,13 @@ from itertools import takewhile
 
 from index.agents import AGENTS
 from index.hashes import path_sha256, path_slug
-from index.projects import Exclusions, current_directory
+from index.projects import Exclusions, current_directory, usual_spellings
 from index.refresh.homes import Home
 from index.sessions.titles import choose_title, title_patterns
 from index.store.session_index import Entry, SessionIndex
 from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, Unreadable
 from index.transcripts.files import describe
+from index.transcripts.machine_text import attributed
 
 
 class Session:
@@ -22,6 +23,9 @@ class Session:
         self.agent = home.agent
         self.id = entry.thread.session_id
         self.directory = entry.thread.directory
+        if entry.thread.earlier_directories:
+            latest_first = [self.directory, *reversed(entry.thread.earlier_directories)]
+            self.directory = next((path for path in latest_first if path and os.path.isdir(path)), self.directory)
         self.directory_aliases: tuple[str, ...] = ()
         """Where the directory led when it was a symlink or a worktree."""
         self.last_active = entry.last_active or entry.thread.created or self.modified
@@ -34,6 +38,8 @@ class Session:
         self.parent: Session | None = None
         self.inherited_rows = 0
         """How many of its first passages are copies of the parent's."""
+        self.is_hidden = entry.thread.internal
+        """Left out of lists and searches, but found by its id."""
         self.position = -1
         """Its index in `Catalog.sessions`."""
 
@@ -61,8 +67,20 @@ class Session:
 
     @property
     def is_listed(self) -> bool:
-        """False for a subagent's thread, a duplicate, or a transcript that is not in the index."""
+        """False for a subagent of another session, a duplicate, or a transcript that is not in the index."""
         return self.position >= 0
+
+    @property
+    def is_background(self) -> bool:
+        """A subagent whose parent is gone, or a run that a program started and that did nothing but answer."""
+        thread = self.entry.thread
+        return bool(thread.subagent_of) or thread.internal or (thread.scripted and not self.entry.used_tools)
+
+    @property
+    def directories(self) -> tuple[str | None, ...]:
+        """All that it has worked in."""
+        thread = self.entry.thread
+        return (thread.directory, *thread.earlier_directories) if thread.earlier_directories else (self.directory,)
 
     @property
     def is_conversation(self) -> bool:
@@ -101,7 +119,7 @@ class Session:
 
     @property
     def is_resumable(self) -> bool:
-        return self.entry.thread.resumable
+        return self.entry.thread.resumable and not self.subagent_of
 
     @property
     def turns(self) -> int:
@@ -162,7 +180,7 @@ class Session:
         try:
             for event in AGENTS[self.agent].read_whole(self.source, ReadContext()):
                 if isinstance(event, Message):
-                    yield event
+                    yield attributed(event)
         except READ_ERRORS as error:
             raise Unreadable(describe(error)) from error
         except Exception as error:  # Another program's file may hold anything.
@@ -189,24 +207,31 @@ class Catalog:
         _find_hashed_directories(self.threads)
         superseded = _superseded_copies(self.threads)
         aliases = exclusions.recorded_aliases()
-        excluded = set(filter(exclusions.matches, {thread.directory for thread in self.threads}))
+        directories = {directory for thread in self.threads for directory in thread.directories if directory}
+        excluded, spellings = set(filter(exclusions.matches, directories)), usual_spellings(directories)
         chosen: dict[tuple[str, str], Session] = {}
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
             thread.directory_aliases = aliases.get(thread.directory or "", ())
-            is_wanted = thread.directory not in excluded and thread not in superseded
-            if thread.id and thread.is_conversation and is_wanted:
+            thread.directory = spellings.get(thread.directory or "", thread.directory)
+            is_excluded = excluded and excluded.intersection(thread.directories)
+            if thread.id and thread.is_conversation and not is_excluded and thread not in superseded:
                 parent = thread.subagent_of
                 key = thread.agent, f"{parent}/{thread.id}" if parent else thread.id
                 if (first := chosen.setdefault(key, thread)) is not thread:
                     copies.setdefault(key, [first]).append(thread)
         chosen |= {key: _best_copy(same) for key, same in copies.items()}
         self.sessions = [thread for thread in chosen.values() if not thread.subagent_of]
+        if not exclusions.patterns:  # Otherwise the missing parent may be of an excluded project.
+            orphans = _orphans(chosen)
+            chosen |= orphans
+            self.sessions += orphans.values()
         self.sessions.sort(key=lambda session: (-session.last_active, session.id, session.agent))
         for position, session in enumerate(self.sessions):
             session.position = position
         _attach_subagents([thread for thread in chosen.values() if not thread.is_listed], chosen)
         _link_forks(self.sessions, chosen)
+        _hide_imported_copies(self.sessions)
         _group_look_alikes(self.sessions)
 
 
@@ -262,15 +287,40 @@ def _superseded_copies(threads: list[Session]) -> set[Session]:
     return superseded
 
 
+def _orphans(threads: dict[tuple[str, str], Session]) -> dict[tuple[str, str], Session]:
+    """The subagents whose parent is gone. Each stands as a session, so that its text can still be found."""
+    subagents = [thread for thread in threads.values() if thread.subagent_of]
+    known = threads.keys() | {thread.key for thread in subagents}
+    orphans = (thread for thread in subagents if (thread.agent, thread.subagent_of) not in known)
+    return {thread.key: thread for thread in orphans if thread.key not in threads}
+
+
+def _hide_imported_copies(sessions: list[Session]) -> None:
+    """While the original is there. It is known by its id, or else by its directory and first prompt."""
+    copies = [session for session in sessions if session.entry.thread.imported]
+    if not copies:
+        return
+
+    def opening(session: Session) -> tuple[object, ...]:
+        return session.directory, *session.entry.prompt_hashes()[:1]
+
+    importers = {copy.agent for copy in copies}
+    originals = [session for session in sessions if session.agent not in importers]
+    ids, openings = {session.id for session in originals}, set(map(opening, originals))
+    for copy in copies:
+        original_id = copy.entry.thread.imported_from
+        copy.is_hidden = original_id in ids if original_id else opening(copy) in openings
+
+
 def _attach_subagents(subagents: list[Session], sessions: dict[tuple[str, str], Session]) -> None:
     by_id = {thread.key: thread for thread in subagents} | sessions
     for thread in sorted(subagents, key=lambda thread: thread.path):
         owner: Session | None = thread
         visited = set()
-        while owner and (parent_id := owner.subagent_of) and parent_id not in visited:
+        while owner and not owner.is_listed and (parent_id := owner.subagent_of) and parent_id not in visited:
             visited.add(parent_id)
             owner = by_id.get((thread.agent, parent_id))
-        if owner and not owner.subagent_of:
+        if owner and owner.is_listed:
             owner.subagents.append(thread.entry)
             owner.subagent_threads.append(thread)
 

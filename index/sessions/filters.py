@@ -31,8 +31,8 @@ class Filters(Struct, frozen=True):
     def all_files(self) -> tuple[str, ...]:
         return self.files + self.inline.files if self.inline else self.files
 
-    def apply(self, sessions: Iterable[Session]) -> list[Session]:
-        """Times are judged by a session's last message."""
+    def apply(self, sessions: Iterable[Session], with_hidden: bool = False) -> list[Session]:
+        """Those that pass, as a `listing` unless `with_hidden`. Times are judged by a session's last message."""
         since, until, hidden = self.since, self.until, self.hidden
         tests: list[tuple[object, Callable[[Session], bool]]] = [
             (hidden, lambda session: session.id not in hidden),
@@ -40,21 +40,27 @@ class Filters(Struct, frozen=True):
             (since is not None, lambda session: since is None or session.last_active >= since),
             (until is not None, lambda session: until is None or session.last_active < until),
             (self.branches, lambda session: not set(self.branches).isdisjoint(session.branches)),
-            (
-                self.projects,
-                lambda session: any(
-                    is_in_project(session.directory, p, session.directory_aliases) for p in self.projects
-                ),
-            ),
+            (self.projects, self._is_in_projects),
             (self.files, lambda session: any(ends_with_path(p, file) for p in session.wrote() for file in self.files)),
         ]
         for wanted, test in tests:
             if wanted:
                 sessions = filter(test, sessions)
-        return self.inline.apply(sessions) if self.inline else list(sessions)
+        if self.inline:
+            sessions = self.inline.apply(sessions, with_hidden=True)
+        return list(sessions) if with_hidden else listing(sessions)
+
+    def _is_in_projects(self, session: Session) -> bool:
+        directories, aliases = session.directories, session.directory_aliases
+        return any(is_in_project(directory, project, aliases) for directory in directories for project in self.projects)
 
     def files_among(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if any(ends_with_path(path, file) for file in self.all_files)]
+
+
+def listing(sessions: Iterable[Session]) -> list[Session]:
+    """Without the hidden sessions, and with background runs after the person's own."""
+    return sorted((session for session in sessions if not session.is_hidden), key=lambda session: session.is_background)
 
 
 def ends_with_path(path: str, suffix: str) -> bool:

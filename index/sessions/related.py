@@ -65,7 +65,7 @@ class _Link(NamedTuple):
 
 def related(session: Session, catalog: Catalog, limit: int, hidden: Collection[str] = ()) -> list[Relation]:
     """Family first, then the closest. `session` need not be in the catalog."""
-    others = [other for other in catalog.sessions if other.key != session.key]
+    others = [other for other in catalog.sessions if other.key != session.key and not other.is_hidden]
     topics, files = _Topics(session, others), _Files(session, others)
     links = (
         _family_link(session, o) or _similarity_link(session, o, topics, files) for o in others if o.id not in hidden

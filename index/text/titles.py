@@ -1,22 +1,41 @@
 """Titles for sessions whose agent made none."""
 
+import ntpath
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from index.text.plain import one_line
+from index.text.terms import STOP_WORDS, rough, stem_text
 
 TITLE_CHARS = 100
 _LINES_CONSIDERED = 12
 _TEMPLATE_LINES = 100
-_SHORT_LINE_CHARS = 60
+_SHORT_LINE_CHARS = 75
+_FILES_NAMED = 3
+_SUBJECT_CHARS = 50
+# A reply this long that opens with a heading is a report, and the heading names its subject.
+_REPORT_CHARS = 1000
+_HEADING_WITHIN_CHARS = 400
+_DEFAULT_BRANCHES = ("main", "master", "develop", "dev", "trunk")
+_ROUTINE_WORDS = frozenset(
+    """address ahead branch branches change changes check ci code comment comments commit conflicts continue create
+    current delete diff done draft everything failing failures feedback finish fix go good great keep let lint look
+    looks main make master merge merged new next now ok okay open please pr proceed pull push rebase remaining request
+    resolve review run see ship sounds take task tasks test tests thank thanks time until up update whats work
+    workspace yes""".split()  # noqa: SIM905
+)
 _MIN_WORDS = 4
 _MIN_UNSPACED_CHARS = 6
 
-_ROLE_PLAY = r"(?i)(you are|you're|your task|act as)\b"
+# A version, an issue or a branch.
+_REFERENCE = r"\d\.\d|#\d|\w-\w+-\w"
+_ROLE_PLAY = r"(?i)(you are|you're|your (primary )?(task|role|job|expertise)|act as)\b"
 # How an agent talks about itself and not about the work; or a table or JSON.
 _FILLER = (
     r"(?i)(here('s| is| are)|let me|now (i|let)|i('ll| will|'m using| now have| have (a|all|enough|everything))"
-    r'|welcome|all \w+ agents)\b|[|{"\[]'
+    r"|welcome|hi|hello|hey|ready|please (select|choose)|(what|which|how) .*(you|help)|all (\w+ )?(agents|tests)"
+    r'|no (actionable|issues|findings)|fetching|loading|reading|starting|using)\b|[|{"\[]'
 )
 _PLAN_REQUEST = r"(please )?(implement|execute|follow) (the following|this) plan"
 _STOCK_LINE = (
@@ -28,24 +47,92 @@ _MARKUP_BLOCK = r"(?s)\A---\n[\w-]+:.*?\n---\n|<!--.*?-->|(?<![^\n])<[A-Za-z][\w
 _PLEASANTRY = r"(?i)^(?:(?:perfect|great|excellent|done|good|sure|okay|ok|all done|all set)\b\W+)+"
 
 
-def candidate_titles(prompts: list[str], replies: list[str]) -> list[str]:
+class Opening(NamedTuple):
+    """What a session's title is made from."""
+
+    prompts: list[str]
+    """The first few."""
+    first_reply: str
+    outcome: str
+    """The last reply of the first turn."""
+    began_with_work: bool
+    """The first turn wrote a file."""
+    files: list[str]
+    branch: str | None
+
+
+def candidate_titles(session: Opening) -> list[str]:
     """Possible titles, best first. There are several because the first may turn out to be a shared template's."""
+    prompts = session.prompts
     headlines = [line for prompt in prompts if (line := _headline(prompt))]
-    answers = [line for reply in replies if (line := _reply_headline(reply))]
-    candidates = [line for line in headlines[:1] if _is_descriptive(line) or _is_plain_request(line)]
-    if headlines and headlines[0].startswith("/"):
-        command = headlines[0] if len(headlines[0]) < _SHORT_LINE_CHARS else headlines[0].split()[0]
-        candidates += [f"{command}: {answer}" for answer in answers]
-    else:
+    answers = [line for reply in (session.outcome, session.first_reply) if (line := _reply_headline(reply))]
+    request = "".join(headlines[:1])
+    follow_ups = [line for line in headlines[1:] if _is_descriptive(line) and not _is_routine(line)][:1]
+    files = _file_names(session.files)
+    subject = files if session.branch in _DEFAULT_BRANCHES else session.branch or files
+    if request.startswith("/") and not _is_descriptive(request):
+        candidates = _command_titles(request, session, follow_ups, subject)
+        candidates += [f"{request}: {answer}" for answer in answers]
+    elif request.startswith("/"):
+        others = [_with_subject(request, files)] if files else [f"{request.split()[0]}: {line}" for line in answers]
+        candidates = [request, *others, _with_subject(request, subject)]
+    elif _is_descriptive(request) or _is_plain_request(request):
         # After a real request, later prompts are mostly "commit and push"; after a greeting they are the request.
-        follow_ups = [line for line in headlines[1:] if _is_descriptive(line)][:1]
-        candidates += (answers + follow_ups) if candidates else (follow_ups + answers)
+        candidates = [_with_subject(request, subject) if _is_routine(request) else request, *answers, *follow_ups]
+    else:
+        candidates = follow_ups + answers
     # What sets one use of a template apart is filled in after its opening, or at its end.
     if len(candidates) < 2:
         later = [line for prompt in prompts[:1] for line in list(_content_lines(prompt))[1:] if _is_descriptive(line)]
         later = [line for line in later if not re.match(_FILLER, line)]
         candidates += later[:1] + later[-1:]
     return list(dict.fromkeys(one_line(title, TITLE_CHARS) for title in candidates or headlines[:1]))[:4]
+
+
+def is_about_follow_up(generated_title: str, prompts: list[str]) -> bool:
+    """A client skips slash commands when it makes a title, even one that came with the session's request."""
+    if not prompts[0].startswith("/") or not _is_descriptive(_headline(prompts[0])):
+        return False
+    title = _stems(generated_title)
+    in_opening, *in_others = [len(title & _stems(prompt)) for prompt in prompts]
+    return bool(in_others) and (in_opening == 0 or in_opening < max(in_others))
+
+
+def _stems(text: str) -> set[str]:
+    return set(stem_text(rough(text)).split())
+
+
+def _command_titles(command: str, session: Opening, follow_ups: list[str], subject: str) -> list[str]:
+    """For a command that came without a request. If it only greeted the person, the request is the next prompt."""
+    outcome = session.outcome
+    is_report = len(outcome) > _REPORT_CHARS
+    heading = re.search(r"(?m)^#{1,2} .+", outcome[:_HEADING_WITHIN_CHARS]) if is_report else None
+    topic = _reply_headline(heading[0] if heading else outcome)
+    is_specific = heading or ((is_report or session.began_with_work) and re.search(_REFERENCE, topic))
+    titles = [f"{command}: {topic}"] if topic and is_specific else []
+    if not session.began_with_work:
+        titles += [line if line.startswith("/") else f"{command}: {line}" for line in follow_ups]
+    return [*titles, _with_subject(command, subject)] if subject else titles
+
+
+def _file_names(paths: list[str]) -> str:
+    """As many of the first as fit."""
+    names = list(dict.fromkeys(map(ntpath.basename, paths)))[:_FILES_NAMED]
+    while names[1:] and len(", ".join(names)) > _SUBJECT_CHARS:
+        names.pop()
+    return ", ".join(names)
+
+
+def _with_subject(request: str, subject: str) -> str:
+    if not subject:
+        return request
+    subject = one_line(subject, _SUBJECT_CHARS)
+    return f"{one_line(request, TITLE_CHARS - len(subject) - 3)} ({subject})"
+
+
+def _is_routine(line: str) -> bool:
+    """Whether it could be said in any session, as "commit and push" or "can you review the changes"."""
+    return set(re.findall(r"\w+", line.lower())) - STOP_WORDS <= _ROUTINE_WORDS
 
 
 def differing_line(prompt: str, others: list[str]) -> str:

@@ -93,7 +93,7 @@ def test_everything_skipped_is_counted(cli, report, shop, session):
     session().record(type="mode")
     session("/elsewhere", shop.id).turn("a duplicate")
     session("/work/secret").turn("private")
-    assert report()["skipped"]["orphan_subagents"] == 1
+    assert report()["sessions"]["total"] == 3  # A subagent without its parent is one of them.
     configure('exclude_projects = ["secret"]')
     os.mkfifo(pipe := shop.path.with_name("\x1b[31mpipe.jsonl"))
 

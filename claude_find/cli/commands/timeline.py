@@ -27,6 +27,7 @@ class Args(Struct):
 def run(args: Args, app: App) -> int:
     app.refresh()
     sessions, status = app.filters(args.filters).apply(app.library.sessions)[: args.limit], SessionStatus(app)
+    sessions.sort(key=lambda session: session.position)  # Background runs come last only for the limit.
     app.tell_notes()
     if args.json:
         print_json({"results": [record(session, status) for session in sessions]})

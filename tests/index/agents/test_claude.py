@@ -157,7 +157,7 @@ class TestOldFormats:
         session(session_id="agent-a1b2c3d").user("Look around", **fields).assistant("Found a narwhal.", **fields)
         assert find() == find("narwhal") == [parent.id]
 
-    def test_an_agent_file_without_its_parent_is_no_session(self, session, find):
+    def test_a_warm_up_without_its_parent_is_not_listed(self, session, find):
         session(session_id="agent-a1b2c3d").user("Warmup", isSidechain=True, sessionId=str(uuid.uuid4()))
         assert find() == []
 
@@ -271,3 +271,46 @@ class TestDirectory:
         slug = "".join(c if c.isascii() and c.isalnum() else "-" * (1 + (ord(c) > 0xFFFF)) for c in repository)
         transcript.path.parent.rename(home / ".claude" / "projects" / (slug[:200] + "-1x2y3z" * (len(slug) > 200)))
         assert search()["results"][0]["directory"] == repository
+
+
+def exchange(transcript, prompt, parent):
+    """The prompt's text is also its uuid, and its reply's is that with a `+`."""
+    return transcript.user(prompt, uuid=prompt, parentUuid=parent).assistant(
+        "Ok.", uuid=f"{prompt}+", parentUuid=prompt
+    )
+
+
+@pytest.mark.parametrize(
+    ("turns", "kept"),
+    [
+        ([("a", None), ("b", "a+"), ("c", "b+"), ("d", "a+")], "ad"),
+        ([("a", None), ("b", "a+"), ("c", "a+"), ("d", "a+")], "ad"),
+        ([("a", None), ("b", None)], "b"),
+        ([("a", None), ("b", "a+"), ("c", None)], "abc"),
+        ([("a", None), ("b", "a+"), ("c", "lost")], "abc"),
+        ([("a", None), ("b", "a+"), ("c", "a+"), ("d", "b+")], "abcd"),
+    ],
+    ids=["two turns", "twice", "first turn", "new root", "lost parent", "two terminals"],
+)
+def test_only_rewound_turns_are_left_out(session, answers, rebuilt, typed, monkeypatch, turns, kept):
+    monkeypatch.setattr("index.refresh.jobs.CONTINUE_FROM_BYTES", 0)
+    transcript = session()
+    for prompt, parent in turns:
+        exchange(transcript, prompt, parent)
+        listed = answers()
+    assert typed(transcript) == list(kept)
+    assert listed == rebuilt()
+    assert (listed[""]["results"][0]["turns"], listed["tokens"]["total"]) == (len(kept), 15 * len(turns))
+
+
+def test_a_command_is_a_turn_only_if_it_went_to_the_model(session, search):
+    command = "<command-name>/sandbox</command-name>"
+    session().user(command).user("<local-command-stdout>On</local-command-stdout>")
+    interrupted = session().user(command).user("The instructions.", isMeta=True)
+    assert [(result["session_id"], result["turns"]) for result in search()["results"]] == [(interrupted.id, 1)]
+
+
+def test_a_channel_prompt_that_arrives_during_a_turn_is_typed(chat, typed):
+    prompt = '<channel source="plugin:discord:discord" user="dev">\nand the docs\n</channel>'
+    queued = {"type": "queued_command", "prompt": prompt, "origin": {"kind": "channel"}}
+    assert typed(chat("fix it").record(type="attachment", attachment=queued)) == ["fix it", "and the docs"]

@@ -282,3 +282,72 @@ def test_a_failed_patch_wrote_nothing(home):
     call = item("custom_tool_call", name="apply_patch", call_id="1", input=PATCH)
     failure = item("custom_tool_call_output", call_id="1", output="apply_patch verification failed: no such lines")
     assert readers.read_records(codex, home / "rollout-1.jsonl", [header(), prompt("Go"), call, failure]).wrote == []
+
+
+def goal(objective):
+    return event("thread_goal_updated", goal={"objective": objective})
+
+
+GOAL_REMINDER = '<codex_internal_context source="goal"><objective>a &amp; b</objective></codex_internal_context>'
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [goal("a & b"), goal("a & b")],
+        [goal("a & b"), sent("user", GOAL_REMINDER)],
+        [sent("user", GOAL_REMINDER), goal("a & b")],
+        [goal("a & b"), prompt("/goal a & b")],
+        [prompt("/goal a & b"), goal("a & b")],
+    ],
+)
+def test_a_goal_is_one_turn(rollout, lines):
+    assert [(role, text) for role, _, text in rollout(*lines).said] == [("user", "/goal a & b")]
+
+
+def test_a_goal_that_the_model_sets_was_not_typed(rollout):
+    found = rollout(item("function_call", name="create_goal", call_id="c", arguments="{}"), goal("tidy up"))
+    assert [role for role, _, _ in found.said] == ["tool"]
+
+
+@pytest.mark.parametrize(
+    ("printed", "wrote"),
+    [("", []), ("Success. Updated the following files:\nA a.md\n", ["a.md"])],
+)
+def test_a_patch_that_fails_in_a_script_wrote_nothing(rollout, printed, wrote):
+    texts = [
+        f"Script failed\nWall time 0.1 seconds\nOutput:\n{printed}",
+        "Script error:\napply_patch verification failed",
+    ]
+    call = item("custom_tool_call", name="exec", call_id="c", input=f"await tools.apply_patch({json.dumps(PATCH)})")
+    output = item("custom_tool_call_output", call_id="c", output=[{"text": text} for text in texts])
+    assert rollout(call, output).wrote == wrote
+
+
+@pytest.mark.parametrize(
+    ("source", "is_internal"),
+    [
+        ({"internal": "memory_consolidation"}, True),
+        ({"subagent": "memory_consolidation"}, True),
+        ({"subagent": {"other": "guardian"}}, True),
+        ({"subagent": "review"}, False),
+        ("cli", False),
+    ],
+)
+def test_internal_threads_are_marked(rollout, source, is_internal):
+    assert rollout(prompt("go"), source=source).thread.internal == is_internal
+
+
+def test_an_import_stops_being_a_copy_with_its_first_prompt(rollout):
+    imported = [event("task_started", turn_id="external-import-turn-1"), prompt("old"), event("task_complete")]
+    assert rollout(*imported).thread.imported
+    assert not rollout(*imported, event("task_started", turn_id="t"), prompt("new")).thread.imported
+
+
+def test_a_file_is_written_in_the_directory_of_its_turn(rollout):
+    def patch(name):
+        return item("custom_tool_call", name="apply_patch", input=f"*** Begin Patch\n*** Add File: {name}\n")
+
+    found = rollout(patch("old.py"), line("turn_context", cwd="/moved"), patch("new.py"))
+    assert (found.thread.first_directory, found.thread.directory) == ("/work", "/moved")
+    assert found.wrote == ["old.py", "/moved/new.py"]

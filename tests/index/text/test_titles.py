@@ -79,3 +79,30 @@ def test_a_title_is_one_short_line_and_never_empty(chat, title, prompt):
     assert found.isprintable()
     assert len(found) <= 100
     assert "<" not in found
+
+
+def command(name, arguments=""):
+    return f"<command-name>/{name}</command-name>\n<command-args>{arguments}</command-args>"
+
+
+def test_a_bare_command_is_titled_by_its_report_or_else_by_the_next_request(chat, title):
+    request = "Rename the retry setting in the sender"
+    report = chat(command("review"), "## Review of the webhook sender\n" + "It drops events. " * 80).turn(request)
+    greeting = chat(command("build"), "The builder has its settings now.").turn("ok go ahead please").turn(request)
+    assert (title(report), title(greeting)) == ("/review: Review of the webhook sender", f"/build: {request}")
+
+
+def test_a_repeated_command_is_told_apart_by_its_files_and_not_by_a_status_line(chat, title):
+    request = command("triage", "Fix whatever is in the queue")
+    chats = [chat(request, "Both commits are in place locally.").write(f"/work/{name}.py") for name in "abc"]
+    assert list(map(title, chats)) == [f"/triage Fix whatever is in the queue ({name}.py)" for name in "abc"]
+
+
+def test_a_routine_request_gets_its_branch_or_its_files(chat, title):
+    on_branch, on_main = chat("review the changes", branch="retry-hooks"), chat("ship it").write("/work/hooks.py")
+    assert (title(on_branch), title(on_main)) == ("review the changes (retry-hooks)", "ship it (hooks.py)")
+
+
+def test_a_generated_title_that_fits_the_opening_command_stays(chat, title):
+    transcript = chat(command("triage", "Work out why the currency table drifts")).turn("merged, delete the branch")
+    assert title(transcript.record(type="ai-title", aiTitle="Currency table drift")) == "Currency table drift"

@@ -1,0 +1,91 @@
+"""Rules for any agent's messages about text that no person wrote: automated turns, and this program's own output."""
+
+import re
+
+from msgspec import Struct
+
+from index.transcripts.events import Message
+from index.transcripts.fields import between
+
+# What schedulers, hooks and other sessions wrap a prompt in.
+_ENVELOPES = (
+    "agent-message",
+    "codex_delegation",
+    "codex_internal_context",
+    "cross-session-message",
+    "goal_context",
+    "heartbeat",
+    "hook_prompt",
+    "scheduled-task",
+    "subagent_notification",
+    "system_notification",
+    "task-notification",
+    "teammate-message",
+    "tick",
+)
+_ENVELOPE = rf"\s*(?:Another Claude session sent a message[^\n<]*\s*)?<({'|'.join(_ENVELOPES)})(?:\s[^<>]*)?>"
+_BOOKKEEPING = r"<(\w+_id|task-id|current_time\w*|decision)>[^<>]*</\1>|</?[a-z][\w-]*(?: [^<>\n]*)?>"
+_BARE_HEARTBEATS = ("Read HEARTBEAT.md if it exists", "[OpenClaw heartbeat poll]", "<<autonomous-loop")
+
+_OWN_COMMAND = (
+    r"(?m)(?:^!?|[;&|(])[ \t]*(?:\w+=\S* +)*(?:(?:uvx|uv run|pipx run) +)?(?:\S*(?:bin/|Scripts\\))?"
+    r"claude-find(?:\.exe)?[ \t]+\S|\A! *claude-find\Z"
+)
+# A longer call is a script or a document that mentions the command.
+_COMMAND_CHARS = 1000
+_MAX_OPEN_SEARCHES = 50
+
+
+def attributed(message: Message) -> Message:
+    """Turns a prompt that a program sent in the person's name into a report, without its markup."""
+    text = message.text
+    if message.role == "user" and message.kind == "text":
+        # With no closing tag, or with a question after it, the person is asking about such a message.
+        envelope = re.match(_ENVELOPE, text)
+        if envelope and _is_whole(text, envelope[1]):
+            message.role, message.kind = "tool", "report"
+            message.text = _without_markup(between(text, envelope[0], f"</{envelope[1]}>"))
+        elif text.startswith(_BARE_HEARTBEATS):
+            message.role, message.kind = "tool", "report"
+    elif message.role == "assistant" and text.rstrip().endswith("</heartbeat>"):
+        reply, opening, verdict = text.rpartition("<heartbeat>")
+        if opening:
+            message.text = reply.strip() or _without_markup(verdict)
+    return message
+
+
+def _is_whole(text: str, tag: str) -> bool:
+    # Claude Code adds a warning after another session's message.
+    return text.rstrip().endswith(f"</{tag}>") or (tag.endswith("-message") and f"</{tag}>" in text)
+
+
+def _without_markup(text: str) -> str:
+    return re.sub(_BOOKKEEPING, "", text).strip()
+
+
+class OwnSearches(Struct):
+    """Recognises runs of claude-find. They quote other sessions, and must not be found in place of those."""
+
+    open_calls: list[str] = []
+    awaits_output: bool = False
+    """The last run has no call id, so its output is whatever results come next."""
+
+    def includes(self, message: Message) -> bool:
+        """Whether the message is such a run or its output. It must be given every message, in order."""
+        if message.kind == "result" and (self.awaits_output or message.call_id in self.open_calls):
+            self.open_calls = [call for call in self.open_calls if call != message.call_id]
+            return True
+        is_run = message.kind in ("call", "local") and _runs_claude_find(message)
+        self.awaits_output = is_run and not message.call_id
+        if is_run and message.call_id:
+            self.open_calls = [*self.open_calls[-_MAX_OPEN_SEARCHES:], message.call_id]
+        return is_run
+
+
+def _runs_claude_find(message: Message) -> bool:
+    if "claude-find" in message.tool or "claude_find" in message.tool:
+        return True
+    text = message.text
+    if message.wrote or len(text) > _COMMAND_CHARS or "claude-find" not in text:
+        return False
+    return re.search(_OWN_COMMAND, text) is not None
