@@ -85,6 +85,7 @@ class _Entry(Struct, rename="camel"):
     ask: str | None = None
     text: str | None = None
     partial: bool | None = None
+    is_answered: bool | None = None
     model_info: Any = None
     context_condense: Any = None
 
@@ -157,6 +158,7 @@ def _entries(paths: dict[str, str], context: ReadContext) -> list[_Entry]:
 
 def _events(entries: list[_Entry], thread: Thread, context: ReadContext) -> Iterator[Event]:
     model = tool = open_call = ""
+    unapproved = _unapproved(entries)
     for position, entry in enumerate(entries):
         time, kind, text = epoch(entry.ts), entry.kind, entry.text or ""
         call_id = f"{thread.session_id}:{position}"
@@ -170,8 +172,7 @@ def _events(entries: list[_Entry], thread: Thread, context: ReadContext) -> Iter
         elif kind in _CALLS:
             call = _call(entry, time, call_id)
             tool, open_call = call.tool, call_id
-            # The person never answered the request for approval.
-            if entry.ask and all(after.ask == "resume_task" for after in entries[position + 1 : position + 2]):
+            if position in unapproved:
                 call.wrote = ()
             yield call
             yield ToolUse(call_id, time, model, tool)
@@ -188,6 +189,15 @@ def _events(entries: list[_Entry], thread: Thread, context: ReadContext) -> Iter
             open_call = ""
             if (usage := _usage(request, call_id, time, model)).total:
                 yield usage
+
+
+def _unapproved(entries: list[_Entry]) -> set[int]:
+    """The positions of the tool calls that the person refused or never answered."""
+    asks = [position for position, entry in enumerate(entries) if entry.ask == "tool"]
+    # Only recent versions of Roo mark an approval. In the others, a task that stops at a request did not get one.
+    if any(entries[position].is_answered for position in asks):
+        return {position for position in asks if not entries[position].is_answered}
+    return {position for position in asks if position + 1 == len(entries) or entries[position + 1].ask == "resume_task"}
 
 
 def _reply(entry: _Entry) -> str:

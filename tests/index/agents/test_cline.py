@@ -101,6 +101,11 @@ def test_a_tasks_failed_refused_and_unanswered_edits_wrote_nothing(task):
     assert found.wrote == ["kept.py"]
 
 
+def test_where_roo_marks_approvals_an_unmarked_edit_was_refused(task):
+    found = task(edit("lost.py"), say("api_req_started", {}), edit("kept.py") | {"isAnswered": True})
+    assert found.wrote == ["kept.py"]
+
+
 def test_what_a_task_shows(task):
     found = task(
         say("text", "Half a", partial=True),
