@@ -142,8 +142,13 @@ COMMANDS = {
     "resume": _command(
         "reopen a session",
         "claude-find resume 1b6f0c52 --fork",
-        _REF,
-        [_REF_AGENT, _switch("--print", "print the command instead"), _JSON],
+        Option(_REF.flags, _REF.settings | {"nargs": "?"}),
+        [
+            _switch("--last", "the most recent session that passes the filters, in place of REF"),
+            _switch("--print", "print the command instead"),
+            _JSON,
+        ],
+        filters=_FILTERS,
         resuming=_RESUMING,
     ),
     "show": _command(

@@ -7,13 +7,14 @@ import signal
 import sqlite3
 import subprocess
 from contextlib import closing
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
 from tests.support import SAMPLE_HOMES
 from tests.support.cli import COMMAND, run_process
-from tests.support.transcripts import Transcript
+from tests.support.transcripts import START, Transcript
 
 # From each sample home, a session that worked in a folder named "shop".
 SAMPLES = {
@@ -258,3 +259,21 @@ def test_backslashes_and_quotes_paste_safely_into_every_shell(cli, agents, sessi
     line = cli("resolve", session(directory).turn("hello").id).json["resume_command"]
     subprocess.run([shell, "-c", line], check=True)
     assert (agents.start["cwd"], list(home.rglob("ran"))) == (str(directory), [])
+
+
+def test_last_is_the_most_recent_session_that_passes_the_filters(cli, session, tmp_path, agents):
+    for name in ("shop", "blog"):
+        (tmp_path / name).mkdir()
+    older = session(directory=str(tmp_path / "shop"), at=START).turn("Fix the cart")
+    newer = session(directory=str(tmp_path / "blog"), at=START + timedelta(days=1)).turn("Fix the feed")
+    assert cli("resume", "--last", "--agent", "all", "--json").json["session_id"] == newer.id
+    assert cli("resume", "--last", "--agent", "codex", "--json").json["error"] == "not_found"
+    assert run_process("resume", "--last", "--project", "shop").code == 0
+    assert (agents.start["argv"][-1], agents.start["cwd"]) == (older.id, str(tmp_path / "shop"))
+
+
+@pytest.mark.parametrize("arguments", [[], ["1b6f", "--last"], ["1b6f", "--since", "7d"]])
+def test_resume_takes_either_a_ref_or_last(cli, arguments):
+    run = cli("resume", *arguments)
+    assert run.code == 2
+    assert "--last" in run.err

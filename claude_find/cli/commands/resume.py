@@ -1,27 +1,33 @@
-"""`resume REF`"""
+"""`resume REF|--last`"""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from claude_find.app import App
+from claude_find.app import App, FilterOptions
 from claude_find.cli.commands import session_for
+from claude_find.errors import BAD_USAGE, UserError
 from claude_find.records import record
 from claude_find.resume.launch import require_launch, resume
 from claude_find.resume.plan import ResumeOptions
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import print_json
+from index.library import Session
 
 
 class Args(Struct):
-    ref: str
+    last: bool
+    filters: FilterOptions
     resuming: ResumeOptions
     print: bool
     json: bool
-    agent: str | None = None
+    ref: str | None = None
 
 
 def run(args: Args, app: App) -> int:
+    if args.last == (args.ref is not None):
+        raise UserError("bad_argument", "Give either a REF or --last. See claude-find resume --help.", BAD_USAGE)
     app.refresh()
-    session = session_for(app, args.ref, args.agent, "resume", may_ask=not args.json)
+    session = _most_recent(args.filters, app) if args.ref is None else _named(args.ref, args, app)
     app.tell_notes()
     if not args.print and not args.json:
         return resume(session, app, args.resuming)
@@ -32,3 +38,19 @@ def run(args: Args, app: App) -> int:
     else:
         print(launch.line)
     return 0
+
+
+def _most_recent(options: FilterOptions, app: App) -> Session:
+    if "all" in options.agent:
+        options = replace(options, agent=())
+    if sessions := app.filters(options).apply(app.library.sessions):
+        return sessions[0]
+    detail = "No session passes those filters; try fewer." if app.library.sessions else app.no_history_note()
+    raise UserError("not_found", detail)
+
+
+def _named(ref: str, args: Args, app: App) -> Session:
+    agents = args.filters.agent
+    if args.filters != FilterOptions(agent=agents):
+        raise UserError("bad_argument", "With a REF, the only filter is --agent. The others need --last.", BAD_USAGE)
+    return session_for(app, ref, agents[-1] if agents else None, "resume", may_ask=not args.json)
