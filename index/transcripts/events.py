@@ -106,9 +106,11 @@ class Message(Struct, gc=False):
     inherited: bool = False
     """Copied from the session that this one was forked from."""
     call_id: str = ""
-    """Pairs a call that writes with its result."""
+    """Pairs a call with its result."""
     failed: bool = False
     """On a result: its call was refused or went wrong, and so wrote nothing."""
+    command: str = ""
+    """The shell command that this call, or the person's own `!` line, runs: alone, ready to copy and not masked."""
 
 
 class Usage(Struct, array_like=True, gc=False):

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from index.text.secrets import mask
+from index.transcripts.commands import shell_command
 from index.transcripts.events import Message, Usage
 
 _MAX_OPEN_CALLS = 256
@@ -69,9 +70,19 @@ def patched_paths(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(path.rstrip() for path in paths))
 
 
+def tool_call(tool: str, arguments: Any, time: float | None, wrote: tuple[str, ...] = (), call_id: str = "") -> Message:
+    command = shell_command(tool, arguments)
+    return Message("tool", argument_text(arguments), time, "call", tool, wrote, call_id=call_id, command=command)
+
+
+def typed_command(command: str, time: float | None) -> Message:
+    """A shell command that the person ran from the agent's prompt."""
+    return Message("user", f"!{command}", time, "local", command=command.strip())
+
+
 def shell_escape(command: str, output: str, time: float | None) -> Iterator[Message]:
     """A command that the person ran from the agent's prompt, and what it printed."""
-    yield Message("user", f"!{command}", time, "local")
+    yield typed_command(command, time)
     yield Message("tool", output, time, "result")
 
 

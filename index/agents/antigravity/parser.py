@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from index.agents.antigravity.metadata import Listing, note_annotation, note_database, note_unlisted
 from index.agents.antigravity.steps import Call, Step, database_steps, database_usage, transcript_steps
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, ToolUse, Unreadable
-from index.transcripts.fields import argument_text, between, epoch, path_argument, with_text, without_blocks
+from index.transcripts.fields import between, epoch, path_argument, tool_call, with_text, without_blocks
 from index.transcripts.json_lines import decode_object
 
 _INJECTED = ("ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")
@@ -85,4 +85,4 @@ def _call(call: Call, call_id: str, time: float | None, session_id: str) -> Mess
     # The agent keeps its own plans in the conversation's folder.
     paths = path_argument(call.args, "TargetFile")
     wrote = tuple(path for path in paths if f"/brain/{session_id}/" not in path.replace("\\", "/"))
-    return Message("tool", argument_text(call.args), time, "call", call.name, wrote, call_id=call_id)
+    return tool_call(call.name, call.args, time, wrote, call_id)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from index.transcripts.events import Kind, Message
+from index.transcripts.fields import typed_command
 
 _DROPPED = (
     "system-reminder",
@@ -96,7 +97,7 @@ def _report_text(body: str) -> str:
 
 def _command(text: str, time: float | None) -> Message | None:
     if text.startswith("<bash-input>"):
-        return Message("user", "!" + _element(text, "bash-input"), time, "local")
+        return typed_command(_element(text, "bash-input"), time)
     if not text.startswith("<command-"):
         return None
     name = _element(text, "command-name").removeprefix("/")

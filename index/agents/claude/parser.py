@@ -13,7 +13,7 @@ from index.agents.claude.injected import CHANNEL_OPENING, split_user_text
 from index.agents.claude.rewinds import NO_PARENT_FIELD, rewound_ids
 from index.hashes import stable_hash
 from index.transcripts.events import Event, Kind, Message, ReadContext, Source, StartOver, Thread, ToolUse, Usage
-from index.transcripts.fields import argument_text, epoch, note_open_call, path_argument
+from index.transcripts.fields import argument_text, epoch, note_open_call, path_argument, tool_call
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import read_lines
 
@@ -315,7 +315,11 @@ def _messages(record: Record, time: float | None, state: _State) -> list[Message
         if record.subtype == "away_summary":
             return [Message("summary", text.removesuffix("(disable recaps in /config)").strip(), time)]
         commands = split_user_text(text, time) if record.subtype == "local_command" else ()
-        return [Message("user", command.text, time, "local") for command in commands if command.kind != "text"]
+        return [
+            Message("user", typed.text, time, "local", command=typed.command)
+            for typed in commands
+            if typed.kind != "text"
+        ]
     if record.attachment:
         return _attached_prompt(record.attachment, time, state)
     if not record.message or (record.isMeta and not text_of(record.message.content).startswith(CHANNEL_OPENING)):
@@ -351,8 +355,7 @@ def _reply(blocks: list[Block], time: float | None, state: _State) -> list[Messa
         if block.type == "tool_use":
             note_open_call(state.open_calls, block.id, block.name)
             wrote = path_argument(block.input, "file_path", "notebook_path") if block.name in _WRITING_TOOLS else ()
-            text = argument_text(block.input)
-            messages.append(Message("tool", text, time, "call", block.name, wrote, call_id=block.id))
+            messages.append(tool_call(block.name, block.input, time, wrote, block.id))
         elif block.text and not block.text.isspace():
             messages.append(Message("assistant", block.text.strip(), time))
     return messages

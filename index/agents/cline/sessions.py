@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from index.agents.cline import MESSAGES
+from index.transcripts.commands import shell_command
 from index.transcripts.events import (
     READ_ERRORS,
     Event,
@@ -174,27 +175,12 @@ def _text(turn: _Turn, text: str, time: float | None, thread: Thread, prompts_ar
 def _call(block: _Block, time: float | None) -> Message:
     if block.name == _SUBMIT:
         return Message("assistant", "".join(path_argument(block.input, "summary")), time)
-    text = argument_text(block.input)
-    if block.name == "run_commands":
-        text = _commands(block.input) or text
+    command = shell_command(block.name, block.input)
+    text = command or argument_text(block.input)
     wrote = path_argument(block.input, "path") if block.name == "editor" else ()
     if block.name == "apply_patch":
         wrote = patched_paths(text)
-    return Message("tool", text, time, "call", block.name, wrote, call_id=block.id)
-
-
-def _commands(value: Any) -> str:
-    """One to a line. Each is a string, or a program with its arguments."""
-    if isinstance(value, list):
-        return "\n".join(map(_commands, value))
-    if not isinstance(value, dict):
-        return value if isinstance(value, str) else ""
-    command, arguments = _commands(value.get("commands") or value.get("command") or value.get("cmd")), value.get("args")
-    if not isinstance(arguments, list):
-        return command
-    import shlex
-
-    return f"{command} {shlex.join(map(str, arguments))}".strip()
+    return Message("tool", text, time, "call", block.name, wrote, call_id=block.id, command=command)
 
 
 def _result(block: _Block, tool: str, time: float | None) -> Message | None:

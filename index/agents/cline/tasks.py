@@ -26,13 +26,13 @@ from index.transcripts.events import (
 from index.transcripts.fields import (
     Count,
     Part,
-    argument_text,
     between,
     epoch,
     has_text,
     json_or_text,
     path_argument,
     text_of,
+    tool_call,
     usage_from_prompt,
 )
 from index.transcripts.files import plain_name, read_small_text
@@ -210,7 +210,7 @@ def _reply(entry: _Entry) -> str:
 def _call(entry: _Entry, time: float | None, call_id: str) -> Message:
     text = entry.text or ""
     if entry.kind == "command":
-        return Message("tool", text.removesuffix("REQ_APP"), time, "call", entry.kind, call_id=call_id)
+        return tool_call(entry.kind, text.removesuffix("REQ_APP"), time, call_id=call_id)
     arguments = json_or_text(text)
     tool = "".join(path_argument(arguments, "tool", "toolName")) or entry.kind
     wrote: tuple[str, ...] = ()
@@ -220,7 +220,7 @@ def _call(entry: _Entry, time: float | None, call_id: str) -> Message:
             batch = arguments.get("batchDiffs")
             edits = batch if isinstance(batch, list) else [arguments]
             wrote = tuple(path for edit in edits for path in path_argument(edit, "path"))
-    return Message("tool", argument_text(arguments), time, "call", tool, wrote, call_id=call_id)
+    return tool_call(tool, arguments, time, wrote, call_id)
 
 
 def _usage(request: _Request, call_id: str, time: float | None, model: str) -> Usage:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from index.agents.codex import ID_LENGTH, ids_in_name
 from index.agents.codex.records import UNCUT, Line, Payload, RunningTokens, Tokens, cuts_of
 from index.agents.codex.tool_text import (
-    call_text,
+    call_message,
     goal_in_context,
     is_injected,
     opening_of,
@@ -325,15 +325,16 @@ class _Parser:
     def _call(self, call: Payload, time: float | None) -> Iterator[Event]:
         self.state.tokens_carried_over = False
         tool = call.name or call.type.removesuffix("_call")
-        text, wrote = call_text(call)
         if call.call_id:
             note_open_call(self.state.open_calls, call.call_id, tool)
         script = call.input if tool == "exec" and isinstance(call.input, str) else ""
         self.state.model_sets_goal = tool == "create_goal" or "tools.create_goal(" in script
         is_mcp = call.namespace and call.namespace.startswith("mcp__")
         full_name = f"{(call.namespace or '').rstrip('_')}__{tool}" if is_mcp else tool
-        yield Message("tool", text, time, "call", full_name, wrote, call_id=call.call_id or "")
-        yield ToolUse(self._call_id(call.call_id or call.id or opening_of(text), time), time, self.state.model, tool)
+        message = call_message(call, full_name, time)
+        key = call.call_id or call.id or opening_of(message.text)
+        yield message
+        yield ToolUse(self._call_id(key, time), time, self.state.model, tool)
 
     def _usage_from_running_total(self, info: RunningTokens, time: float | None) -> Iterator[Usage]:
         """The same count is written again and again; only a total that has moved stands for a model call."""

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from index.agents.codex.records import Payload
+from index.transcripts.commands import shell_command
 from index.transcripts.events import Kind, Message
 from index.transcripts.fields import argument_text, patched_paths, without_blocks
 
@@ -85,34 +86,40 @@ def summary_text(text: str) -> str:
     return text.partition("\n")[2] if text.startswith("Another language model started") else text
 
 
-def call_text(call: Payload) -> tuple[str, tuple[str, ...]]:
-    """A call's arguments as text, and the files that a patch among them writes."""
+def call_message(call: Payload, tool: str, time: float | None) -> Message:
     arguments = call.arguments or call.input or call.action
     folder = ""
-    if isinstance(arguments, str):
-        arguments = _script_text(arguments) if call.name == "exec" and call.input else parsed_json(arguments)
+    if isinstance(arguments, str) and call.name == "exec" and call.input:
+        arguments, command = _script_contents(arguments)
+    else:
+        arguments = parsed_json(arguments) if isinstance(arguments, str) else arguments
+        command = shell_command(tool, arguments)
     if isinstance(arguments, dict):
         folder = string_at(arguments, "workdir") or ""
-        if isinstance(command := arguments.get("command"), list):
-            words = command[2:] if command[1:2] in (["-lc"], ["-c"]) else command
-            arguments["command"] = " ".join([word for word in words if isinstance(word, str)])
+        if command and isinstance(arguments.get("command"), list):
+            arguments["command"] = command
         arguments = {key: value for key, value in arguments.items() if key not in ("workdir", "type")}
     text = argument_text(arguments)
-    return text, tuple(os.path.join(folder, path) for path in patched_paths(text))
+    wrote = tuple(os.path.join(folder, path) for path in patched_paths(text))
+    if command.startswith("apply_patch"):  # The client applies it; no shell has this program.
+        command = ""
+    return Message("tool", text, time, "call", tool, wrote, call_id=call.call_id or "", command=command)
 
 
-def _script_text(script: str) -> str:
-    """The `exec` tool takes JavaScript that calls other tools. Its string literals hold the commands and patches."""
+def _script_contents(script: str) -> tuple[str, str]:
+    """The string literals, and the commands among them, in the JavaScript that the `exec` tool takes."""
     literal = r'"(?:[^"\\\n]++|\\.)*+"' + r"|'(?:[^'\\\n]++|\\.)*+'" + r"|`(?:[^`\\]++|\\.)*+`"
     found = re.findall(rf"""(?s)(?:[{{,]\s*["']?([\w-]+)["']?: ?|\b(\w+) = )?({literal})(:)?""", script)
     if not found:
-        return script
-    texts = [
-        argument_text(_unescaped(quoted), key or variable)
+        return script, ""
+    values = [
+        (key or variable, _unescaped(quoted))
         for key, variable, quoted, is_key in found
         if key != "workdir" and not is_key
     ]
-    return "\n".join(texts)
+    runs_shell = "exec_command(" in script or "shell_command(" in script
+    commands = [value.strip() for name, value in values if runs_shell and name in ("cmd", "command")]
+    return "\n".join([argument_text(value, name) for name, value in values]), "\n".join(commands)
 
 
 def _unescaped(quoted: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from index.transcripts.commands import shell_command
 from index.transcripts.events import Event, Kind, Message, ReadContext, Source, Thread, ToolUse, Usage
 from index.transcripts.fields import (
     Count,
@@ -207,7 +208,8 @@ def _call(data: _Data, time: float | None, thread: Thread) -> Message:
     text = argument_text(data.arguments)
     writes = data.tool_name in _WRITING_TOOLS and path_argument(data.arguments, "command") != ("view",)
     wrote = path_argument(data.arguments, "path") if writes else patched_paths(text)
-    return Message("tool", text, time, "call", data.tool_name, thread.written_paths(wrote), call_id=data.tool_call_id)
+    wrote, command = thread.written_paths(wrote), shell_command(data.tool_name, data.arguments)
+    return Message("tool", text, time, "call", data.tool_name, wrote, call_id=data.tool_call_id, command=command)
 
 
 def _result(data: _Data, tool: str, time: float | None) -> Message:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from index.transcripts.commands import shell_command
 from index.transcripts.events import Kind, Message
 from index.transcripts.fields import argument_text, patched_paths, path_argument
 
@@ -10,17 +11,16 @@ _WRITING_TOOLS = (
     *("Write", "StrReplace", "Edit", "MultiEdit", "Delete", "EditNotebook"),
 )
 _PATH_KEYS = ("relativeWorkspacePath", "path", "file_path", "target_file", "target_notebook")
-_SHELL_TOOLS = ("run_terminal_command_v2", "run_terminal_cmd", "Shell")
 _SUBAGENT_TOOLS = ("task_v2", "Task")
 
 
 def call(tool: str, arguments: Any, time: float | None, call_id: str) -> Message:
-    command = path_argument(arguments, "command") if tool in _SHELL_TOOLS else ()
-    text = command[0] if command else argument_text(arguments)
+    command = shell_command(tool, arguments)
+    text = command or argument_text(arguments)
     wrote = path_argument(arguments, *_PATH_KEYS) if tool in _WRITING_TOOLS else ()
     if tool in ("apply_patch", "ApplyPatch"):
         wrote = patched_paths(text) or wrote
-    return Message("tool", text, time, "call", tool, wrote, call_id=call_id)
+    return Message("tool", text, time, "call", tool, wrote, call_id=call_id, command=command)
 
 
 def result(tool: str, output: Any, time: float | None, call_id: str, failed: bool) -> Message:

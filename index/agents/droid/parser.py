@@ -15,6 +15,7 @@ from index.transcripts.fields import (
     patched_paths,
     path_argument,
     text_of,
+    tool_call,
     with_text,
     without_blocks,
 )
@@ -159,4 +160,4 @@ def _messages(record: _Record, time: float | None, open_calls: dict[str, str], t
             wrote = path_argument(block.input, "file_path") if block.name in _WRITING_TOOLS else ()
             if block.name == "ApplyPatch":
                 wrote = patched_paths(arguments)
-            yield Message("tool", arguments, time, "call", block.name, wrote, call_id=block.id)
+            yield tool_call(block.name, block.input, time, wrote, block.id)

@@ -15,6 +15,7 @@ from index.transcripts.fields import (
     epoch,
     path_argument,
     shell_escape,
+    tool_call,
     usage_from_prompt,
     with_text,
     without_blocks,
@@ -186,7 +187,7 @@ class _Parser:
                 yield Message("assistant", self._unseen_text(message.id, text), time)
             for position, call in enumerate(message.tool_calls or ()):
                 if self._is_new("call", message.id, call.id or position):
-                    yield Message("tool", argument_text(call.args), time, "call", call.name, _wrote(call))
+                    yield tool_call(call.name, call.args, time, _wrote(call))
                 if call.result and self._is_new("result", message.id, call.id or position):
                     kind: Kind = "report" if call.name in ("invoke_agent", "delegate_to_agent") else "result"
                     yield Message("tool", _result_text(call), time, kind, call.name)

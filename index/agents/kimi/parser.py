@@ -16,6 +16,8 @@ from index.transcripts.fields import (
     note_open_call,
     path_argument,
     text_of,
+    tool_call,
+    typed_command,
     with_text,
     without_blocks,
 )
@@ -218,7 +220,7 @@ def _context_message(message: _ContextMessage, time: float | None, open_calls: d
         from html import unescape
 
         if message.origin.phase == "input":
-            yield Message("user", "!" + unescape(between(text, "<bash-input>", "</bash-input>")), time, "local")
+            yield typed_command(unescape(between(text, "<bash-input>", "</bash-input>")), time)
         else:
             streams = (between(text, f"<bash-{name}>", f"</bash-{name}>") for name in ("stdout", "stderr"))
             yield Message("tool", unescape("\n".join(filter(None, streams))), time, "result")
@@ -231,7 +233,7 @@ def decoded_arguments(arguments: str | None) -> Any:
 def call_message(call_id: str, tool: str, arguments: Any, time: float | None, open_calls: dict[str, str]) -> Message:
     note_open_call(open_calls, call_id, tool)
     wrote = path_argument(arguments, "path") if tool in _WRITING_TOOLS else ()
-    return Message("tool", argument_text(arguments), time, "call", tool, wrote, call_id=call_id)
+    return tool_call(tool, arguments, time, wrote, call_id)
 
 
 def result_message(call_id: str, output: str, failed: bool, time: float | None, open_calls: dict[str, str]) -> Message:

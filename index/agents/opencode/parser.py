@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct, field
 
+from index.transcripts.commands import shell_command
 from index.transcripts.events import Event, Message, Thread, ToolUse, Usage
 from index.transcripts.fields import (
     Count,
@@ -163,7 +164,8 @@ def _reply(message: MessageRecord, parts: list[Part], time: float | None) -> Ite
 def _call(part: Part, time: float | None) -> Message:
     text = argument_text(part.state.input)
     wrote = path_argument(part.state.input, "filePath", "path") if part.tool in _WRITING_TOOLS else patched_paths(text)
-    return Message("tool", text, time, "call", part.tool, wrote if part.state.status == "completed" else ())
+    wrote = wrote if part.state.status == "completed" else ()
+    return Message("tool", text, time, "call", part.tool, wrote, command=shell_command(part.tool, part.state.input))
 
 
 def _result(part: Part, time: float | None) -> Message:

@@ -10,11 +10,11 @@ from index.transcripts.events import Event, Message, ReadContext, Source, Thread
 from index.transcripts.fields import (
     Count,
     Part,
-    argument_text,
     epoch,
     path_argument,
     shell_escape,
     text_of,
+    tool_call,
     with_text,
     without_blocks,
 )
@@ -146,7 +146,7 @@ def _messages(entry: _Entry, time: float | None) -> Iterator[Message]:
         yield Message("assistant", text_of(message.content), time)
         for call in _calls(message):
             wrote = path_argument(call.arguments, "path", "file_path") if call.name in ("write", "edit") else ()
-            yield Message("tool", argument_text(call.arguments), time, "call", call.name, wrote, call_id=call.id)
+            yield tool_call(call.name, call.arguments, time, wrote, call.id)
     elif message.role == "toolResult":
         text, call_id = text_of(message.content), message.tool_call_id
         yield Message("tool", text, time, "result", message.tool_name, call_id=call_id, failed=message.is_error)

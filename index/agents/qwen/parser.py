@@ -13,6 +13,7 @@ from index.transcripts.fields import (
     argument_text,
     epoch,
     path_argument,
+    tool_call,
     usage_from_prompt,
     with_text,
     without_blocks,
@@ -156,7 +157,7 @@ def _messages(record: _Record, time: float | None) -> Iterator[Message]:
         for part in record.message.parts:
             if call := part.function_call:
                 wrote = path_argument(call.args, "file_path", "notebook_path") if call.name in _WRITING_TOOLS else ()
-                yield Message("tool", argument_text(call.args), time, "call", call.name, wrote, call_id=call.id)
+                yield tool_call(call.name, call.args, time, wrote, call.id)
             elif part.function_response:
                 yield _result(part.function_response, record.tool_call_result.status, time)
     elif record.subtype == "slash_command" and payload.phase == "invocation":

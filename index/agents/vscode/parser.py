@@ -237,7 +237,7 @@ def _tool_messages(item: _Item, time: float | None) -> Iterator[Message]:
     details = item.result_details if isinstance(item.result_details, dict) else {}
     command = "".join(path_argument(data.command_line, "userEdited", "original")) or data.command
     text = argument_text(command or data.prompt or data.raw_input or json_or_text(details.get("input")))
-    yield Message("tool", text or _markdown(item.invocation_message), time, "call", item.tool_id)
+    yield Message("tool", text or _markdown(item.invocation_message), time, "call", item.tool_id, command=command or "")
     output = "".join(path_argument(data.terminal_command_output, "text")) or data.result or _output(details)
     kind: Kind = "report" if data.result else "result"
     yield Message("tool", argument_text(output), time, kind, item.tool_id)

@@ -1,0 +1,46 @@
+"""Finds the shell command in a tool call, whichever agent made it."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+_COMMAND_KEYS = ("command", "cmd", "commands", "CommandLine")
+# A shell and its options, up to the one that takes the script.
+_WRAPPER = (
+    r"(?i)(?:.*[/\\])?(?:(?:ba|z|da|k|fi)?sh(?:\.exe)?(?: --?[a-z]+)* -[a-z]*c"
+    r"|(?:pwsh|powershell)(?:\.exe)?(?: -\w+(?: bypass)?)* -c(?:ommand)?|cmd(?:\.exe)?(?: /[a-z])* /c)"
+)
+
+
+def shell_command(tool: str, arguments: Any) -> str:
+    """What the call runs, as it would be typed. Several commands get a line each. Empty for any other tool."""
+    return _command_line(arguments).strip() if _is_shell(tool) else ""
+
+
+@lru_cache(maxsize=256)
+def _is_shell(tool: str) -> bool:
+    """The arguments alone do not tell: an editing tool's `command` is "view" or "create"."""
+    return bool(re.search(r"(?i)bash|shell|terminal|(?:^|[_.])(?:commands?|exec|execute|monitor)$", tool))
+
+
+def _command_line(arguments: Any) -> str:
+    if isinstance(arguments, list):
+        return "\n".join(filter(None, map(_command_line, arguments)))
+    if not isinstance(arguments, dict):
+        return arguments if isinstance(arguments, str) else ""
+    key = next((key for key in _COMMAND_KEYS if arguments.get(key)), "")
+    command, rest = arguments.get(key), arguments.get("args")
+    if isinstance(command, list) and key != "commands":
+        return _joined(command)
+    if isinstance(command, str) and isinstance(rest, list):
+        return f"{command} {_joined(rest)}" if " " in command else _joined([command, *rest])
+    return _command_line(command)
+
+
+def _joined(argv: list[Any]) -> str:
+    import shlex
+
+    words = [str(word) for word in argv]
+    if len(words) == 1 or (words and re.fullmatch(_WRAPPER, " ".join(words[:-1]))):
+        return words[-1]
+    return shlex.join(words)
