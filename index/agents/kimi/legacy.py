@@ -6,9 +6,9 @@ from hashlib import md5
 
 from msgspec import Struct, field
 
-from index.agents.kimi.parser import ToolCall, call_message, decoded_arguments, result_message
+from index.agents.kimi.parser import ToolCall, call_message, result_message
 from index.transcripts.events import Event, Message, ReadContext, Thread, ToolUse, Usage
-from index.transcripts.fields import Count, Part, epoch, text_of, with_text
+from index.transcripts.fields import Count, Part, epoch, json_or_text, text_of, with_text
 from index.transcripts.files import folder_above, read_small_text
 from index.transcripts.json_lines import decode_object, read_lines
 
@@ -65,7 +65,7 @@ def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[E
         elif kind == "ContentPart":
             yield from with_text([Message("assistant", payload.text, time)], False)
         elif kind == "ToolCall":
-            tool, arguments = payload.function.name, decoded_arguments(payload.function.arguments)
+            tool, arguments = payload.function.name, json_or_text(payload.function.arguments)
             yield call_message(payload.id, tool, arguments, time, open_calls)
             yield ToolUse(call_id, time, "", tool)
         elif kind == "ToolResult":

@@ -13,6 +13,7 @@ from index.transcripts.fields import (
     argument_text,
     between,
     epoch,
+    json_or_text,
     note_open_call,
     path_argument,
     text_of,
@@ -212,7 +213,7 @@ def _context_message(message: _ContextMessage, time: float | None, open_calls: d
         yield Message("assistant", text, time)
         for call in message.tool_calls:
             function = call.function or call
-            yield call_message(call.id, function.name, decoded_arguments(function.arguments), time, open_calls)
+            yield call_message(call.id, function.name, json_or_text(function.arguments), time, open_calls)
     elif message.role == "tool":
         failed = bool(message.is_error) or text.startswith("<system>ERROR")
         yield result_message(message.tool_call_id, text, failed, time, open_calls)
@@ -224,10 +225,6 @@ def _context_message(message: _ContextMessage, time: float | None, open_calls: d
         else:
             streams = (between(text, f"<bash-{name}>", f"</bash-{name}>") for name in ("stdout", "stderr"))
             yield Message("tool", unescape("\n".join(filter(None, streams))), time, "result")
-
-
-def decoded_arguments(arguments: str | None) -> Any:
-    return decode_object(arguments or "{}", dict) or arguments
 
 
 def call_message(call_id: str, tool: str, arguments: Any, time: float | None, open_calls: dict[str, str]) -> Message:

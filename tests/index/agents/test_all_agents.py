@@ -81,6 +81,16 @@ def test_agents_that_take_no_opening_prompt(name):
     assert AGENTS[name].start("Go on.") is None
 
 
+@pytest.mark.parametrize("name", ["antigravity", "qwen", "cowork", "kimi", "droid"])
+def test_a_change_marks_only_its_session(sample_home, name):
+    folder = sample_home(name)
+    first, *others = readers.discover(AGENTS[name], folder)
+    with open(first.path, "a") as file:
+        file.write("{}\n")
+    changed, *unchanged = readers.discover(AGENTS[name], folder)
+    assert (changed != first, unchanged) == (True, others)
+
+
 def test_logins_and_settings_are_never_read(sample_home, home, cli, find):
     secret = json.dumps({"type": "user", "token": CANARY})
     names = {"antigravity": "mcp_config.json", "qwen": "oauth_creds.json", "kimi": "mcp.json", "droid": "settings.json"}
