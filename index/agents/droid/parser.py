@@ -128,7 +128,8 @@ def _settings(source: Source, context: ReadContext) -> _Settings:
 
 def _note_header(header: _Record, thread: Thread) -> None:
     thread.session_id, thread.resumable = header.id or thread.session_id, True
-    thread.directory = header.last_cwd or header.cwd or None
+    thread.move_to(header.cwd)
+    thread.move_to(header.last_cwd)
     thread.forked_from = header.parent or None
     thread.subagent_of = header.calling_session_id or None
     # The client also sets the flag for a subagent's title.

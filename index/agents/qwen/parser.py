@@ -127,7 +127,7 @@ def _rewound_uuids(path: str) -> set[str]:
 
 
 def _update_thread(record: _Record, time: float | None, thread: Thread) -> None:
-    thread.directory = thread.directory or record.cwd or None
+    thread.move_to(record.cwd)
     if record.git_branch and record.git_branch not in (thread.branch, "HEAD"):
         if thread.branch and thread.branch not in thread.earlier_branches:
             thread.earlier_branches += (thread.branch,)

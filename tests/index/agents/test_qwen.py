@@ -66,6 +66,11 @@ def test_a_failed_edit_wrote_nothing(read, response, wrote):
     assert read(call, result).wrote == wrote
 
 
+def test_a_session_that_moved_resumes_where_it_is_now(read):
+    thread = read(said("user", "one"), said("user", "two", cwd="/blog")).thread
+    assert (thread.directory, thread.earlier_directories) == ("/blog", ("/shop",))
+
+
 def test_a_generated_title_is_not_a_name(read):
     thread = read(said("user", "one"), system("custom_title", customTitle="Cart", titleSource="auto")).thread
     assert (thread.name, thread.generated_title) == (None, "Cart")
