@@ -169,7 +169,8 @@ def test_other_commands_look_among_all_agents_unless_one_is_named(cli, sample_ho
     assert cli("resume", "--json", "owners-per-team", "--agent=claude").json["session_id"] == namesake.id
 
 
-@pytest.mark.parametrize("agent", NAMES)
+# A session in Kilo's database has no path of its own.
+@pytest.mark.parametrize("agent", [name for name in NAMES if name != "kilo"])
 def test_a_path_outside_any_home_gives_the_agent_by_its_content(cli, home, agent):
     folder = shutil.copytree(SAMPLE_HOMES / ("cursor-cli" if agent == "cursor" else agent), home / "elsewhere")
     record = cli("timeline", "--json", f"--{agent}-home", folder).json["results"][0]
