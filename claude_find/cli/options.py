@@ -231,12 +231,12 @@ COMMANDS = {
     ),
     "mcp": _command("serve search to agents over MCP, on stdio", "claude-find setup mcp", None, []),
     "setup": _command(
-        "install the skill or the MCP server into an agent, or completions into a shell",
+        "install the skill or the MCP server into an agent, or completions or a key into a shell",
         "claude-find setup skill --agent claude",
-        _value("what", None, "what to install", choices=("skill", "mcp", "completions")),
+        _value("what", None, "what to install", choices=("skill", "mcp", "completions", "keys")),
         [
             _repeatable("--agent", "NAME", f"{', '.join(SETUP_AGENTS)} (those that are installed)"),
-            _value("--shell", None, "for completions (yours)", choices=("bash", "zsh", "fish")),
+            _value("--shell", None, "for completions and keys (yours)", choices=("bash", "zsh", "fish")),
             _switch("--remove", "undo it"),
             _JSON,
         ],

@@ -1,5 +1,6 @@
 """Hands the terminal to the agent, after settling whatever stands in the way."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -108,11 +109,15 @@ def _choose(situation: str, choices: dict[str, str]) -> str:
 def _replace_process(program: str, command: Command, directory: str | None) -> NoReturn:
     """The index's lock is close-on-exec, and a merge that is cut short is taken up by the next refresh."""
     environment = {name: value for name, value in os.environ.items() if name not in command.unset} | command.variables
+    cd_file = environment.pop("CLAUDE_FIND_CD_FILE", None)
     sys.stdout.flush()
     try:
         if directory:
-            os.chdir(directory)
             environment["PWD"] = os.path.abspath(directory)
+            os.chdir(directory)
+            if cd_file:  # The shell's key binding made it, and changes to that directory when the agent ends.
+                with contextlib.suppress(OSError), open(cd_file, "r+b") as file:
+                    file.write(os.fsencode(environment["PWD"]) + b"\0")
         if os.name == "nt":
             import subprocess
 

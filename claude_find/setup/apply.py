@@ -48,7 +48,7 @@ def _add(path: Path, edit: Edit) -> Action:
     if was_there:
         _replace(path, old, new, edit.new_file_mode)
         return "updated"
-    receipts = Receipts()
+    receipts = Receipts(edit.receipt_suffix)
     try:
         receipts.record(path, Undo.of(edit.remove_extra(old), edit.remove_extra(edited)))
         _replace(path, old, new, edit.new_file_mode)
@@ -62,7 +62,7 @@ def _add(path: Path, edit: Edit) -> Action:
 def _remove(link: Path, edit: Edit) -> Action:
     path = _resolved(link)
     old = _read(path)
-    receipts = Receipts()
+    receipts = Receipts(edit.receipt_suffix)
     receipt, new = receipts.of(path), edit.remove_extra(old)
     if edit.is_in(new):
         original = receipt.undo.original(new) if receipt.undo else None
@@ -117,7 +117,8 @@ class Receipt(Struct):
 class Receipts:
     """The receipts by file, kept in the data folder for as long as anything is installed."""
 
-    def __init__(self) -> None:
+    def __init__(self, suffix: str) -> None:
+        self._suffix = suffix
         folder = Path(os.path.realpath(data_folder()))
         self._path, fallback = folder / "setup.json", folder / "claude-find-setup.json"
         self._by_file = _read_receipts(self._path)
@@ -125,25 +126,28 @@ class Receipts:
             self._path, self._by_file = fallback, _read_receipts(fallback)
 
     def of(self, path: Path) -> Receipt:
-        return self._by_file.get(str(path), Receipt())
+        return self._by_file.get(f"{path}{self._suffix}", Receipt())
 
     def record(self, path: Path, undo: Undo) -> None:
         """To be called before the file is written."""
-        self._by_file[str(path)] = Receipt(not path.exists(), self._created_folders(path), undo)
+        # A file made for another edit counts as created too, so that it goes with whichever is removed last.
+        others = [receipt for key, receipt in self._by_file.items() if key.partition("\0")[0] == str(path)]
+        is_created = not path.exists() or any(receipt.created_file for receipt in others)
+        self._by_file[f"{path}{self._suffix}"] = Receipt(is_created, self._created_folders(path), undo)
         self._by_file[str(self._path)] = Receipt(True, self._created_folders(self._path))
         make_private_folder(str(self._path.parent))
         self._save()
 
     def discard(self, path: Path) -> None:
         """Forgets the file, and deletes the folders that were made for it if they are empty."""
-        if not (receipt := self._by_file.pop(str(path), None)):
+        if not (receipt := self._by_file.pop(f"{path}{self._suffix}", None)):
             return
         folders = receipt.created_folders
         if self._by_file.keys() - {str(self._path)}:
             self._save()
         else:
             self._path.unlink(missing_ok=True)
-            folders = folders + self.of(self._path).created_folders
+            folders = folders + self._by_file.get(str(self._path), Receipt()).created_folders
         for folder in sorted(folders, key=len, reverse=True):
             with contextlib.suppress(OSError):
                 os.rmdir(folder)

@@ -18,6 +18,8 @@ class NotOurs(Refusal):
 class Edit(ABC):
     owns_file = False
     new_file_mode = 0o666
+    receipt_suffix = ""
+    """Tells its receipt from that of another edit of the same file."""
 
     @abstractmethod
     def is_in(self, text: str) -> bool:
@@ -62,23 +64,24 @@ class WholeFile(Edit):
 class StartupBlock(Edit):
     """Lines between two markers in a shell's start-up file."""
 
-    _OPENING = "# >>> claude-find completions >>>"
-    _CLOSING = "# <<< claude-find completions <<<"
-    _BLOCK = re.compile(f"^{_OPENING}$.*?^{_CLOSING}$\n?", re.MULTILINE | re.DOTALL)
-
-    def __init__(self, lines: str) -> None:
-        self._block = f"{self._OPENING}\n{lines}\n{self._CLOSING}\n"
+    def __init__(self, name: str, lines: str) -> None:
+        self._name = f"{PROGRAM} {name}"
+        self._opening, self._closing = f"# >>> {self._name} >>>", f"# <<< {self._name} <<<"
+        self._pattern = re.compile(f"^{self._opening}$.*?^{self._closing}$\n?", re.MULTILINE | re.DOTALL)
+        self._block = f"{self._opening}\n{lines}\n{self._closing}\n"
+        # Existing receipts for completions are under the bare path.
+        self.receipt_suffix = "" if name == "completions" else f"\0{name}"
 
     def is_in(self, text: str) -> bool:
-        blocks = len(self._BLOCK.findall(text))
-        if not blocks == text.count(self._OPENING) == text.count(self._CLOSING):
-            raise Refusal("The 'claude-find completions' markers do not pair up. Delete that block, then try again.")
+        blocks = len(self._pattern.findall(text))
+        if not blocks == text.count(self._opening) == text.count(self._closing):
+            raise Refusal(f"The '{self._name}' markers do not pair up. Delete that block, then try again.")
         return blocks > 0
 
     def add(self, text: str) -> str:
         if self.is_in(text):
-            return self._BLOCK.sub(lambda _: self._block, text)
+            return self._pattern.sub(lambda _: self._block, text)
         return text + ("\n" if text and not text.endswith("\n") else "") + self._block
 
     def remove(self, text: str) -> str:
-        return self._BLOCK.sub("", text)
+        return self._pattern.sub("", text)

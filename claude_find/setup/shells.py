@@ -1,4 +1,4 @@
-"""Shell completions: the script, generated from the command line's parser, and where each shell loads it."""
+"""Shell completions and the key binding: their scripts, and where each shell loads them."""
 
 import argparse
 import copy
@@ -7,11 +7,13 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
+from importlib.resources import files
 from pathlib import Path
 
 import shtab
 
 from claude_find.errors import BAD_USAGE, UserError
+from claude_find.folders import data_folder
 from claude_find.setup.apply import Change, apply
 from claude_find.setup.edits import PROGRAM, SIGNATURE, StartupBlock, WholeFile
 
@@ -26,23 +28,38 @@ if [[ -r {script} ]]; then
   (( $+functions[compdef] )) || {{ autoload -Uz compinit && compinit -i; }}
   autoload -Uz {script} && compdef _claude-find claude-find
 fi"""
+_SOURCE_IN_ZSH = "if [[ -r {script} ]]; then source {script}; fi"
 
 
 def set_up_completions(parser: argparse.ArgumentParser, shell: str | None, remove: bool) -> list[Change]:
     """Installs or removes completions for the shell, by default the one in $SHELL."""
-    shell = _chosen(shell)
-    script = _script_path(shell)
-    changes = [apply(shell, script, WholeFile(completion_script(parser, shell)), remove)]
+    shell = _chosen(shell, "completions")
+    loader = _LOAD_IN_ZSH if shell == "zsh" else _LOAD_IN_BASH
+    return _install("completions", shell, _script_path(shell), completion_script(parser, shell), loader, remove)
+
+
+def set_up_keys(shell: str | None, remove: bool) -> list[Change]:
+    """Binds Ctrl-], which terminals and editors pass on as they come, and shells use for little or nothing."""
+    shell = _chosen(shell, "keys")
+    folder = _folder("XDG_CONFIG_HOME", ".config") / "fish" / "conf.d" if shell == "fish" else Path(data_folder())
+    content = files(__package__).joinpath(f"keys.{shell}").read_text(encoding="utf-8")
+    loader = _SOURCE_IN_ZSH if shell == "zsh" else _LOAD_IN_BASH
+    return _install("keys", shell, folder / f"{PROGRAM}-keys.{shell}", content, loader, remove)
+
+
+def _install(name: str, shell: str, script: Path, content: str, loader: str, remove: bool) -> list[Change]:
+    """The script, and the lines that load it. fish finds it by itself."""
+    changes = [apply(shell, script, WholeFile(content), remove)]
     if shell != "fish" and (remove or changes[0].action != "failed"):
-        startup_file, loader = (_bash_startup_file(), _LOAD_IN_BASH) if shell == "bash" else (_zshrc(), _LOAD_IN_ZSH)
-        changes.append(apply(shell, startup_file, StartupBlock(loader.format(script=_quoted(script))), remove))
+        startup_file = _bash_startup_file() if shell == "bash" else _zshrc()
+        changes.append(apply(shell, startup_file, StartupBlock(name, loader.format(script=_quoted(script))), remove))
     return changes
 
 
-def _chosen(shell: str | None) -> str:
+def _chosen(shell: str | None, what: str) -> str:
     name = shell or Path(os.environ.get("SHELL", "")).stem
     if name not in SHELLS:
-        problem = f"There are no completions for {name!r}" if name else "$SHELL is not set"
+        problem = f"There are no {what} for {name!r}" if name else "$SHELL is not set"
         raise UserError("bad_argument", f"{problem}. Choose one of {', '.join(SHELLS)} with --shell.", BAD_USAGE)
     return name
 

@@ -38,9 +38,9 @@ class Terminal:
         self.temporary.mkdir()
         self._shell = None
 
-    def start(self, *arguments, columns=100, rows=40, **variables):
+    def start(self, *arguments, columns=100, rows=40, program=COMMAND, **variables):
         settings = [f"{name}={value}" for name, value in ({"TMPDIR": self.temporary} | variables).items()]
-        command = ["/bin/sh", "-c", _SHELL, self._folder, "env", *settings, COMMAND, *arguments]
+        command = ["/bin/sh", "-c", _SHELL, self._folder, "env", *settings, program, *arguments]
         session = ["new-session", "-d", "-P", "-F", "#{pane_pid}", "-x", columns, "-y", rows, "-c", os.getcwd()]
         record = ["pipe-pane", f"cat > {shlex.quote(str(self._folder / 'bytes'))}"]
         self._shell = psutil.Process(int(self._tmux(*session, *command, ";", *record)))

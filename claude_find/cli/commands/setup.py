@@ -1,13 +1,15 @@
-"""`setup skill|mcp|completions`"""
+"""`setup skill|mcp|completions|keys`"""
+
+import shutil
 
 from msgspec import Struct
 
 from claude_find.app import App
-from claude_find.cli.parsing import subcommand_parser
+from claude_find.cli.parsing import PROGRAM, subcommand_parser
 from claude_find.errors import FAILED
-from claude_find.setup import set_up_completions, set_up_mcp, set_up_skill
+from claude_find.setup import set_up_completions, set_up_keys, set_up_mcp, set_up_skill
 from claude_find.term.formats import short_path
-from claude_find.term.terminal import print_json
+from claude_find.term.terminal import print_json, tell
 from index.library import agent_name
 from index.text.plain import one_line
 
@@ -23,6 +25,8 @@ class Args(Struct, kw_only=True):
 def run(args: Args, app: App) -> int:
     if args.what == "completions":
         changes = set_up_completions(subcommand_parser(), args.shell, args.remove)
+    elif args.what == "keys":
+        changes = set_up_keys(args.shell, args.remove)
     else:
         agents = list(dict.fromkeys(map(agent_name, args.agent))) if args.agent else None
         homes = [(home.agent, home.path) for home, origin in app.settings.homes.items() if origin and origin.is_flag]
@@ -33,4 +37,9 @@ def run(args: Args, app: App) -> int:
         for change in changes:
             detail = f" ({one_line(change.detail)})" if change.detail else ""
             print(f"{change.target}: {change.action} {short_path(change.path)}{detail}")
-    return FAILED if any(change.action == "failed" for change in changes) else 0
+    if any(change.action == "failed" for change in changes):
+        return FAILED
+    if args.what == "keys" and not args.remove and not args.json:
+        needs = "" if shutil.which(PROGRAM) else f", once {PROGRAM} is on your PATH"
+        tell(f"In a new shell, Ctrl-] opens the picker{needs}.")
+    return 0
