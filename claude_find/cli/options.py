@@ -164,6 +164,7 @@ COMMANDS = {
             _value("-o --output", "FILE", "write to this file"),
             _switch("--tools", "include tool calls and their output"),
             _value("--around", "QUERY", "only the exchanges that best match this"),
+            _value("--at", "QUERY", "the whole session, opened at the best match for this"),
             _value("--max-chars", "N", "at most this much message text", type=_COUNT),
             *_REDACT,
         ],

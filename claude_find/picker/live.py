@@ -2,11 +2,8 @@
 
 import gc
 import itertools
-import os
-import shlex
 import shutil
 import signal
-import sys
 import threading
 import time
 from collections import deque
@@ -139,7 +136,10 @@ class _Loop:
             with_match = not state.search.ranking.is_listing
             return self._app.library.with_repair(lambda: preview.of(row, with_match)) if row else ""
         if question.kind == "read":
-            return self._reading_command(row.session) if row else ""
+            from claude_find.show.reader import reading_command
+
+            query = row.hit.query.typed if row and row.hit and not state.search.ranking.is_listing else ""
+            return reading_command(self._app, row.session, query) if row else ""
         if question.kind == "scope":
             state.only_this_project = not state.only_this_project
         is_new_list = question.kind == "scope" or question.query != self._query
@@ -205,19 +205,6 @@ class _Loop:
         if copy(plan.line):
             return "Copied the resume command."
         return "Sent the resume command to the terminal's clipboard."
-
-    def _reading_command(self, session: Session) -> str:
-        """For the shell, every word quoted. After output that needed no pager, or an error, it waits for Enter."""
-        from claude_find.term.pager import pager_command
-
-        home = "--demo" if self._app.settings.is_demo else f"--{session.agent}-home={session.home_path}"
-        words = [sys.executable, "-P", "-m", "claude_find", "show", "-q", home, f"--agent={session.agent}"]
-        # less must stay open for a short session too, or the picker would be drawn over it at once.
-        less = shlex.quote(os.environ.get("LESS", "") + " -R -+F")
-        show = f"LESS={less} {shlex.join([*words, '--', session.id])} < /dev/tty"
-        wait = "{ printf '\\nPress Enter to go back. '; read -r _ < /dev/tty; }"
-        # The shell must outlive a Ctrl-C in the pager, or fzf would come back while the pager is still open.
-        return f"trap : INT; {show} {';' if pager_command() in (None, 'cat') else '||'} {wait}"
 
     def _choice(self) -> tuple[Session | None, str]:
         code = self._fzf.exit_code

@@ -20,7 +20,7 @@ end
 function __claude_find_key
     set -l line (commandline | string collect)
     set -l cursor (commandline --cursor)
-    function __claude_find_restore --on-event fish_prompt --inherit-variable line --inherit-variable cursor
+    function __claude_find_restore --on-event fish_postexec --inherit-variable line --inherit-variable cursor
         functions --erase __claude_find_restore
         commandline --replace -- "$line"
         commandline --cursor $cursor

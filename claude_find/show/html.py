@@ -34,6 +34,7 @@ _PAGE = """<!doctype html>
 <h1 dir="auto">{title}</h1>
 <dl>{facts}</dl>
 </header>
+{outline}
 <main>
 {sections}
 </main>
@@ -41,6 +42,7 @@ _PAGE = """<!doctype html>
 </html>
 """
 _PREVIEW_CHARS = 140
+_OUTLINE_CHARS = 90
 _TOOLS_NAMED = 5
 _HEADING_LEVELS_TAKEN = 2
 _WITH_OWN_DIRECTION = ("paragraph_open", "heading_open", "bullet_list_open", "ordered_list_open", "blockquote_open")
@@ -49,14 +51,27 @@ _WITH_OWN_DIRECTION = ("paragraph_open", "heading_open", "bullet_list_open", "or
 def to_html(session: Session, selection: Selection) -> str:
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    numbered = list(enumerate(sections(session, selection), 1))
     page = _PAGE.format(
         policy=f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'",
         title=escape(session.title),
         style=style,
         facts="".join(f"<dt>{label}</dt><dd>{escape(value)}</dd>" for label, value in facts(session).items()),
-        sections="\n".join(_section(section, place) for place, section in enumerate(sections(session, selection), 1)),
+        outline=_outline(numbered),
+        sections="\n".join(_section(section, place) for place, section in numbered),
     )
     return plain(page)  # The renderer decodes entities once more, in a code block's language.
+
+
+def _outline(numbered: list[tuple[int, Speech | str]]) -> str:
+    """A link to each of the person's prompts."""
+    items = [
+        f'<li><a href="#m{place}" dir="auto">{escape(one_line(section.messages[0].message.text, _OUTLINE_CHARS))}</a>'
+        "</li>"
+        for place, section in numbered
+        if isinstance(section, Speech) and section.role == "user"
+    ]
+    return f'<nav aria-label="Prompts"><h2>Prompts</h2><ol>{"".join(items)}</ol></nav>' if len(items) > 1 else ""
 
 
 def _section(section: Speech | str, place: int) -> str:

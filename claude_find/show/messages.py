@@ -38,6 +38,7 @@ class Shown(Struct, gc=False):
     open_fence: str = ""
     """The fence of the code block in which a piece starts."""
     gap_before: Gap = Gap()
+    is_best_match: bool = False
 
 
 class Selection(Struct):
@@ -47,6 +48,8 @@ class Selection(Struct):
     gap_after: Gap = Gap()
     note: str | None = None
     """Why there are no messages."""
+    term_weights: dict[str, float] = {}
+    """With a best match: how much each of the query's terms counts in this session."""
 
 
 class Outline(Struct, gc=False):

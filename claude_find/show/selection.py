@@ -46,6 +46,24 @@ def select_messages(
     return selection
 
 
+def select_at(session: Session, locator: "Locator", *, tools: bool, redact: bool) -> Selection:
+    """The whole session with its best match flagged, and as much other text as the best exchanges need to match."""
+    read = partial(read_messages, session, tools=True, subagents=True, redact=redact)
+    exchanges = _find_exchanges(read(), locator, tools)
+    best, weights = _best_exchanges(exchanges, locator)
+    if not best:
+        return select_messages(session, tools=tools, around=None, max_chars=None, redact=redact)
+    parts = [_readable_part(exchange, weights) for exchange in best]
+    outlines = [outline for exchange in exchanges for outline in exchange.outlines]
+    spans = {Span(outline.number, 0, outline.length) for outline in outlines if outline.is_wanted}
+    spans.update(span for part, _ in parts for span in part)
+    selection = cut(read(), outlines, spans)
+    for span, shown in zip(sorted(spans), selection.messages, strict=False):
+        shown.is_best_match = span.number == parts[0][1].outline.number
+    selection.term_weights = weights
+    return selection
+
+
 def json_document(record: dict[str, Any], selection: Selection) -> dict[str, Any]:
     return record | {
         "messages": [_json_message(shown) for shown in selection.messages],
@@ -73,6 +91,7 @@ def _json_message(shown: Shown) -> dict[str, Any]:
         "inherited": message.inherited,
         "subagent": shown.subagent,
         "partial": shown.is_partial,
+        "best_match": shown.is_best_match,
         "omitted_before": shown.gap_before._asdict() if any(shown.gap_before) else None,
     }
     always = {"role": message.role, "text": message.text, "time": iso(message.time) if message.time else None}
@@ -112,17 +131,22 @@ def _find_exchanges(messages: Iterable[Shown], locator: "Locator", tools: bool) 
     return exchanges
 
 
-def _best_spans(exchanges: Sequence[_Exchange], locator: "Locator", budget: int | None) -> list[Span]:
+def _best_exchanges(exchanges: Sequence[_Exchange], locator: "Locator") -> tuple[list[_Exchange], dict[str, float]]:
+    """Best first, and the weight of each term."""
     matching = [exchange for exchange in exchanges if exchange.matches]
     # As in a search, synonyms only reorder.
     if all(match.is_synonym for exchange in matching for match in exchange.matches):
-        return []
+        return [], {}
     frequency = Counter(term for exchange in matching for term in _terms_of(exchange.matches))
     weights = {term: locator.weights[term] * math.log(1 + len(exchanges) / count) for term, count in frequency.items()}
     ranked = sorted(((_score(exchange, weights), exchange) for exchange in matching), key=lambda pair: -pair[0])
+    return [exchange for score, exchange in ranked if score >= ranked[0][0] * _SHARE_OF_BEST], weights
+
+
+def _best_spans(exchanges: Sequence[_Exchange], locator: "Locator", budget: int | None) -> list[Span]:
+    best, weights = _best_exchanges(exchanges, locator)
     limit = _MAX_EXCHANGES if budget is None else min(max(budget // _SMALLEST_SHARE_CHARS, 1), _MAX_EXCHANGES)
-    best = [exchange for score, exchange in ranked[:limit] if score >= ranked[0][0] * _SHARE_OF_BEST]
-    parts = [_readable_part(exchange, weights) for exchange in best]
+    parts = [_readable_part(exchange, weights) for exchange in best[:limit]]
     if budget is None:
         return [span for spans, _ in parts for span in spans]
     kept: list[Span] = []

@@ -8,13 +8,22 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterable
+from pathlib import Path
+
+from claude_find.term import shell
+
+MARK = ">"
+"""Begins the lines that less's `n` and `N` go to."""
 
 
-def page(chunks: Iterable[str]) -> None:
+def page(chunks: Iterable[str], keys: str | None = None, line: int | None = None) -> None:
+    """less shows `keys` as its prompt and stays open. less and more start at `line`, which must be a marked one."""
     command = pager_command()
     if not command:
         sys.stdout.writelines(chunks)
         return
+    if options := _options(keys, line):
+        command += f" {shell.join(options)}"
     # For less: keep colours, and unless the person has settings, leave a short text on the screen.
     environment = os.environ | {"LESS": f"-R {os.environ.get('LESS', '-FX')}"}
     # By convention $PAGER is a shell command. The text only ever goes to its input.
@@ -30,6 +39,23 @@ def page(chunks: Iterable[str]) -> None:
     finally:
         pager.wait()
         signal.signal(signal.SIGINT, previous)
+
+
+def _options(keys: str | None, line: int | None) -> list[str]:
+    """Only what less 487, on older Macs, has too: no key bindings, and a single initial command."""
+    name = pager_name()
+    if name == "more" and line:
+        return [f"+{line}"]
+    if name != "less" or not keys:
+        return []
+    prompts = [f"-P{length}{keys}?e   (END)." for length in "smM"]
+    # The person's -a would skip the match, and with -F or -E less would end unasked.
+    return ["-+F", "-+E", "-+X", "-+a", *prompts, *(["-j4", f"+{line}g/^{MARK}"] if line else [])]
+
+
+def pager_name() -> str | None:
+    command = pager_command()
+    return Path(shlex.split(command, posix=os.name != "nt")[0]).stem if command else None
 
 
 def pager_command() -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from index.query.parse import Query
 from index.query.synonyms import synonyms_of
@@ -11,6 +12,12 @@ from index.text.terms import prepare, stem_text
 _LITERAL = " literal"
 # Words within one stretch are taken to be about the same thing.
 _STRETCH = re.compile(r"(?s).{1,300}\w{0,64}")
+
+
+class Occurrence(NamedTuple):
+    start: int
+    end: int
+    term: str
 
 
 class Locator:
@@ -41,6 +48,12 @@ class Locator:
                     break
         return offsets
 
+    def occurrences(self, text: str) -> list[Occurrence]:
+        """The query's words in the text, in order. A query without any is looked for as typed."""
+        if not self._terms:
+            return [Occurrence(*found.span(), _LITERAL) for found in self._literal.finditer(text)]
+        return sorted(_occurrences(text, self._terms)) if _terms_in(text, self._terms) else []
+
 
 def _terms_in(text: str, terms: dict[str, str]) -> frozenset[str]:
     return frozenset(terms[stem] for stem in terms.keys() & stem_text(prepare(text)).split())
@@ -51,3 +64,12 @@ def _word_offsets(text: str, terms: dict[str, str]) -> Iterator[int]:
         for stem in sorted(terms.keys() & stem_text(prepare(word[0])).split()):
             # In a script without spaces, the "word" is a whole clause.
             yield word.start() + max(word[0].lower().find(stem), 0) + len(stem) // 2
+
+
+def _occurrences(text: str, terms: dict[str, str]) -> Iterator[Occurrence]:
+    for word in re.finditer(r"[^\W_]+", text):
+        for stem in terms.keys() & stem_text(prepare(word[0])).split():
+            if not stem.isascii() and (at := word[0].find(stem)) >= 0:
+                yield Occurrence(word.start() + at, word.start() + at + len(stem), terms[stem])
+            else:
+                yield Occurrence(*word.span(), terms[stem])

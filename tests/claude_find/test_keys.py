@@ -48,7 +48,8 @@ def shell(request, terminal, cli, home, program, session):
     name, mode = request.param
     executable = shutil.which(name, path=os.defpath) or pytest.skip(f"{name} is not installed")
     (home / "bin/claude-find").symlink_to(COMMAND)
-    (home / "bin/mktemp").symlink_to(shutil.which("mktemp", path=os.defpath))
+    for tool in ("mktemp", "mkdir"):
+        (home / "bin" / tool).symlink_to(shutil.which(tool, path=os.defpath))
     program("claude", AGENT)
     program("note", NOTE)
     (home / FOLDER).mkdir()

@@ -14,11 +14,12 @@ from claude_find.records import record
 from claude_find.show.export import check_destination, write_export
 from claude_find.show.markdown import to_markdown
 from claude_find.show.messages import Selection
-from claude_find.show.selection import json_document, select_messages
+from claude_find.show.selection import json_document, select_at, select_messages
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted
 from claude_find.term.terminal import tell, to_json
 from index.library import Session
+from index.text.plain import one_line
 
 _FORMATS_BY_SUFFIX = {".json": "json", ".html": "html", ".htm": "html"}
 
@@ -31,6 +32,7 @@ class Args(Struct, kw_only=True):
     output: str | None = None
     tools: bool
     around: str | None = None
+    at: str | None = None
     max_chars: int | None = None
     redact: bool | None = None
 
@@ -38,6 +40,8 @@ class Args(Struct, kw_only=True):
 def run(args: Args, app: App) -> int:
     gc.enable()  # A long transcript makes garbage enough to matter.
     form = _format(args)
+    if args.at is not None and (args.around is not None or args.max_chars):
+        raise UserError("bad_argument", "--at gives the whole session. For a part of it, use --around.", BAD_USAGE)
     app.refresh()
     session = session_for(app, args.ref, args.agent, "show")
     app.tell_notes()
@@ -47,7 +51,11 @@ def run(args: Args, app: App) -> int:
     redact = app.settings.is_inside_agent if args.redact is None else args.redact
     tools = args.tools or form == "html"
     around = None if args.around is None else app.library.locator(args.around)
-    selection = select_messages(session, tools=tools, around=around, max_chars=args.max_chars, redact=redact)
+    at = app.library.locator(args.at) if args.at and one_line(args.at) else None
+    if at:
+        selection = select_at(session, at, tools=tools, redact=redact)
+    else:
+        selection = select_messages(session, tools=tools, around=around, max_chars=args.max_chars, redact=redact)
     if selection.note:
         tell(selection.note)
         if path or form != "json":
@@ -57,7 +65,9 @@ def run(args: Args, app: App) -> int:
         if not app.settings.quiet:
             tell(f"Wrote {counted(len(selection.messages), 'message')} to {path}.")
     elif form == "markdown" and sys.stdout.isatty():
-        _page(session, selection)
+        from claude_find.show.reader import read
+
+        read(session, selection, at)
     else:
         sys.stdout.buffer.write(_render(form, session, selection, app).encode())
     return FAILED if selection.note else 0
@@ -78,10 +88,3 @@ def _render(form: str, session: Session, selection: Selection, app: App) -> str:
 
         return to_html(session, selection)
     return to_markdown(session, selection)
-
-
-def _page(session: Session, selection: Selection) -> None:
-    from claude_find.show.terminal import to_terminal
-    from claude_find.term.pager import page
-
-    page(to_terminal(session, selection))
