@@ -1,12 +1,17 @@
 """Finds the turns that `/rewind` undid. They stay in the file, and the next prompt takes the same parent."""
 
+import re
+
 from msgspec import Struct
 
 from index.agents.claude.injected import split_user_text
 from index.transcripts.fields import Part, text_of
-from index.transcripts.json_lines import read_lines
+from index.transcripts.files import open_bytes
+from index.transcripts.json_lines import MAX_LINE_BYTES, read_lines
 
 NO_PARENT_FIELD = "?"
+# A user record gives its type or its role this near its start.
+_HEAD_BYTES = 600
 
 
 class _Content(Struct, gc=False):
@@ -25,6 +30,8 @@ class _Link(Struct, gc=False):
 
 def rewound_ids(path: str) -> set[str]:
     """The uuids of the undone records. Files also branch for other reasons, so whatever is in doubt is kept."""
+    if not _may_branch(path):
+        return set()
     positions: dict[str, int] = {}
     prompts: list[int] = []
     prompt_after: dict[str | None, int] = {}
@@ -47,6 +54,18 @@ def rewound_ids(path: str) -> set[str]:
             prompts.append(position)
     ids = list(positions)
     return {ids[position] for span in spans for position in span}
+
+
+def _may_branch(path: str) -> bool:
+    """Whether two user records have one parent. Few files do, and this is much quicker than decoding them."""
+    parents = set()
+    with open_bytes(path) as file:
+        while line := file.readline(MAX_LINE_BYTES):
+            if b'"user"' in line[:_HEAD_BYTES] and (parent := re.search(rb'"parentUuid": ?(null|"[^"]*")', line)):
+                if parent[1] in parents:
+                    return True
+                parents.add(parent[1])
+    return False
 
 
 def _is_prompt(link: _Link) -> bool:
