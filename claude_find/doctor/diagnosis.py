@@ -121,6 +121,9 @@ class _Diagnoser:
             *(finding for thread in (session, *session.subagent_threads) for finding in _damage(thread)),
             *self._duplicates(session),
         ]
+        if session.is_hidden:
+            detail = "It is the client's own thread, or an unchanged import of another session. Only its id finds it."
+            findings.append(Finding("hidden", detail))
         diagnosis = self._diagnosis(session, findings, session)
         if isinstance(plan, Launch) and plan.instruction:
             diagnosis.instruction = plan.instruction

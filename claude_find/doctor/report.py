@@ -20,6 +20,7 @@ Code: TypeAlias = Literal[
     "stub",
     "subagent",
     "duplicate",
+    "hidden",
     "unreadable",
     "damaged",
     "excluded",

@@ -27,6 +27,7 @@ def test_a_hidden_thread_is_found_only_by_its_id(case, cli, find, name, hidden, 
     assert find(hidden)[0] == hidden
     assert hidden == cli("resolve", hidden, "--agent=codex").json["session_id"]
     assert word in cli("show", hidden).out
+    assert "Only its id finds it" in cli("doctor", hidden).out
     assert cli("resolve", hidden, "--agent=codex").json["resumable"]
 
 
