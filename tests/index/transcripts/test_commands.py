@@ -21,6 +21,8 @@ from tests.support import SAMPLE_HOMES, readers
         ("shell", {"command": ["git", "commit", "-m", "two words"]}, "git commit -m 'two words'"),
         ("shell", {"command": ["python", "-c", "print(1)"]}, "python -c 'print(1)'"),
         ("run_commands", {"commands": ["pwd", {"command": "echo", "args": ["a b"]}]}, "pwd\necho 'a b'"),
+        ("Execute", {"command": "make", "riskLevel": "low"}, "make"),
+        ("run_shell_command", {"command": "make", "is_background": False}, "make"),
         ("mcp__workspace__bash", {"command": "pwd"}, "pwd"),
         ("str_replace_editor", {"command": "view", "path": "a.py"}, ""),
         ("SlashCommand", {"command": "/review"}, ""),
@@ -43,7 +45,7 @@ def test_the_persons_own_command_has_no_mark():
     assert [message.command for message in shell_escape("git status", "clean", None)] == ["git status", ""]
 
 
-@pytest.mark.parametrize("name", readers.SAMPLED_AGENTS)
-def test_every_agents_sample_has_commands(name):
+@pytest.mark.parametrize("name", ["claude", "codex", "copilot", "cursor", "gemini", "opencode", "pi", "vscode"])
+def test_the_samples_that_use_a_shell_have_commands(name):
     reads = readers.read_home(AGENTS[name], SAMPLE_HOMES / name).values()
     assert {message.kind for read in reads for message in read.messages if message.command} - {"local"} == {"call"}
