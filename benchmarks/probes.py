@@ -86,11 +86,12 @@ def mcp_search(environment: dict[str, str]) -> Iterator[Callable[[str], float]]:
 def picker_search(environment: dict[str, str]) -> Callable[[str], float]:
     """Times what an open picker does for a keystroke, from the query to the text of its rows. Drawing is fzf's."""
     from claude_find.app import App
-    from claude_find.picker.screen import row_text
+    from claude_find.picker.screen import row_texts
     from claude_find.picker.state import PickerState
     from claude_find.settings import GeneralOptions, load_settings
     from claude_find.status import SessionStatus
     from claude_find.term.terminal import Paint
+    from claude_find.views.rows import RowLayout
     from index.library import Request
 
     os.environ.clear()
@@ -102,8 +103,8 @@ def picker_search(environment: dict[str, str]) -> Callable[[str], float]:
     def timed(query: str) -> float:
         start = time.perf_counter()
         state.set_query(query)
-        for row in state.arrange(cursor=1):
-            row_text(row, True, status, Paint(styled=True), 116)
+        rows = state.arrange(cursor=1)
+        list(row_texts(rows, RowLayout([row.session for row in rows], status, 112), True, Paint(styled=True)))
         return time.perf_counter() - start
 
     return timed

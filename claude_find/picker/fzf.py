@@ -19,8 +19,8 @@ from typing import NamedTuple, Self
 
 # Sourced by fzf's shell with the kind of question as $1 and a row's number as $2.
 _ASK_SCRIPT = r"""mkfifo "$PICKER/$$" &&
-printf '%s\0' "$$ $1 ${2:--} ${FZF_POS:-1} ${FZF_COLUMNS:-0} ${FZF_PREVIEW_COLUMNS:-0} $FZF_QUERY" \
-  > "$PICKER/questions" &&
+printf '%s\0' "$$ $1 ${2:--} ${FZF_POS:-1} ${FZF_COLUMNS:-0} \
+${FZF_PREVIEW_COLUMNS:-0} ${FZF_PREVIEW_LINES:-0} $FZF_QUERY" > "$PICKER/questions" &&
 cat "$PICKER/$$"
 """
 # Its input ends only if this process dies with no chance to tidy up. fzf restores the terminal as it is ended.
@@ -42,6 +42,7 @@ class Question(NamedTuple):
     cursor: int
     columns: int
     preview_columns: int
+    preview_lines: int
     query: str
 
 
@@ -111,8 +112,9 @@ class Fzf:
         questions = []
         for line in lines:
             with contextlib.suppress(ValueError):
-                process, kind, row, cursor, columns, preview, query = line.decode(errors="replace").split(" ", 6)
-                questions.append(Question(int(process), kind, row, int(cursor), int(columns), int(preview), query))
+                process, kind, row, *numbers, query = line.decode(errors="replace").split(" ", 7)
+                cursor, columns, width, height = map(int, numbers)
+                questions.append(Question(int(process), kind, row, cursor, columns, width, height, query))
         return questions
 
     def wake(self) -> None:

@@ -16,12 +16,14 @@ from msgspec.structs import replace
 from claude_find.errors import CANCELLED, FAILED
 from claude_find.picker import screen
 from claude_find.picker.fzf import Fzf, Question, Unavailable, asking
+from claude_find.picker.preview import Preview
 from claude_find.picker.state import PickerState
 from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
 from claude_find.search.background import IdleWork
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint, tell
+from claude_find.views.rows import RowLayout
 from index.library import Note, Session
 from index.text.plain import one_line
 
@@ -71,13 +73,16 @@ class _Loop:
         self._status, self._paint = SessionStatus(state.app), Paint(styled=True)
         self._idle = IdleWork(state.app)
         self._query = one_line(state.search.ranking.request.text)[:_LONGEST_QUERY]
-        self._fzf = Fzf(screen.fzf_options(self._query, bool(state.claude), state.app.can_offer_semantic))
         self._numbers = itertools.count()
         self._lists: deque[tuple[str, dict[str, Row]]] = deque(maxlen=_REMEMBERED_LISTS)
         """The latest lists: each one's query, and its rows by the numbers that fzf knows them by."""
         self._last_question = time.monotonic()
         self._needs_update = False
         self._notice = self._shown_activity = ""
+        self._has_preview = True
+        self._shows_help = False
+        self._footer = self._posted_footer = self._new_footer(shutil.get_terminal_size().columns)
+        self._fzf = Fzf(screen.fzf_options(self._query, self._footer))
 
     def run(self) -> tuple[Session | None, str]:
         """The chosen session, and "resume" or "fork"; or no action if the person cancelled."""
@@ -108,9 +113,12 @@ class _Loop:
         self._needs_update |= self._state.advance_claude()
         if self._needs_update:
             self._needs_update = not self._fzf.post(screen.RELOAD + asking("update"))
+        if self._footer != self._posted_footer and self._fzf.post(f"change-footer:{self._footer}"):
+            self._posted_footer = self._footer
         chore, due = self._next_chore()
         wait = max(due - time.monotonic(), 0) if chore else None
-        questions = self._fzf.questions(_RETRY_POST_SECONDS if self._needs_update else wait)
+        is_behind = self._needs_update or self._footer != self._posted_footer
+        questions = self._fzf.questions(_RETRY_POST_SECONDS if is_behind else wait)
         for position, question in enumerate(questions):
             # Of a burst of keystrokes, only the last is worth a search.
             later_kinds = {later.kind for later in questions[position + 1 :]}
@@ -132,9 +140,14 @@ class _Loop:
         state, (row, _) = self._state, self._row(question.row)
         if question.kind == "preview":
             state.cursor_moved |= question.cursor > 1 and question.query == self._query
-            preview = screen.Preview(self._status, self._options, self._paint, question.preview_columns)
-            with_match = not state.search.ranking.is_listing
-            return self._app.library.with_repair(lambda: preview.of(row, with_match)) if row else ""
+            self._shows_help = False
+            return self._app.library.with_repair(lambda: self._preview(row, question)) if row else ""
+        if question.kind == "help":
+            self._needs_update, self._has_preview = not self._has_preview, True
+            return "refresh-preview" if self._shows_help else f"preview:{asking('help-text')}"
+        if question.kind == "help-text":
+            self._shows_help = True
+            return screen.help_text(self._paint, question.preview_columns)
         if question.kind == "read":
             from claude_find.show.reader import reading_command
 
@@ -142,7 +155,9 @@ class _Loop:
             return reading_command(self._app, row.session, query) if row else ""
         if question.kind == "scope":
             state.only_this_project = not state.only_this_project
-        is_new_list = question.kind == "scope" or question.query != self._query
+        elif question.kind == "agent":
+            state.next_agent()
+        is_new_list = question.kind in ("scope", "agent") or question.query != self._query
         if is_new_list:
             self._query = question.query
             state.set_query(question.query)
@@ -152,6 +167,8 @@ class _Loop:
             state.cursor_moved = False
             state.ask_claude()
             self._notice = "" if state.claude else "The re-rank is off for this run; --llm turns it on."
+        elif question.kind == "toggle":
+            self._has_preview = not self._has_preview
         elif question.kind == "semantic":
             self._turn_on_semantic()
         elif question.kind == "copy" and row:
@@ -164,21 +181,34 @@ class _Loop:
         return next(((rows[number], query) for query, rows in self._lists if number in rows), (None, None))
 
     def _lines(self, screen_columns: int, cursor: int) -> Iterator[str]:
-        state, paint, columns = self._state, self._paint, screen.list_columns(screen_columns)
-        rows = {str(next(self._numbers)): row for row in state.arrange(cursor)}
-        self._lists.append((self._query, rows))
-        yield f"\t{paint(one_line(state.status(), columns), 'project')}\n"
-        yield f"\t{paint(one_line(self._notice or self._notes(), columns), 'dim')}\n"
-        self._notice = ""
-        for number, row in rows.items():
-            text = screen.row_text(row, not state.search.ranking.is_listing, self._status, paint, columns)
+        state, paint, columns = self._state, self._paint, screen.list_columns(screen_columns, self._has_preview)
+        rows, with_scores = state.arrange(cursor), not state.search.ranking.is_listing
+        numbered = {str(next(self._numbers)): row for row in rows}
+        self._lists.append((self._query, numbered))
+        width = columns - screen.SCORE_COLUMNS if with_scores else columns
+        layout = RowLayout([row.session for row in rows], self._status, width)
+        self._footer, self._notice = self._new_footer(screen_columns), ""
+        yield f"\t{paint(one_line(state.status(layout.shared), columns), 'project')}\n"
+        for number, text in zip(numbered, screen.row_texts(rows, layout, with_scores, paint), strict=True):
             yield f"{number}\t{text}\n"
 
-    def _notes(self) -> str:
+    def _preview(self, row: Row, question: Question) -> str:
+        with_match = not self._state.search.ranking.is_listing
+        preview = Preview(row, with_match, self._status, self._paint, question.preview_columns)
+        return preview.text(self._options, question.preview_lines)
+
+    def _new_footer(self, screen_columns: int) -> str:
         offer = "^S turns on search by meaning (downloads 23 MB, once)."
         notes = [offer if note.code == "semantic_hint" else note.text for note in self._state.notes()]
         self._shown_activity = self._idle.activity
-        return " ".join([self._idle.activity, *notes])
+        notes = [self._notice] if self._notice else [*filter(None, [self._idle.activity]), *notes]
+        keys = ["enter resume", "^G help", "^O read", "^Y copy", "^F fork"]
+        if self._state.claude:
+            keys.append("^R ask Claude")
+        if self._app.can_offer_semantic:
+            keys.append("^S meaning")
+        keys += ["^A this project", "tab agent"]
+        return screen.footer(notes, keys, self._paint, screen.list_columns(screen_columns, self._has_preview))
 
     def _turn_on_semantic(self) -> None:
         if self._app.can_offer_semantic:
@@ -213,7 +243,7 @@ class _Loop:
         if code not in (0, 1):
             return None, ""
         query, *printed = self._fzf.output.decode(errors="replace").split("\n")
-        action = next((line for line in reversed(printed) if line in ("resume", "fork")), "resume")
+        action = next((line for line in reversed(printed) if line in screen.ACTIONS), "resume")
         row, listed_for = self._row(next(filter(str.isdigit, printed), ""))
         if not row or listed_for != query:
             # Enter came faster than the list: what was meant is the best match for all that was typed.

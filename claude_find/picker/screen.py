@@ -1,40 +1,52 @@
-"""How the picker looks: fzf's layout and keys, the rows and the preview."""
+"""How the picker looks: fzf's layout and keys, the rows, the footer and the help."""
 
 import os
 import textwrap
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from claude_find.picker.fzf import asking
-from claude_find.resume.plan import ResumeOptions, plan_resume
 from claude_find.search.ranking import Row
-from claude_find.status import SessionStatus
-from claude_find.term.formats import ago, cells, counted, local_time, short_path
+from claude_find.term.formats import fit
 from claude_find.term.terminal import Paint
-from claude_find.views.results import file_line, score_text, speaker
-from claude_find.views.rows import session_row
-from index.agents import AGENTS
-from index.library import Session
+from claude_find.views.results import score_text
+from claude_find.views.rows import RowLayout
 from index.text.plain import one_line
 
-STATUS_LINES = 2
 RELOAD = "reload-sync:"
+SCORE_COLUMNS = 4
+ACTIONS = ("resume", "fork", "handover")
+"""What the keys that close the picker print."""
 
 # From this width the preview is beside the list, and below it under the list.
 _SIDE_BY_SIDE_COLUMNS = 140
 _PREVIEW_PERCENT = 42
-_COLOURS = "base16,fg+:-1:bold,bg+:-1,gutter:-1,pointer:1,prompt:6,header:-1,footer:-1:dim,border:-1:dim,query:-1"
+_COLOURS = "base16,fg+:-1:bold,bg+:-1,gutter:-1,pointer:1,prompt:6,header:-1,footer:-1,border:-1:dim,query:-1"
 # fzf's colourless theme leaves the footer black, which cannot be read on a dark terminal.
 _NO_COLOURS = "bw,footer:-1"
-_OPENING_CHARS = 320
-_FILES_SHOWN = 6
+_NOTE_LINES = 3
+_KEYS = {
+    "enter": "resume",
+    "^G": "help",
+    "^O": "read at the match",
+    "^Y": "copy the resume command",
+    "^F": "fork",
+    "tab": "next agent",
+    "^A": "this project or all",
+    "^R": "ask Claude, or sort",
+    "^S": "turn on search by meaning",
+    "^/": "hide the preview",
+    "^D ^B": "scroll the preview",
+    "esc": "leave",
+}
+_MARKS = (
+    "12t: turns. [live]: open elsewhere. [gone]: its folder is. [kept]: has a kept copy. [arch]: archived. "
+    "n/a: Claude ruled it out. ?: a guess by meaning."
+)
+_HELP_COLUMN = 36
 
 
-def fzf_options(query: str, can_rerank: bool, offers_semantic: bool) -> list[str]:
-    keys = ["enter resume", "^F fork", "^O read", "^Y copy", "^A this project/all"]
-    if can_rerank:
-        keys.append("^R re-rank")
-    if offers_semantic:
-        keys.append("^S meaning")
+def fzf_options(query: str, footer_text: str) -> list[str]:
     # An empty list may only be behind the typing.
     accept = f'accept-non-empty+transform:[ "$FZF_MATCH_COUNT" -gt 0 ] || {{ {asking("accept")}; }}'
     bindings = [
@@ -44,96 +56,61 @@ def fzf_options(query: str, can_rerank: bool, offers_semantic: bool) -> list[str
         f"change:first+{RELOAD}{asking('list')}",
         f"resize:{RELOAD}{asking('update')}",
         f"ctrl-a:first+{RELOAD}{asking('scope')}",
+        f"tab:first+{RELOAD}{asking('agent')}",
         f"ctrl-r:first+{RELOAD}{asking('rerank')}",
         f"ctrl-s:{RELOAD}{asking('semantic')}",
         f"ctrl-y:{RELOAD}{asking('copy', '{1}')}",
         f'ctrl-o:execute:page=$({asking("read", "{1}")}) && eval "$page"',
+        f"ctrl-/:toggle-preview+{RELOAD}{asking('toggle')}",
+        "ctrl-d:preview-half-page-down",
+        "ctrl-b:preview-half-page-up",
+        *(f"{key}:show-preview+transform:{asking('help')}" for key in ("ctrl-g", "f1")),
     ]
     threshold = _SIDE_BY_SIDE_COLUMNS * _PREVIEW_PERCENT // 100
     return [
         *("--disabled", "--ansi", "--no-multi", "--layout=reverse", "--info=hidden", "--no-separator", "--no-hscroll"),
         *("--delimiter=\t", "--with-nth=2..", "--accept-nth=1", "--print-query", "--gutter= ", "--ellipsis=…"),
-        *("--prompt=find> ", f"--query={query}", f"--header-lines={STATUS_LINES}"),
-        *(f"--footer={'  '.join(keys)}", "--footer-border=none", f"--preview={asking('preview', '{1}')}"),
-        f"--preview-window=right,{_PREVIEW_PERCENT}%,wrap,noinfo,border-left,<{threshold}(down,50%,border-top)",
+        *("--prompt=find> ", f"--query={query}", "--header-lines=1"),
+        *(f"--footer={footer_text}", "--footer-border=none", f"--preview={asking('preview', '{1}')}"),
+        f"--preview-window=right,{_PREVIEW_PERCENT}%,wrap,noinfo,border-left,<{threshold}(down,45%,border-top)",
         "--wrap-sign=",
         f"--color={_NO_COLOURS if os.environ.get('NO_COLOR') else _COLOURS}",
         *(f"--bind={binding}" for binding in bindings),
     ]
 
 
-def list_columns(screen_columns: int) -> int:
-    preview_columns = screen_columns * _PREVIEW_PERCENT // 100 if screen_columns >= _SIDE_BY_SIDE_COLUMNS else 0
-    return screen_columns - preview_columns - 4
+def list_columns(screen_columns: int, has_preview: bool) -> int:
+    is_beside = has_preview and screen_columns >= _SIDE_BY_SIDE_COLUMNS
+    return screen_columns - (screen_columns * _PREVIEW_PERCENT // 100 if is_beside else 0) - 4
 
 
-def row_text(row: Row, with_score: bool, status: SessionStatus, paint: Paint, columns: int) -> str:
-    marks = status.marks(row.session)
-    if not with_score:
-        return session_row(row.session, marks, paint, columns)
-    score = score_text(row) + ("?" if row.hit and row.hit.is_guess else " ")
-    if row.score is None:
-        return paint(f"{score} {session_row(row.session, marks, Paint(styled=False), columns - 5)}", "dim")
-    return f"{paint(score, 'bold')} {session_row(row.session, marks, paint, columns - 5)}"
+def row_texts(rows: list[Row], layout: RowLayout, with_scores: bool, paint: Paint) -> Iterator[str]:
+    for position, row in enumerate(rows):
+        score = score_text(row) + ("?" if row.hit and row.hit.is_guess else " ")
+        if not with_scores:
+            yield layout.row(position, paint)
+        elif row.score is None:
+            yield paint(score + layout.row(position, Paint(styled=False)), "dim")
+        else:
+            yield paint(score, "bold") + layout.row(position, paint)
 
 
-class Preview:
-    def __init__(self, status: SessionStatus, options: ResumeOptions, paint: Paint, columns: int) -> None:
-        self._status, self._options, self._paint = status, options, paint
-        self._columns = max(columns - 1, 20)
-
-    def of(self, row: Row, with_match: bool) -> str:
-        session, paint, wrote = row.session, self._paint, row.session.wrote()
-        files = [short_path(path, session.directory) for path in wrote[:_FILES_SHOWN]]
-        if len(wrote) > _FILES_SHOWN:
-            files.append(f"and {len(wrote) - _FILES_SHOWN} more")
-        last_turn = self._said("you", one_line(session.last_prompt, _OPENING_CHARS // 2))
-        sections = {
-            "Why it matched": list(self._why(row)) if with_match else [],
-            "How it started": self._said("you", one_line(session.first_prompt, _OPENING_CHARS)),
-            "Where it left off": last_turn + self._said("agent", one_line(session.last_reply, _OPENING_CHARS)),
-            "Files written": self._wrap(", ".join(files)),
-            "Resume": [plan_resume(session, self._status, self._options).text],
-        }
-        lines = [paint(line, "bold") for line in self._wrap(session.headline)]
-        lines += [paint(line, "dim") for line in self._wrap(" · ".join(filter(None, _facts(session))))]
-        for heading, body in sections.items():
-            lines += ["", paint(heading, "project"), *body] if body else []
-        return "\n".join(lines) + "\n"
-
-    def _why(self, row: Row) -> Iterator[str]:
-        if not (hit := row.hit):
-            return
-        explanation = hit.explain()
-        yield from (file_line(path, self._status, self._paint, row.session.directory) for path in explanation.files)
-        yield from self._said("Claude", row.reason or "")
-        yield from self._said("found by searching for", row.found_by or "")
-        if hit.is_guess:
-            yield from self._wrap("A guess by meaning: none of the query's words is in it.")
-        for excerpt in explanation.excerpts:
-            label, *_ = lines = self._wrap(f"{speaker(excerpt.role)}: {excerpt.text}")
-            lines[0] = label.partition(":")[2]
-            lines = [self._paint.highlight(line, hit.highlights(line)) for line in lines]
-            yield from [self._paint(f"{speaker(excerpt.role)}:", "dim") + lines[0], *lines[1:]]
-        if explanation.unmatched_words and not hit.is_guess and not row.found_by:
-            yield from self._said("not in it", one_line(", ".join(explanation.unmatched_words), 100))
-
-    def _said(self, who: str, text: str) -> list[str]:
-        lines = self._wrap(f"{who}: {text}") if text else []
-        return [self._paint(f"{who}:", "dim") + line[len(who) + 1 :] for line in lines[:1]] + lines[1:]
-
-    def _wrap(self, text: str) -> list[str]:
-        """Wide characters narrow the measure; fzf wraps whatever still sticks out."""
-        width = self._columns * len(text) // max(cells(text), len(text), 1)
-        return textwrap.wrap(text, max(width, 12), break_on_hyphens=False)
+def footer(notes: list[str], keys: list[str], paint: Paint, columns: int) -> str:
+    """The first note, as many more as fit whole, and as many keys as fit on a line."""
+    lines: list[str] = []
+    for count in range(1, len(notes) + 1):
+        wrapped = textwrap.wrap(one_line(" ".join(notes[:count]), 600), columns, break_on_hyphens=False)
+        if lines and len(wrapped) > _NOTE_LINES:
+            break
+        lines = wrapped
+    while len("  ".join(keys)) > columns:
+        keys = keys[:-1]
+    return "\n".join([*lines, paint("  ".join(keys), "dim")])
 
 
-def _facts(session: Session) -> list[str | None]:
-    branch = session.branch
-    return [
-        AGENTS[session.agent].label,
-        f"{local_time(session.last_active)} ({ago(session.last_active)})",
-        counted(session.turns, "turn"),
-        session.directory and short_path(session.directory),
-        branch and f"branch {branch}",
-    ]
+def help_text(paint: Paint, columns: int) -> str:
+    entries = [paint(key.ljust(7), "bold") + fit(meaning, _HELP_COLUMN - 7) for key, meaning in _KEYS.items()]
+    height = -(-len(entries) // max(columns // _HELP_COLUMN, 1))
+    table = zip_longest(*(entries[start : start + height] for start in range(0, len(entries), height)), fillvalue="")
+    marks = [paint(line, "dim") for line in textwrap.wrap(_MARKS, max(columns - 1, 20))]
+    return "\n".join([*("".join(line).rstrip() for line in table), *marks]) + "\n"

@@ -31,6 +31,7 @@ class PickerState:
         self.app = app
         self.claude = claude
         self.only_this_project = bool(request.filters.projects)
+        self.only_agent: str | None = None
         self.cursor_moved = False
         self.wake: Callable[[], None] = lambda: None
         """Called from another thread when a call has ended."""
@@ -39,7 +40,7 @@ class PickerState:
         self.reporter = Reporter(app)
         self._request, self._top = request, top
         self._recent_limit = _RECENT_LISTED if lists_all else request.limit
-        self._ranked: dict[tuple[str, bool], Search] = {}
+        self._ranked: dict[tuple[str, bool, str | None], Search] = {}
         self._shown: list[Row] = []
         self._mistake = ""
         self._first_call_notice: list[Note] = []
@@ -53,10 +54,18 @@ class PickerState:
     def set_query(self, text: str) -> None:
         self._shown, self.cursor_moved, self._mistake = [], False, ""
         try:
-            ranked = self._ranked.get((text.strip(), self.only_this_project))
+            ranked = self._ranked.get(self._key(text))
             self.search = ranked or self._new_search(text, is_typing=not text.endswith(" "))
         except BadQuery as error:  # Probably a filter that is still being typed.
             self._mistake = str(error)
+
+    def next_agent(self) -> None:
+        """Goes through the agents that have sessions, and then back to all of them."""
+        agents = list(
+            dict.fromkeys(session.agent for session in self._request.filters.apply(self.app.library.sessions))
+        )
+        choices: list[str | None] = [None, *sorted(agents), None]
+        self.only_agent = choices[choices.index(self.only_agent) + 1]
 
     def use_semantic(self) -> None:
         """For the searches from now on, once semantic search has been turned on."""
@@ -67,7 +76,7 @@ class PickerState:
             return
         if self.asked and self.asked is not self.search:
             self.asked.cancel()
-        self.asked = self._ranked[self.search.ranking.request.text, self.only_this_project] = self.search
+        self.asked = self._ranked[self._key(self.search.ranking.request.text)] = self.search
         self.search.ask_claude(self.claude)
 
     def advance_claude(self) -> bool:
@@ -88,7 +97,8 @@ class PickerState:
         self._shown += latest.values()
         return self._shown
 
-    def status(self) -> str:
+    def status(self, shared: list[str]) -> str:
+        """`shared` is what every row has in common."""
         ranking, parts = self.search.ranking, [counted(len(self.rows), "session")]
         if not ranking.results or ranking.is_listing:
             parts.append("newest first")
@@ -104,8 +114,11 @@ class PickerState:
             parts.append("re-rank failed")
         if self.rows and not self.search.stage and ranking.match != "good":
             parts.insert(1, _VERDICTS[ranking.match])
-        if projects := ranking.request.filters.projects:
-            parts.append(f"only {', '.join(map(project_name, projects))}")
+        only = [*map(project_name, ranking.request.filters.projects), *filter(None, [self.only_agent])]
+        if only:
+            parts.append(f"only {', '.join(only)}")
+        if shared := [text for text in shared if text not in only]:
+            parts.append(f"all {', '.join(shared)}")
         return " · ".join(parts)
 
     def notes(self) -> list[Note]:
@@ -128,11 +141,16 @@ class PickerState:
             self.reporter.tell(self.asked.ranking.reports)
             wait_for_children()
 
+    def _key(self, text: str) -> tuple[str, bool, str | None]:
+        return text.strip(), self.only_this_project, self.only_agent
+
     def _new_search(self, text: str, is_typing: bool) -> Search:
         request = replace(self._request, text=text.strip(), is_typing=is_typing)
         if self.only_this_project != bool(request.filters.projects):
             projects = (current_project(),) if self.only_this_project else ()
             request = replace(request, filters=replace(request.filters, projects=projects))
+        if self.only_agent:
+            request = replace(request, filters=replace(request.filters, agents=(self.only_agent,)))
         if not request.text and not request.excluded_words:
             request = replace(request, limit=self._top or self._recent_limit)
         return Search(self.app, request, lexical_first=True)

@@ -24,10 +24,9 @@ _SURE_SCORE = 85
 _GOOD_SCORE, _WEAK_SCORE = 70, 40
 _NEW_CANDIDATES, _CARRIED_OVER = 22, 3
 _FIRST_CALL_NOTICE = (
-    "Sending Claude your query and a shortlist (date, project, title and short excerpts of each session, with secrets "
-    "masked), and a second one if nothing fits. It counts against your Claude subscription, or else is billed to your "
-    "API key. --show-prompt prints it; --no-llm, or llm = false under [defaults] in {config}, sends nothing. "
-    "This is said only once."
+    "Sending Claude your query and up to two shortlists (dates, projects, titles and short excerpts, secrets masked), "
+    "on your subscription or else billed to your API key. --no-llm, or llm = false under [defaults] in {config}, sends "
+    "nothing. This is said only once."
 )
 
 

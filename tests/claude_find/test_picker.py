@@ -15,7 +15,7 @@ from tests.support.standin_api import Answer
 from tests.support.transcripts import START
 
 BIRDS = ("Albatross", "Bittern", "Cormorant", "Dunlin", "Egret", "Fulmar", "Gannet", "Heron")
-TITLE = re.compile(rf"claude .*?\b({'|'.join(BIRDS)}|Walrus) survey")
+TITLE = re.compile(rf"\dt .*?\b({'|'.join(BIRDS)}|Walrus) survey")
 LESS = shutil.which("less")
 
 
@@ -92,7 +92,7 @@ def resumed(terminal, agents, ids):
 
 def open_picker(terminal, *arguments, **options):
     terminal.start(*arguments, **options)
-    return terminal.wait_until(lambda screen: pointed_at(screen) and "How it started" in screen)
+    return terminal.wait_until(lambda screen: pointed_at(screen) and "began" in screen)
 
 
 def test_it_opens_before_claude_answers_and_improves_in_place(terminal, slow_claude, resumed):
@@ -186,7 +186,7 @@ def test_typing_searches_everything_and_only_a_key_calls_the_model(terminal, slo
 def test_no_query_lists_the_newest_first_with_a_preview_and_asks_nobody(terminal, slow_claude, ids):
     assert rows(open_picker(terminal, columns=160)) == ["Walrus", *BIRDS]
     terminal.wait_for("newest first", "Nine calves.", "herd.md", "branch tusks", "claude --")
-    terminal.wait_for("enter resume", "^F fork", "^O read", "^Y copy", "^A this project")
+    terminal.wait_for("enter resume", "^F fork", "^O read", "^Y copy", "^G help")
     terminal.press("C-r", "Escape")
     assert terminal.exit_code() == 130
     assert slow_claude.callers == []
@@ -282,9 +282,54 @@ def test_rows_line_up_and_fit_with_wide_characters_and_marks(terminal, session, 
     lines = [line for line in terminal.wait_for("日本語").splitlines() if rows(line)]
     assert len(lines) == 11
     assert len({cell_len(line[: TITLE.search(line).start(1)]) for line in lines}) == 1
-    assert all("[dir gone]" in line for line in lines[-2:])
+    assert all("[gone]" in line for line in lines[-2:])
     assert " shop/long" in lines[-2]
     assert all("│" in line for line in lines) == (columns == 200)
+
+
+def test_look_alike_rows_differ_on_a_small_screen_and_shared_columns_go(terminal, session):
+    template = "Execute the story automator review workflow with every one of its checks switched on for story"
+    for number in ("4.12", "4.8", "3.2"):
+        session("/gone").turn("automator").record(type="ai-title", aiTitle=f"{template} {number}")
+    for topic in ("invoices", "refunds"):
+        session("/gone").turn(f"automator review of the {topic}").record(type="ai-title", aiTitle="Automator review")
+    terminal.start("--no-llm", "automator", columns=80, rows=24)
+    lines = [line for line in terminal.wait_for("all claude, gone, dir gone", "began").splitlines() if " 1t " in line]
+    for telling in ("story 4.12", "story 4.8", "story 3.2", "invoices", "refunds"):
+        assert sum(telling in line for line in lines) == 1
+    assert not any("claude" in line or "gone" in line for line in lines)
+
+
+def test_the_preview_shows_the_end_without_scrolling_and_nothing_twice(terminal, session):
+    long = session().turn("Count every narwhal in the bay. " + "Then count them again. " * 40, "Counting. " * 80)
+    for _ in range(3):
+        long.turn("Look north. " * 30, "Seen: " + "ice floe, " * 20 + "one narwhal, " + "open water, " * 20)
+    long.turn("Wrap up. " * 40, "Final tally is nine. " + "More detail. " * 60).named("Census")
+    screen = terminal.start("--no-llm", "narwhal floe", columns=80, rows=24).wait_for(
+        "Final tally is nine", "one narwhal"
+    )
+    assert screen.partition("─")[2].count("Count every narwhal") == 1
+
+
+def test_the_keys_for_help_the_preview_and_the_agent(terminal, sample_home):
+    sample_home("codex")
+    terminal.start("--no-llm", columns=80, rows=24).wait_for("began")
+    terminal.press("C-g")
+    terminal.wait_for("next agent", "scroll the preview", "guess by meaning")
+    terminal.press("C-g")
+    terminal.wait_for("began")
+    terminal.press("C-_")
+    terminal.wait_until(lambda screen: "began" not in screen)
+    terminal.press("Tab")
+    assert "codex" not in terminal.wait_for("9 sessions", "only claude", "Heron")
+    terminal.press("Tab")
+    terminal.wait_until(lambda screen: "only codex" in screen and not rows(screen))
+    terminal.press("Tab")
+    terminal.wait_until(lambda screen: "only" not in screen.splitlines()[1])
+
+
+def test_a_long_note_is_wrapped_and_not_cut(terminal, slow_claude):
+    terminal.start("pelican", columns=80, rows=24).wait_for("Sending Claude", "--no-llm", "once.")
 
 
 def test_a_resize_lays_the_rows_out_again(terminal, session):
@@ -292,7 +337,7 @@ def test_a_resize_lays_the_rows_out_again(terminal, session):
     open_picker(terminal, "--no-llm", columns=200)
     terminal.press("Down")
     terminal.resize(80, 40)
-    terminal.wait_until(lambda screen: "│" not in screen and "[dir gone]" in screen and pointed_at(screen) == BIRDS[0])
+    terminal.wait_until(lambda screen: "│" not in screen and "[gone]" in screen and pointed_at(screen) == BIRDS[0])
 
 
 @pytest.mark.parametrize("no_colour", ["", "1"])
@@ -405,7 +450,7 @@ def test_print_on_a_terminal_lists_and_highlights(terminal, agents):
 
 
 def test_the_demo_prints_the_command_and_starts_nothing(terminal, agents):
-    terminal.start("--demo", "webhook").wait_for("Why it matched")
+    terminal.start("--demo", "webhook").wait_for("began")
     terminal.press("Enter")
     assert (terminal.exit_code(), agents.starts) == (0, [])
     assert re.search(r"^cd .* && ", terminal.screen(), re.MULTILINE)
