@@ -30,7 +30,7 @@ def marked(screen):
 @needs_less
 @pytest.mark.parametrize("settings", [{}, {"LESS": "-FXEaM"}], ids=["plain", "own settings"])
 def test_less_opens_at_the_best_match_and_steps_through_the_others(terminal, transcript, settings):
-    terminal.start("show", transcript.id, "--at", "rotating signing keys", columns=80, rows=24, **settings)
+    terminal.start("show", transcript.id, "--at", "rotating signign keys", columns=80, rows=24, **settings)
     screen = terminal.wait_for("n next match", "N previous", "q quit")
     assert marked(screen) == ["Then we rotated the signing keys."]
     assert re.search(r"\x1b\[7mrotated\x1b", terminal.screen(styled=True))
@@ -45,13 +45,13 @@ def test_less_opens_at_the_best_match_and_steps_through_the_others(terminal, tra
 
 
 @needs_less
-def test_the_picker_opens_the_reader_at_a_misspelt_word_in_tool_output(terminal, transcript):
-    terminal.start("--no-llm", "exhuasted agent:claude", columns=80, rows=24).wait_for("The very first question")
+def test_the_picker_opens_the_reader_at_another_form_of_a_word_in_tool_output(terminal, transcript):
+    terminal.start("--no-llm", "exhausting agent:claude", columns=80, rows=24).wait_for("The very first question")
     terminal.press("C-o")
     (line,) = marked(terminal.wait_for("q back to the picker"))
     assert "exhausted" in line
     terminal.press("q")
-    terminal.wait_for("exhuasted agent:claude")
+    terminal.wait_for("exhausting agent:claude")
 
 
 @needs_less
