@@ -30,6 +30,7 @@ class FilterOptions(Struct, frozen=True):
     file: tuple[str, ...] = ()
     since: str | None = None
     until: str | None = None
+    during: str | None = None
     days: float | None = None
     here: bool = False
     include_current: bool = False
@@ -82,6 +83,7 @@ class App:
             "file": options.file,
             "since": () if options.since is None else (options.since,),
             "until": () if options.until is None else (options.until,),
+            "during": () if options.during is None else (options.during,),
         }
         for name, values in given.items():
             for value in values:

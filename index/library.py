@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypeVar
 
 from index.notes import Note
 from index.projects import Exclusions
-from index.query.filters import BadQuery, add_filter, agent_name, check_length
+from index.query.filters import BadQuery, add_filter, agent_name, check_length, is_period
 from index.ranking.request import Match, Mode, Request
 from index.refresh.cache import Cache, CacheState
 from index.refresh.homes import Home
@@ -51,6 +51,7 @@ __all__ = [
     "add_filter",
     "agent_name",
     "check_length",
+    "is_period",
     "resolve",
 ]
 

@@ -79,6 +79,7 @@ _FILTERS = [
     _switch("--here", "only the current project"),
     _value("--since", "T", "only since then: 7d, 12h, yesterday, 2026-03-25"),
     _value("--until", "T", "only until then; a date includes that day"),
+    _value("--during", "T", "only with a message in that day or period: yesterday, 'last week', 2026-03-25"),
     _value("--days", "N", "only the past N days", type=_above_zero(float, 36_500)),
     _repeatable("--branch", "B", "only sessions on this git branch"),
     _repeatable("--file", "PATH", "only sessions that wrote or edited this file; the end of its path is enough"),

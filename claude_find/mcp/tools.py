@@ -26,6 +26,7 @@ Ref = Annotated[str, Field(description="A session_id, a fragment of one, or a se
 Agent = Annotated[str | None, Field(description=f"Only this agent: {', '.join(AGENTS)}")]
 Project = Annotated[str | None, Field(description="Only this project: a folder's name or an absolute path")]
 Time = Annotated[str | None, Field(description="By last message: 7d, 12h, yesterday or 2026-03-25")]
+During = Annotated[str | None, Field(description="With a message in that period: yesterday, last week or 2026-03-25")]
 Branch = Annotated[str | None, Field(description="Only sessions on this git branch")]
 File = Annotated[str | None, Field(description="Only sessions that wrote or edited this file; a path's end is enough")]
 
@@ -44,6 +45,7 @@ def build_server(service: Service) -> MCPServer:
         project: Project = None,
         since: Time = None,
         until: Time = None,
+        during: During = None,
         branch: Branch = None,
         file: File = None,
         also: Annotated[
@@ -53,7 +55,8 @@ def build_server(service: Service) -> MCPServer:
         """Find past sessions by what was said or done in them, best first, each with excerpts and a resume command.
         Scores are relative, so judge by `match` and the excerpts. If the list does not fit, search again with `also`:
         the technical words that the developer and the agent would have used, such as tools, errors and identifiers."""
-        given = {"agent": agent, "project": project, "since": since, "until": until, "branch": branch, "file": file}
+        given = {"agent": agent, "project": project, "branch": branch, "file": file}
+        given |= {"since": since, "until": until, "during": during}
         return service.call(
             lambda: answers.search(app, query, _filters(app, context, **given), min(limit, 25), also or [])
         )
@@ -83,11 +86,13 @@ def build_server(service: Service) -> MCPServer:
         project: Project = None,
         since: Time = None,
         until: Time = None,
+        during: During = None,
         branch: Branch = None,
         file: File = None,
     ) -> CallToolResult:
         """List sessions by their last message, newest first: what was worked on in a period, a project or a file."""
-        given = {"agent": agent, "project": project, "since": since, "until": until, "branch": branch, "file": file}
+        given = {"agent": agent, "project": project, "branch": branch, "file": file}
+        given |= {"since": since, "until": until, "during": during}
         return service.call(lambda: answers.timeline(app, _filters(app, context, **given), min(limit, 50), offset))
 
     @tool

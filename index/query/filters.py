@@ -9,7 +9,7 @@ from index.agents import AGENTS, ALIASES
 from index.sessions.filters import Filters
 
 MAX_QUERY_CHARS = 10_000
-INLINE_NAMES = ("agent", "project", "since", "until", "branch", "file")
+INLINE_NAMES = ("agent", "project", "since", "until", "during", "branch", "file")
 
 
 class BadQuery(Exception):
@@ -28,12 +28,23 @@ def add_filter(filters: Filters, name: str, value: str, now: datetime) -> Filter
         return replace(filters, branches=(*filters.branches, value))
     if name == "file":
         return replace(filters, files=(*filters.files, value))
-    from index.query.times import ACCEPTED_FORMS, parse_bound
+    from index.query.times import ACCEPTED_FORMS, ACCEPTED_PERIODS, parse_bound, parse_period
 
+    if name == "during":
+        if period := parse_period(value, now):
+            return replace(filters, during=(*filters.during, (period.start, period.end)))
+        raise BadQuery(f"'{value}' is not a day or period that during understands. Use {ACCEPTED_PERIODS}.")
     period = parse_bound(value, now)
     if period is None:
         raise BadQuery(f"'{value}' is not a time that {name} understands. Use {ACCEPTED_FORMS}.")
     return replace(filters, since=period.start) if name == "since" else replace(filters, until=period.end)
+
+
+def is_period(words: str) -> bool:
+    """Whether the `during` filter takes them."""
+    from index.query.times import parse_period
+
+    return parse_period(words, datetime.now()) is not None
 
 
 def check_length(typed: str) -> None:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 ACCEPTED_FORMS = "30m, 12h, 7d, 2w, today, yesterday, last week, 2026-03, 2026-03-25 or 2026-03-25T14:30"
+ACCEPTED_PERIODS = "today, yesterday, monday, last week, 7d, 2026-03 or 2026-03-25"
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
@@ -116,11 +117,26 @@ def parse_bound(text: str, now: datetime) -> Period | None:
             start = datetime.fromisoformat(value.upper())
             end = start + timedelta(days=1) if len(value) == len("YYYY-MM-DD") else start
         else:
-            found = (find_period(lead + value.replace("-", " "), now) for lead in ("", "on ", "in "))
-            return next((period for period, rest in found if period and not rest.strip()), None)
+            return _whole_phrase(value, now)
         return Period(start.timestamp(), end.timestamp(), text)
     except (ValueError, OverflowError, OSError):
         return None
+
+
+def parse_period(text: str, now: datetime) -> Period | None:
+    """A `--during` value. A length of time, such as `7d`, runs up to now. None if malformed, or if only a moment."""
+    value = " ".join(text.lower().split())
+    period = parse_bound(value, now)
+    if period is None or period.start < period.end:
+        return period
+    if value.endswith("ago"):
+        return _whole_phrase(value, now)
+    return None if "-" in value else Period(period.start, now.timestamp(), text)
+
+
+def _whole_phrase(value: str, now: datetime) -> Period | None:
+    found = (find_period(lead + value.replace("-", " "), now) for lead in ("", "on ", "in "))
+    return next((period for period, rest in found if period and not rest.strip()), None)
 
 
 def _span(found: dict[str, str], now: datetime) -> tuple[datetime, datetime]:

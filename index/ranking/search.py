@@ -195,7 +195,7 @@ class Searcher:
     def _list(self, query: Query, sessions: list[Session], request: Request) -> Results:
         period, active, notes = query.period, sessions, []
         if period and not query.text:
-            active = [s for s in sessions if s.started < period.end and s.last_active >= period.start]
+            active = [session for session in sessions if session.was_active(period.start, period.end)]
             if not active:
                 notes.append(Note("period_empty", f"No session was active {period.phrase} ({period.dates})."))
         scored = dict.fromkeys(active[: request.limit], 100)

@@ -98,6 +98,8 @@ class EntryBuilder(Struct):
     used_tools: bool = False
     started: float | None = None
     last_active: float | None = None
+    hours: dict[int, tuple[int, int]] = {}
+    """The times of the first and last message in each hour."""
     turns: int = 0
     is_conversation: bool = False
     is_empty: bool = True
@@ -147,6 +149,7 @@ class EntryBuilder(Struct):
             skipped=skipped,
             raw_summary=Raw(msgspec.json.encode(self._summary(thread))),
             raw_wrote=Raw(msgspec.json.encode(wrote)),
+            raw_times=Raw(msgspec.json.encode(sorted({time for hour in self.hours.values() for time in hour}))),
         )
         return entry, [*documents, heading_document(entry, wrote, call_log, checkpoint)]
 
@@ -178,6 +181,9 @@ class EntryBuilder(Struct):
             if time := message.time:
                 self.started = min(self.started or time, time)
                 self.last_active = max(self.last_active or time, time)
+                second = int(time)
+                first, last = self.hours.get(second // 3600, (second, second))
+                self.hours[second // 3600] = min(first, second), max(last, second)
         if is_turn and self.passage_chars:
             yield self._close_passage()
         if message.role == "tool":

@@ -186,6 +186,11 @@ class Session:
         except Exception as error:  # Another program's file may hold anything.
             raise Unreadable(f"unexpected content, {type(error).__name__}") from error
 
+    def was_active(self, start: float, end: float) -> bool:
+        """Whether it or a subagent has a message in that period."""
+        entries = (self.entry, *self.subagents)
+        return start <= self.last_active < end or any(entry.has_message_in(start, end) for entry in entries)
+
     def wrote(self) -> list[str]:
         """The files that this session, not its parent, wrote or edited."""
         own = [path for path, row in self.entry.wrote().items() if row > self.inherited_rows]

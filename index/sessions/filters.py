@@ -18,6 +18,8 @@ class Filters(Struct, frozen=True):
     files: tuple[str, ...] = ()
     since: float | None = None
     until: float | None = None
+    during: tuple[tuple[float, float], ...] = ()
+    """The start and end of each period."""
     hidden: frozenset[str] = frozenset()
     """Ids to leave out."""
     inline: "Filters | None" = None
@@ -32,13 +34,14 @@ class Filters(Struct, frozen=True):
         return self.files + self.inline.files if self.inline else self.files
 
     def apply(self, sessions: Iterable[Session], with_hidden: bool = False) -> list[Session]:
-        """Those that pass, as a `listing` unless `with_hidden`. Times are judged by a session's last message."""
+        """Those that pass, as a `listing` unless `with_hidden`. `since` and `until` go by the last message."""
         since, until, hidden = self.since, self.until, self.hidden
         tests: list[tuple[object, Callable[[Session], bool]]] = [
             (hidden, lambda session: session.id not in hidden),
             (self.agents, lambda session: session.agent in self.agents),
             (since is not None, lambda session: since is None or session.last_active >= since),
             (until is not None, lambda session: until is None or session.last_active < until),
+            (self.during, lambda session: any(session.was_active(*period) for period in self.during)),
             (self.branches, lambda session: not set(self.branches).isdisjoint(session.branches)),
             (self.projects, self._is_in_projects),
             (self.files, lambda session: any(ends_with_path(p, file) for p in session.wrote() for file in self.files)),
@@ -49,6 +52,13 @@ class Filters(Struct, frozen=True):
         if self.inline:
             sessions = self.inline.apply(sessions, with_hidden=True)
         return list(sessions) if with_hidden else listing(sessions)
+
+    def includes_time(self, moment: float) -> bool:
+        return (
+            (self.since is None or moment >= self.since)
+            and (self.until is None or moment < self.until)
+            and (not self.during or any(start <= moment < end for start, end in self.during))
+        )
 
     def _is_in_projects(self, session: Session) -> bool:
         directories, aliases = session.directories, session.directory_aliases

@@ -57,8 +57,9 @@ def _chosen_calls(
     measure: str, catalog: Catalog, text: "FullText", filters: Filters
 ) -> Iterator[tuple[Session, Usage | ToolUse, float]]:
     """Time is judged call by call. Sessions that the other filters leave out are still read, to claim their calls."""
-    chosen = set(msgspec.structs.replace(filters, since=None, until=None).apply(catalog.sessions, with_hidden=True))
-    since, until = filters.since or 0, float("inf") if filters.until is None else filters.until
+    chosen = set(
+        msgspec.structs.replace(filters, since=None, until=None, during=()).apply(catalog.sessions, with_hidden=True)
+    )
     claimed: dict[str, set[tuple[str, int | str]]] = {session.agent: set() for session in chosen}
     for session in sorted((s for s in catalog.sessions if s.agent in claimed), key=_claim_order):
         for call in _calls_in(session, measure, text):
@@ -67,7 +68,7 @@ def _chosen_calls(
             if identity not in claimed[session.agent]:
                 claimed[session.agent].add(identity)
                 moment = call.time or session.last_active
-                if session in chosen and since <= moment < until:
+                if session in chosen and filters.includes_time(moment):
                     yield session, call, moment
 
 

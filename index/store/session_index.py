@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from index.transcripts.events import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 20
+FORMAT = 21
 FILE_NAME = "session-index.json"
 TEXT_FOLDER = re.compile(r"text-[0-9a-f]{12}")
 _MAP_FROM_BYTES = 8_000_000
@@ -70,6 +70,7 @@ class Entry(Struct, omit_defaults=True, gc=False):
     error: str | None = None
     raw_summary: Raw = msgspec.field(default=Raw(b"{}"), name="summary")
     raw_wrote: Raw = msgspec.field(default=Raw(b"{}"), name="wrote")
+    raw_times: Raw = msgspec.field(default=Raw(b"[]"), name="times")
 
     @property
     def row_count(self) -> int:
@@ -89,6 +90,12 @@ class Entry(Struct, omit_defaults=True, gc=False):
     def wrote(self) -> dict[str, int]:
         """The files written, each with the last row that wrote it."""
         return _decode(self.raw_wrote, dict[str, int])
+
+    def has_message_in(self, start: float, end: float) -> bool:
+        """Exact for an hour or more: of each hour, the times of the first and last message are stored."""
+        if not self.started or not self.last_active or self.started >= end or self.last_active < start:
+            return False
+        return any(start <= time < end for time in _decode(self.raw_times, list[int]))
 
 
 class HomeIndex(Struct, omit_defaults=True):
