@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
 import msgspec
@@ -14,6 +16,7 @@ from claude_find.settings import Settings, load_settings
 from claude_find.term.formats import short_path
 from claude_find.term.progress import ProgressBar
 from claude_find.term.terminal import tell
+from claude_find.user_data import UserData, UserDataFile
 from index.agents import AGENTS
 from index.library import Filters, Library, Note, add_filter
 from index.projects import current_directory, current_project
@@ -33,26 +36,43 @@ class FilterOptions(Struct, frozen=True):
     during: str | None = None
     days: float | None = None
     here: bool = False
+    pinned: bool = False
     include_current: bool = False
 
 
 class App:
     def __init__(self, settings: Settings) -> None:
         self.archive = Archive(settings.data_folder)
+        self.user_data = UserDataFile(settings.data_folder)
         self.notes: list[Note] = []
         """What the person should know about the last refresh."""
         self._hints: dict[str, bool] = {}
         self._open(settings)
 
     def refresh(self, rebuild: bool = False, wait: bool = False, keep: bool = True) -> None:
-        """Brings the library up to date and then, if automatic keeping is on, the kept copies."""
+        """Brings the library up to date and then the kept copies."""
         homes, self._hints = list(self.settings.homes), {}
-        self.notes = self.library.refresh(homes + self.archive.mirrors(homes), rebuild, wait)
+        self.notes = self._load_user_data()
+        self.notes += self.library.refresh(homes + self.archive.mirrors(homes), rebuild, wait)
         self.notes += self._missing_homes()
-        if keep and self.archive.is_switched_on:
-            from claude_find.keep.copying import keep_automatically
+        if keep:
+            self.notes += [Note("keep_failed", text) for text in self.keep_copies()]
 
-            self.notes += [Note("keep_failed", text) for text in keep_automatically(self.library, self.archive)]
+    def keep_copies(self) -> list[str]:
+        """Of every session if automatic keeping is on, or else of the pinned ones. Returns what went wrong."""
+        pinned_only = not self.archive.is_switched_on
+        if pinned_only and (self.settings.is_demo or not any(session.is_pinned for session in self.library.sessions)):
+            return []
+        from claude_find.keep.copying import keep_automatically
+
+        return keep_automatically(self.library, self.archive, pinned_only)
+
+    @contextmanager
+    def editing_user_data(self) -> Iterator[UserData]:
+        """What the block changes is saved, and then shows in the library's sessions."""
+        with self.user_data.editing() as data:
+            yield data
+        self.library.set_user_data(data.pins, data.moves)
 
     def reload_settings(self) -> None:
         """For a process that outlives an edit: it must not go on indexing a project that has just been excluded."""
@@ -88,6 +108,8 @@ class App:
         for name, values in given.items():
             for value in values:
                 filters = add_filter(filters, name, value, now)
+        if options.pinned:
+            filters = msgspec.structs.replace(filters, pinned=True)
         if options.days:
             since = max(filters.since or 0, time.time() - options.days * 86_400)
             filters = msgspec.structs.replace(filters, since=since)
@@ -114,6 +136,19 @@ class App:
             settings.cache_folder, settings.data_folder, config.exclude_projects, config.model_folder
         )
         self.library.progress = lambda label: ProgressBar(label, settings.quiet)
+
+    def _load_user_data(self) -> list[Note]:
+        data: UserData | None
+        try:
+            data, notes = self.user_data.read(), []
+        except UserError as error:
+            data, notes = self.user_data.read_backup(), [Note("bad_user_data", error.detail)]
+            if not data and self.settings.config.exclude_projects:
+                reason = "Until then nothing is listed, since exclude_projects may depend on a moved folder."
+                raise UserError(error.code, f"{error.detail} {reason}") from error
+        if data:
+            self.library.set_user_data(data.pins, data.moves)
+        return notes
 
     def _missing_homes(self) -> list[Note]:
         notes = []

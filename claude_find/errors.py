@@ -9,6 +9,7 @@ Code: TypeAlias = Literal[
     "bad_argument",
     "bad_config",
     "bad_home",
+    "bad_user_data",
     "not_found",
     "ambiguous",
     "not_a_session",

@@ -33,6 +33,8 @@ def record(session: Session, status: SessionStatus, options: ResumeOptions | Non
         "resumable": isinstance(plan, Launch) or isinstance(plan_resume(session, status, ResumeOptions()), Launch),
         "resume_command": plan.line if isinstance(plan, Launch) else None,
         "forked_from": session.forked_from,
+        "pinned": session.is_pinned,
+        "annotation": status.masked_note(session),
     }
 
 

@@ -10,8 +10,10 @@ from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypeVar
 
+from msgspec import Struct
+
 from index.notes import Note
-from index.projects import Exclusions
+from index.projects import Exclusions, Move, relocated
 from index.query.filters import BadQuery, add_filter, agent_name, check_length, is_period
 from index.ranking.request import Match, Mode, Request
 from index.refresh.cache import Cache, CacheState
@@ -43,6 +45,7 @@ __all__ = [
     "Mode",
     "ModelUnavailable",
     "Note",
+    "Pin",
     "Relation",
     "Request",
     "Results",
@@ -70,6 +73,16 @@ class IndexStatus(NamedTuple):
     write_error: str | None
 
 
+class Pin(Struct, frozen=True, forbid_unknown_fields=True):
+    agent: str
+    session_id: str
+    note: str | None = None
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.agent, self.session_id
+
+
 class Library:
     """The sessions of some homes, as of the last `refresh`."""
 
@@ -81,15 +94,24 @@ class Library:
         self.progress: Progress = lambda label: nullcontext()
         self._folders = cache_folder, data_folder, model_folder
         self._searcher: Searcher | None = None
+        self._pins: list[Pin] = []
+        self._catalog_rules = self.cache.exclusions.rules
 
     def refresh(self, homes: list[Home], rebuild: bool = False, wait: bool = False) -> list[Note]:
         """Unless told to `wait`, it leaves the work to a process that is already at it."""
         has_other_homes, self.cache.homes = homes != self.cache.homes, homes
         with self.progress("Indexing") as progress:
             self.cache.refresh(rebuild, progress, wait)
-        if has_other_homes or self.catalog.stored is not self.cache.stored:
+        has_other_rules = self._catalog_rules != self.cache.exclusions.rules
+        if has_other_homes or has_other_rules or self.catalog.stored is not self.cache.stored:
             self._load_catalog()
         return self._notes()
+
+    def set_user_data(self, pins: list[Pin], moves: list[Move]) -> None:
+        """The sessions change in place. What a move excludes goes at the next `refresh`."""
+        if (pins, moves) != (self._pins, self.cache.exclusions.moves):
+            self._pins, self.cache.exclusions.moves, self._searcher = pins, moves, None
+            self._apply_user_data(self.threads)
 
     def with_repair(self, work: Callable[[], T]) -> T:
         """Damage to the cache shows only when that part is read. The cache is then rebuilt, and `work` run again."""
@@ -150,7 +172,9 @@ class Library:
         """The sessions in a file, which need not be in any home."""
         from index.sessions.unindexed import sessions_at
 
-        return sessions_at(path, self.catalog)
+        sessions = sessions_at(path, self.catalog)
+        self._apply_user_data(sessions)
+        return sessions
 
     def related(self, session: Session, limit: int, hidden: Collection[str]) -> list["Relation"]:
         from index.sessions.related import related
@@ -249,8 +273,22 @@ class Library:
 
     def _load_catalog(self) -> None:
         self.catalog = Catalog(self.cache.stored, self.cache.homes, self.cache.exclusions)
+        self._catalog_rules = self.cache.exclusions.rules
+        if self._pins or self.cache.exclusions.moves:
+            self._apply_user_data(self.threads)
         if self.cache.was_rebuilt:
             self.semantic.drop_unused(self.catalog, self.cache)
+
+    def _apply_user_data(self, threads: list[Session]) -> None:
+        notes, moves = {pin.key: pin.note for pin in self._pins}, self.cache.exclusions.moves
+        # Most folders have no part in any move, and many sessions share a folder.
+        directories = {thread.moved_from or thread.directory or "" for thread in threads}
+        ends = [end for move in moves for end in (move.old, move.new)]
+        involved = {directory for directory in directories if any(relocated(directory, end, end) for end in ends)}
+        for thread in threads:
+            thread.is_pinned, thread.annotation = thread.key in notes, notes.get(thread.key)
+            if thread.moves or thread.former_directories or thread.directory in involved:
+                thread.follow(moves)
 
     def _notes(self) -> list[Note]:
         notes = [Note("index_stale", self.cache.notice)] if self.cache.notice else []

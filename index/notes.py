@@ -17,6 +17,7 @@ Code: TypeAlias = Literal[
     "unreadable",
     "home_missing",
     "keep_failed",
+    "bad_user_data",
     "no_match",
     "first_call",
     "rerank_failed",

@@ -8,7 +8,7 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
@@ -18,7 +18,7 @@ from msgspec import Struct
 from index.agents import AGENTS
 from index.agents.base import WorktreeFolder
 from index.fs import make_private_folder, open_private
-from index.hashes import path_sha256
+from index.hashes import path_sha256, path_slug
 from index.transcripts.events import Stamp
 from index.transcripts.files import read_small_text, stamp_of
 
@@ -132,6 +132,40 @@ def is_in_project(directory: str | None, project: str, recorded_aliases: tuple[s
     return ProjectPattern(project).matches(directory, [*_aliases_on_disk(directory), *recorded_aliases])
 
 
+class Move(Struct, frozen=True, forbid_unknown_fields=True):
+    """A folder that the person said is now elsewhere, with all that is in it."""
+
+    old: str
+    new: str
+    time: float
+    """When they said so. A session that began later in a folder at the old path is of another project."""
+    is_worktree: bool = False
+    """The old folder was a worktree of the new one, whose own sessions were never in it."""
+
+
+def relocated(path: str, old: str, new: str) -> str | None:
+    """The path after the folder `old` became `new`. None if it is not in that folder."""
+    if not f"{_normalised(path)}/".startswith(f"{_normalised(old)}/"):
+        return None
+    return os.path.join(new, *_forward(path).split("/")[len(_forward(old).split("/")) :])
+
+
+def former_paths(directory: str, moves: Sequence[Move]) -> list[str]:
+    """What the directory was called before it was moved, latest first."""
+    paths = [directory]
+    for move in reversed(moves):
+        if not move.is_worktree:
+            paths += [old for path in paths if (old := relocated(path, move.new, move.old)) and old not in paths]
+    return paths[1:]
+
+
+def _all_paths(directory: str, moves: Sequence[Move]) -> list[str]:
+    paths = [directory]
+    for move in moves:
+        paths += [new for path in paths if (new := relocated(path, move.old, move.new)) and new not in paths]
+    return paths + former_paths(directory, moves)
+
+
 class Exclusions(Struct, dict=True):
     """`exclude_projects`, with a record of where symlinks and worktrees led while they existed.
 
@@ -140,6 +174,13 @@ class Exclusions(Struct, dict=True):
 
     patterns: list[str] = []
     data_folder: str | None = None
+    moves: list[Move] = []
+    """A moved project is excluded by any path that it has had."""
+
+    @property
+    def rules(self) -> object:
+        """All that decides what is excluded, for telling whether an index was built by the same."""
+        return [self.patterns, self.moves] if self.patterns and self.moves else self.patterns
 
     def matches(self, directory: str | None) -> bool:
         return bool(self.matching(directory))
@@ -149,17 +190,22 @@ class Exclusions(Struct, dict=True):
         if not directory or not self.patterns:
             return []
         aliases = [*_aliases_on_disk(directory), *self.recorded_aliases().get(directory, ())]
+        if self.moves:
+            paths = [path for known in (directory, *aliases) for path in _all_paths(known, self.moves)]
+            aliases = [alias for path in paths for alias in (path, *_aliases_on_disk(path)) if alias != directory]
         return [text for text, pattern in self._compiled.items() if pattern.matches(directory, aliases)]
 
     def matching_hash(self, sha256: str | None) -> list[str]:
         """Likewise, for a transcript that records only a hash of its directory."""
         if not sha256:
             return []
-        return [text for text, pattern in self._compiled.items() if sha256 in map(path_sha256, pattern.paths)]
+        named = [text for text, pattern in self._compiled.items() if sha256 in map(path_sha256, pattern.paths)]
+        return named or self._matching_moved(sha256, path_sha256)
 
     def matching_slug(self, slug: str | None) -> list[str]:
         """Likewise for a slug. It does not show where a folder's name ends, so `shop` also excludes `shop-admin`."""
-        return [text for text, pattern in self._compiled.items() if slug and pattern.matches_slug(slug)]
+        named = [text for text, pattern in self._compiled.items() if slug and pattern.matches_slug(slug)]
+        return named or self._matching_moved(slug, path_slug)
 
     def recorded_aliases(self) -> dict[str, tuple[str, ...]]:
         stamp = stamp_of(os.path.join(self.data_folder, _ALIASES_FILE)) if self.data_folder else None
@@ -176,6 +222,10 @@ class Exclusions(Struct, dict=True):
                     # One append for each line, since worker processes write at the same time.
                     with open(os.path.join(self.data_folder, _ALIASES_FILE), "ab", opener=open_private) as file:
                         file.write(b"\n" + msgspec.json.encode([directory, alias]))
+
+    def _matching_moved(self, key: str | None, encode: Callable[[str], str]) -> list[str]:
+        paths = (path for move in self.moves for path in (move.old, move.new) if encode(path) == key)
+        return self.matching(next(paths, None))
 
     @cached_property
     def _compiled(self) -> dict[str, ProjectPattern]:

@@ -10,7 +10,7 @@ PACKAGES = ("claude_find", "index", "rerank")
 
 # Whatever is not named here is a feature.
 FRONT_ENDS = {"__main__", "cli", "picker", "mcp"}
-BELOW_THE_APP = {"settings", "hints", "config", "folders", "errors", "keep", "demo", "term", "__version__"}
+BELOW_THE_APP = {"settings", "hints", "user_data", "config", "folders", "errors", "keep", "demo", "term", "__version__"}
 # doctor reports whether the picker's fzf can run.
 EXCEPTIONS = {("claude_find.doctor.checkup", "claude_find.picker.fzf")}
 

@@ -83,6 +83,7 @@ _FILTERS = [
     _value("--days", "N", "only the past N days", type=_above_zero(float, 36_500)),
     _repeatable("--branch", "B", "only sessions on this git branch"),
     _repeatable("--file", "PATH", "only sessions that wrote or edited this file; the end of its path is enough"),
+    _switch("--pinned", "only pinned sessions"),
     _switch("--include-current", "inside an agent, do not leave out the calling session"),
 ]
 _RESUMING = [
@@ -90,6 +91,10 @@ _RESUMING = [
     _switch("--recreate-dir", "create the session's directory if it is gone"),
     _switch("--skip-permissions", "pass the agent's own flag for not asking"),
     _repeatable("--agent-arg", "ARG", "pass this to the agent (repeatable)"),
+]
+_ELSEWHERE = [
+    _value("--dir", "PATH", "resume in this folder; if the session's own is gone, remember that it moved here"),
+    _switch("--forget-move", "forget where the session's folder moved to, and exit"),
 ]
 _SEARCH = [
     _switch("--print", "list and exit; implied when stdout is not a terminal"),
@@ -150,7 +155,18 @@ COMMANDS = {
             _JSON,
         ],
         filters=_FILTERS,
-        resuming=_RESUMING,
+        resuming=[*_ELSEWHERE, *_RESUMING],
+    ),
+    "pin": _command(
+        "mark a session, so that it leads the list and is kept",
+        'claude-find pin 1b6f0c52 --note "the retry design"',
+        _REF,
+        [
+            _REF_AGENT,
+            _value("--note", "TEXT", "a note whose words find the session; an empty one removes it"),
+            _switch("--remove", "remove the pin and its note"),
+            _JSON,
+        ],
     ),
     "show": _command(
         "read or export a whole session",

@@ -80,7 +80,7 @@ def parse(line: CommandLine) -> dict[str, Any]:
 
 
 def general_options(line: CommandLine, values: dict[str, Any]) -> GeneralOptions:
-    if values["demo"] and line.command in ("keep", "setup"):
+    if values["demo"] and line.command in ("keep", "pin", "setup"):
         raise UserError("bad_argument", f"The demo changes nothing: run {line.command} without --demo.", BAD_USAGE)
     homes = {}
     for name in AGENTS:

@@ -186,10 +186,11 @@ class _Diagnoser:
             yield Finding("not_resumable", f"It cannot be resumed: {plan.reason}.", fix)
             return
         if self._status.directory_is_gone(session):
-            yield Finding("directory_gone", f"Its directory is gone: {session.directory}", f"{resume} --recreate-dir")
+            fix = f"{resume} --dir PATH if it moved, or else {resume} --recreate-dir"
+            yield Finding("directory_gone", f"Its directory is gone: {session.directory}", fix)
         elif not session.directory and not agent.resumes_anywhere:
             detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
-            yield Finding("directory_unknown", detail, f"Run {resume} from that directory, or add --fork.")
+            yield Finding("directory_unknown", detail, f"Name it: {resume} --dir PATH")
         if not self._app.settings.is_demo and not shutil.which(program := plan.command.argv[0]):
             yield Finding("agent_missing", f"There is no `{program}` on PATH.", f"Install {agent.label}.")
         if self._status.is_live(session):

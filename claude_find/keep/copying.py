@@ -37,12 +37,13 @@ def keep_all(
         return candidates.keep(chosen, progress)
 
 
-def keep_automatically(library: Library, archive: Archive) -> list[str]:
+def keep_automatically(library: Library, archive: Archive, pinned_only: bool = False) -> list[str]:
     """Notes for the person. It neither raises nor waits: what is left now is taken up after the next refresh."""
     if refusal := archive.refusal:
         return [refusal]
     candidates = _Candidates(library, archive)
-    due = [family for family in candidates.at_home if not candidates.is_seen(family) and not _can_wait(family, archive)]
+    wanted = [family for family in candidates.at_home if family.head.is_pinned or not pinned_only]
+    due = [family for family in wanted if not candidates.is_seen(family) and not _can_wait(family, archive)]
     if not due:
         return []
     from claude_find.keep.writer import Busy, writing

@@ -11,13 +11,16 @@ from msgspec.structs import replace
 
 from claude_find.app import App
 from claude_find.errors import UserError
+from claude_find.folders import absolute
+from claude_find.resume.moves import likely_directories, use_directory
 from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term import shell
-from claude_find.term.terminal import ask, is_interactive, tell
+from claude_find.term.terminal import ask, ask_verbatim, is_interactive, tell
 from index.agents import AGENTS
 from index.agents.base import Command
 from index.library import Session
+from index.projects import current_directory
 
 
 def require_launch(session: Session, status: SessionStatus, options: ResumeOptions) -> Launch:
@@ -44,7 +47,15 @@ def resume(session: Session, app: App, options: ResumeOptions) -> int:
     if status.is_live(session) and not options.fork and _wants_fork():
         options = replace(options, fork=True)
         launch = require_launch(session, status, options)
-    directory = _settle_directory(session, options, launch)
+    agent = AGENTS[session.agent]
+    can_start_here = agent.resumes_anywhere or (options.fork and agent.forks_anywhere)
+    if not (options.dir or session.directory or can_start_here or launch.instruction):
+        detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
+        raise UserError("cannot_resume", f"{detail} Name it with --dir PATH.")
+    directory = settle_directory(session, app, options, can_start_here)
+    launch = require_launch(session, SessionStatus(app), replace(options, dir=directory))
+    if launch.is_forced_fork:
+        tell(f"{agent.label} resumes a session only in the folder where it began, so this continues in a copy.")
     if launch.needs_restore:
         from claude_find.keep.restore import restore
 
@@ -52,7 +63,7 @@ def resume(session: Session, app: App, options: ResumeOptions) -> int:
         tell(f"Put the kept copy back at {session.path}")
     if launch.instruction:
         tell(launch.instruction)
-    return _replace_process(program, launch.command, directory)
+    return replace_process(program, launch.command, directory)
 
 
 def _find_program(launch: Launch, label: str) -> str:
@@ -71,24 +82,48 @@ def _wants_fork() -> bool:
     if not is_interactive():
         tell("This session is open elsewhere. To continue in a copy instead, add --fork.")
         return False
-    return _choose("This session is open elsewhere.", {"f": "fork it", "r": "resume it anyway"}) == "f"
+    return choose("This session is open elsewhere.", {"f": "fork it", "r": "resume it anyway"}) == "f"
 
 
-def _settle_directory(session: Session, options: ResumeOptions, launch: Launch) -> str | None:
-    """Where to start the agent. None: here."""
-    agent, directory = AGENTS[session.agent], session.directory
-    can_start_here = agent.resumes_anywhere or options.fork
-    if not directory and not can_start_here and not launch.instruction:
-        detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
-        raise UserError("cannot_resume", f"{detail} Run this from that directory, or add --fork.")
+def settle_directory(session: Session, app: App, options: ResumeOptions, can_start_here: bool) -> str | None:
+    """Where to start the agent, which the person is asked if the session's folder is gone. None: here."""
+    directory = options.dir or session.directory
     if not directory or os.path.isdir(directory):
         return directory
-    gone = f"The session's directory is gone: {directory}"
-    if not options.recreate_dir:
-        if not is_interactive():
-            raise UserError("cannot_resume", f"{gone}. Add --recreate-dir to create it and resume there.")
-        if _choose(gone, {"r": "recreate it"} | ({"h": "resume from here"} if can_start_here else {})) == "h":
-            return None
+    if options.recreate_dir:
+        return _recreate(directory)
+    if not is_interactive():
+        raise UserError("cannot_resume", gone_advice(session, app))
+    likely = {str(number): path for number, path in enumerate(likely_directories(session, app), 1)}
+    choices = {key: f"it is now {path}" for key, path in likely.items()}
+    choices |= {"m": "it moved: type the new path", "r": "recreate it, empty"}
+    if can_start_here:
+        choices["h"] = "resume from here, this once"
+    answer = choose(f"The session's directory is gone: {directory}", choices)
+    if answer == "r":
+        return _recreate(directory)
+    if answer == "h":
+        return current_directory()
+    return use_directory(session, app, likely.get(answer) or _ask_for_directory())
+
+
+def gone_advice(session: Session, app: App) -> str:
+    where = "".join(map(shell.quote, likely_directories(session, app)[:1])) or "PATH"
+    advice = f"If it moved, add --dir {where}. To start in an empty folder there, add --recreate-dir."
+    return f"The session's directory is gone: {session.directory}. {advice}"
+
+
+def _ask_for_directory() -> str:
+    while True:
+        typed = ask_verbatim("Its new path:")
+        # A folder that is dragged into a terminal arrives quoted, or with its spaces escaped.
+        for path in (typed, typed.strip("'\""), typed.replace("\\", "")):
+            if path and os.path.isdir(absolute(path)):
+                return path
+        tell(f"'{typed}' is not a directory. Try again, or q to quit.")
+
+
+def _recreate(directory: str) -> str:
     if not os.path.isabs(directory):
         raise UserError("cannot_resume", f"{directory} is not a path on this system, so it cannot be created.")
     try:
@@ -98,15 +133,17 @@ def _settle_directory(session: Session, options: ResumeOptions, launch: Launch) 
     return directory
 
 
-def _choose(situation: str, choices: dict[str, str]) -> str:
+def choose(situation: str, choices: dict[str, str]) -> str:
     tell(situation)
-    question = ", ".join(f"[{key}] {meaning}" for key, meaning in (choices | {"q": "quit"}).items()) + ":"
-    while (answer := ask(question)[:1]) not in choices:
-        pass
-    return answer
+    for key, meaning in (choices | {"q": "quit"}).items():
+        tell(f"  [{key}] {meaning}")
+    while True:
+        answer = ask("Which?")
+        if (key := answer if answer.isdigit() else answer[:1]) in choices:
+            return key
 
 
-def _replace_process(program: str, command: Command, directory: str | None) -> NoReturn:
+def replace_process(program: str, command: Command, directory: str | None) -> NoReturn:
     """The index's lock is close-on-exec, and a merge that is cut short is taken up by the next refresh."""
     environment = {name: value for name, value in os.environ.items() if name not in command.unset} | command.variables
     cd_file = environment.pop("CLAUDE_FIND_CD_FILE", None)

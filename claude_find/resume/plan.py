@@ -9,10 +9,13 @@ from claude_find.term import shell
 from index.agents import AGENTS
 from index.agents.base import Command, OpenApp, ResumeRequest, Unavailable
 from index.library import Session
+from index.transcripts.files import same_folder
 
 
 class ResumeOptions(Struct, frozen=True):
     fork: bool = False
+    dir: str | None = None
+    """An existing folder to resume in, in place of the session's own."""
     recreate_dir: bool = False
     skip_permissions: bool = False
     agent_arg: tuple[str, ...] = ()
@@ -28,6 +31,8 @@ class Launch(Struct):
     """The transcript must first be put back from its kept copy."""
     instruction: str | None = None
     """What to do once the editor is open. None if the command itself resumes the session."""
+    is_forced_fork: bool = False
+    """The agent can only open a copy of the session in this folder."""
 
     @property
     def text(self) -> str:
@@ -45,20 +50,28 @@ class NoLaunch(Struct):
 def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions) -> Launch | NoLaunch:
     if session.subagent_of:
         return NoLaunch("it is a subagent's thread, and the session that started it is gone")
-    settings = status.app.settings
+    settings, agent = status.app.settings, AGENTS[session.agent]
+    directory, recorded = options.dir or session.directory, session.moved_from or session.directory
+    is_elsewhere = (
+        bool(recorded and directory) and directory != recorded and not same_folder(directory or "", recorded or "")
+    )
+    needs_copy = is_elsewhere and not agent.resumes_anywhere
+    if needs_copy and not agent.forks_anywhere:
+        return NoLaunch(f"{agent.label} finds it only in the folder where it began, {recorded}")
     request = ResumeRequest(
         session.id,
         session.path,
         home=None if settings.is_demo else session.home_path,
-        directory=session.directory,
+        directory=directory,
         workspace=session.workspace,
         title=session.title,
         resumable=session.is_resumable,
-        fork=options.fork,
+        fork=options.fork or needs_copy,
         skip_permissions=options.skip_permissions,
         extra_arguments=[*settings.config.agent_args.get(session.agent, ()), *options.agent_arg],
+        is_elsewhere=is_elsewhere,
     )
-    way = AGENTS[session.agent].resume(request)
+    way = agent.resume(request)
     if isinstance(way, Unavailable):
         return NoLaunch(way.reason)
     command, instruction = (way.command, way.instruction) if isinstance(way, OpenApp) else (way, None)
@@ -71,19 +84,25 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
         )
     if not has_transcript and not status.is_kept(session):
         return NoLaunch("its transcript is gone and was not kept")
-    is_gone = status.directory_is_gone(session)
-    line = shell.command_line(command.argv, session.directory, command.variables, command.unset)
+    is_gone = not options.dir and status.directory_is_gone(session)
+    line = shell.command_line(command.argv, directory, command.variables, command.unset)
     if is_gone or not has_transcript or not line:
-        line = _own_line(session, options, recreate_dir=is_gone)
-    return Launch(command, line, needs_restore=not has_transcript, instruction=instruction)
+        line = own_line(session, options)
+    return Launch(command, line, not has_transcript, instruction, needs_copy and not options.fork)
 
 
-def _own_line(session: Session, options: ResumeOptions, recreate_dir: bool) -> str:
-    """A `claude-find resume` line, for when something has to be done before the agent can start."""
+def own_line(session: Session, options: ResumeOptions, command: str = "resume") -> str:
+    """A `claude-find` line, for when something has to be done or asked before the agent can start."""
     by_path = not session.is_listed and session.path.isprintable()
-    words = ["claude-find", "resume", session.path if by_path else session.id]
-    switches = {"--recreate-dir": recreate_dir, "--fork": options.fork, "--skip-permissions": options.skip_permissions}
+    words = ["claude-find", command, session.path if by_path else session.id]
+    switches = {
+        "--recreate-dir": options.recreate_dir,
+        "--fork": options.fork,
+        "--skip-permissions": options.skip_permissions,
+    }
     words += [flag for flag, is_on in switches.items() if is_on]
+    if options.dir and options.dir.isprintable():
+        words += ["--dir", options.dir]
     words += [f"--agent-arg={argument}" for argument in options.agent_arg]
     # The line may be pasted into this environment or into a fresh one.
     home, agent = session.home_path, AGENTS[session.agent]

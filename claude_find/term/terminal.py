@@ -91,7 +91,11 @@ def is_interactive() -> bool:
 
 
 def ask(question: str) -> str:
-    """The answer in lower case. `q` and the end of input cancel, as Ctrl-C does."""
+    return ask_verbatim(question).lower()
+
+
+def ask_verbatim(question: str) -> str:
+    """`q` and the end of input cancel, as Ctrl-C does."""
     print(question, end=" ", file=sys.stderr, flush=True)
     try:
         answer = sys.stdin.readline()
@@ -99,4 +103,4 @@ def ask(question: str) -> str:
         return "?"
     if not answer or answer.strip().lower() in ("q", "quit"):
         raise KeyboardInterrupt
-    return answer.strip().lower()
+    return answer.strip()

@@ -32,6 +32,8 @@ class ResumeRequest(Struct, frozen=True):
     fork: bool = False
     skip_permissions: bool = False
     extra_arguments: Sequence[str] = ()
+    is_elsewhere: bool = False
+    """`directory` is not the one that the agent recorded."""
 
 
 class Command(Struct):
@@ -129,6 +131,8 @@ class Agent(ABC):
     """The first is passed for `--skip-permissions`. None of them is accepted as a default in the config file."""
     resumes_anywhere: bool = True
     """Whether a session opens from a directory other than its own."""
+    forks_anywhere: bool = False
+    """For an agent whose sessions do not: whether a fork of one does."""
     retention_setting: str | None = None
     """For an agent that deletes old transcripts: the setting that stops this, as advice to the person."""
     prompt_log: str | None = None
@@ -236,6 +240,8 @@ class TerminalAgent(Agent):
     usual_home: str
     """The home when `home_variable` is not set, relative to the person's home folder."""
     can_fork: bool = True
+    directory_flag: str | None = None
+    """Names the folder to work in, for an agent that would otherwise go back to the recorded one."""
     prompt_flags: tuple[str, ...] | None = None
     """What goes between the program and an opening prompt. None if it takes no such prompt."""
 
@@ -259,6 +265,8 @@ class TerminalAgent(Agent):
         if request.fork and not self.can_fork:
             return Unavailable(f"{self.label} cannot fork from the command line")
         arguments = self.resume_arguments(request.session_id, request.path, request.fork)
+        if request.is_elsewhere and request.directory and self.directory_flag:
+            arguments += [self.directory_flag, request.directory]
         command = Command([self.program, *arguments, *request.extra_arguments])
         if request.skip_permissions:
             command.argv += [flag for flag in self.skip_permissions_flags[:1] if flag not in request.extra_arguments]

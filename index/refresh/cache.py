@@ -133,7 +133,7 @@ class Cache:
         return False
 
     def _exclusions_hash(self) -> int:
-        return stable_hash(self.exclusions.patterns)
+        return stable_hash(self.exclusions.rules)
 
     def _covers_homes(self) -> bool:
         return bool(self.stored.text_folder) and all(each.home.key in self.stored.homes for each in self.listings)

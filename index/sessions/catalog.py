@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from index.agents import AGENTS
 from index.hashes import path_sha256, path_slug
-from index.projects import Exclusions, current_directory, usual_spellings
+from index.projects import Exclusions, Move, current_directory, former_paths, relocated, usual_spellings
 from index.refresh.homes import Home
 from index.sessions.titles import choose_title, title_patterns
 from index.store.session_index import Entry, SessionIndex
@@ -28,6 +28,14 @@ class Session:
             self.directory = next((path for path in latest_first if path and os.path.isdir(path)), self.directory)
         self.directory_aliases: tuple[str, ...] = ()
         """Where the directory led when it was a symlink or a worktree."""
+        self.moves: Sequence[Move] = ()
+        """Those that its folder has been through."""
+        self.moved_from: str | None = None
+        """The directory as the agent knows it, if that is no longer `directory`."""
+        self.former_directories: Sequence[str] = ()
+        self.is_pinned = False
+        self.annotation: str | None = None
+        """The person's note, unmasked."""
         self.last_active = entry.last_active or entry.thread.created or self.modified
         self.started = entry.started or entry.thread.created or self.last_active
         self.chosen_title = entry.thread.generated_title or entry.thread.name or ""
@@ -80,7 +88,9 @@ class Session:
     def directories(self) -> tuple[str | None, ...]:
         """All that it has worked in."""
         thread = self.entry.thread
-        return (thread.directory, *thread.earlier_directories) if thread.earlier_directories else (self.directory,)
+        if thread.earlier_directories:
+            return self.directory, thread.directory, *thread.earlier_directories, *self.former_directories
+        return self.directory, *self.former_directories
 
     @property
     def is_conversation(self) -> bool:
@@ -194,7 +204,28 @@ class Session:
     def wrote(self) -> list[str]:
         """The files that this session, not its parent, wrote or edited."""
         own = [path for path, row in self.entry.wrote().items() if row > self.inherited_rows]
-        return list(dict.fromkeys(own + [path for subagent in self.subagents for path in subagent.wrote()]))
+        paths = own + [path for subagent in self.subagents for path in subagent.wrote()]
+        if self.moved_from and self.directory:
+            paths = [relocated(path, self.moved_from, self.directory) or path for path in paths]
+        return list(dict.fromkeys(paths))
+
+    def follow(self, moves: Sequence[Move]) -> None:
+        """Sets `directory` to where its folder is now: the latest of its places that exists."""
+        recorded = self.moved_from or self.directory
+        if not recorded:
+            return
+        places, followed = [recorded], []
+        for move in moves:
+            new = relocated(places[-1], move.old, move.new)
+            if new and (self.started < move.time or not os.path.isdir(move.old)):
+                places.append(new)
+                followed.append(move)
+        self.moves = followed
+        self.directory = next(filter(os.path.isdir, reversed(places)), places[-1]) if followed else recorded
+        self.moved_from = None if self.directory == recorded else recorded
+        # A folder that is now at one of those paths is another project.
+        others = (*places, *former_paths(recorded, moves))
+        self.former_directories = [path for path in others if path != self.directory and not os.path.isdir(path)]
 
 
 class Catalog:

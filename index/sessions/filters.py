@@ -20,6 +20,7 @@ class Filters(Struct, frozen=True):
     until: float | None = None
     during: tuple[tuple[float, float], ...] = ()
     """The start and end of each period."""
+    pinned: bool = False
     hidden: frozenset[str] = frozenset()
     """Ids to leave out."""
     inline: "Filters | None" = None
@@ -38,6 +39,7 @@ class Filters(Struct, frozen=True):
         since, until, hidden = self.since, self.until, self.hidden
         tests: list[tuple[object, Callable[[Session], bool]]] = [
             (hidden, lambda session: session.id not in hidden),
+            (self.pinned, lambda session: session.is_pinned),
             (self.agents, lambda session: session.agent in self.agents),
             (since is not None, lambda session: since is None or session.last_active >= since),
             (until is not None, lambda session: until is None or session.last_active < until),

@@ -152,7 +152,7 @@ def test_where_the_directory_is_gone_the_command_is_one_that_works(cli, agents, 
         monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "bin"))
     elif place == "no home":
         words = [transcript.path.rename(home / transcript.path.name)]
-    record = cli("resume", "--json", "--fork", "--agent-arg=-c", *words).json
+    record = cli("resume", "--json", "--fork", "--recreate-dir", "--agent-arg=-c", *words).json
     assert (record["directory_exists"], record["resumable"]) == (False, True)
     assert record["resume_command"].startswith("claude-find resume ")
     assert not (home / "gone").exists()
@@ -176,7 +176,7 @@ def test_a_directory_that_cannot_be_made_is_an_error(agents, session, home, dire
 
 @pytest.mark.parametrize(("answer", "code", "started_in"), [("r", 0, ["gone"]), ("h", 0, ["home"]), ("q", 130, [])])
 def test_on_a_terminal_a_gone_directory_is_a_question(terminal, agents, session, home, answer, code, started_in):
-    terminal.start("resume", session(home / "gone").turn("hello").id).wait_for("recreate", "from here")
+    terminal.start("resume", session(home / "gone").turn("hello").id).wait_for("recreate", "from here", "Which?")
     terminal.type(answer, "Enter")
     assert terminal.exit_code() == code
     assert [Path(start["cwd"]).name for start in agents.starts] == started_in

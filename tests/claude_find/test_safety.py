@@ -59,7 +59,7 @@ def test_no_escape_reaches_stdout_or_stderr(cli, hostile):
 @pytest.mark.parametrize("hostile", ["directory gone"], indirect=True)
 def test_no_escape_reaches_the_picker_or_its_questions(terminal, hostile):
     terminal.start("pelican", columns=200).wait_for("ranked by Claude", "reason")
-    for ref, shown in [("feed", "Cannot be resumed"), ("cafe0002", "--recreate-dir")]:
+    for ref, shown in [("feed", "Cannot be resumed"), ("cafe0002", "claude-find resume")]:
         terminal.type(f"\x15{ref}")
         terminal.wait_for(shown, "1 session ")
     terminal.press("Enter")

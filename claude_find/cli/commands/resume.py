@@ -7,10 +7,11 @@ from claude_find.app import App, FilterOptions
 from claude_find.cli.commands import session_for
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.records import record
-from claude_find.resume.launch import require_launch, resume
+from claude_find.resume.launch import gone_advice, require_launch, resume
+from claude_find.resume.moves import forget_move, use_directory
 from claude_find.resume.plan import ResumeOptions
 from claude_find.status import SessionStatus
-from claude_find.term.terminal import print_json
+from claude_find.term.terminal import print_json, tell
 from index.library import Session
 
 
@@ -20,6 +21,7 @@ class Args(Struct):
     resuming: ResumeOptions
     print: bool
     json: bool
+    forget_move: bool
     ref: str | None = None
 
 
@@ -29,12 +31,22 @@ def run(args: Args, app: App) -> int:
     app.refresh()
     session = _most_recent(args.filters, app) if args.ref is None else _named(args.ref, args, app)
     app.tell_notes()
+    options = args.resuming
+    if args.forget_move:
+        forget_move(session, app)
+        if args.json:
+            print_json(record(session, SessionStatus(app)))
+        return 0
+    if options.dir is not None:
+        options = replace(options, dir=use_directory(session, app, options.dir))
     if not args.print and not args.json:
-        return resume(session, app, args.resuming)
+        return resume(session, app, options)
     status = SessionStatus(app)
-    launch = require_launch(session, status, args.resuming)
+    launch = require_launch(session, status, options)
+    if status.directory_is_gone(session) and not options.dir and not options.recreate_dir:
+        tell(gone_advice(session, app))
     if args.json:
-        print_json(record(session, status, args.resuming))
+        print_json(record(session, status, options))
     else:
         print(launch.line)
     return 0

@@ -28,6 +28,7 @@ class Codex(TerminalAgent):
     usual_home = ".codex"
     read_tools = ("read_file",)
     skip_permissions_flags = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
+    directory_flag = "--cd"
     prompt_flags = ("--",)
     # Inside a subagent, only the first names the session.
     session_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")

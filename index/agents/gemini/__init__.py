@@ -27,6 +27,7 @@ class Gemini(TerminalAgent):
     session_variables = ("GEMINI_SESSION_ID",)
     caller_variables = ("GEMINI_CLI",)
     resumes_anywhere = False
+    forks_anywhere = True
     retention_setting = '"general": {"sessionRetention": {"enabled": false}} in settings.json'
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:

@@ -13,6 +13,7 @@ _CHATS = "chatSessions"
 
 class VSCode(Agent):
     name = "vscode"
+    resumes_anywhere = False
     label = "VS Code"
     read_tools = ("copilot_readFile",)
 

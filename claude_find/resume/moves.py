@@ -1,0 +1,87 @@
+"""A project whose folder is gone: where it may be now, and remembering where it is."""
+
+import os
+import time
+from pathlib import PurePath, PureWindowsPath
+
+from claude_find.app import App
+from claude_find.errors import BAD_USAGE, UserError, not_a_directory
+from claude_find.folders import absolute
+from claude_find.status import SessionStatus
+from claude_find.term import shell
+from claude_find.term.terminal import tell
+from index.library import Session
+from index.projects import Move, current_directory, project_root
+
+
+def use_directory(session: Session, app: App, typed: str) -> str:
+    """The folder that the person named. If the session's own is gone, this is remembered as its new place."""
+    if not typed or not os.path.isdir(absolute(typed)):
+        raise UserError("bad_argument", not_a_directory("--dir", typed), BAD_USAGE)
+    directory = os.path.realpath(absolute(typed))  # As the agents record it.
+    undo = f"claude-find resume {shell.quote(session.id)} --forget-move"
+    if session.directory and SessionStatus(app).directory_is_gone(session):
+        old, new = _moved_folder(session.directory, directory, app)
+        move = Move(old, new, time.time(), is_worktree=new in _repositories(session))
+        with app.editing_user_data() as data:
+            data.moves.append(move)
+        tell(f"Remembered that {old} is now {new}. To undo that: {undo}")
+    elif session.moves and directory != session.directory:
+        tell(f"This time only. Its folder is remembered as {session.directory}; to change that, first run: {undo}")
+    return directory
+
+
+def forget_move(session: Session, app: App) -> None:
+    """Undoes the latest of the moves that the session has followed."""
+    with app.editing_user_data() as data:
+        if not session.moves:
+            raise UserError("not_found", f"No move is remembered for {session.directory or 'this session'}.")
+        latest = session.moves[-1]
+        data.moves = [move for move in data.moves if move != latest]
+    tell(f"Forgot that {latest.old} moved to {latest.new}.")
+
+
+def likely_directories(session: Session, app: App) -> list[str]:
+    """For a session whose folder is gone: the repository of its worktree, and the current folder if that fits."""
+    found = _repositories(session)[:1]
+    here, gone = current_directory(), _parsed(session.directory or "")
+    is_above = here == os.path.expanduser("~") or PurePath(here) in gone.parents
+    # A folder that was already in use is another project, unless it has the same name.
+    earlier = (other for other in app.library.sessions if other.started < session.started)
+    if not is_above and (PurePath(here).name == gone.name or not any(other.directory == here for other in earlier)):
+        found.append(here)
+    return list(dict.fromkeys(found))
+
+
+def _repositories(session: Session) -> list[str]:
+    """Where a removed worktree's files are in the main checkout."""
+    directory = session.directory or ""
+    paths = [*session.directory_aliases, project_root(directory)]
+    return [os.path.realpath(path) for path in paths if os.path.isdir(path)]
+
+
+def _moved_folder(directory: str, given: str, app: App) -> tuple[str, str]:
+    """The old and new path of the whole project, which may be above the folder that the session worked in."""
+    old, new = _parsed(directory), PurePath(given)
+    # The person may have named the project's new top, and not the session's subfolder in it.
+    for top in old.parents:
+        if (
+            old.name != new.name
+            and not os.path.isdir(top)
+            and os.path.isdir(new.joinpath(*old.parts[len(top.parts) :]))
+        ):
+            return str(top), given
+    worked_in = {session.directory for session in app.library.sessions}
+    found = directory, given
+    while old.name and old.name == new.name and not os.path.isdir(old.parent):
+        old, new = old.parent, new.parent
+        if str(new) == os.path.expanduser("~"):
+            break
+        if str(old) in worked_in or old.parent == new.parent or os.path.exists(new / ".git"):
+            found = str(old), str(new)
+    return found
+
+
+def _parsed(directory: str) -> PurePath:
+    """It may have been recorded on another system."""
+    return PureWindowsPath(directory) if PureWindowsPath(directory).drive else PurePath(directory)

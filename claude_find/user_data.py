@@ -1,0 +1,89 @@
+"""Pins, notes and moved folders. Nothing can rebuild them, so they are one small file in the data folder."""
+
+import codecs
+import contextlib
+import os
+from collections.abc import Iterator
+
+import msgspec
+from msgspec import Struct
+
+from claude_find.errors import UserError
+from index.fs import acquire_lock, remove_drafts, replace_file
+from index.library import Pin
+from index.projects import Move
+from index.transcripts.events import READ_ERRORS
+from index.transcripts.files import describe, open_bytes
+
+VERSION = 1
+FILE_NAME = "claude-find-user-data.json"
+_LOCK_SECONDS = 30
+
+
+class UserData(Struct, forbid_unknown_fields=True):
+    version: int
+    pins: list[Pin] = []
+    moves: list[Move] = []
+    """Oldest first."""
+
+
+class _Header(Struct):
+    version: int
+
+
+class UserDataFile:
+    def __init__(self, data_folder: str) -> None:
+        self.path = os.path.join(data_folder, FILE_NAME)
+        self._backup = f"{self.path}.bak"
+
+    def read(self) -> UserData:
+        """Raises `UserError` if the file is there but cannot be used."""
+        return _read(self.path) if os.path.lexists(self.path) else UserData(VERSION)
+
+    def read_backup(self) -> UserData | None:
+        """What was last saved, for when `read` fails."""
+        try:
+            return _read(self._backup)
+        except UserError:
+            return None
+
+    @contextlib.contextmanager
+    def editing(self) -> Iterator[UserData]:
+        """Yields the current data under a lock, and saves it at the end of the block."""
+        staging = f"{self.path}.lock"
+        try:
+            lock = acquire_lock(os.path.join(staging, "lock"), _LOCK_SECONDS)
+            if not lock:
+                raise UserError("io_error", f"Another claude-find is writing {self.path}. Try again.")
+            try:
+                data = self.read()
+                yield data
+                remove_drafts(staging)
+                content = msgspec.json.format(msgspec.json.encode(data)) + b"\n"
+                # The backup first, so that it never lacks a move that an exclusion depends on.
+                for path in (self._backup, self.path):
+                    replace_file(os.path.realpath(path), content, durable=True, staging=_beside(path, staging))
+            finally:
+                lock.release()
+        except OSError as error:
+            raise UserError("io_error", f"Cannot save {self.path}: {describe(error)}. It is unchanged.") from error
+
+
+def _beside(path: str, staging: str) -> str | None:
+    """A link may lead to another file system, and a draft cannot be renamed across those."""
+    return None if os.path.islink(path) else staging
+
+
+def _read(path: str) -> UserData:
+    subject = f"{path}, which holds your pins, notes and moved folders,"
+    try:
+        with open_bytes(path) as file:
+            content = file.read().removeprefix(codecs.BOM_UTF8)
+        if msgspec.json.decode(content, type=_Header).version > VERSION:
+            raise UserError("bad_user_data", f"{subject} is from a newer claude-find. Upgrade to use or change it.")
+        return msgspec.json.decode(content, type=UserData)
+    except READ_ERRORS as error:
+        raise UserError("bad_user_data", f"{subject} cannot be read: {describe(error)}.") from error
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        advice = "Repair it, copy the .bak file beside it over it, or move it away."
+        raise UserError("bad_user_data", f"{subject} is damaged ({error}). {advice}") from error
