@@ -155,7 +155,7 @@ def _candidate(key: str, row: Row) -> Candidate:
     assert row.hit
     session = row.session
     asked = one_line(head_and_tail(session.first_prompt, _EXCERPT_CHARS))
-    texts = {"asked": asked}
+    texts = {"asked": asked, "note": one_line(mask_strictly(session.annotation or ""), _EXCERPT_CHARS)}
     for excerpt in row.hit.explain().excerpts:
         if excerpt.text.strip("…")[:80] not in asked:
             texts[f"best match ({excerpt.role})"] = excerpt.text

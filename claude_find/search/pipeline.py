@@ -47,7 +47,7 @@ class Search:
         if not lexical_first:
             self.ranking = _search_locally(app, request)
         elif not request.text and not request.excluded_words:
-            sessions = request.filters.apply(app.library.sessions)
+            sessions = sorted(request.filters.apply(app.library.sessions), key=lambda session: not session.is_pinned)
             self.ranking = Ranking(request, [Row(session) for session in sessions[: request.limit]])
         else:
             self.ranking = _search_locally(app, replace(request, mode="lexical"))

@@ -63,6 +63,7 @@ def find_literals(query: Query, lookup: Lookup, row_scores: Floats, sessions: li
 
     by_literal, any_rows, tiers = {}, np.zeros(rows.count, np.bool_), np.zeros(rows.session_count, np.float32)
     for literal, (its_rows, tier) in found.items():
+        its_rows[[row for row, note in rows.notes.items() if _pattern(literal).search(fold(note))]] = True
         by_literal[literal] = rows.sessions_with(its_rows)
         any_rows |= its_rows
         tiers += tier * by_literal[literal]

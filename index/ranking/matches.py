@@ -18,6 +18,8 @@ USER, ASSISTANT, TOOL, TITLE, PLACE = range(_FIELD_COUNT)
 
 _NEIGHBOUR_SLOP = 2
 _MAX_PAIRS = 16
+# A note is written in order to find the session again, so its words count for more than a title's.
+_NOTE_MENTIONS = 3
 
 
 def idf(document_frequency: Floats, total: int) -> Floats:
@@ -32,6 +34,7 @@ class Lookup:
         self.text = text
         self.rows = rows
         self._counts: dict[Term, Floats] = {}
+        self._note_stems = {row: stem_text(prepare(note)).split() for row, note in rows.notes.items()}
         self.inflections: dict[Term, list[Term]] = {}
         """For each term counted so far, its other forms that were found in sessions of another language."""
 
@@ -68,6 +71,8 @@ class Lookup:
             counts[index, rows] = found[known]
         for index, field in ((TITLE, documents.TITLE), (PLACE, documents.PLACE)):
             counts[index] = self.rows.flags(self.text.with_any_stem([field], [term.stem]))
+        for row, stems in self._note_stems.items():
+            counts[TITLE, row] += _NOTE_MENTIONS * stems.count(term.stem)
         forms = likely_forms(term.stem, term.stem if term.is_part else term.word)
         if not term.stem.isascii() and not is_unspaced(term.stem):
             forms += [form for form in self.text.forms_starting(term.stem) if stems_of(form)[:1] == [term.stem]]

@@ -39,6 +39,8 @@ class Rows:
         self.bounds: Integers = np.searchsorted(self.session, np.arange(self.session_count + 1))
         self.lengths: Floats = table.T[[USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS]].astype(np.float32, order="C")
         """In characters, by field and row."""
+        self.notes = {int(self.bounds[each.position]): each.annotation for each in sessions if each.annotation}
+        """The person's notes, which are not in the full text, by the row of their session's heading."""
         self.is_fork: Flags = np.array([session.inherited_rows > 0 for session in sessions], np.bool_)
         self.inherited: Flags = np.zeros(self.count, np.bool_)
         self.in_language: dict[str, Flags] = {}
