@@ -18,7 +18,7 @@ def transcript(session, home):
     for number in range(50):
         transcript.turn(f"Question {number}", asides.get(number, "Nothing of note."))
         if number == 30:
-            transcript.tool("Bash", {"command": "make"}, "noise " * 600 + "quota exhausted " + "noise " * 600)
+            transcript.tool("Bash", {"command": "make"}, "noise " * 20 + "quota exhausted " + "noise " * 600)
             transcript.tool("Bash", {"command": "ls"}, "an unrelated listing")
     return transcript
 
