@@ -8,6 +8,7 @@ from claude_find.records import record, relation_record
 from claude_find.refs import Ambiguous, Match, find_session
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import search_document
+from claude_find.show.commands import commands_document, select_commands
 from claude_find.show.selection import json_document, select_messages
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import to_json
@@ -47,6 +48,15 @@ def show(app: App, ref: str, agent: str | None, around: str | None, tools: bool,
         if _fits(to_json(document)) or max_chars == 1:
             return document
         max_chars = max(max_chars * 2 // 3, 1)
+
+
+def commands(app: App, ref: str, agent: str | None, around: str | None, max_chars: int) -> Answer:
+    session = _find(app, ref, agent).session
+    facts = record(session, SessionStatus(app))
+    found = select_commands(session, app.library.locator(around) if around else None, redact=True)
+    while not _fits(to_json(document := commands_document(facts, found.within(max_chars)))) and max_chars:
+        max_chars = max_chars * 2 // 3
+    return document
 
 
 def timeline(app: App, filters: Filters, limit: int, offset: int) -> Answer:

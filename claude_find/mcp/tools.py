@@ -73,8 +73,11 @@ def build_server(service: Service) -> MCPServer:
         max_chars: Annotated[int, Field(description="How much text; at most 30000 is given", ge=1)] = 8000,
         tools: Annotated[bool, Field(description="Include tool calls and their output")] = False,
         agent: Agent = None,
+        commands: Annotated[bool, Field(description="Only the shell commands that were run, each whole")] = False,
     ) -> CallToolResult:
         """Read a session's messages: the part around some words, or else its start and its end."""
+        if commands:
+            return service.call(lambda: answers.commands(app, ref, agent, around, min(max_chars, 30_000)))
         return service.call(lambda: answers.show(app, ref, agent, around, tools, min(max_chars, 30_000)))
 
     @tool

@@ -61,6 +61,7 @@ def test_five_read_only_tools_answer_as_the_commands_do_and_call_no_model(
         assert server.ids("search", query="webhook", agent="codex") == find("webhook", "--agent=codex") != []
         assert server.ask("resolve", ref="owners-per-team") == cli("resolve", "owners-per-team", "--agent=all").json
         assert server.ask("show", ref="1b6f")["messages"] == cli("show", "1b6f", "--json").json["messages"]
+        assert server.ask("show", ref="1b6f", commands=True) == cli("show", "1b6f", "--commands", "--json").json
         assert server.ids("related", ref="1b6f", limit=2) == cli("related", "1b6f", "--json", "--limit=2").ids
         listed = cli("timeline", "--json", "--project=shop").ids
         assert server.ids("timeline", project="shop", offset=1, limit=3) == listed[1:4]
