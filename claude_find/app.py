@@ -52,8 +52,9 @@ class App:
     def refresh(self, rebuild: bool = False, wait: bool = False, keep: bool = True) -> None:
         """Brings the library up to date and then the kept copies."""
         homes, self._hints = list(self.settings.homes), {}
+        logs = self.archive.prompt_logs(homes) if self.settings.config.prompt_history else []
         self.notes = self._load_user_data()
-        self.notes += self.library.refresh(homes + self.archive.mirrors(homes), rebuild, wait)
+        self.notes += self.library.refresh(homes + self.archive.mirrors(homes) + logs, rebuild, wait)
         self.notes += self._missing_homes()
         if keep:
             self.notes += [Note("keep_failed", text) for text in self.keep_copies()]
@@ -73,6 +74,12 @@ class App:
         with self.user_data.editing() as data:
             yield data
         self.library.set_user_data(data.pins, data.moves)
+
+    def turn_on_keeping(self) -> list[Note]:
+        """Turns automatic keeping on and keeps every session now. Returns what went wrong, and never raises."""
+        from claude_find.keep.copying import turn_on
+
+        return [Note("keep_failed", text) for text in turn_on(self.library, self.archive)]
 
     def reload_settings(self) -> None:
         """For a process that outlives an edit: it must not go on indexing a project that has just been excluded."""

@@ -33,6 +33,7 @@ class Config(Struct):
     homes: dict[str, list[str]] = {}
     agent_args: dict[str, list[str]] = {}
     exclude_projects: list[str] = []
+    prompt_history: bool = True
     model_folder: str | None = None
 
 

@@ -17,3 +17,7 @@ def should_show(data_folder: str, hint: str, times: int) -> bool:
                 return False
             counter.write(b".")
     return True
+
+
+def was_shown(data_folder: str, hint: str) -> bool:
+    return os.path.exists(os.path.join(own_folder(data_folder, "hints-shown"), hint))

@@ -52,6 +52,7 @@ class SessionStatus:
             "fork": session.forked_from,
             "subagent": session.subagent_of,
             "automated": session.is_background and not session.subagent_of,
+            "prompts only": session.prompts_only,
             "kept": self.is_kept(session),
             "archived": session.is_archived,
             "dir gone": self.directory_is_gone(session),

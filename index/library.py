@@ -238,7 +238,7 @@ class Library:
                 return "excluded"
             return "duplicate" if thread.key in keys else "orphan"
 
-        counts = Counter(cause(thread) for thread in self.threads if thread not in used)
+        counts = Counter(cause(thread) for thread in self.threads if thread not in used and not thread.prompts_only)
         stored = self.cache.stored.homes
         counts["excluded"] += sum(len(stored[home.key].excluded) for home in self.homes if home.key in stored)
         return counts
@@ -253,7 +253,7 @@ class Library:
         indexed = {(thread.source.path, thread.source.key) for thread in self.threads}
         for listing in self.cache.listings:
             if (stored := self.cache.stored.homes.get(listing.home.key)) and stored.excluded:
-                sources = (source for source in listing.sources() if (source.path, source.key) not in indexed)
+                sources = (s for s in listing.sources(stored) if (s.path, s.key) not in indexed)
                 yield from (read_thread(listing.home, source) for source in sources)
 
     def unused_exclusions(self) -> list[str]:
@@ -269,7 +269,8 @@ class Library:
 
     def indexed_homes(self) -> list[Home]:
         """Those of earlier runs too."""
-        return [Home(*key.split(":", 1)) for key in self.cache.stored.homes if ":" in key]
+        keys = (key.partition(":") for key in self.cache.stored.homes)
+        return [Home(agent, path) for agent, _, path in keys if path]
 
     def _load_catalog(self) -> None:
         self.catalog = Catalog(self.cache.stored, self.cache.homes, self.cache.exclusions)

@@ -18,6 +18,7 @@ Code: TypeAlias = Literal[
     "home_missing",
     "keep_failed",
     "bad_user_data",
+    "expiring",
     "no_match",
     "first_call",
     "rerank_failed",

@@ -9,8 +9,8 @@ from claude_find import __version__, folders
 from claude_find.app import App
 from claude_find.doctor import report
 from claude_find.doctor.diagnosis import how_to_read
-from claude_find.doctor.expiry import SOON_DAYS, Expiry
 from claude_find.doctor.report import Finding, Report
+from claude_find.expiry import SOON_DAYS, Expiry
 from claude_find.keep.copying import keep_automatically
 from claude_find.keep.status import all_mirrors, bytes_in, status_of
 from claude_find.picker import fzf

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from claude_find import folders
 from claude_find.app import App
-from claude_find.doctor.expiry import SOON_DAYS, Expiry
 from claude_find.doctor.report import Diagnosis, Finding
 from claude_find.errors import UserError
+from claude_find.expiry import SOON_DAYS, Expiry
 from claude_find.keep.packing import checked_trailer
 from claude_find.keep.status import all_mirrors
 from claude_find.records import record
@@ -23,7 +23,8 @@ from index.agents import AGENTS
 from index.library import SHORTEST_FRAGMENT, Home, Session, resolve
 from index.sessions.unindexed import ID_CHARS_IN_PATH, placeholder, thread_in_file, threads_named_like
 from index.transcripts.events import READ_ERRORS
-from index.transcripts.files import describe, names_in, plain_name
+from index.transcripts.files import describe, names_in, open_bytes, plain_name
+from index.transcripts.json_lines import sized_lines
 
 _MOST_REPORTED = 20
 
@@ -133,6 +134,8 @@ class _Diagnoser:
         """For anything in the index, whether or not it became a session."""
         if thread.is_listed:
             return self.of_session(thread)
+        if thread.prompts_only:
+            return self.of_deleted(thread)
         if self._app.library.is_excluded(thread):
             return self.of_excluded(thread)
         parent_id = thread.subagent_of
@@ -149,6 +152,8 @@ class _Diagnoser:
 
     def of_excluded(self, thread: Session) -> Diagnosis:
         detail = f"Its project, {thread.directory or 'known only by a hash'}, is excluded."
+        if thread.prompts_only and not thread.directory:
+            detail = "Only its prompts are left. Their log names no project, so any exclusion hides them."
         fix = f"Take it out of exclude_projects in {folders.config_file()}."
         return self._diagnosis(thread, [Finding("excluded", detail, fix)])
 
@@ -181,6 +186,10 @@ class _Diagnoser:
 
     def _obstacles(self, session: Session, plan: Launch | NoLaunch) -> Iterator[Finding]:
         agent, resume = AGENTS[session.agent], f"claude-find resume {shell.quote(session.id)}"
+        if session.prompts_only:
+            detail = "Its transcript is gone and was not kept. What you typed is left, and can be searched and shown."
+            yield Finding("deleted", detail, f"{resume} --in {session.agent}")
+            return
         if isinstance(plan, NoLaunch):
             fix = f"You can still read it: claude-find show {shell.quote(session.id)}"
             yield Finding("not_resumable", f"It cannot be resumed: {plan.reason}.", fix)
@@ -285,11 +294,10 @@ def _logged_threads(app: App) -> Iterator[Session]:
         if not agent.prompt_log:
             continue
         log = os.path.join(home.path, agent.prompt_log)
-        with contextlib.suppress(*READ_ERRORS):
-            directories = agent.logged_sessions(log)
-        for session_id, directory in directories.items():
-            if session_id:
-                yield placeholder(home, session_id, directory, log)
+        with contextlib.suppress(*READ_ERRORS), open_bytes(log) as file:
+            prompts = (prompt for line, _ in sized_lines(file) for prompt in agent.logged_prompts(line))
+            directories = {prompt.group_id: prompt.directory for prompt in prompts}
+        yield from (placeholder(home, session_id, directory, log) for session_id, directory in directories.items())
 
 
 def _forgotten_threads(app: App) -> Iterator[Session]:

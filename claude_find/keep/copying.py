@@ -14,6 +14,7 @@ import msgspec
 from claude_find.errors import UserError
 from claude_find.keep.layout import SEEN_FILE, Archive, Family, families
 from claude_find.term.formats import counted
+from index.fs import set_flag
 from index.library import Home, Library
 from index.transcripts.files import COMPRESSED, describe, read_small_text, stamp_of
 
@@ -56,8 +57,22 @@ def keep_automatically(library: Library, archive: Archive, pinned_only: bool = F
     except UserError as error:
         return [error.detail]
     except OSError as error:
-        return [f"Cannot keep copies in {archive.folder} ({describe(error)}): free some space, or check who owns it."]
+        return [_cannot_write(archive, error)]
     return outcome.notes + failure_notes(outcome)
+
+
+def turn_on(library: Library, archive: Archive) -> list[str]:
+    """Turns automatic keeping on, and then is `keep_automatically`."""
+    try:
+        if not archive.refusal:
+            set_flag(archive.switch, True)
+    except OSError as error:
+        return [_cannot_write(archive, error)]
+    return keep_automatically(library, archive)
+
+
+def _cannot_write(archive: Archive, error: OSError) -> str:
+    return f"Cannot keep copies in {archive.folder} ({describe(error)}): free some space, or check who owns it."
 
 
 def failure_notes(outcome: "Outcome") -> list[str]:

@@ -9,6 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from index.agents import AGENTS
 from index.agents.base import SharedData
 from index.fs import is_flag_set, replace_file
@@ -54,6 +56,14 @@ class Archive:
         """The mirrors that exist, to be indexed beside these homes."""
         mirrors = [self.mirror_of(home.agent, home.path) for home in homes] if os.path.isdir(self.root) else []
         return [mirror for mirror in mirrors if os.path.isdir(mirror.path)]
+
+    def prompt_logs(self, homes: list[Home]) -> list[Home]:
+        """The logs of prompts to be indexed beside these homes, without the sessions that were forgotten."""
+        return [
+            replace(home, prompts_only=True, forgotten=frozenset(names_in(self.tombstones_of(home.agent))))
+            for home in homes
+            if AGENTS[home.agent].prompt_log
+        ]
 
     def copy_of(self, session: Session) -> str:
         """Where the copy of its transcript is, or would be."""
@@ -125,7 +135,7 @@ def families(threads: Iterable[Session]) -> list[Family]:
     for thread in threads:
         if parent := thread.subagent_of:
             children[thread.home.path, parent].append(thread)
-        elif can_be_kept(thread.agent):
+        elif can_be_kept(thread.agent) and not thread.prompts_only:
             heads.append(thread)
     return [Family(head, _descendants(head, children)) for head in heads]
 

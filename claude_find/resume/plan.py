@@ -48,6 +48,9 @@ class NoLaunch(Struct):
 
 
 def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions) -> Launch | NoLaunch:
+    if session.prompts_only:
+        hand_over = shell.join(["claude-find", "resume", session.id, "--in", session.agent])
+        return NoLaunch(f"its transcript is gone, and only the prompts are left; carry on with {hand_over}")
     if session.subagent_of:
         return NoLaunch("it is a subagent's thread, and the session that started it is gone")
     settings, agent = status.app.settings, AGENTS[session.agent]

@@ -6,13 +6,16 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
 
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source
 from index.transcripts.files import Scan, describe, plain_name, read_small_text, same_folder
 from index.transcripts.json_lines import first_records
+
+if TYPE_CHECKING:
+    from index.agents.prompt_log import LoggedPrompt
 
 
 class ResumeRequest(Struct, frozen=True):
@@ -137,6 +140,8 @@ class Agent(ABC):
     """For an agent that deletes old transcripts: the setting that stops this, as advice to the person."""
     prompt_log: str | None = None
     """A file in the home that lists prompts by session, and outlasts the transcripts."""
+    paste_folder: str = ""
+    """The folder in the home for pasted text that is too long for that file."""
     worktrees: WorktreeFolder | None = None
     session_variables: tuple[str, ...] = ()
     """The variables that give the session's id to the commands that the agent runs. The first that is set wins."""
@@ -191,9 +196,19 @@ class Agent(ABC):
             return False
         return self.source_at(source.path) is None or mentions_reply(source.path)
 
-    def logged_sessions(self, path: str) -> dict[str, str | None]:
-        """The ids in the `prompt_log` at `path`, each with its directory if that is logged."""
-        return {}
+    def logged_prompts(self, line: bytes) -> Iterator["LoggedPrompt"]:
+        """Those in one line of the `prompt_log`."""
+        return iter(())
+
+    def id_in_name(self, path: str) -> str:
+        """For an agent with a `prompt_log`: the session that a transcript is named after."""
+        return ""
+
+    def read_logged(self, source: Source, context: ReadContext) -> Iterator[Event]:
+        """`read`, for a source in the `prompt_log`."""
+        from index.agents.prompt_log import read_session
+
+        return read_session(source, context, self.logged_prompts, self.paste_folder)
 
     @abstractmethod
     def resume(self, request: ResumeRequest) -> Resume:

@@ -10,7 +10,7 @@ import msgspec
 from index.fs import acquire_lock, make_private_folder, replace_file
 from index.hashes import stable_hash
 from index.projects import Exclusions
-from index.refresh.homes import Home, Listing
+from index.refresh.homes import Home, Listing, list_homes
 from index.store import session_index
 from index.store.folder import may_replace_index, remove_leftovers, text_folders, text_is_intact
 from index.store.session_index import CacheDamaged, SessionIndex
@@ -65,7 +65,7 @@ class Cache:
         """Brings `stored` up to date. If another process is doing so, only `wait` or `rebuild` waits for it."""
         self.state, self.write_error, self.was_rebuilt = "current", None, False
         self._reload()
-        self.listings = [Listing(home) for home in self.homes if os.path.isdir(home.path)]
+        self.listings = list_homes(self.homes)
         if not rebuild and self._is_current():
             self._retry_removals()
             return

@@ -1,14 +1,17 @@
 """The homes to search, and a listing of each one's files."""
 
 import os
+from abc import ABC, abstractmethod
 
-from msgspec import Struct
+import msgspec
+from msgspec import Raw, Struct
 
 from index.agents import AGENTS
 from index.agents.base import SharedData
 from index.hashes import stable_hash
+from index.store.session_index import HomeIndex, decode_stored
 from index.transcripts.events import Source
-from index.transcripts.files import COMPRESSED, Scan, stamp_of
+from index.transcripts.files import COMPRESSED, Scan, describe, names_in, stamp_of
 
 
 class Home(Struct, frozen=True):
@@ -16,18 +19,24 @@ class Home(Struct, frozen=True):
     path: str
     mirrors: str | None = None
     """Set when `path` holds kept copies: the home that they were made from."""
+    prompts_only: bool = False
+    """Stands for the home's log of prompts, and not for its transcripts."""
+    forgotten: frozenset[str] = frozenset()
+    """The sessions to leave out of that log."""
 
     @property
     def key(self) -> str:
-        return f"{self.agent}:{self.path}"
+        return f"{self.agent}+prompts:{self.path}" if self.prompts_only else f"{self.agent}:{self.path}"
 
     def original_of(self, path: str) -> str:
         """Where the agent has, or had, the file at `path`."""
         return self.mirrors + path[len(self.path) :].removesuffix(COMPRESSED) if self.mirrors else path
 
 
-class Listing:
+class Listing(ABC):
     """A home's files at one moment. `signature` changes whenever any of them does."""
+
+    signature: int
 
     def __init__(self, home: Home) -> None:
         self.home = home
@@ -35,16 +44,42 @@ class Listing:
         """The files and folders that could not be read, and why."""
         self.shared_problems: dict[str, str] = {}
         """Those among them that are shared files. Known only after `sources`."""
+        self.log_scan = HomeIndex().log_scan
+        """To be stored with the home. Known only after `sources`."""
+        self._agent = AGENTS[home.agent]
+
+    @abstractmethod
+    def sources(self, stored: HomeIndex) -> list[Source]:
+        """Every source. `stored` is what the last update left for this home."""
+
+    @abstractmethod
+    def size(self) -> int:
+        """The bytes in its files."""
+
+    def is_unreadable(self, path: str) -> bool:
+        """Whether the file, or a folder above it, could not be read."""
+        return any(path == problem or path.startswith(problem + os.sep) for problem in self.problems)
+
+
+def list_homes(homes: list[Home]) -> list[Listing]:
+    """Those that exist."""
+    present = [home for home in homes if os.path.isdir(home.path)]
+    transcripts = [TranscriptListing(home) for home in present if not home.prompts_only]
+    return [*transcripts, *(PromptLogListing(home, transcripts) for home in present if home.prompts_only)]
+
+
+class TranscriptListing(Listing):
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
         if not os.access(home.path, os.R_OK | os.X_OK):
             self.problems[home.path] = "Permission denied"
-        self._agent = AGENTS[home.agent]
         self._shared_files = [stamp for path in self._agent.shared_files(home.path) if (stamp := stamp_of(path))]
         self._sources = self._discover(SharedData())
         # Not the ctime of shared files: merely opening a database moves that of its log.
         self.signature = stable_hash(([(f.path, f.mtime_ns, f.size) for f in self._shared_files], self._sources))
 
-    def sources(self) -> list[Source]:
-        """Every source, with what the readable shared files say of it."""
+    def sources(self, stored: HomeIndex) -> list[Source]:
+        """With what the readable shared files say of each."""
         if not self._shared_files:
             return self._sources
         shared = self._agent.read_shared(self.home.path)
@@ -52,12 +87,11 @@ class Listing:
         self.problems |= shared.problems
         return self._discover(shared)
 
-    def is_unreadable(self, path: str) -> bool:
-        """Whether the file, or a folder above it, could not be read."""
-        return any(path == problem or path.startswith(problem + os.sep) for problem in self.problems)
+    def named_ids(self) -> set[str]:
+        """The sessions that have a transcript here, going by file names. That covers the excluded ones."""
+        return {self._agent.id_in_name(s.path) for s in self._sources if any(stamp.size for stamp in s.files)}
 
     def size(self) -> int:
-        """The bytes in its transcript files."""
         return sum(stamp.size for source in self._sources for stamp in source.files)
 
     def _discover(self, shared: SharedData) -> list[Source]:
@@ -74,3 +108,35 @@ class Listing:
             return os.path.getsize(self.home.original_of(copy.path)) < copy.files[0].size
         except OSError:
             return True
+
+
+class PromptLogListing(Listing):
+    """The sessions in a home's log of prompts that have no transcript in any home."""
+
+    def __init__(self, home: Home, transcripts: list[TranscriptListing]) -> None:
+        super().__init__(home)
+        self._transcripts = [listing for listing in transcripts if listing.home.agent == home.agent]
+        path = os.path.join(home.path, self._agent.prompt_log or "")
+        self._log = stamp_of(path) if os.path.isfile(path) else None
+        has_pastes = self._log and self._agent.paste_folder
+        self._pastes = names_in(os.path.join(home.path, self._agent.paste_folder)) if has_pastes else []
+        others = [listing.signature for listing in self._transcripts]
+        self.signature = stable_hash(self._log and (self._log, self._pastes, others, sorted(home.forgotten)))
+
+    def sources(self, stored: HomeIndex) -> list[Source]:
+        from index.agents.prompt_log import LogScan, key_of, scan_log, source_for
+
+        if not self._log:
+            return []
+        try:
+            scan = scan_log(self._log, self._agent.logged_prompts, decode_stored(stored.log_scan, LogScan))
+        except OSError as error:
+            self.problems = self.shared_problems = {self._log.path: describe(error)}
+            return []
+        self.log_scan = Raw(msgspec.json.encode(scan))
+        left_out = set(map(key_of, self.home.forgotten.union(*(other.named_ids() for other in self._transcripts))))
+        path, pastes = self._log.path, set(self._pastes)
+        return [source_for(path, key, lines, pastes) for key, lines in scan.sessions.items() if key not in left_out]
+
+    def size(self) -> int:
+        return self._log.size if self._log else 0

@@ -1,7 +1,5 @@
 """Reading one source, from the start or from its checkpoint."""
 
-import os
-import zlib
 from collections.abc import Iterator
 
 import msgspec
@@ -14,13 +12,12 @@ from index.refresh.builder import EntryBuilder
 from index.store.documents import Document, unpack
 from index.store.session_index import CacheDamaged, Entry
 from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, ReadContext, Source, StartOver, Thread
-from index.transcripts.files import COMPRESSED, describe, open_bytes
+from index.transcripts.files import COMPRESSED, describe, sampled_hash
 
 # A smaller file is quick to read again, so it gets no checkpoint.
 CONTINUE_FROM_BYTES = 4_000_000
 # Whether a file has only grown is judged by this much of it, in evenly spread blocks.
 _HASHED_BYTES = 4_000_000
-_HASHED_BLOCKS = 128
 _STEP_DOCUMENTS = 40
 
 
@@ -55,7 +52,7 @@ def has_only_grown(entry: Entry, source: Source) -> bool:
         return False
     same_detail = stable_hash(msgspec.structs.replace(source, files=old)) == entry.version
     grown = source.files[0].path == old[0].path and source.files[0].size > max(old[0].size, entry.read_to - 1)
-    return same_detail and grown and _content_hash(old[0].path, old[0].size) == entry.read_hash
+    return same_detail and grown and sampled_hash(old[0].path, old[0].size, _HASHED_BYTES) == entry.read_hash
 
 
 def run(job: Job) -> Iterator[Step]:
@@ -86,7 +83,7 @@ def failure(job: Job, cause: str) -> Step:
 def _read(job: Job, builder: EntryBuilder) -> Iterator[Step]:
     growing = job.source.files[0] if job.source.files else None
     large = growing and growing.size >= CONTINUE_FROM_BYTES and not growing.path.endswith(COMPRESSED)
-    content_hash = _content_hash(growing.path, growing.size) if growing and large else None
+    content_hash = sampled_hash(growing.path, growing.size, _HASHED_BYTES) if growing and large else None
     agent = AGENTS[job.agent]
     documents, error, is_transient = [], None, False
     try:
@@ -129,20 +126,8 @@ def _is_excluded(thread: Thread, exclusions: Exclusions) -> bool:
     directories = thread.directory, *thread.earlier_directories
     for directory in directories:
         exclusions.record_aliases(directory)
+    if thread.prompts_only and not thread.directory:  # It could be of any project.
+        return bool(exclusions.patterns)
     if not thread.directory and exclusions.matching_slug(thread.directory_slug):
         return True
     return any(map(exclusions.matches, directories)) or bool(exclusions.matching_hash(thread.directory_sha256))
-
-
-def _content_hash(path: str, size: int) -> int | None:
-    """Of the file's first `size` bytes, and of which file it is: an editor that saves it makes a new one."""
-    block = min(size, _HASHED_BYTES) // _HASHED_BLOCKS + 1
-    try:
-        with open_bytes(path) as file:
-            checksum = zlib.crc32(str(os.fstat(file.fileno()).st_ino).encode())
-            for number in range(_HASHED_BLOCKS):
-                os.lseek(file.fileno(), max(size - block, 0) * number // (_HASHED_BLOCKS - 1), os.SEEK_SET)
-                checksum = zlib.crc32(os.read(file.fileno(), min(block, size)), checksum)
-    except READ_ERRORS:
-        return None
-    return checksum

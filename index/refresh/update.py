@@ -8,7 +8,7 @@ import tantivy
 
 from index.hashes import stable_hash
 from index.projects import Exclusions
-from index.refresh.homes import Listing
+from index.refresh.homes import Home, Listing
 from index.refresh.jobs import Job, Step, has_only_grown, run
 from index.store.fulltext import FullText, TextWriter
 from index.store.session_index import Entry, HomeIndex, SessionIndex
@@ -20,6 +20,7 @@ Progress: TypeAlias = Callable[[int, int], None]
 # Below this, starting the children takes longer than the reading.
 _PARALLEL_FROM_BYTES = 24_000_000
 _DATABASE_ROW_BYTES = 200_000
+_LOGGED_SESSION_BYTES = 10_000
 
 
 class Update:
@@ -62,7 +63,8 @@ class Update:
             return
         new = self._new.homes[listing.home.key] = HomeIndex(listing.signature)
         known = {(entry.source.path, entry.source.key): entry for entry in old.entries}
-        sources = listing.sources()
+        sources = listing.sources(old)
+        new.log_scan = listing.log_scan
         if listing.shared_problems:
             # No listing has signature 0, so the next refresh tries again.
             new.signature, new.problems = 0, listing.shared_problems
@@ -75,7 +77,7 @@ class Update:
             elif version in old.excluded:
                 new.excluded.add(version)
             else:
-                job = self._job(listing.home.agent, source, entry)
+                job = self._job(listing.home, source, entry)
                 self._jobs[job.number] = job, new
         for entry in known.values():
             if listing.is_unreadable(entry.source.path):
@@ -84,8 +86,9 @@ class Update:
             else:
                 self._writer.drop_thread(entry.number)
 
-    def _job(self, agent: str, source: Source, entry: Entry | None) -> Job:
-        size = sum(stamp.size for stamp in source.files) if source.files else _DATABASE_ROW_BYTES
+    def _job(self, home: Home, source: Source, entry: Entry | None) -> Job:
+        agent, guessed_size = home.agent, _LOGGED_SESSION_BYTES if home.prompts_only else _DATABASE_ROW_BYTES
+        size = sum(stamp.size for stamp in source.files) if source.files else guessed_size
         if entry is None:
             self._new.next_number += 1
             return Job(agent, source, self._new.next_number - 1, self._exclusions, size=size)

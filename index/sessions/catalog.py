@@ -15,6 +15,9 @@ from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, 
 from index.transcripts.files import describe
 from index.transcripts.machine_text import attributed
 
+# A prompt is logged a moment before or after it reaches the transcript.
+_LOG_SLACK_SECONDS = 60
+
 
 class Session:
     def __init__(self, home: Home, entry: Entry) -> None:
@@ -126,6 +129,11 @@ class Session:
     @property
     def in_desktop_app(self) -> bool:
         return self.entry.thread.in_desktop_app
+
+    @property
+    def prompts_only(self) -> bool:
+        """Its transcript is gone, and what was typed comes from the agent's log of prompts."""
+        return self.home.prompts_only
 
     @property
     def is_resumable(self) -> bool:
@@ -241,7 +249,7 @@ class Catalog:
         ]
         """Everything that was read, stubs, subagents and duplicates included."""
         _find_hashed_directories(self.threads)
-        superseded = _superseded_copies(self.threads)
+        superseded = _superseded_copies(self.threads) | _superseded_prompts(self.threads)
         aliases = exclusions.recorded_aliases()
         directories = {directory for thread in self.threads for directory in thread.directories if directory}
         excluded, spellings = set(filter(exclusions.matches, directories)), usual_spellings(directories)
@@ -321,6 +329,28 @@ def _superseded_copies(threads: list[Session]) -> set[Session]:
             original.directory = original.directory or copy.directory
             superseded.add(copy)
     return superseded
+
+
+def _superseded_prompts(threads: list[Session]) -> set[Session]:
+    """The logged prompts whose transcript a listing could not know by its name: renamed, or in a missing home."""
+    logged = [thread for thread in threads if thread.prompts_only]
+    if not logged:
+        return set()
+    transcripts = [thread for thread in threads if thread.is_conversation and not thread.prompts_only]
+    keys = {thread.key for thread in transcripts}
+    by_directory: dict[tuple[str, str | None], list[Session]] = defaultdict(list)
+    for thread in transcripts:
+        by_directory[thread.agent, thread.entry.thread.first_directory].append(thread)
+
+    def is_covered(prompts: Session) -> bool:
+        """Prompts without an id belong to the transcripts that were being written there at the time."""
+        nearby = by_directory[prompts.agent, prompts.entry.thread.first_directory]
+        return all(
+            any(t.started - _LOG_SLACK_SECONDS <= time <= t.last_active + _LOG_SLACK_SECONDS for t in nearby)
+            for time in (prompts.started, prompts.last_active)
+        )
+
+    return {each for each in logged if each.key in keys or (each.entry.thread.has_derived_id and is_covered(each))}
 
 
 def _orphans(threads: dict[tuple[str, str], Session]) -> dict[tuple[str, str], Session]:

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from index.transcripts.events import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 21
+FORMAT = 22
 FILE_NAME = "session-index.json"
 TEXT_FOLDER = re.compile(r"text-[0-9a-f]{12}")
 _MAP_FROM_BYTES = 8_000_000
@@ -85,17 +85,17 @@ class Entry(Struct, omit_defaults=True, gc=False):
         return (first[PROMPT_HASH], first[ASSISTANT_CHARS]) if first else ()
 
     def summary(self) -> Summary:
-        return _decode(self.raw_summary, Summary)
+        return decode_stored(self.raw_summary, Summary)
 
     def wrote(self) -> dict[str, int]:
         """The files written, each with the last row that wrote it."""
-        return _decode(self.raw_wrote, dict[str, int])
+        return decode_stored(self.raw_wrote, dict[str, int])
 
     def has_message_in(self, start: float, end: float) -> bool:
         """Exact for an hour or more: of each hour, the times of the first and last message are stored."""
         if not self.started or not self.last_active or self.started >= end or self.last_active < start:
             return False
-        return any(start <= time < end for time in _decode(self.raw_times, list[int]))
+        return any(start <= time < end for time in decode_stored(self.raw_times, list[int]))
 
 
 class HomeIndex(Struct, omit_defaults=True):
@@ -106,6 +106,8 @@ class HomeIndex(Struct, omit_defaults=True):
     """Shared files that could not be read, and why."""
     excluded: set[int] = set()
     """The versions of the sources left out by the config. Nothing else of them is stored."""
+    log_scan: Raw = Raw(b"{}")
+    """For a log of prompts, its `LogScan`. It is decoded only for an update."""
 
 
 class SessionIndex(Struct):
@@ -122,7 +124,7 @@ def load(folder: str) -> SessionIndex | None:
     """None when the file is missing, damaged or of another format."""
     try:
         with open(os.path.join(folder, FILE_NAME), "rb") as file:
-            stored = _decode(_contents(file), SessionIndex)
+            stored = decode_stored(_contents(file), SessionIndex)
     except (OSError, CacheDamaged):
         return None
     return stored if stored.format == FORMAT and TEXT_FOLDER.fullmatch(stored.text_folder) else None
@@ -137,7 +139,7 @@ def _contents(file: BinaryIO) -> bytes | memoryview:
     return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
-def _decode(data: bytes | memoryview | Raw, shape: type[Decoded]) -> Decoded:
+def decode_stored(data: bytes | memoryview | Raw, shape: type[Decoded]) -> Decoded:
     try:
         return msgspec.json.decode(data, type=shape)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:

@@ -63,6 +63,10 @@ class Thread(Struct, omit_defaults=True, gc=False):
     resumable: bool = True
     partial_copy: bool = False
     """An export that is listed only if the session itself is not found."""
+    prompts_only: bool = False
+    """Read from the agent's log of prompts, since there is no transcript."""
+    has_derived_id: bool = False
+    """That log recorded no id for these prompts, so `session_id` is not the agent's."""
     scripted: bool = False
     """Started by a program, with nobody at the keyboard."""
     in_desktop_app: bool = False

@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import attrgetter
@@ -12,6 +13,7 @@ from index.transcripts.events import Stamp, Unreadable
 
 COMPRESSED = ".zst"
 _BUFFER_BYTES = 1 << 20
+_HASHED_BLOCKS = 128
 
 
 def plain_name(path: str) -> str:
@@ -130,6 +132,20 @@ def file_contains(path: str, marker: bytes) -> bool:
                 return True
             tail = chunk[-len(marker) :]
     return False
+
+
+def sampled_hash(path: str, size: int, sample_bytes: int) -> int | None:
+    """Of blocks spread over the file's first `size` bytes, and of its inode, which changes when an editor saves it."""
+    block = min(size, sample_bytes) // _HASHED_BLOCKS + 1
+    try:
+        with open_bytes(path) as file:
+            checksum = zlib.crc32(str(os.fstat(file.fileno()).st_ino).encode())
+            for number in range(_HASHED_BLOCKS):
+                os.lseek(file.fileno(), max(size - block, 0) * number // (_HASHED_BLOCKS - 1), os.SEEK_SET)
+                checksum = zlib.crc32(os.read(file.fileno(), min(block, size)), checksum)
+    except (OSError, Unreadable):
+        return None
+    return checksum
 
 
 def open_without_blocking(path: str, flags: int) -> int:

@@ -33,7 +33,7 @@ def read_lines(path: str, shape: type[Record], context: ReadContext | None = Non
     with open_bytes(path) as file:
         if offset:
             file.seek(offset)
-        for line, size in _lines(file):
+        for line, size in sized_lines(file):
             try:
                 record = decode(line)
             except _DECODE_ERRORS:
@@ -53,6 +53,14 @@ def read_lines(path: str, shape: type[Record], context: ReadContext | None = Non
                 yield record
             offset += size
     context.offset = offset
+
+
+def decode_line(line: bytes, shape: type[Record]) -> list[Record]:
+    """The intact records in one line."""
+    try:
+        return [msgspec.json.decode(line, type=shape)]
+    except _DECODE_ERRORS:
+        return list(_salvage(line, shape, ReadContext()))
 
 
 def read_document(path: str, shape: type[Record], context: ReadContext | None = None) -> Record:
@@ -113,7 +121,7 @@ def _document_bytes(path: str) -> bytes:
     return data
 
 
-def _lines(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
+def sized_lines(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
     """Each line with its size in the file. A line over the limit is given as empty."""
     while line := file.readline(MAX_LINE_BYTES):
         size = len(line)

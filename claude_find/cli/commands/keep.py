@@ -143,7 +143,8 @@ def _to_forget(app: App, ref: str, agent: str | None, as_json: bool) -> Session:
 
 
 def _forget(session: Session, app: App, as_json: bool) -> int:
-    _check_deletes(session.agent)
+    if not session.prompts_only:
+        _check_deletes(session.agent)
     deleted = forget(session, app.library, app.archive)
     app.refresh(wait=True, keep=False)
     original_exists = os.path.exists(session.path)
@@ -153,7 +154,9 @@ def _forget(session: Session, app: App, as_json: bool) -> int:
         print_json(forgotten | {"keep": status_of(app.library, app.archive)})
         return 0
     print(one_line(f"Forgot {session.id} and deleted {counted(deleted, 'kept file')}. {session.headline}"))
-    if undo:
+    if session.prompts_only:
+        tell(f"Its prompts are no longer searched, but stay in the agent's own {session.path}. To undo this: {undo}")
+    elif undo:
         tell(f"The agent's own transcript stays, and will not be copied again. To undo this: {undo}")
     else:
         tell("The agent had already deleted its own transcript, so the session is gone.")

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from claude_find.app import App, FilterOptions
 from claude_find.errors import FAILED
+from claude_find.expiry import expiry_notes
 from claude_find.resume.plan import ResumeOptions
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import ClaudeOptions, Ranking, advice, search_document
@@ -43,6 +44,8 @@ def run(args: Args, app: App) -> int:
         return refresh_and_report(app, rebuild=True, as_json=args.json)
     mode = choose_mode(args.mode, app)
     app.refresh(rebuild=args.reindex)
+    if not args.json and not args.show_prompt:
+        app.notes += expiry_notes(app)
     request = Request(text, app.filters(args.filters), args.limit, mode, args.exclude)
     picks = is_interactive() and not (args.print or args.json or args.show_prompt)
     if picks and app.library.sessions:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -9,7 +10,10 @@ from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent, Work
 from index.agents.claude import desktop
 from index.transcripts.events import Event, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
-from index.transcripts.json_lines import decode_object, first_records, read_lines
+from index.transcripts.json_lines import decode_object, first_records
+
+if TYPE_CHECKING:
+    from index.agents.prompt_log import LoggedPrompt
 
 _DEFAULT_RETENTION_DAYS = 30
 # Set for the processes that the client starts. Older versions set only the last.
@@ -28,6 +32,7 @@ class Claude(TerminalAgent):
     skip_permissions_flags = ("--dangerously-skip-permissions", "bypassPermissions")
     prompt_flags = ("--",)
     prompt_log = "history.jsonl"
+    paste_folder = "paste-cache"
     worktrees = WorktreeFolder("/.claude/worktrees/", "inside repository")
     retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
 
@@ -54,6 +59,9 @@ class Claude(TerminalAgent):
     def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
         from index.agents.claude.parser import read_transcript
 
+        if source.key:
+            yield from self.read_logged(source, context)
+            return
         yield from read_transcript(source, context)
         if source.detail:
             desktop.apply_detail(source.detail, context.thread)
@@ -115,10 +123,13 @@ class Claude(TerminalAgent):
     def companions(self, source: Source) -> list[str]:
         return [session_folder(source.path)]
 
-    def logged_sessions(self, path: str) -> dict[str, str | None]:
-        from index.agents.claude.parser import LoggedPrompt
+    def logged_prompts(self, line: bytes) -> Iterator["LoggedPrompt"]:
+        from index.agents.claude.history import logged_prompts
 
-        return {prompt.sessionId: prompt.project for prompt in read_lines(path, LoggedPrompt)}
+        return logged_prompts(line)
+
+    def id_in_name(self, path: str) -> str:
+        return plain_name(path).removesuffix(".jsonl")
 
     def mcp_config(self, home: str) -> McpConfig:
         # The file is beside the usual home, but inside one that the variable names.

@@ -67,6 +67,17 @@ def split_user_text(text: str, time: float | None) -> Iterator[Message]:
         yield Message("user", text.partition(_PLAN_FOOTER)[0].rstrip(), time)
 
 
+def typed_kind(text: str) -> Kind:
+    """For an input as it was typed, without the tags that a transcript puts around a command."""
+    command = re.match(r"/([\w:-]+)(?:\s|$)", text)
+    if text.startswith("!") or (command and command[1] in _LOCAL_COMMANDS.split()):
+        return "local"
+    if not command:
+        return "text"
+    # With no reply to go by, a bare command cannot be told from one that the client handled.
+    return "command" if command.end() < len(text) else "local"
+
+
 def _cut_elements(text: str) -> tuple[str, list[tuple[str, str]]]:
     """The text without the known elements, and each element's tag and body."""
     opening = re.compile(rf"<({'|'.join((*_DROPPED, *_NOT_TYPED))})(?: [^<>\n]*)?>")

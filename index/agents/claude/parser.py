@@ -109,11 +109,6 @@ class Record(Struct, gc=False):
     relocatedCwd: str = ""
 
 
-class LoggedPrompt(Struct, gc=False):
-    sessionId: str = ""
-    project: str | None = None
-
-
 def blocks_of(content: str | list[Block | str] | list[Block] | None) -> list[Block]:
     items = [content] if isinstance(content, str) else content or []
     return [Block("text", item) if isinstance(item, str) else item for item in items]

@@ -5,12 +5,16 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder
 from index.transcripts.events import READ_ERRORS, Event, Message, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
-from index.transcripts.json_lines import read_document, read_lines
+from index.transcripts.json_lines import decode_line, read_document, read_lines
 from index.transcripts.sqlite import open_database, text_columns, with_log
+
+if TYPE_CHECKING:
+    from index.agents.prompt_log import LoggedPrompt
 
 _NAME_LOG = "session_index.jsonl"
 _IMPORT_LOG = "external_agent_session_imports.json"
@@ -60,6 +64,9 @@ class Codex(TerminalAgent):
     def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
         from index.agents.codex.parser import read_thread
 
+        if source.key:
+            yield from self.read_logged(source, context)
+            return
         yield from read_thread(source.files, context)
         thread = context.thread
         name, _, original = source.detail.partition(_SEPARATOR)
@@ -70,7 +77,7 @@ class Codex(TerminalAgent):
         from index.agents.codex.parser import read_thread
         from index.agents.codex.records import ancestors_of
 
-        for files, cut in reversed(ancestors_of(source.files)):
+        for files, cut in reversed(ancestors_of(source.files) if source.files else []):
             with suppress(*READ_ERRORS):
                 for event in read_thread(files, ReadContext(), cut):
                     if isinstance(event, Message):
@@ -98,10 +105,18 @@ class Codex(TerminalAgent):
         locks, _ = Scan().folder(os.path.join(home, "thread-writer-locks"), ".lock")
         return {name.removesuffix(".lock") for name, stamp in locks.items() if _is_locked(stamp.path)}
 
-    def logged_sessions(self, path: str) -> dict[str, str | None]:
-        from index.agents.codex.records import Payload
+    def logged_prompts(self, line: bytes) -> Iterator["LoggedPrompt"]:
+        from index.agents.codex.records import LoggedInput
+        from index.agents.prompt_log import LoggedPrompt
+        from index.transcripts.fields import epoch
 
-        return {prompt.session_id or "": None for prompt in read_lines(path, Payload)}
+        for record in decode_line(line, LoggedInput):
+            text = record.text.strip()
+            is_local = text.startswith("!") or (text.startswith("/") and text[1:].isalpha())
+            yield LoggedPrompt(record.session_id, text, epoch(record.ts), "local" if is_local else "text")
+
+    def id_in_name(self, path: str) -> str:
+        return ids_in_name(path)[0]
 
     def mcp_config(self, home: str) -> McpConfig:
         # Codex starts a turn without the tools of a server that takes over a second to start. `required = true` would

@@ -4,12 +4,14 @@ import os
 import time
 
 from claude_find.app import App
-from claude_find.keep.status import retention_advice
+from claude_find.hints import was_shown
+from claude_find.term.formats import counted
 from index.agents import AGENTS
-from index.library import Session
+from index.library import Note, Session
 from index.transcripts.files import stamp_of
 
 SOON_DAYS = 7
+_HINT = "expiring"
 _DAY_SECONDS = 86_400
 # The data folder's file system may round a copy's mtime down.
 _MTIME_SLACK_SECONDS = 2
@@ -32,7 +34,7 @@ class Expiry:
         """Or overdue. The agents go by the file's mtime, not by the times in it."""
         days = (self._desktop_days if session.in_desktop_app else self._days).get((session.agent, session.home_path))
         is_old = days is not None and time.time() - session.modified >= (days - SOON_DAYS) * _DAY_SECONDS
-        return is_old and os.path.exists(session.path)
+        return is_old and not session.prompts_only and os.path.exists(session.path)
 
     def is_safe(self, session: Session) -> bool:
         copy = stamp_of(self._archive.copy_of(session))
@@ -42,7 +44,25 @@ class Expiry:
         return self.is_soon(session) and not self.is_safe(session)
 
     def how_to_stop(self, sessions: list[Session]) -> str:
+        from claude_find.keep.status import retention_advice
+
         settings = "; ".join(map(retention_advice, sorted({session.agent for session in sessions})))
         if all(map(self._archive.is_forgotten, sessions)):
             return f"keep was told to forget this, so only the agent's own setting helps. {settings}."
         return f"Run claude-find keep --auto on, or stop the deleting itself. {settings}."
+
+
+def expiry_notes(app: App) -> list[Note]:
+    """Once ever, when sessions are about to be deleted and automatic keeping is off. Never in an agent's run."""
+    settings = app.settings
+    if settings.is_demo or settings.quiet or settings.is_inside_agent or app.archive.is_switched_on:
+        return []
+    if was_shown(settings.data_folder, _HINT):
+        return []
+    expiry = Expiry(app)
+    at_risk = [s for s in app.library.sessions if expiry.is_at_risk(s) and not app.archive.is_forgotten(s)]
+    if not at_risk or not app.shows_hint(_HINT, times=1):
+        return []
+    agents = " and ".join(sorted({AGENTS[session.agent].label for session in at_risk}))
+    warning = f"{agents} may delete {counted(len(at_risk), 'session')} within {SOON_DAYS} days."
+    return [Note("expiring", f"{warning} To keep copies: claude-find keep --auto on")]

@@ -1,0 +1,210 @@
+"""Sessions of which only the agent's log of prompts is left."""
+
+import json
+import os
+import time
+import uuid
+
+import pytest
+
+from index.agents import AGENTS
+from tests.support.transcripts import START
+
+GONE = "7cc267ed-daa4-43c1-b249-c93414fcd016"
+OTHER = "01a2ab9d-ee62-78f1-b2e9-75ef270c895d"
+SECRET = "ghp_" + "a1B2c3D4e5F6" * 3
+
+
+def append(path, **record):
+    path.parent.mkdir(exist_ok=True)
+    with path.open("a") as file:
+        file.write(json.dumps(record) + "\n")
+    return path
+
+
+@pytest.fixture
+def log(home):
+    def add(text, session_id=GONE, project="/work/billing", at=None, pasted=None):
+        at = at or START.timestamp()
+        fields = {"display": text, "pastedContents": pasted or {}, "timestamp": at * 1000, "project": project}
+        return append(home / ".claude" / "history.jsonl", **fields, **({"sessionId": session_id} if session_id else {}))
+
+    return add
+
+
+@pytest.fixture
+def codex_log(home):
+    return lambda text: append(home / ".codex" / "history.jsonl", session_id=OTHER, ts=1_790_000_000, text=text)
+
+
+@pytest.fixture
+def indexed(search):
+    """Whether a word occurs in any session."""
+    return lambda word: any(not result["unmatched_words"] for result in search(word)["results"])
+
+
+def test_a_deleted_session_is_found_shown_and_marked(log, codex_log, search, cli):
+    log("work out the proration formula")
+    log("/rename yearly-plans")
+    log("/review the refund path")
+    log("/exit", str(uuid.uuid4()))
+    codex_log("audit the pelican handlers")
+    assert [(r["agent"], r["prompts_only"], r["resumable"]) for r in search("")["results"]] == [
+        ("codex", True, False),
+        ("claude", True, False),
+    ]
+    (found,) = search("proration")["results"]
+    assert (found["name"], found["directory"], found["turns"]) == ("yearly-plans", "/work/billing", 2)
+    shown = cli("show", GONE).out
+    assert "proration formula" in shown
+    assert "pelican" not in shown
+    assert "[prompts only]" in cli("timeline", "--since", "2026-01-01").out
+    assert f"claude-find resume {GONE} --in claude" in cli("resume", GONE).err
+
+
+def test_pastes_are_read_while_they_last_and_masked(log, home, indexed, cli, cache, answers, rebuilt):
+    paste = home / ".claude" / "paste-cache" / "4b8a.txt"
+    paste.parent.mkdir(parents=True)
+    paste.write_text(f"albatross overflow {SECRET}")
+    pasted = {"1": {"content": "pelican trace"}, "2": {"contentHash": "4b8a"}}
+    log(f"explain [Pasted text #1] and [Pasted text #2 +9 lines] with {SECRET}", pasted=pasted)
+    assert indexed("pelican")
+    assert indexed("albatross")
+    assert SECRET not in cli("search", "--no-llm", "--json", "albatross").out
+    assert SECRET not in (cache / "session-index.json").read_text()
+    paste.unlink()
+    assert not indexed("albatross")
+    assert answers("pelican") == rebuilt("pelican")
+
+
+def test_a_transcript_or_its_kept_copy_always_wins(log, chat, search, cli):
+    transcript = chat("work out the proration formula", "Divide by the albatross.")
+    log("work out the proration formula", transcript.id, at=time.time())
+
+    def prompts_only():
+        return [result["prompts_only"] for result in search("proration")["results"]]
+
+    assert prompts_only() == [False]
+    renamed = transcript.path.rename(transcript.path.with_name("saved.jsonl"))
+    assert prompts_only() == [False]
+    renamed.rename(transcript.path)
+    content = transcript.path.read_bytes()
+    transcript.path.unlink()
+    assert prompts_only() == [True]
+    transcript.path.write_bytes(content)
+    cli("keep")
+    transcript.path.unlink()
+    assert prompts_only() == [False]
+
+
+def test_prompts_without_an_id_are_grouped_by_day_unless_a_transcript_has_them(log, chat, search):
+    chat("work out the proration formula", directory="/work/billing")
+    log("work out the proration formula", None)
+    log("rename the pelican queue", None, at=START.timestamp() - 86_400)
+    log("and its albatross worker", None, at=START.timestamp() - 86_000)
+    assert [(r["prompts_only"], r["turns"]) for r in search("")["results"]] == [(False, 1), (True, 2)]
+
+
+def test_exclusions_hold(log, codex_log, chat, configure, find, cache, cli):
+    moved = chat("the pelican contract", directory="/clients/acme")
+    log("the pelican contract", moved.id, project="/work/billing")
+    log("the pelican invoice", project="/clients/acme/app")
+    log("the pelican plan", left := str(uuid.uuid4()), project="/clients")
+    log("/cd acme", left, project="/clients")
+    log("the pelican logo", allowed := str(uuid.uuid4()))
+    codex_log("the pelican audit")
+    configure('exclude_projects = ["/clients/acme"]')
+    assert find("pelican") == [allowed]
+    stored = (cache / "session-index.json").read_text()
+    assert [text for text in (moved.id, GONE, OTHER, left, "acme") if text in stored] == []
+    assert "any exclusion hides them" in cli("doctor", OTHER).out
+
+
+def test_the_config_leaves_them_out(log, configure, find, cli):
+    log("work out the proration formula")
+    assert find("proration") == [GONE]
+    configure("prompt_history = false")
+    assert cli("resolve", GONE).code == 1
+
+
+def test_keep_copies_no_log_and_forget_hides_the_prompts(log, codex_log, cli, find, home):
+    path = log("work out the proration formula", at=time.time() - 40 * 86_400)
+    codex_log("audit the pelican handlers")
+    before = path.read_bytes()
+    assert cli("keep", "--json").json["copied"] == 0
+    assert cli("doctor", "--json").json["expiring"]["sessions"] == 0
+    assert list(home.rglob("*.zst")) == []
+    assert [cli("keep", "--forget", session_id).code for session_id in (GONE, OTHER)] == [0, 0]
+    assert find("") == []
+    assert path.read_bytes() == before
+
+
+def test_a_forgotten_copy_does_not_come_back_as_prompts(log, chat, cli, find):
+    transcript = chat("work out the proration formula")
+    log("work out the proration formula", transcript.id)
+    cli("keep")
+    transcript.path.unlink()
+    cli("keep", "--forget", transcript.id)
+    assert find("") == []
+
+
+def test_an_append_decodes_only_the_session_that_grew(log, chat, find, monkeypatch):
+    for number in range(100):
+        log(f"routine chore {number}", str(uuid.uuid4()))
+    log("work out the proration formula")
+    find("proration")
+    decoded, decode = [], AGENTS["claude"].logged_prompts
+    monkeypatch.setattr(AGENTS["claude"], "logged_prompts", lambda line: decoded.append(line) or decode(line))
+    log("and the pelican discount")
+    assert find("pelican") == [GONE]
+    assert len(decoded) == 3  # The new line is scanned, and then the session's two are read.
+    chat("an unrelated session")
+    find("pelican")
+    assert len(decoded) == 3
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda data: data.partition(b"\n")[2],
+        lambda data: data.replace(b"pelican", b"penguin"),
+        lambda data: data.replace(b"pelican", b"penguin") + data,
+        lambda data: data + b'{"display":"torn penguin',
+        lambda data: data + data.rstrip().replace(b"pelican", b"penguin"),
+        lambda data: data + b"\0\0[1]\n" + b'{"display":5,"sessionId":"../x"}\n',
+        lambda data: b"",
+    ],
+)
+def test_a_refresh_equals_a_rebuild(log, answers, rebuilt, edit, monkeypatch):
+    monkeypatch.setattr("claude_find.app.should_show", lambda *_: False)
+    log("the pelican queue", OTHER)
+    path = log("work out the proration formula")
+    answers()
+    path.write_bytes(edit(path.read_bytes()))
+    queries = "pelican", "penguin", "albatross"
+    assert answers(*queries) == rebuilt(*queries)
+    log("the albatross worker")
+    assert answers(*queries) == rebuilt(*queries)
+
+
+def test_search_says_once_that_sessions_will_expire(chat, cli):
+    transcript = chat("work out the proration formula")
+
+    def warns():
+        return "keep --auto on" in cli("search", "--no-llm", "proration").err
+
+    assert not warns()
+    os.utime(transcript.path, (time.time() - 25 * 86_400,) * 2)
+    assert [warns(), warns()] == [True, False]
+
+
+def test_turning_keeping_on_keeps_at_once(chat, cli):
+    from claude_find.app import App
+    from claude_find.settings import GeneralOptions, load_settings
+
+    chat("work out the proration formula")
+    app = App(load_settings(GeneralOptions()))
+    app.refresh()
+    assert app.turn_on_keeping() == []
+    app.library.close()
+    assert (app.archive.is_switched_on, app.archive.has_copy(app.library.sessions[0])) == (True, True)
