@@ -9,7 +9,7 @@ from claude_find.picker import fzf
 
 def choose_command(commands: Sequence[str]) -> str:
     """Typing narrows them and keeps their order. Raises `fzf.Unavailable`, or KeyboardInterrupt if cancelled."""
-    options = ["--read0", "--print0", "--exact", "--no-sort", "--layout=reverse", "--wrap", "--highlight-line"]
+    options = ["--read0", "--print0", "--exact", "--no-sort", "--layout=reverse", "--no-multi-line"]
     options += ["--bind=enter:accept-non-empty", "--header=Newest first. Type to narrow, Enter copies, Esc leaves."]
     listed = "\0".join(commands).encode()
     done = subprocess.run([fzf.program(), *options], input=listed, stdout=subprocess.PIPE, env=fzf.environment())
