@@ -93,6 +93,7 @@ _RESUMING = [
     _repeatable("--agent-arg", "ARG", "pass this to the agent (repeatable)"),
 ]
 _ELSEWHERE = [
+    _value("--in", "AGENT", "start a new session of this agent, with a brief of the old one", dest="in_agent"),
     _value("--dir", "PATH", "resume in this folder; if the session's own is gone, remember that it moved here"),
     _switch("--forget-move", "forget where the session's folder moved to, and exit"),
 ]
@@ -151,7 +152,7 @@ COMMANDS = {
         Option(_REF.flags, _REF.settings | {"nargs": "?"}),
         [
             _switch("--last", "the most recent session that passes the filters, in place of REF"),
-            _switch("--print", "print the command instead"),
+            _switch("--print", "print the command instead; with --in, the brief"),
             _JSON,
         ],
         filters=_FILTERS,

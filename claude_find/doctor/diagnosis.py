@@ -16,7 +16,7 @@ from claude_find.keep.packing import checked_trailer
 from claude_find.keep.status import all_mirrors
 from claude_find.records import record
 from claude_find.refs import chosen_agent
-from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, plan_resume
+from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, handover_line, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term import shell
 from index.agents import AGENTS
@@ -192,6 +192,7 @@ class _Diagnoser:
             return
         if isinstance(plan, NoLaunch):
             fix = f"You can still read it: claude-find show {shell.quote(session.id)}"
+            fix += f", or carry on in a new session: {handover_line(session)}"
             yield Finding("not_resumable", f"It cannot be resumed: {plan.reason}.", fix)
             return
         if self._status.directory_is_gone(session):

@@ -13,7 +13,7 @@ from claude_find.app import App
 from claude_find.errors import UserError
 from claude_find.folders import absolute
 from claude_find.resume.moves import likely_directories, use_directory
-from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, plan_resume
+from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, handover_line, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term import shell
 from claude_find.term.terminal import ask, ask_verbatim, is_interactive, tell
@@ -29,9 +29,8 @@ def require_launch(session: Session, status: SessionStatus, options: ResumeOptio
         return plan
     if options.fork and not isinstance(plan_resume(session, status, replace(options, fork=False)), NoLaunch):
         raise UserError("cannot_resume", f"{plan.reason}. Resume without --fork.")
-    raise UserError(
-        "cannot_resume", f"This session cannot be resumed: {plan.reason}. Try claude-find show {session.id}"
-    )
+    advice = f"Read it with claude-find show {session.id}, or carry on in a new session: {handover_line(session)}"
+    raise UserError("cannot_resume", f"This session cannot be resumed: {plan.reason}. {advice}")
 
 
 def resume(session: Session, app: App, options: ResumeOptions) -> int:
@@ -73,9 +72,14 @@ def _find_program(launch: Launch, label: str) -> str:
         raise UserError("cannot_resume", f"There is no `{name}` on PATH, so open the editor yourself: {launch.text}")
     if not program:
         raise UserError("cannot_resume", f"There is no `{name}` on PATH. Install {label}, then run: {launch.text}")
-    if program.lower().endswith((".cmd", ".bat")) and not all(map(shell.is_safe_for_cmd, launch.command.argv)):
+    if runs_in_cmd(program) and not all(map(shell.is_safe_for_cmd, launch.command.argv)):
         raise UserError("cannot_resume", f"{program} is run by cmd, which would act on a character in its arguments.")
     return os.path.abspath(program)
+
+
+def runs_in_cmd(program: str) -> bool:
+    """As the shims that npm installs on Windows do."""
+    return program.lower().endswith((".cmd", ".bat"))
 
 
 def _wants_fork() -> bool:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from claude_find.status import SessionStatus
 from claude_find.term import shell
 from index.agents import AGENTS
-from index.agents.base import Command, OpenApp, ResumeRequest, Unavailable
+from index.agents.base import Command, OpenApp, ResumeRequest, TerminalAgent, Unavailable
 from index.library import Session
 from index.transcripts.files import same_folder
 
@@ -92,6 +92,13 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
     if is_gone or not has_transcript or not line:
         line = own_line(session, options)
     return Launch(command, line, not has_transcript, instruction, needs_copy and not options.fork)
+
+
+def handover_line(session: Session) -> str:
+    """To its own agent, if that runs in a terminal and takes a prompt."""
+    agent = AGENTS[session.agent]
+    takes_brief = isinstance(agent, TerminalAgent) and agent.start("")
+    return f"{own_line(session, ResumeOptions())} --in {agent.name if takes_brief else 'claude'}"
 
 
 def own_line(session: Session, options: ResumeOptions, command: str = "resume") -> str:

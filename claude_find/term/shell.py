@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 # What cmd or PowerShell would act on inside double quotes, or cmd once it has removed them.
 _SPECIAL_ON_WINDOWS = frozenset('"“”%!^&|<>$`')
+_FULL_WIDTH_OFFSET = 0xFEE0
 
 
 def is_windows() -> bool:
@@ -16,6 +17,13 @@ def is_windows() -> bool:
 
 def is_safe_for_cmd(word: str) -> bool:
     return word.isprintable() and _SPECIAL_ON_WINDOWS.isdisjoint(word)
+
+
+def for_cmd(text: str) -> str:
+    """Prose with look-alikes, from Unicode's full-width forms, in place of what `is_safe_for_cmd` refuses."""
+    look_alikes = {ord(special): chr(ord(special) + _FULL_WIDTH_OFFSET) for special in _SPECIAL_ON_WINDOWS}
+    text = text.translate(look_alikes | dict.fromkeys(map(ord, '"“”`'), "'"))
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def quote(word: str) -> str:

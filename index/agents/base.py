@@ -214,7 +214,7 @@ class Agent(ABC):
     def resume(self, request: ResumeRequest) -> Resume:
         """How to reopen the session. Called for every listed session, so it must be cheap and start nothing."""
 
-    def start(self, prompt: str) -> Command | None:
+    def start(self, prompt: str, extra_arguments: Sequence[str] = (), skip_permissions: bool = False) -> Command | None:
         """Opens a new interactive session with this prompt, which must begin with a plain sentence."""
         return None
 
@@ -255,6 +255,8 @@ class TerminalAgent(Agent):
     usual_home: str
     """The home when `home_variable` is not set, relative to the person's home folder."""
     can_fork: bool = True
+    skip_permissions_values: tuple[str, ...] = ()
+    """What follows the first of `skip_permissions_flags`."""
     directory_flag: str | None = None
     """Names the folder to work in, for an agent that would otherwise go back to the recorded one."""
     prompt_flags: tuple[str, ...] | None = None
@@ -282,9 +284,7 @@ class TerminalAgent(Agent):
         arguments = self.resume_arguments(request.session_id, request.path, request.fork)
         if request.is_elsewhere and request.directory and self.directory_flag:
             arguments += [self.directory_flag, request.directory]
-        command = Command([self.program, *arguments, *request.extra_arguments])
-        if request.skip_permissions:
-            command.argv += [flag for flag in self.skip_permissions_flags[:1] if flag not in request.extra_arguments]
+        command = Command([self.program, *arguments, *self._options(request.extra_arguments, request.skip_permissions)])
         if request.home is None:
             return command
         if not self.is_default_home(request.home, {}):
@@ -294,8 +294,16 @@ class TerminalAgent(Agent):
             command.unset = [name for name in self.home_environment(request.home) if name in os.environ]
         return command
 
-    def start(self, prompt: str) -> Command | None:
-        return None if self.prompt_flags is None else Command([self.program, *self.prompt_flags, prompt])
+    def start(self, prompt: str, extra_arguments: Sequence[str] = (), skip_permissions: bool = False) -> Command | None:
+        if self.prompt_flags is None:
+            return None
+        options = self._options(extra_arguments, skip_permissions)
+        return Command([self.program, *options, *self.prompt_flags, prompt])
+
+    def _options(self, extra_arguments: Sequence[str], skip_permissions: bool) -> list[str]:
+        if not skip_permissions or not self.skip_permissions_flags or self.skip_permissions_flags[0] in extra_arguments:
+            return list(extra_arguments)
+        return [*extra_arguments, self.skip_permissions_flags[0], *self.skip_permissions_values]
 
 
 def mentions_reply(path: str) -> bool:

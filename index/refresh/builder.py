@@ -20,7 +20,7 @@ from index.text.terms import rough, stem_text
 from index.text.titles import TITLE_CHARS, Opening, candidate_titles, is_about_follow_up
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, ToolUse, Usage
 from index.transcripts.fields import argument_text
-from index.transcripts.machine_text import OwnSearches, attributed
+from index.transcripts.machine_text import CONTINUED, HANDOVER_START, Handover, OwnSearches, attributed, handover_in
 
 # Tool text ranks as well by its two ends as in full. A subagent's report is its whole contribution, so it gets more.
 TOOL_CHARS = 2000
@@ -35,6 +35,8 @@ _ENDING_CHARS = 600
 _TITLE_PROMPTS = 6
 _TITLE_SOURCE_CHARS = 2000
 _NAME_CHARS = 300
+# An agent that names a session by its first prompt keeps at least this much of it.
+_SHORTEST_ECHO = 20
 _LARGEST_COUNT = 10**12
 _MAX_FILES = 2000
 _PATH_CHARS = 4096
@@ -90,6 +92,7 @@ class EntryBuilder(Struct):
     last_reply: str = ""
     opening_task: str = ""
     """What a program asked for, in a thread that it began."""
+    handover: Handover | None = None
     own_searches: OwnSearches = msgspec.field(default_factory=OwnSearches)
     written: WrittenFiles = msgspec.field(default_factory=WrittenFiles)
     model_calls: dict[str, Usage] = {}
@@ -128,6 +131,8 @@ class EntryBuilder(Struct):
         titles = candidate_titles(opening)
         if thread.generated_title and is_about_follow_up(thread.generated_title, prompts):
             thread.generated_title = None
+        if self.handover:
+            _mark_as_continuation(thread, self.handover)
         titles = titles or _fallback_title(self.first_reply or self.first_tool, wrote)
         call_log = self._close_call_log(0)
         skipped = self.context.skipped | ({"unfinished last line": 1} if self.context.unfinished else {})
@@ -174,6 +179,10 @@ class EntryBuilder(Struct):
 
     def _add_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
         is_turn = message.role == "user" and message.kind in ("text", "command")
+        if message.kind == "report" and (handover := handover_in(message.text)):
+            # The rest of a brief quotes another session, and must not be found in place of that one.
+            message.text = mask(strip_escapes(handover.title))
+            self.handover = self.handover or msgspec.structs.replace(handover, title=message.text)
         if message.kind == "report" and not self.is_conversation:
             self.opening_task = mask(strip_escapes(message.text))[:_TITLE_SOURCE_CHARS]
         if message.kind != "local" and message.role != "summary":
@@ -289,6 +298,14 @@ def _masked(thread: Thread) -> Thread:
         directory=_usable_directory(thread.directory),
         earlier_directories=tuple(filter(None, map(_usable_directory, thread.earlier_directories))),
     )
+
+
+def _mark_as_continuation(thread: Thread, handover: Handover) -> None:
+    """An agent's own title for it would describe the brief, or be its first words."""
+    thread.continues = handover.agent, handover.session_id
+    thread.generated_title = one_line(CONTINUED + handover.title, TITLE_CHARS)
+    if thread.name and thread.name.startswith(HANDOVER_START[:_SHORTEST_ECHO]):
+        thread.name = None
 
 
 def _usable_directory(directory: str | None) -> str | None:

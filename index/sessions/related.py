@@ -16,7 +16,7 @@ from index.sessions.catalog import Catalog, Session
 from index.text.plain import one_line
 from index.text.terms import prepare, stem_text, stems_of, words_of
 
-Kind: TypeAlias = Literal["parent", "fork", "sibling", "cross-project", "files", "topic"]
+Kind: TypeAlias = Literal["parent", "fork", "sibling", "handed-from", "handed-to", "cross-project", "files", "topic"]
 
 # Scores are cosines, from 0 to 1, to which files and mentions add.
 _SAME_TOPIC = 0.2
@@ -25,7 +25,7 @@ _FAINT_TOPIC = 0.06
 _NAMES_PROJECT, _NAMES_FILE = 0.18, 0.25
 _SAME_FILES = 0.17
 _FILES_WEIGHT = 0.6
-_FAMILY: dict[Kind, float] = {"parent": 30, "fork": 20, "sibling": 10}
+_FAMILY: dict[Kind, float] = {"parent": 30, "fork": 20, "sibling": 10, "handed-from": 30, "handed-to": 20}
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 _FILES_NAMED = 3
 _ROUTINE_FILE = re.compile(
@@ -77,9 +77,13 @@ def related(session: Session, catalog: Catalog, limit: int, hidden: Collection[s
 def _family_link(session: Session, other: Session) -> _Link | None:
     own_parent, other_parent = _parent_id(session), _parent_id(other)
     kind: Kind
-    if other.agent != session.agent:
+    if session.entry.thread.continues == other.key:
+        kind, shared = "handed-from", "This session began with a brief of it"
+    elif other.entry.thread.continues == session.key:
+        kind, shared = "handed-to", "It began with a brief of this session"
+    elif other.agent != session.agent:
         return None
-    if other.id == own_parent:
+    elif other.id == own_parent:
         kind, shared = "parent", "This session was forked from it"
     elif other_parent == session.id:
         kind, shared = "fork", "It was forked from this session"
@@ -127,8 +131,8 @@ def _mention(speaker: Session, subject: Session, who: str, topics: "_Topics", fi
 def _relation(session: Session, link: _Link) -> Relation:
     lead = _began(session) - _began(link.other)
     # A fork's first messages are its parent's, so between those two only the order is certain.
-    is_lineal = link.kind in ("parent", "fork")
-    came_first = link.kind == "parent" if is_lineal else lead > 0
+    is_lineal = link.kind in ("parent", "fork", "handed-from", "handed-to")
+    came_first = link.kind in ("parent", "handed-from") if is_lineal else lead > 0
     by = "" if is_lineal else _duration(abs(lead))
     order = f"{'It' if came_first else 'This session'} came first{by}"
     return Relation(link.other, link.kind, one_line(f"{link.shared}. {order}."), came_first)

@@ -58,6 +58,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     created: float | None = None
     """When the thread itself began. A fork's copied messages are older than this."""
     forked_from: str | None = None
+    continues: tuple[str, str] | None = None
+    """The agent and id of the session whose brief it began with. The index sets this, not the parser."""
     subagent_of: str | None = None
     archived: bool = False
     resumable: bool = True

@@ -35,6 +35,31 @@ _OWN_COMMAND = (
 _COMMAND_CHARS = 1000
 _MAX_OPEN_SEARCHES = 50
 
+# Transcripts hold this for good, so a new wording must still recognise it.
+HANDOVER_START = "This is a hand-over from an earlier coding session"
+LINE_MARK = "¶"
+"""Stands for a line break in a brief that must be one line."""
+CONTINUED = "Continued: "
+
+
+class Handover(Struct, frozen=True):
+    """The first line of a brief, which names the session that it is about."""
+
+    agent: str
+    session_id: str
+    title: str
+
+    @property
+    def text(self) -> str:
+        return f"{HANDOVER_START} ({self.agent} {self.session_id}), titled: {self.title.removeprefix(CONTINUED)}"
+
+
+def handover_in(text: str) -> Handover | None:
+    if not text.startswith(HANDOVER_START):
+        return None
+    match = re.match(rf"{HANDOVER_START} \((\S+) (\S{{1,200}})\), titled: ([^\n{LINE_MARK}]{{0,400}})", text)
+    return Handover(match[1], match[2], match[3].strip()) if match else None
+
 
 def attributed(message: Message) -> Message:
     """Turns a prompt that a program sent in the person's name into a report, without its markup."""
@@ -45,7 +70,7 @@ def attributed(message: Message) -> Message:
         if envelope and _is_whole(text, envelope[1]):
             message.role, message.kind = "tool", "report"
             message.text = _without_markup(between(text, envelope[0], f"</{envelope[1]}>"))
-        elif text.startswith(_BARE_HEARTBEATS):
+        elif text.startswith(_BARE_HEARTBEATS) or handover_in(text):
             message.role, message.kind = "tool", "report"
     elif message.role == "assistant" and text.rstrip().endswith("</heartbeat>"):
         reply, opening, verdict = text.rpartition("<heartbeat>")

@@ -7,11 +7,13 @@ from claude_find.app import App, FilterOptions
 from claude_find.cli.commands import session_for
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.records import record
+from claude_find.resume.handover import brief_for, hand_over, receiving_agent
 from claude_find.resume.launch import gone_advice, require_launch, resume
 from claude_find.resume.moves import forget_move, use_directory
 from claude_find.resume.plan import ResumeOptions
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import print_json, tell
+from index.agents.base import Agent
 from index.library import Session
 
 
@@ -23,11 +25,17 @@ class Args(Struct):
     json: bool
     forget_move: bool
     ref: str | None = None
+    in_agent: str | None = None
 
 
 def run(args: Args, app: App) -> int:
     if args.last == (args.ref is not None):
         raise UserError("bad_argument", "Give either a REF or --last. See claude-find resume --help.", BAD_USAGE)
+    if args.in_agent is not None and args.resuming.fork:
+        raise UserError("bad_argument", "--in starts a new session already. Leave out --fork.", BAD_USAGE)
+    if args.forget_move and (args.in_agent is not None or args.resuming.dir is not None):
+        raise UserError("bad_argument", "--forget-move starts nothing. Run it by itself.", BAD_USAGE)
+    receiver = None if args.in_agent is None else receiving_agent(args.in_agent)
     app.refresh()
     session = _most_recent(args.filters, app) if args.ref is None else _named(args.ref, args, app)
     app.tell_notes()
@@ -40,16 +48,32 @@ def run(args: Args, app: App) -> int:
     if options.dir is not None:
         options = replace(options, dir=use_directory(session, app, options.dir))
     if not args.print and not args.json:
-        return resume(session, app, options)
+        return hand_over(session, app, options, receiver) if receiver else resume(session, app, options)
+    if receiver:
+        _print_brief(session, app, receiver, args.json)
+    else:
+        _print_command(session, app, options, args.json)
+    return 0
+
+
+def _print_brief(session: Session, app: App, receiver: Agent, as_json: bool) -> None:
+    brief = brief_for(session, receiver)
+    if as_json:
+        print_json(record(session, SessionStatus(app)) | {"handover_agent": receiver.name, "brief": brief})
+    else:
+        tell(f"{receiver.label} would get this brief:")
+        print(brief)
+
+
+def _print_command(session: Session, app: App, options: ResumeOptions, as_json: bool) -> None:
     status = SessionStatus(app)
     launch = require_launch(session, status, options)
     if status.directory_is_gone(session) and not options.dir and not options.recreate_dir:
         tell(gone_advice(session, app))
-    if args.json:
+    if as_json:
         print_json(record(session, status, options))
     else:
         print(launch.line)
-    return 0
 
 
 def _most_recent(options: FilterOptions, app: App) -> Session:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from index.agents.base import Command, Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
+from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
 from index.transcripts.events import Event, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 
@@ -19,6 +19,7 @@ class Droid(TerminalAgent):
     usual_home = ".factory"
     read_tools = ("Read",)
     skip_permissions_flags = ("--auto", "--skip-permissions-unsafe")
+    skip_permissions_values = ("high",)
     prompt_flags = ()
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
@@ -50,10 +51,7 @@ class Droid(TerminalAgent):
     def resume(self, request: ResumeRequest) -> Resume:
         if request.home and os.path.basename(request.home) != self.usual_home:
             return Unavailable(f"Droid only reads a home named {self.usual_home}")
-        resume = super().resume(request)
-        if isinstance(resume, Command) and resume.argv[-1] == "--auto":
-            resume.argv.append("high")
-        return resume
+        return super().resume(request)
 
 
 def _source(transcript: Stamp) -> Source:

@@ -1,7 +1,7 @@
 """Copilot Chat in VS Code: a file for each chat, in the storage of the workspace where it began."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from index.agents.base import Agent, Command, Resume, ResumeRequest, SharedData
 from index.agents.editors import VS_CODE, VS_CODE_BUILDS, editor_of, open_in_editor, user_folders
@@ -48,8 +48,8 @@ class VSCode(Agent):
     def resume(self, request: ResumeRequest) -> Resume:
         return open_in_editor(editor_of(request.path), request, '"Chat: Show Chats" from the command palette')
 
-    def start(self, prompt: str) -> Command | None:
-        return Command([VS_CODE.program, "chat", prompt])
+    def start(self, prompt: str, extra_arguments: Sequence[str] = (), skip_permissions: bool = False) -> Command | None:
+        return Command([VS_CODE.program, "chat", *extra_arguments, prompt])
 
 
 def _workspace_file(chats_folder: str) -> tuple[Stamp, ...]:
