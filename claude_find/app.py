@@ -51,11 +51,11 @@ class App:
 
     def refresh(self, rebuild: bool = False, wait: bool = False, keep: bool = True) -> None:
         """Brings the library up to date and then the kept copies."""
-        homes, self._hints = list(self.settings.homes), {}
+        homes, self._hints = [*self.settings.homes, *self.settings.machine_homes], {}
         logs = self.archive.prompt_logs(homes) if self.settings.config.prompt_history else []
         self.notes = self._load_user_data()
         self.notes += self.library.refresh(homes + self.archive.mirrors(homes) + logs, rebuild, wait)
-        self.notes += self._missing_homes()
+        self.notes += self._missing_homes() + self.missing_machines()
         if keep:
             self.notes += [Note("keep_failed", text) for text in self.keep_copies()]
 
@@ -135,6 +135,25 @@ class App:
         paths = [home.path for home in self.settings.homes if os.path.isdir(home.path)]
         places = ", ".join(paths) or "any agent's usual home"
         return f"No sessions found in {places}: name another home with --claude-home DIR, or try claude-find --demo."
+
+    def missing_machines(self) -> list[Note]:
+        """A disk that is not mounted may leave an empty folder, so what counts is whether an agent's home is there."""
+        notes = []
+        for machine, folder in self.settings.config.machines.items():
+            homes = [home for home in self.settings.machine_homes if home.machine == machine]
+            lost = [home.path for home in homes if self.library.has_indexed(home) and not os.path.isdir(home.path)]
+            if lost:
+                problem = f"{lost[0]} is missing. Is it mounted? Its sessions come from the index until a rebuild."
+            elif not homes or any(os.path.isdir(home.path) for home in homes):
+                continue
+            elif not os.path.isdir(folder):
+                problem = f"{folder} is not a directory. Is it mounted?"
+            elif self.settings.options.homes:  # Its homes may be those that a flag replaced.
+                continue
+            else:
+                problem = f"{folder} holds no agent's home, such as .claude. Is it mounted, and a home folder?"
+            notes.append(Note("home_missing", f"Machine {machine}: {problem}"))
+        return notes
 
     def _open(self, settings: Settings) -> None:
         config = settings.config

@@ -31,6 +31,7 @@ class Defaults(Struct):
 class Config(Struct):
     defaults: Defaults = msgspec.field(default_factory=Defaults)
     homes: dict[str, list[str]] = {}
+    machines: dict[str, str] = {}
     agent_args: dict[str, list[str]] = {}
     exclude_projects: list[str] = []
     prompt_history: bool = True
@@ -92,6 +93,10 @@ def _normalised(config: Config, path: str) -> Config:
         return merged
 
     config.homes = {name: list(map(absolute, homes)) for name, homes in by_agent("homes", config.homes).items()}
+    for name in config.machines:
+        if not name.strip() or not name.isprintable():
+            raise UserError("bad_config", f"{path}: {name!r} in [machines] cannot be shown as a machine's name.")
+    config.machines = {name: absolute(folder) for name, folder in config.machines.items()}
     config.agent_args = by_agent("agent_args", config.agent_args)
     for name, arguments in config.agent_args.items():
         if any("\0" in argument for argument in arguments):

@@ -35,6 +35,7 @@ def record(session: Session, status: SessionStatus, options: ResumeOptions | Non
         "forked_from": session.forked_from,
         "pinned": session.is_pinned,
         "annotation": status.masked_note(session),
+        "machine": session.machine,
         "prompts_only": session.prompts_only,
     }
 

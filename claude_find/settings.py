@@ -11,6 +11,7 @@ from claude_find.folders import absolute, cache_folder, config_file, data_folder
 from index.agents import AGENTS
 from index.fs import make_own_folder, own_folder
 from index.library import Home
+from index.transcripts.files import same_folder
 
 
 class Origin(NamedTuple):
@@ -35,6 +36,8 @@ class Settings(Struct, frozen=True):
     homes: dict[Home, Origin | None]
     """None for an agent's own default, which need not exist."""
     is_inside_agent: bool
+    machine_homes: list[Home] = []
+    """Every place where a machine in the config file could have a home. Few of them exist."""
 
     @property
     def is_demo(self) -> bool:
@@ -56,16 +59,29 @@ def load_settings(options: GeneralOptions) -> Settings:
         homes = dict.fromkeys(Home(agent, path) for agent, path in paths.items())
         return Settings(options, Config(), folder, folder, homes, is_inside_agent)
     config = load_config(config_file())
-    return Settings(options, config, cache_folder(), data_folder(), _choose_homes(options, config), is_inside_agent)
+    machine_homes = _machine_homes(options, config)
+    local_homes = _choose_homes(options, config, machine_homes)
+    return Settings(options, config, cache_folder(), data_folder(), local_homes, is_inside_agent, machine_homes)
 
 
-def _choose_homes(options: GeneralOptions, config: Config) -> dict[Home, Origin | None]:
+def _machine_homes(options: GeneralOptions, config: Config) -> list[Home]:
+    """A config file that is shared between machines also names this one, which is left out."""
+    homes, seen = [], {os.path.realpath(os.path.expanduser("~"))} if config.machines else set()
+    agents = [agent for name, agent in AGENTS.items() if not options.homes.get(name)]
+    for machine, folder in config.machines.items():
+        if (real := os.path.realpath(folder)) not in seen:
+            seen.add(real)
+            homes += [Home(agent.name, path, machine=machine) for agent in agents for path in agent.homes_under(folder)]
+    return homes
+
+
+def _choose_homes(options: GeneralOptions, config: Config, machine_homes: list[Home]) -> dict[Home, Origin | None]:
     homes: dict[Home, Origin | None] = {}
     seen = set()
     for name, agent in AGENTS.items():
         in_config = Origin(f"homes.{name} in the config file", is_flag=False)
         wanted: list[tuple[str, Origin | None]] = [(path, None) for path in agent.default_homes(os.environ)]
-        wanted += [(path, in_config) for path in config.homes.get(name, ())]
+        wanted += [(path, in_config) for path in config.homes.get(name, ()) if not _is_among(path, machine_homes)]
         for path, origin in options.homes.get(name) or wanted:
             folder = absolute(path).encode(errors="replace").decode() if path else ""
             # Most of the usual homes do not exist, and resolving a path takes a system call for each of its parts.
@@ -74,3 +90,7 @@ def _choose_homes(options: GeneralOptions, config: Config) -> dict[Home, Origin 
                 seen.add((name, real))
                 homes[Home(name, folder)] = origin
     return homes
+
+
+def _is_among(path: str, homes: list[Home]) -> bool:
+    return any(os.path.isdir(home.path) and same_folder(path, home.path) for home in homes)

@@ -28,6 +28,8 @@ class SessionStatus:
         return self.app.settings.is_demo or os.path.lexists(path)
 
     def is_live(self, session: Session) -> bool:
+        if session.machine:  # Its process ids and locks mean nothing here.
+            return False
         key = session.agent, session.home_path
         if key not in self._live:
             self._live[key] = AGENTS[session.agent].live_sessions(session.home_path)
@@ -52,9 +54,11 @@ class SessionStatus:
             "fork": session.forked_from,
             "subagent": session.subagent_of,
             "automated": session.is_background and not session.subagent_of,
+            "newer than here": session.outdated_copy,
             "prompts only": session.prompts_only,
             "kept": self.is_kept(session),
             "archived": session.is_archived,
-            "dir gone": self.directory_is_gone(session),
+            "dir gone": not session.machine and self.directory_is_gone(session),
         }
-        return [mark for mark, applies in marks.items() if applies]
+        machine = [session.machine] if session.machine else []
+        return machine + [mark for mark, applies in marks.items() if applies]

@@ -172,7 +172,7 @@ class Library:
         """The sessions in a file, which need not be in any home."""
         from index.sessions.unindexed import sessions_at
 
-        sessions = sessions_at(path, self.catalog)
+        sessions = sessions_at(path, self.catalog, self.homes)
         self._apply_user_data(sessions)
         return sessions
 
@@ -244,7 +244,7 @@ class Library:
         return counts
 
     def is_excluded(self, thread: Session) -> bool:
-        return self.cache.exclusions.matches(thread.directory)
+        return self.cache.exclusions.on(thread.machine).matches(thread.directory)
 
     def excluded_threads(self) -> Iterator[Session]:
         """The index holds nothing of them, not even an id, so their files are read now."""
@@ -263,7 +263,7 @@ class Library:
         for thread in chain(self.threads, self.excluded_threads()):
             if not unused:
                 break
-            unused -= set(exclusions.matching(thread.directory))
+            unused -= set(exclusions.on(thread.machine).matching(thread.directory))
             unused -= set(exclusions.matching_hash(thread.entry.thread.directory_sha256))
         return sorted(unused)
 

@@ -29,6 +29,8 @@ _WORKTREE_FOLDERS = [
 ]
 # The markers of folders that hold the worktrees of every repository.
 _SHARED_MARKERS = [folder.marker for folder in _WORKTREE_FOLDERS if folder.layout != "inside repository"]
+# A person's home folder on any system, with forward slashes. WSL and Windows also see each other's.
+_HOME_FOLDER = r"/root|(?:/var|/mnt/[a-z]|//wsl[^/]*/[^/]+|[a-z]:)?/(?:home|Users)/[^/]+"
 _ALIASES_FILE = "claude-find-aliases.jsonl"
 
 
@@ -166,6 +168,28 @@ def _all_paths(directory: str, moves: Sequence[Move]) -> list[str]:
     return paths + former_paths(directory, moves)
 
 
+def below_home(directory: str) -> str | None:
+    """The part of another machine's path after the home folder. None if it does not begin like a home folder."""
+    found = re.fullmatch(rf"(?:{_HOME_FOLDER})(?:/(.*))?", _forward(directory), re.IGNORECASE | re.DOTALL)
+    return (found[1] or "") if found else None
+
+
+def _is_under_other_home(directory: str, pattern: str) -> bool:
+    """Whether a pattern in this home folder names the directory in another machine's, which may ignore case."""
+    relative = _below_own_home(pattern)
+    if relative is None:
+        return False
+    if (below := below_home(directory)) is None:  # The home folder could end anywhere in it.
+        return ProjectPattern(relative or "*").matches(directory, [])
+    path, root = _normalised(f"/{below}").casefold() + "/", _normalised(f"/{relative}").casefold()
+    return path.startswith(f"{root}/") or fnmatchcase(path, f"{root}/*")
+
+
+def _below_own_home(pattern: str) -> str | None:
+    path, home = _forward(pattern) + "/", _forward(os.path.expanduser("~")) + "/"
+    return path.removeprefix(home).rstrip("/") if path.startswith(home) else None
+
+
 class Exclusions(Struct, dict=True):
     """`exclude_projects`, with a record of where symlinks and worktrees led while they existed.
 
@@ -176,6 +200,11 @@ class Exclusions(Struct, dict=True):
     data_folder: str | None = None
     moves: list[Move] = []
     """A moved project is excluded by any path that it has had."""
+    is_for_machine: bool = False
+    """For another machine's sessions, where `~/clients/acme` also means that path in its home folder."""
+
+    def on(self, machine: str | None) -> "Exclusions":
+        return self._for_machines if machine else self
 
     @property
     def rules(self) -> object:
@@ -193,18 +222,27 @@ class Exclusions(Struct, dict=True):
         if self.moves:
             paths = [path for known in (directory, *aliases) for path in _all_paths(known, self.moves)]
             aliases = [alias for path in paths for alias in (path, *_aliases_on_disk(path)) if alias != directory]
-        return [text for text, pattern in self._compiled.items() if pattern.matches(directory, aliases)]
+        return [
+            text
+            for text, pattern in self._compiled.items()
+            if pattern.matches(directory, aliases) or (self.is_for_machine and _is_under_other_home(directory, text))
+        ]
 
     def matching_hash(self, sha256: str | None) -> list[str]:
         """Likewise, for a transcript that records only a hash of its directory."""
         if not sha256:
             return []
+        if self.is_for_machine:  # Its paths are unknown here, so none can be ruled out.
+            return self.patterns
         named = [text for text, pattern in self._compiled.items() if sha256 in map(path_sha256, pattern.paths)]
         return named or self._matching_moved(sha256, path_sha256)
 
     def matching_slug(self, slug: str | None) -> list[str]:
         """Likewise for a slug. It does not show where a folder's name ends, so `shop` also excludes `shop-admin`."""
         named = [text for text, pattern in self._compiled.items() if slug and pattern.matches_slug(slug)]
+        if slug and self.is_for_machine:
+            relative = {text: path for text in self.patterns if (path := _below_own_home(text)) is not None}
+            named += [text for text, path in relative.items() if ProjectPattern(path or "*").matches_slug(slug)]
         return named or self._matching_moved(slug, path_slug)
 
     def recorded_aliases(self) -> dict[str, tuple[str, ...]]:
@@ -226,6 +264,10 @@ class Exclusions(Struct, dict=True):
     def _matching_moved(self, key: str | None, encode: Callable[[str], str]) -> list[str]:
         paths = (path for move in self.moves for path in (move.old, move.new) if encode(path) == key)
         return self.matching(next(paths, None))
+
+    @cached_property
+    def _for_machines(self) -> "Exclusions":
+        return msgspec.structs.replace(self, is_for_machine=True)
 
     @cached_property
     def _compiled(self) -> dict[str, ProjectPattern]:

@@ -8,15 +8,17 @@ from collections.abc import Iterator
 from claude_find import __version__, folders
 from claude_find.app import App
 from claude_find.doctor import report
-from claude_find.doctor.diagnosis import how_to_read
+from claude_find.doctor.diagnosis import how_to_read, look_alike_homes
 from claude_find.doctor.report import Finding, Report
 from claude_find.expiry import SOON_DAYS, Expiry
 from claude_find.keep.copying import keep_automatically
 from claude_find.keep.status import all_mirrors, bytes_in, status_of
 from claude_find.picker import fzf
 from claude_find.term.formats import counted
+from index.agents import AGENTS
+from index.agents.base import SharedData
 from index.library import Home, Library, Session
-from index.transcripts.files import describe
+from index.transcripts.files import Scan, describe
 from rerank import check_login
 
 _FZF_SECONDS = 10
@@ -26,10 +28,11 @@ def build_report(app: App) -> Report:
     library, expiry = app.library, Expiry(app)
     soon = list(filter(expiry.is_soon, library.sessions))
     at_risk = [session for session in soon if not expiry.is_safe(session)]
+    machine_homes = [h for h in app.settings.machine_homes if os.path.isdir(h.path) or library.has_indexed(h)]
     facts = Report(
         version=__version__,
         config=report.ConfigFile(folders.config_file(), os.path.isfile(folders.config_file())),
-        homes=[_home(home, library.sessions, at_risk, expiry) for home in app.settings.homes],
+        homes=[_home(home, library.sessions, at_risk, expiry) for home in [*app.settings.homes, *machine_homes]],
         sessions=report.Sessions(len(library.sessions), dict(Counter(s.agent for s in library.sessions).most_common())),
         skipped=_skipped(library),
         index=_index(app),
@@ -43,7 +46,7 @@ def build_report(app: App) -> Report:
     if at_risk:
         detail = f"The agents may delete {counted(len(at_risk), 'session')} within {SOON_DAYS} days."
         facts.findings.append(Finding("expiring", detail, expiry.how_to_stop(at_risk)))
-    facts.findings += [*_history_findings(app), *_tool_findings(facts, app)]
+    facts.findings += [*_history_findings(app), *_home_findings(app), *_tool_findings(facts, app)]
     return facts
 
 
@@ -52,7 +55,8 @@ def _home(home: Home, sessions: list[Session], at_risk: list[Session], expiry: E
         return sum((session.agent, session.home_path) == (home.agent, home.path) for session in among)
 
     days = expiry.retention_days(home.agent, home.path)
-    return report.HomeRead(home.agent, home.path, os.path.isdir(home.path), count(sessions), days, count(at_risk))
+    exists = os.path.isdir(home.path)
+    return report.HomeRead(home.agent, home.path, exists, count(sessions), days, count(at_risk), home.machine)
 
 
 def _skipped(library: Library) -> report.Skipped:
@@ -114,6 +118,36 @@ def _history_findings(app: App) -> Iterator[Finding]:
     for pattern in app.library.unused_exclusions():
         detail = f"'{pattern}' in exclude_projects matches no session."
         yield Finding("unused_exclusion", detail, f"Check its spelling in {folders.config_file()}.")
+
+
+def _home_findings(app: App) -> Iterator[Finding]:
+    yield from (Finding("home_missing", note.text) for note in app.missing_machines())
+    if app.settings.is_demo:
+        return
+    for home, origin in app.settings.homes.items():
+        if origin and not origin.is_flag and _looks_copied(home):
+            detail = f"{home.path} has no login or settings of its own. If it is a copy, resuming would write to it."
+            yield Finding("home_is_copy", detail, _how_to_add_machine(home))
+    read = {os.path.realpath(home.path) for home in app.library.homes if os.path.isdir(home.path)}
+    for name, agent in AGENTS.items():
+        for home in [] if app.settings.options.homes.get(name) else look_alike_homes(name):
+            if os.path.realpath(home.path) not in read and any(agent.discover(home.path, SharedData(), Scan())):
+                detail = f"{home.path} holds sessions of {agent.label}, and is not read."
+                yield Finding("home_not_read", detail, how_to_read(home))
+
+
+def _looks_copied(home: Home) -> bool:
+    agent = AGENTS[home.agent]
+    if not agent.own_files or not os.path.isdir(home.path) or agent.is_default_home(home.path, {}):
+        return False
+    return not any(os.path.exists(os.path.join(home.path, name)) for name in agent.own_files)
+
+
+def _how_to_add_machine(home: Home) -> str:
+    usual_name = os.path.basename(AGENTS[home.agent].default_home({}))
+    parent, name = os.path.split(home.path)
+    folder = parent if name == usual_name else f"a folder that holds it as {usual_name}"
+    return f"List {folder} under [machines] instead, in {folders.config_file()}."
 
 
 def _tool_findings(facts: Report, app: App) -> Iterator[Finding]:

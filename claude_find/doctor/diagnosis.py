@@ -312,14 +312,20 @@ def how_to_read(home: Home) -> str:
     return f"Add --{home.agent}-home {path}, or list it under homes.{home.agent} in {folders.config_file()}."
 
 
+def look_alike_homes(agent: str) -> list[Home]:
+    """The usual home, and the folders named like it, such as ~/.claude-work."""
+    paths = sorted(glob.glob(glob.escape(AGENTS[agent].default_home({})) + "*"))
+    return [Home(agent, path) for path in paths if os.path.isdir(path)]
+
+
 def _other_homes(app: App) -> Iterator[Home]:
-    """Those that are the default or configured but were replaced, look-alikes such as ~/.claude-work, and past ones."""
+    """Those that are the default or configured but were replaced, look-alikes, and past ones."""
     if app.settings.is_demo:
         return
     for name, agent in AGENTS.items():
-        look_alikes = sorted(glob.glob(glob.escape(agent.default_home({})) + "*"))
-        for path in (*agent.default_homes(os.environ), *app.settings.config.homes.get(name, ()), *look_alikes):
+        for path in (*agent.default_homes(os.environ), *app.settings.config.homes.get(name, ())):
             yield Home(name, path)
+        yield from look_alike_homes(name)
     for home in app.library.indexed_homes():
         if home.agent in AGENTS and not home.path.startswith(app.archive.folder + os.sep):
             yield home

@@ -38,6 +38,7 @@ Code: TypeAlias = Literal[
     "expiring",
     "no_history",
     "home_missing",
+    "home_is_copy",
     "index_stale",
     "no_login",
     "no_fzf",
@@ -78,6 +79,7 @@ class HomeRead(Struct):
     sessions: int
     retention_days: float | None
     expiring: int
+    machine: str | None
 
 
 class Sessions(Struct):
@@ -207,7 +209,8 @@ def _homes(homes: list[HomeRead]) -> Iterator[str]:
 
 
 def _home(home: HomeRead) -> str:
-    name = f"{AGENTS[home.agent].label}: {short_path(home.path)}"
+    where = f" on {home.machine}" if home.machine else ""
+    name = f"{AGENTS[home.agent].label}{where}: {short_path(home.path)}"
     if not home.exists:
         return f"{name} (not there; {home.sessions:,} known from before)"
     retention = f", each deleted after {home.retention_days:g} days" if home.retention_days else ""

@@ -54,7 +54,9 @@ class Archive:
 
     def mirrors(self, homes: list[Home]) -> list[Home]:
         """The mirrors that exist, to be indexed beside these homes."""
-        mirrors = [self.mirror_of(home.agent, home.path) for home in homes] if os.path.isdir(self.root) else []
+        if not os.path.isdir(self.root):
+            return []
+        mirrors = [self.mirror_of(home.agent, home.path) for home in homes if not home.machine]
         return [mirror for mirror in mirrors if os.path.isdir(mirror.path)]
 
     def prompt_logs(self, homes: list[Home]) -> list[Home]:
@@ -135,7 +137,7 @@ def families(threads: Iterable[Session]) -> list[Family]:
     for thread in threads:
         if parent := thread.subagent_of:
             children[thread.home.path, parent].append(thread)
-        elif can_be_kept(thread.agent) and not thread.prompts_only:
+        elif can_be_kept(thread.agent) and not thread.prompts_only and not thread.machine:
             heads.append(thread)
     return [Family(head, _descendants(head, children)) for head in heads]
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from claude_find.app import App
 from claude_find.errors import UserError
 from claude_find.folders import absolute
+from claude_find.resume.machines import copy_here, local_home
 from claude_find.resume.moves import likely_directories, use_directory
 from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, handover_line, plan_resume
 from claude_find.status import SessionStatus
@@ -29,7 +30,9 @@ def require_launch(session: Session, status: SessionStatus, options: ResumeOptio
         return plan
     if options.fork and not isinstance(plan_resume(session, status, replace(options, fork=False)), NoLaunch):
         raise UserError("cannot_resume", f"{plan.reason}. Resume without --fork.")
-    advice = f"Read it with claude-find show {session.id}, or carry on in a new session: {handover_line(session)}"
+    advice = f"Read it with claude-find show {session.id}"
+    if not session.prompts_only:  # That reason names the hand-over itself.
+        advice += f", or carry on in a new session: {handover_line(session)}"
     raise UserError("cannot_resume", f"This session cannot be resumed: {plan.reason}. {advice}")
 
 
@@ -55,6 +58,9 @@ def resume(session: Session, app: App, options: ResumeOptions) -> int:
     launch = require_launch(session, SessionStatus(app), replace(options, dir=directory))
     if launch.is_forced_fork:
         tell(f"{agent.label} resumes a session only in the folder where it began, so this continues in a copy.")
+    if session.machine:
+        copy_here(session, app.settings, directory)
+        tell(f"Copied it from {session.machine} to {local_home(session, app.settings)}")
     if launch.needs_restore:
         from claude_find.keep.restore import restore
 

@@ -11,7 +11,7 @@ from claude_find.status import SessionStatus
 from claude_find.term import shell
 from claude_find.term.terminal import tell
 from index.library import Session
-from index.projects import Move, current_directory, project_root
+from index.projects import Move, below_home, current_directory, project_root
 
 
 def use_directory(session: Session, app: App, typed: str) -> str:
@@ -42,8 +42,14 @@ def forget_move(session: Session, app: App) -> None:
 
 
 def likely_directories(session: Session, app: App) -> list[str]:
-    """For a session whose folder is gone: the repository of its worktree, and the current folder if that fits."""
+    """For a session whose folder is gone: the repository of its worktree, and the current folder if that fits.
+
+    For one from another machine, the same path in this home folder comes first.
+    """
     found = _repositories(session)[:1]
+    below = below_home(session.directory or "") if session.machine else None
+    if below is not None and os.path.isdir(same_path := absolute(f"~/{below}")):
+        found.insert(0, same_path)
     here, gone = current_directory(), _parsed(session.directory or "")
     is_above = here == os.path.expanduser("~") or PurePath(here) in gone.parents
     # A folder that was already in use is another project, unless it has the same name.

@@ -4,6 +4,8 @@ import os
 
 from msgspec import Struct
 
+from claude_find.resume.machines import local_home, local_path
+from claude_find.settings import Settings
 from claude_find.status import SessionStatus
 from claude_find.term import shell
 from index.agents import AGENTS
@@ -49,8 +51,9 @@ class NoLaunch(Struct):
 
 def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions) -> Launch | NoLaunch:
     if session.prompts_only:
-        hand_over = shell.join(["claude-find", "resume", session.id, "--in", session.agent])
-        return NoLaunch(f"its transcript is gone, and only the prompts are left; carry on with {hand_over}")
+        return NoLaunch(
+            f"its transcript is gone, and only the prompts are left; carry on with {handover_line(session)}"
+        )
     if session.subagent_of:
         return NoLaunch("it is a subagent's thread, and the session that started it is gone")
     settings, agent = status.app.settings, AGENTS[session.agent]
@@ -58,13 +61,19 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
     is_elsewhere = (
         bool(recorded and directory) and directory != recorded and not same_folder(directory or "", recorded or "")
     )
-    needs_copy = is_elsewhere and not agent.resumes_anywhere
+    path, home = session.path, session.home_path
+    if session.machine:
+        place = _place_on_this_machine(session, settings, directory)
+        if isinstance(place, NoLaunch):
+            return place
+        path, home = place, local_home(session, settings)
+    needs_copy = is_elsewhere and not agent.resumes_anywhere and not session.machine
     if needs_copy and not agent.forks_anywhere:
         return NoLaunch(f"{agent.label} finds it only in the folder where it began, {recorded}")
     request = ResumeRequest(
         session.id,
-        session.path,
-        home=None if settings.is_demo else session.home_path,
+        path,
+        home=None if settings.is_demo else home,
         directory=directory,
         workspace=session.workspace,
         title=session.title,
@@ -89,7 +98,7 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
         return NoLaunch("its transcript is gone and was not kept")
     is_gone = not options.dir and status.directory_is_gone(session)
     line = shell.command_line(command.argv, directory, command.variables, command.unset)
-    if is_gone or not has_transcript or not line:
+    if is_gone or not has_transcript or session.machine or not line:
         line = own_line(session, options)
     return Launch(command, line, not has_transcript, instruction, needs_copy and not options.fork)
 
@@ -99,6 +108,22 @@ def handover_line(session: Session) -> str:
     agent = AGENTS[session.agent]
     takes_brief = isinstance(agent, TerminalAgent) and agent.start("")
     return f"{own_line(session, ResumeOptions())} --in {agent.name if takes_brief else 'claude'}"
+
+
+def _place_on_this_machine(session: Session, settings: Settings, directory: str | None) -> str | NoLaunch:
+    """Where another machine's transcript would be copied to."""
+    machine, path = session.machine, local_path(session.path, session, settings, directory)
+    if not os.path.exists(session.path):
+        return NoLaunch(f"its transcript on {machine} is out of reach; mount {settings.config.machines[machine or '']}")
+    if not path:
+        label = AGENTS[session.agent].label
+        return NoLaunch(f"it is on {machine}, and {label} would not find a copy of it here")
+    if session.outdated_copy and os.path.lexists(local := session.outdated_copy.path):
+        problem = f"it has gone further on {machine} than here, and no transcript is ever overwritten"
+        return NoLaunch(f"{problem}; move {local} away first")
+    if os.path.lexists(path):
+        return NoLaunch(f"it is on {machine}, and {path} is in the way; move that away first")
+    return path
 
 
 def own_line(session: Session, options: ResumeOptions, command: str = "resume") -> str:
@@ -117,6 +142,6 @@ def own_line(session: Session, options: ResumeOptions, command: str = "resume") 
     # The line may be pasted into this environment or into a fresh one.
     home, agent = session.home_path, AGENTS[session.agent]
     is_implied = agent.is_default_home(home, {}) and agent.is_default_home(home, os.environ)
-    if not is_implied and session.is_listed and home.isprintable():
+    if not is_implied and session.is_listed and not session.machine and home.isprintable():
         words += [f"--{session.agent}-home", home]
     return shell.join(words)

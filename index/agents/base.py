@@ -17,6 +17,8 @@ from index.transcripts.json_lines import first_records
 if TYPE_CHECKING:
     from index.agents.prompt_log import LoggedPrompt
 
+_APP_DATA_FOLDERS = ((".config",), ("Library", "Application Support"), ("AppData", "Roaming"))
+
 
 class ResumeRequest(Struct, frozen=True):
     """A session to reopen, and how."""
@@ -136,6 +138,10 @@ class Agent(ABC):
     """Whether a session opens from a directory other than its own."""
     forks_anywhere: bool = False
     """For an agent whose sessions do not: whether a fork of one does."""
+    can_be_copied: bool = False
+    """Whether a session's files, put at the same place in another home, can be resumed there."""
+    own_files: tuple[str, ...] = ()
+    """A home that the agent is run from holds one of these, so one that holds none is probably a copy."""
     retention_setting: str | None = None
     """For an agent that deletes old transcripts: the setting that stops this, as advice to the person."""
     prompt_log: str | None = None
@@ -157,6 +163,17 @@ class Agent(ABC):
 
     def is_default_home(self, home: str, environ: Mapping[str, str]) -> bool:
         return any(same_folder(home, default) for default in self.default_homes(environ))
+
+    def homes_under(self, folder: str) -> list[str]:
+        """Where the usual homes would be in a copy of somebody's home folder, from any system."""
+        own, app_data = os.path.expanduser("~"), app_data_folder({})
+        homes = []
+        for home in self.default_homes({}):
+            if home.startswith(app_data + os.sep):
+                homes += [os.path.join(folder, *names, os.path.relpath(home, app_data)) for names in _APP_DATA_FOLDERS]
+            else:
+                homes.append(os.path.join(folder, os.path.relpath(home, own)))
+        return homes
 
     def as_id(self, text: str) -> str | None:
         """The text in the letter case of this agent's ids. None if it cannot be part of one."""
@@ -236,8 +253,15 @@ class Agent(ABC):
         return None
 
     def companions(self, source: Source) -> list[str]:
-        """The files and folders besides `source.files` that a kept copy needs to be read and resumed."""
+        """The files and folders besides `source.files` that a copy needs to be read and resumed."""
         return []
+
+    def place_for_copy(self, names: list[str], home: str, directory: str | None) -> list[str] | None:
+        """Where in `home` a file from another machine must be, for its session to resume in `directory`.
+
+        Both paths are lists of names below a home. None: the file is not copied.
+        """
+        return names if self.can_be_copied else None
 
     def mcp_config(self, home: str) -> McpConfig | None:
         """None if `setup` does not support the agent."""

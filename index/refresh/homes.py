@@ -19,6 +19,8 @@ class Home(Struct, frozen=True):
     path: str
     mirrors: str | None = None
     """Set when `path` holds kept copies: the home that they were made from."""
+    machine: str | None = None
+    """Set for a home in a copy of another machine's home folder, which must never be written to."""
     prompts_only: bool = False
     """Stands for the home's log of prompts, and not for its transcripts."""
     forgotten: frozenset[str] = frozenset()
@@ -26,7 +28,8 @@ class Home(Struct, frozen=True):
 
     @property
     def key(self) -> str:
-        return f"{self.agent}+prompts:{self.path}" if self.prompts_only else f"{self.agent}:{self.path}"
+        kinds = {"+machine": self.machine, "+prompts": self.prompts_only}
+        return f"{self.agent}{''.join(kind for kind, applies in kinds.items() if applies)}:{self.path}"
 
     def original_of(self, path: str) -> str:
         """Where the agent has, or had, the file at `path`."""

@@ -89,15 +89,16 @@ class Update:
     def _job(self, home: Home, source: Source, entry: Entry | None) -> Job:
         agent, guessed_size = home.agent, _LOGGED_SESSION_BYTES if home.prompts_only else _DATABASE_ROW_BYTES
         size = sum(stamp.size for stamp in source.files) if source.files else guessed_size
+        exclusions = self._exclusions.on(home.machine)
         if entry is None:
             self._new.next_number += 1
-            return Job(agent, source, self._new.next_number - 1, self._exclusions, size=size)
+            return Job(agent, source, self._new.next_number - 1, exclusions, size=size)
         if has_only_grown(entry, source):
             checkpoint = FullText(self._text_index).stored_bytes(entry.number, 0, "checkpoint")
             if checkpoint:
-                return Job(agent, source, entry.number, self._exclusions, checkpoint, size - entry.read_to)
+                return Job(agent, source, entry.number, exclusions, checkpoint, size - entry.read_to)
         self._outdated[entry.number] = entry
-        return Job(agent, source, entry.number, self._exclusions, size=size)
+        return Job(agent, source, entry.number, exclusions, size=size)
 
     def _subagents_due(self) -> list[Job]:
         """Those whose parents turned out not to be excluded. When there are none, the rest count as excluded."""

@@ -51,6 +51,8 @@ class Session:
         """How many of its first passages are copies of the parent's."""
         self.is_hidden = entry.thread.internal
         """Left out of lists and searches, but found by its id."""
+        self.outdated_copy: Session | None = None
+        """For another machine's session: the transcript on this one, which has not gone as far."""
         self.position = -1
         """Its index in `Catalog.sessions`."""
 
@@ -129,6 +131,11 @@ class Session:
     @property
     def in_desktop_app(self) -> bool:
         return self.entry.thread.in_desktop_app
+
+    @property
+    def machine(self) -> str | None:
+        """None for this one."""
+        return self.home.machine
 
     @property
     def prompts_only(self) -> bool:
@@ -249,17 +256,18 @@ class Catalog:
         ]
         """Everything that was read, stubs, subagents and duplicates included."""
         _find_hashed_directories(self.threads)
-        superseded = _superseded_copies(self.threads) | _superseded_prompts(self.threads)
+        left_out = _superseded_copies(self.threads) | _superseded_prompts(self.threads)
         aliases = exclusions.recorded_aliases()
         directories = {directory for thread in self.threads for directory in thread.directories if directory}
         excluded, spellings = set(filter(exclusions.matches, directories)), usual_spellings(directories)
+        left_out |= _excluded_on_machines(self.threads, exclusions)
         chosen: dict[tuple[str, str], Session] = {}
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
             thread.directory_aliases = aliases.get(thread.directory or "", ())
             thread.directory = spellings.get(thread.directory or "", thread.directory)
             is_excluded = excluded and excluded.intersection(thread.directories)
-            if thread.id and thread.is_conversation and not is_excluded and thread not in superseded:
+            if thread.id and thread.is_conversation and not is_excluded and thread not in left_out:
                 parent = thread.subagent_of
                 key = thread.agent, f"{parent}/{thread.id}" if parent else thread.id
                 if (first := chosen.setdefault(key, thread)) is not thread:
@@ -279,7 +287,29 @@ class Catalog:
         _group_look_alikes(self.sessions)
 
 
+def _excluded_on_machines(threads: list[Session], exclusions: Exclusions) -> set[Session]:
+    """An index that could not be updated may still hold them."""
+    remote = [thread for thread in threads if thread.machine] if exclusions.patterns else []
+    paths = {(thread.machine, directory) for thread in remote for directory in thread.directories}
+    excluded = {directory for machine, directory in paths if exclusions.on(machine).matches(directory)}
+    return {thread for thread in remote if excluded.intersection(thread.directories)}
+
+
 def _best_copy(copies: list[Session]) -> Session:
+    """This machine's, unless another has gone further."""
+    local = [copy for copy in copies if not copy.machine]
+    remote = [copy for copy in copies if copy.machine]
+    if not remote:
+        return _best_local_copy(local)
+    furthest = max(remote, key=lambda copy: (copy.last_active, _preference(copy)))
+    best = _best_local_copy(local) if local else None
+    if best and best.last_active >= furthest.last_active:
+        return best
+    furthest.outdated_copy = best
+    return furthest
+
+
+def _best_local_copy(copies: list[Session]) -> Session:
     """Prefers a transcript on disk to a kept copy, unless the copy is newer."""
     present = [copy.last_active for copy in copies if os.path.exists(copy.path)]
     current = [copy for copy in copies if not copy.home.mirrors or copy.last_active > max(present, default=0)]

@@ -46,7 +46,7 @@ def placeholder(home: Home, session_id: str, directory: str | None = None, path:
     return Session(home, Entry(0, Source(path, ()), 0, Thread(session_id, directory)))
 
 
-def sessions_at(path: str, catalog: Catalog) -> list[Session]:
+def sessions_at(path: str, catalog: Catalog, homes: list[Home]) -> list[Session]:
     """Nothing if the file is no session; several for a database. A subagent's file stands for its parent."""
     with open_bytes(path):  # An unreadable file is an error of its own, not "no session".
         pass
@@ -60,4 +60,11 @@ def sessions_at(path: str, catalog: Catalog) -> list[Session]:
         return indexed
     thread = thread_in_file(path)
     is_session = thread and thread.id and thread.is_conversation and not thread.subagent_of
-    return [thread] if thread and is_session else []
+    if not thread or not is_session:
+        return []
+    for home in homes:
+        # Resuming it where it lies would write to the other machine's copy.
+        if home.machine and real.startswith(os.path.realpath(home.path) + os.sep):
+            listed = [session for session in catalog.sessions if session.key == thread.key]
+            return listed or [Session(home, thread.entry)]
+    return [thread]

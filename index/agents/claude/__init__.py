@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from index.agents.prompt_log import LoggedPrompt
 
 _DEFAULT_RETENTION_DAYS = 30
+_LONGEST_SLUG = 200
 # Set for the processes that the client starts. Older versions set only the last.
 _CHILD_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
 NAME_FILE = "custom-title.json"
@@ -32,6 +33,7 @@ class Claude(TerminalAgent):
     skip_permissions_flags = ("--dangerously-skip-permissions", "bypassPermissions")
     prompt_flags = ("--",)
     prompt_log = "history.jsonl"
+    own_files = (".claude.json",)  # For the usual home it is outside, and so is not in a copy.
     paste_folder = "paste-cache"
     worktrees = WorktreeFolder("/.claude/worktrees/", "inside repository")
     retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
@@ -123,6 +125,9 @@ class Claude(TerminalAgent):
     def companions(self, source: Source) -> list[str]:
         return [session_folder(source.path)]
 
+    def place_for_copy(self, names: list[str], home: str, directory: str | None) -> list[str]:
+        return [names[0], _project_slug(directory), *names[2:]] if directory else names
+
     def logged_prompts(self, line: bytes) -> Iterator["LoggedPrompt"]:
         from index.agents.claude.history import logged_prompts
 
@@ -136,6 +141,22 @@ class Claude(TerminalAgent):
         is_implied = not os.environ.get("CLAUDE_CONFIG_DIR") and self.is_default_home(home, {})
         folder = os.path.expanduser("~") if is_implied else home
         return McpConfig(os.path.join(folder, ".claude.json"), "json", {"type": "stdio"})
+
+
+def _project_slug(directory: str) -> str:
+    """The client's name for a directory's folder. It counts in UTF-16 units, and ends a long name with a hash."""
+    units = memoryview(directory.encode("utf-16", "replace")).cast("H")[1:]
+    slug = "".join(chr(unit) if chr(unit).isascii() and chr(unit).isalnum() else "-" for unit in units)
+    if len(slug) <= _LONGEST_SLUG:
+        return slug
+    number = 0
+    for unit in units:
+        number = (number * 31 + unit) % 2**32
+    number, digits = min(number, 2**32 - number), ""
+    while number:
+        number, digit = divmod(number, 36)
+        digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
+    return f"{slug[:_LONGEST_SLUG]}-{digits}"
 
 
 def _is_running(pid: int) -> bool:

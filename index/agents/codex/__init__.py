@@ -30,6 +30,8 @@ class Codex(TerminalAgent):
     program = "codex"
     home_variable = "CODEX_HOME"
     usual_home = ".codex"
+    can_be_copied = True
+    own_files = ("auth.json", "config.toml")
     read_tools = ("read_file",)
     skip_permissions_flags = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
     directory_flag = "--cd"
@@ -104,6 +106,11 @@ class Codex(TerminalAgent):
         # A crash leaves the file behind, so only a held lock counts.
         locks, _ = Scan().folder(os.path.join(home, "thread-writer-locks"), ".lock")
         return {name.removesuffix(".lock") for name, stamp in locks.items() if _is_locked(stamp.path)}
+
+    def companions(self, source: Source) -> list[str]:
+        from index.agents.codex.records import ancestors_of
+
+        return [stamp.path for files, _ in ancestors_of(source.files) for stamp in files]
 
     def logged_prompts(self, line: bytes) -> Iterator["LoggedPrompt"]:
         from index.agents.codex.records import LoggedInput

@@ -18,6 +18,7 @@ class Copilot(TerminalAgent):
     program = "copilot"
     home_variable = "COPILOT_HOME"
     usual_home = ".copilot"
+    can_be_copied = True
     read_tools = ("view",)
     skip_permissions_flags = ("--allow-all", "--allow-all-tools", "--yolo")
     can_fork = False

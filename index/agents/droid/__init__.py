@@ -17,6 +17,7 @@ class Droid(TerminalAgent):
     program = "droid"
     home_variable: str = "FACTORY_HOME_OVERRIDE"
     usual_home = ".factory"
+    can_be_copied = True
     read_tools = ("Read",)
     skip_permissions_flags = ("--auto", "--skip-permissions-unsafe")
     skip_permissions_values = ("high",)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from index.agents.base import McpConfig, SharedData, TerminalAgent
+from index.hashes import path_sha256
 from index.transcripts.events import Event, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object, first_records
@@ -99,6 +100,13 @@ class Gemini(TerminalAgent):
     def companions(self, source: Source) -> list[str]:
         root = stamp_of(_project_root(source.path))
         return [root.path] if root else []
+
+    def place_for_copy(self, names: list[str], home: str, directory: str | None) -> list[str] | None:
+        if not directory or names[-1] == _PROJECT_ROOT:
+            return None
+        # For a project that is new to it, the client takes over the folder that is named after the path's hash.
+        slug = _section(_settings(os.path.join(home, "projects.json")), "projects").get(directory)
+        return [names[0], slug if isinstance(slug, str) else path_sha256(directory), *names[2:]]
 
     def mcp_config(self, home: str) -> McpConfig:
         return McpConfig(os.path.join(home, "settings.json"), "json")

@@ -15,6 +15,7 @@ class Pi(TerminalAgent):
     program = "pi"
     home_variable = "PI_CODING_AGENT_DIR"
     usual_home = os.path.join(".pi", "agent")
+    can_be_copied = True
     read_tools = ("read",)
     prompt_flags = ()
     session_variables = ("PI_SESSION_ID",)

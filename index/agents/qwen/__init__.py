@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
+from index.hashes import path_slug
 from index.transcripts.events import Event, ReadContext, Source
 from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 
@@ -68,6 +69,10 @@ class Qwen(TerminalAgent):
 
             return GEMINI.has_unknown_format(source)
         return super().has_unknown_format(source)
+
+    def place_for_copy(self, names: list[str], home: str, directory: str | None) -> list[str] | None:
+        """The client also checks the directory in the transcript, so that has to be the same here."""
+        return names if directory and path_slug(directory) == path_slug(names[1]) else None
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         return ["--resume", session_id, *(["--fork-session"] if fork else [])]
