@@ -37,6 +37,8 @@ def record(session: Session, status: SessionStatus, options: ResumeOptions | Non
         "annotation": status.masked_note(session),
         "machine": session.machine,
         "prompts_only": session.prompts_only,
+        "commits": session.commits(),
+        "pull_requests": session.pull_requests(),
     }
 
 

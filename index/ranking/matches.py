@@ -1,5 +1,6 @@
 """Where a query's terms are: how often each is in each field of each row."""
 
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,7 @@ from index.query.synonyms import synonyms_of
 from index.ranking.rows import Flags, Floats, Rows
 from index.store import documents
 from index.store.fulltext import FullText
+from index.store.session_index import is_same_commit
 from index.text.languages import forms_among, shared_prefix
 from index.text.terms import is_unspaced, likely_forms, prepare, stem_text, stems_of
 
@@ -36,7 +38,7 @@ class Lookup:
         self._counts: dict[Term, Floats] = {}
         self._note_stems = {row: stem_text(prepare(note)).split() for row, note in rows.notes.items()}
         self.inflections: dict[Term, list[Term]] = {}
-        """For each term counted so far, its other forms that were found in sessions of another language."""
+        """For each term counted so far, its other forms that were found, such as those of another language."""
 
     def counts(self, term: Term) -> Floats:
         """By field and row. Outside the talk a term counts once, and in tool text only where the talk lacks it."""
@@ -53,7 +55,7 @@ class Lookup:
     def _other_forms(self, term: Term) -> dict[Term, Flags]:
         """One for each further English stem, with the sessions in whose language it is a form of the term."""
         forms: dict[str, Term] = {}
-        sessions: dict[Term, Flags] = {}
+        sessions = dict.fromkeys(self._other_lengths(term), np.ones(self.rows.session_count, np.bool_))
         for language, in_language in self.rows.in_language.items():
             if term.is_part or not (prefix := shared_prefix(term.word, language)):
                 continue
@@ -62,6 +64,14 @@ class Lookup:
                     form = forms.setdefault(stems[0], Term(stems[0], word))
                     sessions[form] = in_language | sessions.get(form, False)
         return sessions
+
+    def _other_lengths(self, term: Term) -> list[Term]:
+        """A commit's hash is printed at any length from seven."""
+        if term.is_part or not re.fullmatch(r"(?=.*\d)(?=.*[a-f])[0-9a-f]{7,64}", term.word):
+            return []
+        forms = [form for form in self.text.forms_starting(term.word[:7]) if re.fullmatch("[0-9a-f]+", form)]
+        same = [form for form in forms if form != term.word and is_same_commit(form, term.word)]
+        return [Term(stems[0], form) for form in same if (stems := stems_of(form))]
 
     def _stem_counts(self, term: Term) -> Floats:
         counts = np.zeros((_FIELD_COUNT, self.rows.count), np.float32)

@@ -45,7 +45,7 @@ class Hit(Struct):
     is_guess: bool = False
     """Found by semantic similarity alone."""
     is_named: bool = False
-    """The query gives its name or id."""
+    """The query gives its name or id, or a commit or pull request that it alone made."""
 
     def highlights(self, text: str) -> list[tuple[int, int]]:
         """Where the query's words are in the text."""

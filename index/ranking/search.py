@@ -6,15 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from index.notes import Note
 from index.query.filters import BadQuery
 from index.query.parse import Query, parse, parse_words
+from index.query.references import find_references
 from index.query.times import Period
 from index.ranking import boosts, spelling
 from index.ranking.excerpts import Matcher
 from index.ranking.literals import Literals, find_literals, has_symbols, rows_with_literal
 from index.ranking.locator import Locator
+from index.ranking.makers import Maker, find_makers
 from index.ranking.matches import TOOL, Lookup, Matches
 from index.ranking.request import Match, Request
 from index.ranking.results import Evidence, Hit, MatchedPassage, Results
@@ -158,7 +161,7 @@ class Searcher:
         notes += findings.notes(has_hits=bool(hits), any_word_occurs=bool(has_words.any()))
         mode = request.mode if similarities else "lexical"
         results = Results(request, query, hits, notes, mode, findings.fit(hits))
-        return _with_named_first(results, sessions, findings)
+        return _with_named_first(_with_makers_first(results, sessions, findings), sessions, findings)
 
     def _similarities(self, query: Query, request: Request) -> "tuple[Similarities | None, list[Note]]":
         if request.mode == "lexical" or query.keys:
@@ -218,12 +221,12 @@ class _Findings(Struct):
     literals: Literals
     similarities: "Similarities | None"
 
-    def matcher(self) -> Matcher:
+    def matcher(self, *literals: str) -> Matcher:
         if self.query.keys:
             return Matcher((), self.query.keys)
         terms = zip(self.matches.terms, self.scores.terms.tolist(), strict=True)
         forms = [(form, weight) for term, weight in terms for form in (term, *self.lookup.inflections[term])]
-        return Matcher(forms, self.literals.sessions)
+        return Matcher(forms, [*self.literals.sessions, *literals])
 
     def evidence(self, session: Session) -> Evidence:
         rows, place = self.lookup.rows, session.position
@@ -296,6 +299,41 @@ def _plain_matcher(query: Query) -> Matcher:
     if query.keys or not query.terms:
         return Matcher((), query.keys or [query.text])
     return Matcher([(term, 1.0) for term in query.terms])
+
+
+def _with_makers_first(results: Results, sessions: list[Session], findings: _Findings) -> Results:
+    """Puts first the sessions that made a commit or pull request that the query refers to. Its words order them."""
+    query, matches = results.query, findings.matches
+    references = None if results.request.plain_words or query.keys else find_references(query.text)
+    if not references:
+        return results
+    topic = [index for index, term in enumerate(matches.terms) if term.word in references.other_words]
+
+    def is_meant(maker: Maker) -> bool:
+        return maker.is_sure or 2 * matches.present[topic, maker.session.position].sum() >= len(topic)
+
+    def order(maker: Maker) -> tuple[bool, int, float]:
+        place = maker.session.position
+        return maker.is_unique, matches.present[topic, place].sum(), findings.scores.sessions[place]
+
+    makers: dict[Session, Maker] = {}
+    found = find_makers(references, [session for session in sessions if not session.is_hidden])
+    for maker in sorted(filter(is_meant, found), key=order, reverse=True):
+        makers.setdefault(maker.session, maker)
+    if not makers:
+        return results
+    hits = []
+    for session, maker in makers.items():
+        evidence = findings.evidence(session)
+        evidence.unmatched_words = [word for word in evidence.unmatched_words if word in references.other_words]
+        if maker.made.address:
+            evidence.passages = [MatchedPassage(maker.made.address, True, True)]
+        is_named = len(makers) == 1 and (maker.is_unique or not topic)
+        hits.append(Hit(session, 100, query, findings.matcher(maker.made.name), evidence, is_named=is_named))
+    hits += [
+        replace(hit, score=hit.score // 2) for hit in results.hits if not hit.is_guess and hit.session not in makers
+    ]
+    return Results(results.request, query, hits[: results.request.limit], mode=results.mode)
 
 
 def _with_named_first(results: Results, sessions: list[Session], findings: _Findings | None = None) -> Results:

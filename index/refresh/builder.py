@@ -10,6 +10,7 @@ from msgspec import Raw, Struct
 
 from index.hashes import stable_hash
 from index.projects import without_device_prefix
+from index.refresh.git_work import GitWork
 from index.store.documents import CallLog, Document, Passage, heading_document, pack, passage_document
 from index.store.session_index import Entry, Summary
 from index.text.clipping import TurnPool, error_lines
@@ -95,6 +96,7 @@ class EntryBuilder(Struct):
     handover: Handover | None = None
     own_searches: OwnSearches = msgspec.field(default_factory=OwnSearches)
     written: WrittenFiles = msgspec.field(default_factory=WrittenFiles)
+    git: GitWork = msgspec.field(default_factory=GitWork)
     model_calls: dict[str, Usage] = {}
     tool_calls: dict[str, ToolUse] = {}
     call_log_rows: list[int] = []
@@ -151,6 +153,8 @@ class EntryBuilder(Struct):
             is_conversation=self.is_conversation,
             rows=array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
             read_to=self.context.offset,
+            commits=self.git.commits,
+            pull_requests=self.git.pull_requests,
             skipped=skipped,
             raw_summary=Raw(msgspec.json.encode(self._summary(thread))),
             raw_wrote=Raw(msgspec.json.encode(wrote)),
@@ -195,6 +199,7 @@ class EntryBuilder(Struct):
                 self.hours[second // 3600] = min(first, second), max(last, second)
         if is_turn and self.passage_chars:
             yield self._close_passage()
+        self.git.add(message, self.row)
         if message.role == "tool":
             if message.wrote or message.failed:
                 self.written.add(message, self.row)
@@ -294,6 +299,7 @@ def _masked(thread: Thread) -> Thread:
         name=tidy(thread.name, _NAME_CHARS),
         generated_title=tidy(thread.generated_title, TITLE_CHARS),
         branch=tidy(thread.branch, _NAME_CHARS),
+        linked_pull_requests=tuple(filter(None, [tidy(url, _NAME_CHARS) for url in thread.linked_pull_requests])),
         earlier_branches=tuple(filter(None, [tidy(branch, _NAME_CHARS) for branch in thread.earlier_branches])),
         directory=_usable_directory(thread.directory),
         earlier_directories=tuple(filter(None, map(_usable_directory, thread.earlier_directories))),

@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
+from typing import Literal, NamedTuple
 
 from index.agents import AGENTS
 from index.hashes import path_sha256, path_slug
@@ -17,6 +18,15 @@ from index.transcripts.machine_text import attributed
 
 # A prompt is logged a moment before or after it reaches the transcript.
 _LOG_SLACK_SECONDS = 60
+
+
+class Made(NamedTuple):
+    """A commit or a pull request."""
+
+    name: str
+    """Its hash or URL."""
+    address: tuple[int, int] | None
+    """The thread's number and the row that has it."""
 
 
 class Session:
@@ -47,6 +57,8 @@ class Session:
         self.subagents: list[Entry] = []
         self.subagent_threads: list[Session] = []
         self.parent: Session | None = None
+        self.linked_pull_requests: list[str] = []
+        """Those of the client's links that no other session has a better claim to."""
         self.inherited_rows = 0
         """How many of its first passages are copies of the parent's."""
         self.is_hidden = entry.thread.internal
@@ -216,6 +228,30 @@ class Session:
         entries = (self.entry, *self.subagents)
         return start <= self.last_active < end or any(entry.has_message_in(start, end) for entry in entries)
 
+    def commits(self) -> list[str]:
+        """The hashes that it made, as they were printed. Oldest first, then its subagents'."""
+        return [made.name for made in self.made("commits")]
+
+    def pull_requests(self) -> list[str]:
+        """The URLs that it opened, in the same order."""
+        return [made.name for made in self.made("pull_requests")]
+
+    def made(self, kind: Literal["commits", "pull_requests"]) -> list[Made]:
+        """With its subagents' work, and without what it inherited."""
+        found: dict[str, Made] = {}
+        for entry in (self.entry, *self.subagents):
+            for name, row in (entry.commits if kind == "commits" else entry.pull_requests).items():
+                found.setdefault(name, Made(name, (entry.number, row)))
+        if kind == "pull_requests":
+            for url in self.linked_pull_requests:
+                found.setdefault(url, Made(url, None))
+        ancestor = self.parent
+        while found and ancestor:
+            for name in (*ancestor.entry.commits, *ancestor.entry.pull_requests):
+                found.pop(name, None)
+            ancestor = ancestor.parent
+        return list(found.values())
+
     def wrote(self) -> list[str]:
         """The files that this session, not its parent, wrote or edited."""
         own = [path for path, row in self.entry.wrote().items() if row > self.inherited_rows]
@@ -285,6 +321,7 @@ class Catalog:
         _link_forks(self.sessions, chosen)
         _hide_imported_copies(self.sessions)
         _group_look_alikes(self.sessions)
+        _assign_links(self.sessions)
 
 
 def _excluded_on_machines(threads: list[Session], exclusions: Exclusions) -> set[Session]:
@@ -447,6 +484,19 @@ def _link(fork: Session, parent: Session) -> None:
         fork.parent = parent
         pairs = zip(fork.entry.prompt_hashes(), parent.entry.prompt_hashes(), strict=False)
         fork.inherited_rows = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+def _assign_links(sessions: list[Session]) -> None:
+    """A client links a pull request to any session that works on it. Unless one is seen to open it, the first did."""
+    linked = [session for session in sessions if session.entry.thread.linked_pull_requests]
+    if not linked:
+        return
+    taken = {
+        url for session in sessions for entry in (session.entry, *session.subagents) for url in entry.pull_requests
+    }
+    for session in sorted(linked, key=lambda session: (bool(session.parent), session.started)):
+        session.linked_pull_requests = [url for url in session.entry.thread.linked_pull_requests if url not in taken]
+        taken.update(session.linked_pull_requests)
 
 
 def _group_look_alikes(sessions: list[Session]) -> None:

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from index.transcripts.events import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 23
+FORMAT = 24
 FILE_NAME = "session-index.json"
 TEXT_FOLDER = re.compile(r"text-[0-9a-f]{12}")
 _MAP_FROM_BYTES = 8_000_000
@@ -66,6 +66,10 @@ class Entry(Struct, omit_defaults=True, gc=False):
     read_to: int = 0
     read_hash: int | None = None
     """A hash of the bytes read, for a large file that can be continued from `read_to`."""
+    commits: dict[str, int] = {}
+    """The hashes that it made, as they were printed, each with the row that has it."""
+    pull_requests: dict[str, int] = {}
+    """Likewise, the URLs that its tool calls opened."""
     skipped: dict[str, int] = {}
     error: str | None = None
     raw_summary: Raw = msgspec.field(default=Raw(b"{}"), name="summary")
@@ -118,6 +122,11 @@ class SessionIndex(Struct):
     exclusions: int = 0
     next_number: int = 1
     homes: dict[str, HomeIndex] = {}
+
+
+def is_same_commit(one: str, other: str) -> bool:
+    """Either hash may be abbreviated."""
+    return one.startswith(other) or other.startswith(one)
 
 
 def load(folder: str) -> SessionIndex | None:

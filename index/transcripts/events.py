@@ -52,6 +52,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     """The URI of what an editor had open, if that was not a local folder: a workspace file or a remote folder."""
     branch: str | None = None
     earlier_branches: tuple[str, ...] = ()
+    linked_pull_requests: tuple[str, ...] = ()
+    """URLs that the client has noted as the thread's. It may only have worked on them."""
     name: str | None = None
     """Chosen by the person, or not distinguishable from such a name."""
     generated_title: str | None = None

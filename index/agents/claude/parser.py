@@ -107,6 +107,7 @@ class Record(Struct, gc=False):
     summary: str = ""
     leafUuid: str | None = None
     relocatedCwd: str = ""
+    prUrl: str = ""
 
 
 def blocks_of(content: str | list[Block | str] | list[Block] | None) -> list[Block]:
@@ -300,6 +301,9 @@ def _note_metadata(record: Record, state: _State) -> None:
         state.summaries[record.leafUuid or ""] = record.summary
     elif record.type == "relocated" and record.relocatedCwd:
         state.relocated = record.relocatedCwd
+    elif record.type == "pr-link" and record.prUrl not in state.thread.linked_pull_requests:
+        if record.sessionId in ("", state.thread.session_id) and re.fullmatch(r"https?://\S+/\d+", record.prUrl):
+            state.thread.linked_pull_requests += (record.prUrl,)
     elif record.worktreeSession:
         _note_directory(record.worktreeSession.originalCwd, state)
 
