@@ -139,8 +139,11 @@ class StandinApi:
             return Raw(json.dumps(self.on_token_refresh()).encode())
         with self._lock:
             self.traffic.append(request)
-            if (request.method, request.path) != ("POST", "/v1/messages"):
-                return Error(404, "The stand-in serves only POST /v1/messages.")
+            if request.method != "POST" or request.path not in (
+                "/v1/messages",
+                "/v1/responses",
+            ):  # The second is Codex's.
+                return Error(404, "The stand-in serves only model calls.")
             self.requests.append(request)
             reply = self._replies.pop(0) if len(self._replies) > 1 else self._replies[0]
         self.called.set()
