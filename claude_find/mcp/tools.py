@@ -29,6 +29,7 @@ Time = Annotated[str | None, Field(description="By last message: 7d, 12h, yester
 During = Annotated[str | None, Field(description="With a message in that period: yesterday, last week or 2026-03-25")]
 Branch = Annotated[str | None, Field(description="Only sessions on this git branch")]
 File = Annotated[str | None, Field(description="Only sessions that wrote or edited this file; a path's end is enough")]
+Pinned = Annotated[bool, Field(description="Only the sessions that the user pinned")]
 
 
 def build_server(service: Service) -> MCPServer:
@@ -48,6 +49,7 @@ def build_server(service: Service) -> MCPServer:
         during: During = None,
         branch: Branch = None,
         file: File = None,
+        pinned: Pinned = False,
         also: Annotated[
             list[str] | None, Field(description="Up to 3 other wordings, merged with the query's results")
         ] = None,
@@ -58,7 +60,7 @@ def build_server(service: Service) -> MCPServer:
         given = {"agent": agent, "project": project, "branch": branch, "file": file}
         given |= {"since": since, "until": until, "during": during}
         return service.call(
-            lambda: answers.search(app, query, _filters(app, context, **given), min(limit, 25), also or [])
+            lambda: answers.search(app, query, _filters(app, context, pinned, **given), min(limit, 25), also or [])
         )
 
     @tool
@@ -92,11 +94,14 @@ def build_server(service: Service) -> MCPServer:
         during: During = None,
         branch: Branch = None,
         file: File = None,
+        pinned: Pinned = False,
     ) -> CallToolResult:
         """List sessions by their last message, newest first: what was worked on in a period, a project or a file."""
         given = {"agent": agent, "project": project, "branch": branch, "file": file}
         given |= {"since": since, "until": until, "during": during}
-        return service.call(lambda: answers.timeline(app, _filters(app, context, **given), min(limit, 50), offset))
+        return service.call(
+            lambda: answers.timeline(app, _filters(app, context, pinned, **given), min(limit, 50), offset)
+        )
 
     @tool
     def related(
@@ -111,8 +116,8 @@ def build_server(service: Service) -> MCPServer:
     return server
 
 
-def _filters(app: App, context: Context, **given: str | None) -> Filters:
-    filters = Filters(hidden=_callers(app, context))
+def _filters(app: App, context: Context, pinned: bool, **given: str | None) -> Filters:
+    filters = Filters(pinned=pinned, hidden=_callers(app, context))
     for name, value in given.items():
         if value:
             filters = add_filter(filters, name, plain(value), datetime.now())

@@ -107,6 +107,15 @@ def test_other_wordings_are_merged_in_turn_under_the_same_filters(session):
         assert server.ask("search", query="xylophone", also=["walrus"])["match"] == "good"
 
 
+def test_a_pin_made_while_serving_filters_and_its_note_is_masked(cli, session):
+    pinned, _ = session().turn("pelican"), session().turn("pelican")
+    with serving() as server:
+        assert server.ask("timeline", pinned=True)["results"] == []
+        cli("pin", pinned.id, "--note", f"uses {TOKEN}")
+        (result,) = server.ask("search", query="pelican", pinned=True)["results"]
+        assert (result["session_id"], result["annotation"]) == (pinned.id, "uses [secret]")
+
+
 def test_replies_are_bounded_and_masked(session):
     for number in range(60):
         session("/work/" + "deep/" * 40).turn(f"pelican {number} {TOKEN} " + "word " * 300).named(f"zoo {TOKEN}")
