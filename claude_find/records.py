@@ -8,7 +8,7 @@ from claude_find.term.formats import iso
 from index.library import Session
 
 if TYPE_CHECKING:
-    from index.library import Relation
+    from index.library import Excerpt, Relation
 
 
 def record(session: Session, status: SessionStatus, options: ResumeOptions | None = None) -> dict[str, Any]:
@@ -40,6 +40,11 @@ def record(session: Session, status: SessionStatus, options: ResumeOptions | Non
         "commits": session.commits(),
         "pull_requests": session.pull_requests(),
     }
+
+
+def excerpt_record(excerpt: "Excerpt") -> dict[str, Any]:
+    time = iso(excerpt.time) if excerpt.time else None
+    return {"role": excerpt.role, "text": excerpt.text, "time": time, "turn": excerpt.turn}
 
 
 def relation_record(relation: "Relation", status: SessionStatus) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
 from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:
+    from index.ranking.excerpts import Excerpt
     from index.ranking.locator import Locator
     from index.ranking.results import Hit, Results
     from index.ranking.search import Searcher
@@ -36,6 +37,7 @@ __all__ = [
     "SHORTEST_FRAGMENT",
     "BadQuery",
     "CacheDamaged",
+    "Excerpt",
     "Filters",
     "Hit",
     "Home",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from claude_find.app import App
-from claude_find.records import record
+from claude_find.records import excerpt_record, record
 from claude_find.resume.plan import ResumeOptions
 from claude_find.status import SessionStatus
 from index.library import Match, Note, Request, Session
@@ -102,7 +102,7 @@ def _match(row: Row, status: SessionStatus) -> dict[str, Any]:
     return {
         "score": row.score,
         "reason": row.reason,
-        "excerpts": explanation.excerpts,
+        "excerpts": [excerpt_record(excerpt) for excerpt in explanation.excerpts],
         "files": explanation.files,
         "missing_files": [path for path in explanation.files if not status.file_exists(path)],
         "unmatched_words": explanation.unmatched_words,

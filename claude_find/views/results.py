@@ -1,17 +1,21 @@
 """Search results as `--print` lists them, and the notes that go with them."""
 
 import sys
+from typing import TYPE_CHECKING
 
 from claude_find.app import App
 from claude_find.resume.plan import ResumeOptions, plan_resume
 from claude_find.search.pipeline import Search
 from claude_find.search.ranking import Ranking, Row
 from claude_find.status import SessionStatus
-from claude_find.term.formats import ago, short_path
+from claude_find.term.formats import ago, local_time, short_path
 from claude_find.term.terminal import Look, Paint, tell
 from index.library import Note
 from index.projects import project_label
 from index.text.plain import one_line
+
+if TYPE_CHECKING:
+    from index.library import Excerpt
 
 _INDENT = " " * 5
 
@@ -43,6 +47,16 @@ def speaker(role: str) -> str:
     return {"user": "you", "assistant": "agent"}.get(role, role)
 
 
+def _label(excerpt: "Excerpt") -> str:
+    place = []
+    if excerpt.turn:
+        place.append(f"turn {excerpt.turn}")
+    if excerpt.time:
+        place.append(local_time(excerpt.time))
+    who = "ran" if excerpt.is_command else speaker(excerpt.role)
+    return f"{', '.join(place)} · {who}:" if place else f"{who}:"
+
+
 def file_line(path: str, status: SessionStatus, paint: Paint, base: str | None = None) -> str:
     state = paint("(exists)", "good") if status.file_exists(path) else paint("(no longer exists)", "warning")
     return f"{paint(short_path(path, base), 'bold')} {state}"
@@ -67,7 +81,7 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]
     for excerpt in explanation.excerpts[:1]:
         text = paint.highlight(excerpt.text, hit.highlights(excerpt.text))
-        lines.append(f"{paint(speaker(excerpt.role) + ':', 'dim')} {text}")
+        lines.append(f"{paint(_label(excerpt), 'dim')} {text}")
     if row.reason:
         lines.append(f"{paint('Claude:', 'dim')} {row.reason}")
     if row.found_by:

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate, islice
 from os.path import commonprefix
+from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from index.query.parse import Term
+from index.store.documents import Piece
 from index.text.plain import one_line
 from index.text.terms import fold, irregular_forms, is_unspaced, stems_of
 
@@ -23,11 +26,10 @@ _ANCHOR_TERMS = 2
 _ANCHORS_PER_TERM = 4
 _TRIES_PER_TERM = 40
 _ROLE_WEIGHTS = {"user": 1.5, "tool": 0.6}
+_COMMAND_WEIGHT = 0.8
 
-
-class Excerpt(Struct):
-    role: str
-    text: str
+Excerpt: TypeAlias = Piece
+"""With its text cut to one short line."""
 
 
 class _Window(Struct, gc=False):
@@ -69,14 +71,14 @@ class Matcher:
                 spans.append((start, end))
         return spans
 
-    def has_literal(self, messages: Iterable[tuple[str, str]]) -> bool:
-        said = "\n".join(text for _, text in messages).lower()
+    def has_literal(self, messages: Iterable[Piece]) -> bool:
+        said = "\n".join(message.text for message in messages).lower()
         return any(prefix in said for prefix, stem in self._prefixes if stem is None)
 
-    def excerpts(self, messages: Sequence[tuple[str, str]]) -> list[Excerpt]:
+    def excerpts(self, messages: Sequence[Piece]) -> list[Excerpt]:
         """The best window of each of the best messages. After the first, words not shown yet count double."""
-        text = "\n".join([said for _, said in messages])
-        starts = list(accumulate([len(said) + 1 for _, said in messages], initial=0))
+        text = "\n".join([message.text for message in messages])
+        starts = list(accumulate([len(message.text) + 1 for message in messages], initial=0))
         # Folding accents away is slow, and seldom what stands between a word and its match.
         quickly_lowered = text.encode("ascii", "replace").lower().decode() if self._is_ascii else ""
         windows = self._windows(text, quickly_lowered, None, starts) or self._windows(text, *_folded(text), starts)
@@ -84,16 +86,20 @@ class Matcher:
         weights = list(self._weights)
 
         def value(window: _Window) -> float:
-            return _ROLE_WEIGHTS.get(messages[window.message][0], 1) * sum([weights[term] for term in window.terms])
+            message = messages[window.message]
+            weight = _COMMAND_WEIGHT if message.is_command else _ROLE_WEIGHTS.get(message.role, 1)
+            return weight * sum([weights[term] for term in window.terms])
 
         while windows and len(excerpts) < MAX_EXCERPTS:
             best = max(windows, key=value)
             windows = [window for window in windows if window.message != best.message]
             for term in best.terms:
                 weights[term] = self._weights[term] / 2
-            role, said = messages[best.message]
-            if (excerpt := Excerpt(role, _around(said, best.start - starts[best.message]))) not in excerpts:
-                excerpts.append(excerpt)
+            message = messages[best.message]
+            cut = _command_around if message.is_command else _around
+            shown = cut(message.text, best.start - starts[best.message])
+            if not any((excerpt.role, excerpt.text) == (message.role, shown) for excerpt in excerpts):
+                excerpts.append(replace(message, text=shown))
         return excerpts
 
     def _windows(self, text: str, lowered: str, offsets: list[int] | None, starts: list[int]) -> list[_Window]:
@@ -168,6 +174,14 @@ def _folded(text: str) -> tuple[str, list[int] | None]:
     if set(map(len, pieces)) == {1}:
         return "".join(pieces), None
     return "".join(pieces), [*(offset for offset, piece in enumerate(pieces) for _ in piece), len(text)]
+
+
+def _command_around(command: str, position: int) -> str:
+    """From its start, if the match then fits. Line breaks are marked, since a space would make it another command."""
+    before, rest = (part.replace("\\\n", " ").replace("\n", " ↵ ") for part in (command[:position], command[position:]))
+    if len(before + rest) <= EXCERPT_CHARS or len(before) <= EXCERPT_CHARS // 2:
+        return one_line(before + rest, EXCERPT_CHARS)
+    return _around(before + rest, len(before))
 
 
 def _around(text: str, position: int) -> str:

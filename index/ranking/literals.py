@@ -115,8 +115,8 @@ def _candidates(lookup: Lookup, literal: str, row_scores: Floats | None) -> list
 
 
 def _texts(lookup: Lookup, row: int) -> Iterator[str]:
-    yield "\0".join([said for _, said in lookup.text.talk(*lookup.rows.address(row))])
-    yield lookup.text.tool_text(*lookup.rows.address(row))
+    yield "\0".join([piece.text for piece in lookup.text.talk(*lookup.rows.address(row))])
+    yield "\n".join([piece.text for piece in lookup.text.tool_text(*lookup.rows.address(row))])
 
 
 def _words(literal: str) -> list[str]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from index.notes import Note
 from index.query.files import WRITING_WORDS
@@ -10,6 +11,7 @@ from index.query.parse import Query
 from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher
 from index.ranking.request import Match, Mode, Request
 from index.sessions.catalog import Session
+from index.store.documents import Piece
 from index.store.fulltext import FullText
 from index.text.plain import one_line
 
@@ -56,25 +58,35 @@ class Hit(Struct):
         unmatched = self.evidence.unmatched_words if self.evidence and not self.is_named else []
         return Explanation(excerpts or self._fallback_excerpts(), self._files(unmatched), unmatched)
 
-    def _matching_messages(self) -> list[tuple[str, str]]:
+    def _matching_messages(self) -> list[Piece]:
         if not self.evidence:
-            return [("user", turn) for turn in self.session.entry.summary().sample]
+            return self._sampled_turns()
         text = self.evidence.text
-        messages: list[tuple[str, str]] = []
+        messages: list[Piece] = []
         for passage in self.evidence.passages:
-            talk = text.talk(*passage.address)
-            messages += talk
-            if passage.matches_in_tool_text or (passage.has_literal and not self.matcher.has_literal(talk)):
-                messages.append(("tool", text.tool_text(*passage.address)))
+            pieces = text.talk(*passage.address)
+            if passage.matches_in_tool_text or (passage.has_literal and not self.matcher.has_literal(pieces)):
+                pieces += text.tool_text(*passage.address)
+            messages += self._with_own_turns(pieces, passage.address)
         return messages
 
     def _fallback_excerpts(self) -> list[Excerpt]:
         """With no word to show: the most similar passage, or how the session began."""
-        messages: list[tuple[str, str]] = [("user", turn) for turn in self.session.entry.summary().sample[:1]]
-        if self.evidence and self.evidence.most_similar_passage:
-            talk = self.evidence.text.talk(*self.evidence.most_similar_passage)
+        messages = self._sampled_turns()[:1]
+        if self.evidence and (address := self.evidence.most_similar_passage):
+            talk = self._with_own_turns(self.evidence.text.talk(*address), address)
             messages = [*talk[:1], *talk[1:][-1:]] or messages
-        return [Excerpt(role, one_line(text, EXCERPT_CHARS)) for role, text in messages]
+        return [replace(message, text=one_line(message.text, EXCERPT_CHARS)) for message in messages]
+
+    def _sampled_turns(self) -> list[Piece]:
+        """Only the first one's place is known."""
+        summary = self.session.entry.summary()
+        first = [Piece("user", turn, summary.first_turn_time, 1) for turn in summary.sample[:1]]
+        return first + [Piece("user", turn) for turn in summary.sample[1:]]
+
+    def _with_own_turns(self, pieces: list[Piece], address: tuple[int, int]) -> list[Piece]:
+        """A subagent's turns are not the session's."""
+        return pieces if address[0] == self.session.entry.number else [replace(piece, turn=None) for piece in pieces]
 
     def _files(self, unmatched: list[str]) -> list[str]:
         query = self.query

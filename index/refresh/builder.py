@@ -4,6 +4,7 @@ import os
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 
 import msgspec
 from msgspec import Raw, Struct
@@ -11,7 +12,7 @@ from msgspec import Raw, Struct
 from index.hashes import stable_hash
 from index.projects import without_device_prefix
 from index.refresh.git_work import GitWork
-from index.store.documents import CallLog, Document, Passage, heading_document, pack, passage_document
+from index.store.documents import CallLog, Document, Passage, Piece, heading_document, pack, passage_document
 from index.store.session_index import Entry, Summary
 from index.text.clipping import TurnPool, error_lines
 from index.text.languages import languages_of
@@ -85,6 +86,7 @@ class EntryBuilder(Struct):
     row: int = 1
     pool: TurnPool = msgspec.field(default_factory=TurnPool)
     first_prompts: list[str] = []
+    first_turn_time: float | None = None
     inherited_prompt: str = ""
     first_reply: str = ""
     first_outcome: str = ""
@@ -169,6 +171,7 @@ class EntryBuilder(Struct):
         return Summary(
             sample=sample,
             sample_stems="".join(f" {line}\n" for line in lines if line),
+            first_turn_time=self.first_turn_time,
             ending=one_line(self.last_reply, _ENDING_CHARS),
             heading_stems=" " + stem_text(rough(" ".join(filter(None, heading)))),
         )
@@ -178,7 +181,7 @@ class EntryBuilder(Struct):
         state = [msgspec.json.decode(self.context.parser_state or b"{}"), msgspec.to_builtins(self.context.thread)]
         if mask(remembered := strip_escapes(argument_text(state))) != remembered:
             return b""
-        passage = Passage(self.passage.talk, [mask(strip_escapes(text)) for text in self.passage.tool])
+        passage = Passage(self.passage.talk, [_with_text(piece, piece.text) for piece in self.passage.tool])
         return pack(msgspec.structs.replace(self, passage=passage))
 
     def _add_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
@@ -204,20 +207,31 @@ class EntryBuilder(Struct):
             if message.wrote or message.failed:
                 self.written.add(message, self.row)
             self.began_with_work |= bool(message.wrote) and self.turns <= 1
-            text = _tool_text(message, read_tools)
-            self.passage.tool.append(text)
+            self._add_tool_text(message, read_tools)
             self.first_tool = self.first_tool or message.tool
-            self.passage_chars += len(text) + 1
         elif message.kind != "local" or " " in message.text:
             text = mask(strip_escapes(message.text))
             self._add_talk(message, text, is_turn)
             for position, piece in enumerate(_split_passages(text)):
                 if position:
                     yield self._close_passage()
-                self.passage.talk.append((message.role, piece))
+                self.passage.talk.append(Piece(message.role, piece, message.time, self.turns or None))
                 self.passage_chars += len(piece) + 1
         if self.passage_chars >= PASSAGE_CHARS:
             yield self._close_passage()
+
+    def _add_tool_text(self, message: Message, read_tools: tuple[str, ...]) -> None:
+        """A command is kept apart from the rest of its call, so that an excerpt can show it alone."""
+        text, turn = message.text, self.turns or None
+        pieces = []
+        if command := message.command:
+            pieces.append(Piece("tool", head_and_tail(command, TOOL_CHARS), message.time, turn, is_command=True))
+            lines = {line.strip() for line in command.split("\n")}
+            text = "\n".join([line for line in text.split("\n") if line.strip() not in lines])
+        if text or not command:
+            pieces.append(Piece("tool", _clipped(text, message, read_tools), message.time, turn))
+        self.passage.tool += pieces
+        self.passage_chars += sum([len(piece.text) + 1 for piece in pieces])
 
     def _add_talk(self, message: Message, text: str, is_turn: bool) -> None:
         if message.role == "assistant":
@@ -226,6 +240,8 @@ class EntryBuilder(Struct):
             if self.turns <= 1:
                 self.first_outcome = self.last_reply
         elif message.role == "user" and message.kind != "local":
+            if is_turn and not self.pool.count:
+                self.first_turn_time = message.time
             self.pool.add(text)
             if is_turn:
                 self.turns += 1
@@ -236,14 +252,12 @@ class EntryBuilder(Struct):
 
     def _close_passage(self) -> Document:
         passage = self.passage
-        user_chars = sum(len(text) for role, text in passage.talk if role == "user")
-        assistant_chars = sum(len(text) for role, text in passage.talk if role != "user")
+        user_chars = sum(len(piece.text) for piece in passage.talk if piece.role == "user")
+        assistant_chars = sum(len(piece.text) for piece in passage.talk if piece.role != "user")
         tool_chars = self.passage_chars - user_chars - assistant_chars
-        opening = passage.talk[0][1] if passage.talk else mask(strip_escapes(passage.tool[0]))
+        opening = passage.talk[0].text if passage.talk else mask(strip_escapes(passage.tool[0].text))
         self.rows += [user_chars, assistant_chars, tool_chars, zlib.crc32(opening.encode())]
-        # Many lines of tool text are repeats, such as the two sides of an edit.
-        lines = dict.fromkeys(mask_private_keys("\n".join(passage.tool)).split("\n"))
-        document = passage_document(self.row, passage.talk, mask(strip_escapes("\n".join(lines))))
+        document = passage_document(self.row, passage.talk, list(_without_repeats(passage.tool)))
         if len(self.model_calls) + len(self.tool_calls) >= CALL_LOG_SIZE:
             document.stored["call_log"] = self._close_call_log(self.row)
         self.passage, self.passage_chars, self.row = Passage(), 0, self.row + 1
@@ -259,8 +273,27 @@ class EntryBuilder(Struct):
         return pack(call_log)
 
 
-def _tool_text(message: Message, read_tools: tuple[str, ...]) -> str:
-    if len(text := message.text) <= READ_FILE_CHARS:
+def _without_repeats(pieces: list[Piece]) -> Iterator[Piece]:
+    """Masked. Many lines of tool text are repeats, such as the two sides of an edit. A command stays whole."""
+    seen: set[str] = set()
+    commands: set[str] = set()
+    for piece in pieces:
+        lines = dict.fromkeys(mask_private_keys(piece.text).split("\n"))
+        if not piece.is_command:
+            if text := "\n".join(filterfalse(seen.__contains__, lines)):
+                yield _with_text(piece, text)
+        elif piece.text not in commands:
+            commands.add(piece.text)
+            yield _with_text(piece, piece.text)
+        seen.update(lines)
+
+
+def _with_text(piece: Piece, unmasked: str) -> Piece:
+    return msgspec.structs.replace(piece, text=mask(strip_escapes(unmasked)))
+
+
+def _clipped(text: str, message: Message, read_tools: tuple[str, ...]) -> str:
+    if len(text) <= READ_FILE_CHARS:
         return text
     if message.kind == "report":
         return head_and_tail(text, REPORT_CHARS)

@@ -9,8 +9,8 @@ from index.hashes import stable_hash
 from index.semantic.model import Model
 from index.semantic.vectors import SessionChunks, Vectors, session_key, version_of
 from index.sessions.catalog import Catalog, Session
+from index.store.documents import Piece
 from index.store.fulltext import FullText
-from index.transcripts.events import Role
 
 _SAVE_EVERY_SECONDS = 10
 _PRUNING_PATIENCE_SECONDS = 5
@@ -91,10 +91,10 @@ def _chunks(session: Session, text: FullText) -> list[tuple[int, str]]:
     return chunks
 
 
-def _passage_chunks(talk: list[tuple[Role, str]]) -> list[str]:
+def _passage_chunks(talk: list[Piece]) -> list[str]:
     """The start of what the person said, of the reply that ended the exchange, and of the remarks on the way."""
-    said = "\n".join(text for role, text in talk if role == "user")
-    replies = [text for role, text in talk if role != "user"]
+    said = "\n".join(piece.text for piece in talk if piece.role == "user")
+    replies = [piece.text for piece in talk if piece.role != "user"]
     final, interim = "".join(replies[-1:]), "\n".join(replies[:-1])
     return _cut(said, _PROMPT_CHUNKS) + _cut(final, _REPLY_CHUNKS) + _cut(interim, _REPLY_CHUNKS)
 

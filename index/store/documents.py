@@ -20,11 +20,22 @@ USER, ASSISTANT, TITLE, PLACE = "u", "a", "h", "p"
 Unpacked = TypeVar("Unpacked")
 
 
+class Piece(Struct, array_like=True, gc=False):
+    """What is kept of a message, or a part of that."""
+
+    role: Role
+    text: str
+    time: float | None = None
+    turn: int | None = None
+    """How many prompts there have been, counting this one. None before the first."""
+    is_command: bool = False
+
+
 class Passage(Struct, array_like=True):
     """A user turn and all that follows it, or a piece of that."""
 
-    talk: list[tuple[Role, str]] = []
-    tool: list[str] = []
+    talk: list[Piece] = []
+    tool: list[Piece] = []
 
 
 class CallLog(Struct, array_like=True):
@@ -40,12 +51,12 @@ class Document(Struct, array_like=True, gc=False):
     stored: dict[str, bytes]
 
 
-def passage_document(row: int, talk: list[tuple[Role, str]], tool_text: str) -> Document:
-    user = rough("\n".join([text for role, text in talk if role == "user"]))
-    assistant = rough("\n".join([text for role, text in talk if role != "user"]))
+def passage_document(row: int, talk: list[Piece], tool: list[Piece]) -> Document:
+    user = rough("\n".join([piece.text for piece in talk if piece.role == "user"]))
+    assistant = rough("\n".join([piece.text for piece in talk if piece.role != "user"]))
     stems = {USER: stem_text(user), ASSISTANT: stem_text(assistant)}
-    exact = exact_forms(b" ".join((user, assistant, rough(tool_text))))
-    return Document(row, msgspec.json.encode(stems).decode(), exact, {"talk": pack(talk), "tool": pack(tool_text)})
+    exact = exact_forms(b" ".join((user, assistant, rough("\n".join([piece.text for piece in tool])))))
+    return Document(row, msgspec.json.encode(stems).decode(), exact, {"talk": pack(talk), "tool": pack(tool)})
 
 
 def heading_document(entry: Entry, wrote: Iterable[str], call_log: bytes, checkpoint: bytes) -> Document:
@@ -56,7 +67,8 @@ def heading_document(entry: Entry, wrote: Iterable[str], call_log: bytes, checkp
     place = " ".join([*folders, thread.branch or "", *file_names])
     prepared = {TITLE: rough(title), PLACE: rough(place)}
     stems = {field: stem_text(text) for field, text in prepared.items()}
-    stored = {"talk": pack([("summary", title)]), "tool": pack(place), "call_log": call_log, "checkpoint": checkpoint}
+    stored = {"talk": pack([Piece("summary", title)]), "tool": pack([Piece("tool", place)])}
+    stored |= {"call_log": call_log, "checkpoint": checkpoint}
     return Document(0, msgspec.json.encode(stems).decode(), exact_forms(b" ".join(prepared.values())), stored)
 
 

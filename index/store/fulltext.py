@@ -9,9 +9,8 @@ import msgspec
 import tantivy
 from tantivy import Occur, Query
 
-from index.store.documents import CallLog, Document, unpack
+from index.store.documents import CallLog, Document, Piece, unpack
 from index.store.session_index import CacheDamaged
-from index.transcripts.events import Role
 
 ROW_BITS = 24
 _READER_LOCK = ".tantivy-meta.lock"
@@ -142,11 +141,11 @@ class FullText:
         with translating_errors(CacheDamaged):
             return [form for form, _ in self._searcher.terms_with_prefix("exact", prefix)]
 
-    def talk(self, number: int, row: int) -> list[tuple[Role, str]]:
-        return self._stored(number, row, "talk", list[tuple[Role, str]]) or []
+    def talk(self, number: int, row: int) -> list[Piece]:
+        return self._stored(number, row, "talk", list[Piece]) or []
 
-    def tool_text(self, number: int, row: int) -> str:
-        return self._stored(number, row, "tool", str) or ""
+    def tool_text(self, number: int, row: int) -> list[Piece]:
+        return self._stored(number, row, "tool", list[Piece]) or []
 
     def call_log(self, number: int, row: int) -> CallLog:
         return self._stored(number, row, "call_log", CallLog) or CallLog()

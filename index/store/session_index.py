@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from index.transcripts.events import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 24
+FORMAT = 25
 FILE_NAME = "session-index.json"
 TEXT_FOLDER = re.compile(r"text-[0-9a-f]{12}")
 _MAP_FROM_BYTES = 8_000_000
@@ -32,6 +32,7 @@ class Summary(Struct, omit_defaults=True):
     sample: list[str] = []
     sample_stems: str = ""
     """A line of stems for each line of the sample."""
+    first_turn_time: float | None = None
     ending: str = ""
     """The start of the last reply."""
     heading_stems: str = ""

@@ -135,7 +135,7 @@ def test_the_json_document(cli, session, home):
     assert {key: result[key] for key in expected} == expected
     assert result["title"]
     assert 1 <= len(result["excerpts"]) <= 3
-    assert all(excerpt.keys() == {"role", "text"} for excerpt in result["excerpts"])
+    assert all(excerpt.keys() == {"role", "text", "time", "turn"} for excerpt in result["excerpts"])
 
 
 def test_print_is_implied_in_a_pipe_and_gives_each_fact(cli, session, home):

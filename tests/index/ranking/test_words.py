@@ -44,7 +44,7 @@ def test_a_word_is_found_in_another_form_and_shown(chat, search, query, text):
     transcript, _ = chat("Go on", text), chat("something else entirely")
     found = search(query)
     assert [result["session_id"] for result in found["results"]] == [transcript.id]
-    assert found["results"][0]["excerpts"] == [{"role": "assistant", "text": text}]
+    assert [(shown["role"], shown["text"]) for shown in found["results"][0]["excerpts"]] == [("assistant", text)]
     assert found["results"][0]["unmatched_words"] == []
 
 

@@ -122,7 +122,7 @@ class TestOn:
             found = search("--mode", mode, PARAPHRASE)
             best = found["results"][0]
             assert (found["mode"], best["session_id"], best["guess"]) == (used, topics["database"].id, True)
-            assert best["excerpts"][0] == {"role": "user", "text": PROMPTS["database"]}
+            assert (best["excerpts"][0]["role"], best["excerpts"][0]["text"]) == ("user", PROMPTS["database"])
             assert "guesses" in found["notes"][0]
         assert "guess" in cli("search", "--no-llm", "--print", PARAPHRASE).out
 
