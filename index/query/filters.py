@@ -61,12 +61,28 @@ def agent_name(typed: str) -> str:
     return name
 
 
-def take_inline_filters(text: str, now: datetime) -> tuple[Filters, list[str], str]:
+def _add_unfinished(filters: Filters, name: str, start: str, now: datetime) -> Filters:
+    """For a value that is still being typed."""
+    if name == "agent":
+        agents = [ALIASES.get(agent, agent) for agent in (*AGENTS, *ALIASES) if agent.startswith(start.lower())]
+        return replace(filters, agents=(*filters.agents, *(agents or [agent_name(start)])))
+    if name == "project":
+        return replace(filters, projects=(*filters.projects, start, f"{start}*"))
+    if name == "branch":
+        return replace(filters, branches=(*filters.branches, start), branch_prefix=start)
+    if name == "file":
+        return replace(filters, files=(*filters.files, start), file_prefix=start)
+    return add_filter(filters, name, start, now)
+
+
+def take_inline_filters(text: str, now: datetime, is_typing: bool = False) -> tuple[Filters, list[str], str]:
     """The query's filters, its `not:` words, and the query without either."""
     filters = Filters()
     excluded: list[str] = []
     if ":" not in text:
         return filters, excluded, text
+    if is_typing:  # A filter's name with no value yet is no word to search for.
+        text = re.sub(rf"(?<!\S)(?:{'|'.join(INLINE_NAMES)}|not):\Z", " ", text)
     pattern = rf'(?<!\S)({"|".join(INLINE_NAMES)}|not):(?:"([^"]+)"|([^\s"]+))'
     words = re.sub(pattern, lambda match: " " * len(match[0]), text)
     first_word, last_word = len(words) - len(words.lstrip()), len(words.rstrip())
@@ -88,8 +104,9 @@ def take_inline_filters(text: str, now: datetime) -> tuple[Filters, list[str], s
         if name == "not":
             excluded.append(value)
             return " "
+        add = _add_unfinished if is_typing and match[3] and match.end() == len(text) else add_filter
         try:
-            filters = add_filter(filters, name, value, now)
+            filters = add(filters, name, value, now)
         except BadQuery:
             # Nobody mistypes an agent's name as "curl/8.1".
             if is_inside or (name == "agent" and not value.replace("-", "").isalpha()):

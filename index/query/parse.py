@@ -34,6 +34,8 @@ _RECALLING = frozenset(
 )
 _RECALLED = r"\b(?:our|previous) (chat|conversation)\b|\b(chat|conversation|session)(?= (?:where|about|in which)\b)"
 _RECALLING_WEIGHT = 0.3
+# "for" may be the start of "format", but is more often just itself.
+_STOP_WORD_PREFIX_WEIGHT = 0.3
 _NAMING_AN_ID = frozenset(("commit", "hash", "id", "session", "sha"))
 _ID = r"(?=.*\d)[0-9a-f][0-9a-f-]{6,}"
 
@@ -45,6 +47,8 @@ class Term(Struct, frozen=True):
     weight: float = 1.0
     is_part: bool = False
     """One part of a camelCase word, or a Hebrew word without its prefix."""
+    is_unfinished: bool = False
+    """Still being typed, so it also stands for the words that it begins."""
 
 
 class Query(Struct):
@@ -88,16 +92,29 @@ def parse(
     now: datetime,
     inline_filters: bool = True,
     was_typed: Callable[[str], bool] = lambda words: False,
+    is_typing: bool = False,
 ) -> Query:
     """`was_typed` says whether the history has some words in this order, which settles if a time word is a topic."""
     text = _cleaned(typed)
     excluded: list[str] = []
     if inline_filters:
-        inline, excluded, text = take_inline_filters(text, now)
+        inline, excluded, text = take_inline_filters(text, now, is_typing)
         if inline.is_narrowing:
             filters = replace(filters, inline=inline)
     query = _keys_or_sentence(" ".join(text.split()), filters, now, was_typed)
+    if is_typing and not text[-1:].isspace():
+        _mark_unfinished(query)
     return replace(query, excluded_words=excluded)
+
+
+def _mark_unfinished(query: Query) -> None:
+    words = words_of(prepare(query.text, query=True))
+    if query.keys or not words or not query.typed[-1].isalnum() or query.typed.split()[-1] != query.text.split()[-1]:
+        return
+    last = words[-1].decode().lower()
+    if last in STOP_WORDS:
+        query.terms.append(Term(last, last, _STOP_WORD_PREFIX_WEIGHT))
+    query.terms = [replace(term, is_unfinished=term.word == last and not term.is_part) for term in query.terms]
 
 
 def parse_words(typed: str, filters: Filters) -> Query:

@@ -27,6 +27,8 @@ _ANCHORS_PER_TERM = 4
 _TRIES_PER_TERM = 40
 _ROLE_WEIGHTS = {"user": 1.5, "tool": 0.6}
 _COMMAND_WEIGHT = 0.8
+# In place of a stem, for a word that is still being typed.
+_ANY_ENDING = "*"
 
 Excerpt: TypeAlias = Piece
 """With its text cut to one short line."""
@@ -53,6 +55,10 @@ class Matcher:
                 if not form.startswith(prefix):
                     self._prefixes.append((form, term.stem))
                     self._weights.append(weight)
+        for term, weight in pairs:
+            if term.is_unfinished:
+                self._prefixes.append((term.word, _ANY_ENDING))
+                self._weights.append(weight / 2)
         for literal in literals:
             self._prefixes.append((literal, None))
             self._weights.append(max(self._weights, default=1.0) * 1.01)
@@ -146,6 +152,8 @@ def _confirm(text: str, lowered: str, start: int, end: int, stem: str | None) ->
         return 0
     rest = _WORD_REST.match(lowered, end)
     word_end = rest.end() if rest else end
+    if stem == _ANY_ENDING:
+        return word_end
     if stem is None:
         return end if word_end == end or not prefix[-1].isalnum() else 0
     # In camelCase the part ends at the next capital.

@@ -12,7 +12,7 @@ from index.store import documents
 from index.store.fulltext import FullText
 from index.store.session_index import is_same_commit
 from index.text.languages import forms_among, shared_prefix
-from index.text.terms import is_unspaced, likely_forms, prepare, stem_text, stems_of
+from index.text.terms import STOP_WORDS, is_unspaced, likely_forms, prepare, stem_text, stems_of
 
 # The order of fields in an array of counts. `Rows.lengths` has the first three.
 _FIELD_COUNT = 5
@@ -20,6 +20,10 @@ USER, ASSISTANT, TOOL, TITLE, PLACE = range(_FIELD_COUNT)
 
 _NEIGHBOUR_SLOP = 2
 _MAX_PAIRS = 16
+# Counting a word is the slow part of a keystroke, so rarer completions only count as present.
+_COUNTED_COMPLETIONS = 4
+_MAX_COMPLETIONS = 200
+_COMPLETION_WEIGHT = 0.5
 # A note is written in order to find the session again, so its words count for more than a title's.
 _NOTE_MENTIONS = 3
 
@@ -49,8 +53,25 @@ class Lookup:
                 if (found := self._stem_counts(form) * in_language[self.rows.session]).any():
                     counts += found
                     self.inflections[term].append(form)
+            if term.is_unfinished and not is_unspaced(term.word):
+                self._add_completions(term, counts)
             counts[TOOL] = np.minimum(counts[TOOL], 1)
         return self._counts[term]
+
+    def _add_completions(self, term: Term, counts: Floats) -> None:
+        """They count for less if what has been typed is a word already."""
+        weight = _COMPLETION_WEIGHT if counts.any() else 1
+        forms = self.text.commonest_words_starting(term.word, _MAX_COMPLETIONS)
+        counted = {term.stem, *(form.stem for form in self.inflections[term])}
+        completions: list[Term] = []
+        for form in forms:
+            if len(completions) < _COUNTED_COMPLETIONS and (stems := stems_of(form)) and stems[0] not in counted:
+                counted.add(stems[0])
+                completions.append(Term(stems[0], form))
+                counts += weight * self._stem_counts(completions[-1])
+        self.inflections[term] += completions
+        has_any = self.rows.flags(self.text.with_any_form([form for form in forms if form not in STOP_WORDS]))
+        counts[TOOL] += weight * (has_any & ~counts.any(axis=0))
 
     def _other_forms(self, term: Term) -> dict[Term, Flags]:
         """One for each further English stem, with the sessions in whose language it is a form of the term."""
@@ -133,8 +154,10 @@ class Matches:
             self.synonyms[index] = rows.flags(text.with_any_stem((documents.USER, documents.TITLE), others))
         pairs = [pair for pair in pairwise(query.sequence[: MAX_TERMS * 2]) if len(stems.intersection(pair)) == 2]
         fields = documents.USER, documents.ASSISTANT, documents.TITLE
+        completions = {term.stem: lookup.inflections[term] for term in self.terms if term.is_unfinished}
         for pair in list(dict.fromkeys(pairs))[:_MAX_PAIRS]:
-            near = rows.flags(text.with_nearby(fields, pair, _NEIGHBOUR_SLOP))
+            variants = [pair, *((pair[0], form.stem) for form in completions.get(pair[1], ()))]
+            near = rows.flags([key for each in variants for key in text.with_nearby(fields, each, _NEIGHBOUR_SLOP)])
             self.proximity += near * idf(near.sum(), rows.count)
 
     def unmatched_words(self, place: int | None = None) -> list[str]:
@@ -143,5 +166,5 @@ class Matches:
         found = {term.word for term, sessions in zip(self.terms, present, strict=True) if sessions.any()}
         # A script without spaces is cut into overlapping pairs, some of which span two words.
         characters = {character for word in found if is_unspaced(word) for character in word}
-        found |= self._kind_words | {term.word for term in self.terms if characters.issuperset(term.word)}
+        found |= STOP_WORDS | self._kind_words | {term.word for term in self.terms if characters.issuperset(term.word)}
         return list(dict.fromkeys(term.word for term in self.terms if term.word not in found))

@@ -61,7 +61,7 @@ class Searcher:
             return self._answer(parse_words(request.text, request.filters), request)
         now = now or datetime.now()
         try:
-            query = parse(request.text, request.filters, now, was_typed=self._was_typed)
+            query = parse(request.text, request.filters, now, was_typed=self._was_typed, is_typing=request.is_typing)
         except BadQuery:
             if pasted := self._as_pasted(request, now):
                 return pasted
@@ -134,7 +134,7 @@ class Searcher:
         rows, weights, lookup = self._rows, self.weights, self._lookup()
         allowed = np.zeros(rows.session_count, np.bool_)
         allowed[[session.position for session in sessions if not session.is_hidden]] = True
-        repaired = spelling.repair(query, lookup, request.is_typing) if weights.spelling else query
+        repaired = spelling.repair(query, lookup) if weights.spelling else query
         matches = Matches(repaired, lookup)
         lexical = self._scorer.score(matches, allowed, weights)
         literals = find_literals(query, lookup, lexical.rows * allowed[rows.session], sessions)

@@ -12,10 +12,9 @@ from index.text.terms import stems_of
 _MAX_CORRECTIONS = 6
 _SHORTEST_WORD = 4
 _TWO_EDITS_FROM_LETTERS = 8
-_MAX_COMPLETIONS = 30
 
 
-def repair(query: Query, lookup: Lookup, is_typing: bool = False) -> Query:
+def repair(query: Query, lookup: Lookup) -> Query:
     if query.keys:
         return query
     known = {term.word for term in query.terms if lookup.counts(term).any()}
@@ -25,13 +24,10 @@ def repair(query: Query, lookup: Lookup, is_typing: bool = False) -> Query:
     corrections: dict[str, str] = {}
     replaced: dict[str, Term] = {}
     for term in [term for term in query.terms if term.word not in known and not term.is_part][:_MAX_CORRECTIONS]:
-        is_unfinished = is_typing and query.text.lower().endswith(term.word)
-        word = _completion(term.word, lookup) if is_unfinished else None
-        if not word and term.word not in quoted and not synonyms_of(term.stem):
-            word = _correction(term.word, lookup)
-            if word:
-                corrections[term.word] = word
-        if word:
+        if term.word in quoted or synonyms_of(term.stem) or not stems_of(term.word):
+            continue
+        if word := _correction(term.word, lookup):
+            corrections[term.word] = word
             stems = stems_of(word)
             # A misspelt stop word has no stem, and counts for nothing.
             replaced[term.stem] = Term(stems[0], word) if stems else replace(term, weight=0)
@@ -60,11 +56,3 @@ def _correction(word: str, lookup: Lookup) -> str | None:
         if distance and form.isalpha() and (frequency := lookup.session_frequency(form))
     ]
     return min(ranked)[2] if ranked else None
-
-
-def _completion(prefix: str, lookup: Lookup) -> str | None:
-    """The most frequent of the shortest words with this prefix."""
-    forms = sorted((form for form in lookup.text.forms_starting(prefix) if form.isalnum()), key=len)
-    frequencies = {form: lookup.session_frequency(form) for form in forms[:_MAX_COMPLETIONS]}
-    best = max(frequencies, key=frequencies.__getitem__, default=None)
-    return best if best and frequencies[best] else None

@@ -16,6 +16,10 @@ class Filters(Struct, frozen=True):
     projects: tuple[str, ...] = ()
     branches: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    branch_prefix: str = ""
+    """One of `branches` that is still being typed."""
+    file_prefix: str = ""
+    """Likewise, of `files`."""
     since: float | None = None
     until: float | None = None
     during: tuple[tuple[float, float], ...] = ()
@@ -44,9 +48,9 @@ class Filters(Struct, frozen=True):
             (since is not None, lambda session: since is None or session.last_active >= since),
             (until is not None, lambda session: until is None or session.last_active < until),
             (self.during, lambda session: any(session.was_active(*period) for period in self.during)),
-            (self.branches, lambda session: not set(self.branches).isdisjoint(session.branches)),
+            (self.branches, lambda session: any(map(self._is_wanted_branch, session.branches))),
             (self.projects, self._is_in_projects),
-            (self.files, lambda session: any(ends_with_path(p, file) for p in session.wrote() for file in self.files)),
+            (self.files, lambda session: any(map(self._is_wanted_file, session.wrote()))),
         ]
         for wanted, test in tests:
             if wanted:
@@ -67,7 +71,17 @@ class Filters(Struct, frozen=True):
         return any(is_in_project(directory, project, aliases) for directory in directories for project in self.projects)
 
     def files_among(self, paths: Iterable[str]) -> list[str]:
-        return [path for path in paths if any(ends_with_path(path, file) for file in self.all_files)]
+        return [
+            path for path in paths if self._is_wanted_file(path) or (self.inline and self.inline._is_wanted_file(path))
+        ]
+
+    def _is_wanted_branch(self, branch: str | None) -> bool:
+        return branch in self.branches or bool(branch and self.branch_prefix and branch.startswith(self.branch_prefix))
+
+    def _is_wanted_file(self, path: str) -> bool:
+        if self.file_prefix and _as_suffix(self.file_prefix) in "/" + path.replace("\\", "/"):
+            return True
+        return any(ends_with_path(path, file) for file in self.files)
 
 
 def listing(sessions: Iterable[Session]) -> list[Session]:
@@ -77,6 +91,10 @@ def listing(sessions: Iterable[Session]) -> list[Session]:
 
 def ends_with_path(path: str, suffix: str) -> bool:
     """By whole names: `cart.py` ends `src/cart.py` but not `src/minicart.py`."""
-    if suffix.startswith(("~", "../")):
-        suffix = os.path.abspath(os.path.expanduser(suffix))
-    return ("/" + path.replace("\\", "/")).endswith("/" + suffix.replace("\\", "/").removeprefix("./").lstrip("/"))
+    return ("/" + path.replace("\\", "/")).endswith(_as_suffix(suffix))
+
+
+def _as_suffix(typed: str) -> str:
+    if typed.startswith(("~", "../")):
+        typed = os.path.abspath(os.path.expanduser(typed))
+    return "/" + typed.replace("\\", "/").removeprefix("./").lstrip("/")

@@ -141,6 +141,14 @@ class FullText:
         with translating_errors(CacheDamaged):
             return [form for form, _ in self._searcher.terms_with_prefix("exact", prefix)]
 
+    def commonest_words_starting(self, prefix: str, limit: int) -> list[str]:
+        """Commonest first. Deleted documents still count, so this is only for guessing at a word being typed."""
+        with translating_errors(CacheDamaged):
+            counts = {
+                form: count for form, count in self._searcher.terms_with_prefix("exact", prefix) if form.isalnum()
+            }
+        return sorted(counts, key=counts.__getitem__, reverse=True)[:limit]
+
     def talk(self, number: int, row: int) -> list[Piece]:
         return self._stored(number, row, "talk", list[Piece]) or []
 
