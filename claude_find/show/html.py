@@ -64,12 +64,12 @@ def to_html(session: Session, selection: Selection) -> str:
 
 
 def _outline(numbered: list[tuple[int, Speech | str]]) -> str:
-    """A link to each of the person's prompts."""
+    """A link to each of the prompts. A command such as `/exit`, which no model saw, is none."""
     items = [
         f'<li><a href="#m{place}" dir="auto">{escape(one_line(section.messages[0].message.text, _OUTLINE_CHARS))}</a>'
         "</li>"
         for place, section in numbered
-        if isinstance(section, Speech) and section.role == "user"
+        if isinstance(section, Speech) and section.role == "user" and section.messages[0].message.kind != "local"
     ]
     return f'<nav aria-label="Prompts"><h2>Prompts</h2><ol>{"".join(items)}</ol></nav>' if len(items) > 1 else ""
 
