@@ -47,6 +47,10 @@ def excerpt_record(excerpt: "Excerpt") -> dict[str, Any]:
     return {"role": excerpt.role, "text": excerpt.text, "time": time, "turn": excerpt.turn}
 
 
+def timeline_record(session: Session, status: SessionStatus) -> dict[str, Any]:
+    return record(session, status) | {"last_reply": session.last_reply or None}
+
+
 def relation_record(relation: "Relation", status: SessionStatus) -> dict[str, Any]:
     added = {"relation": relation.relation, "reason": relation.reason, "came_first": relation.came_first}
     return record(relation.session, status) | added

@@ -191,9 +191,10 @@ COMMANDS = {
     ),
     "timeline": _command(
         "list sessions by their last message",
-        "claude-find timeline --since 7d --group-by project",
-        None,
+        "claude-find timeline last week --group-by project",
+        _value("period", "PERIOD", "as --during; words that are no period make a search", nargs="*"),
         [
+            _switch("-l --long", "also say how each session ended"),
             _value("--group-by", None, "headings (day)", choices=("day", "project", "agent", "none"), default="day"),
             _value("--limit", "N", "only the newest N", type=_COUNT),
             _JSON,

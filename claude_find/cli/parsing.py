@@ -13,6 +13,7 @@ from claude_find.refs import chosen_agent
 from claude_find.settings import GeneralOptions, Origin, Settings
 from claude_find.term import shell
 from index.agents import AGENTS
+from index.library import is_period
 
 Args = TypeVar("Args")
 
@@ -56,10 +57,16 @@ def split(argv: list[str]) -> CommandLine:
             options.append(argument)
         else:
             words.append(argument)
-    if first_is_literal or not words or words[0] not in COMMANDS or len(words) - 1 > COMMANDS[words[0]].most_words:
+    if first_is_literal or not words or not _is_command(words[0], words[1:]):
         return CommandLine("search", False, before + after, words)
     replaced = {flag for option in after if (flag := option.partition("=")[0]).endswith("-home")}
     return CommandLine(words[0], True, [o for o in before if o.partition("=")[0] not in replaced] + after, words[1:])
+
+
+def _is_command(name: str, rest: list[str]) -> bool:
+    if name == "timeline" and rest:
+        return is_period(" ".join(rest))
+    return name in COMMANDS and len(rest) <= COMMANDS[name].most_words
 
 
 def parse(line: CommandLine) -> dict[str, Any]:

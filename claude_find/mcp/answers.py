@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 from claude_find.app import App
 from claude_find.errors import UserError
-from claude_find.records import record, relation_record
+from claude_find.records import record, relation_record, timeline_record
 from claude_find.refs import Ambiguous, Match, find_session
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import search_document
@@ -61,7 +61,7 @@ def commands(app: App, ref: str, agent: str | None, around: str | None, max_char
 
 def timeline(app: App, filters: Filters, limit: int, offset: int) -> Answer:
     sessions, status = filters.apply(app.library.sessions), SessionStatus(app)
-    results = [record(session, status) for session in sessions[offset : offset + limit]]
+    results = [timeline_record(session, status) for session in sessions[offset : offset + limit]]
     return {"total": len(sessions), "notes": [note.text for note in app.notes], "results": results}
 
 

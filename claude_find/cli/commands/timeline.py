@@ -1,54 +1,83 @@
-"""`timeline`"""
+"""`timeline [PERIOD]`"""
 
 import sys
+import textwrap
 import time
 from collections import defaultdict
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
-from claude_find.errors import FAILED
-from claude_find.records import record
+from claude_find.errors import BAD_USAGE, FAILED, UserError
+from claude_find.records import timeline_record
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted, local_time, short_path
-from claude_find.term.terminal import Paint, print_json, tell
+from claude_find.term.terminal import Paint, output_columns, print_json, tell
 from claude_find.views.rows import IdTable
 from index.library import Session
 from index.projects import project_root
+from index.text.plain import one_line
+
+_INDENT = " " * 6
+_NARROWEST = 20
+_HASH_CHARS = 7
+_ENDING_LINES = 2
 
 
 class Args(Struct):
     filters: FilterOptions
+    period: list[str]
     group_by: str
+    long: bool
     json: bool
     limit: int | None = None
 
 
 def run(args: Args, app: App) -> int:
+    options = args.filters
+    if args.period:
+        if options.during is not None:
+            raise UserError("bad_argument", "Give the period once: as words, or with --during.", BAD_USAGE)
+        options = replace(options, during=" ".join(args.period))
     app.refresh()
-    sessions, status = app.filters(args.filters).apply(app.library.sessions)[: args.limit], SessionStatus(app)
+    sessions, status = app.filters(options).apply(app.library.sessions)[: args.limit], SessionStatus(app)
     sessions.sort(key=lambda session: session.position)  # Background runs come last only for the limit.
     app.tell_notes()
     if args.json:
-        print_json({"results": [record(session, status) for session in sessions]})
+        print_json({"results": [timeline_record(session, status) for session in sessions]})
     elif sessions:
-        print("\n\n".join(_sections(sessions, args.group_by, status)))
+        print("\n\n".join(_sections(sessions, args.group_by, args.long, status)))
     if not sessions:
         tell("No session passes those filters; try fewer." if app.library.sessions else app.no_history_note())
     return 0 if sessions else FAILED
 
 
-def _sections(sessions: list[Session], group_by: str, status: SessionStatus) -> list[str]:
+def _sections(sessions: list[Session], group_by: str, long: bool, status: SessionStatus) -> list[str]:
     paint, table = Paint.for_stream(sys.stdout), IdTable(sessions, status)
-    groups = defaultdict(list)
+    groups, width = defaultdict(list), max(output_columns() - len(_INDENT), _NARROWEST)
     for session in sessions:
         when = local_time(session.last_active)
-        groups[_heading(session, group_by)].append(table.row(session, when[-5:] if group_by == "day" else when))
+        row = table.row(session, when[-5:] if group_by == "day" else when)
+        details = [_INDENT + paint(line, "dim") for line in _details(session, long, width)]
+        groups[_heading(session, group_by)].append("\n".join([row, *details]))
     sections = []
     for heading, rows in groups.items():
         title = [f"{paint(heading, 'bold')}  {paint(counted(len(rows), 'session'), 'dim')}"] if heading else []
         sections.append("\n".join(title + rows))
     return sections
+
+
+def _details(session: Session, long: bool, width: int) -> list[str]:
+    """What it committed and opened and, if `long`, its last reply."""
+    lines = []
+    if commits := session.commits():
+        hashes = " ".join(commit[:_HASH_CHARS] for commit in commits)
+        lines.append(one_line(f"{counted(len(commits), 'commit')}: {hashes}", width))
+    lines += [f"opened {one_line(url)}" for url in session.pull_requests()]
+    if long and (reply := one_line(session.last_reply)):
+        lines += textwrap.wrap(f"ended: {reply}", width, max_lines=_ENDING_LINES, placeholder="…")
+    return lines
 
 
 def _heading(session: Session, group_by: str) -> str:

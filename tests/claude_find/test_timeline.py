@@ -1,0 +1,45 @@
+"""`timeline PERIOD`, and the rows for a stand-up."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from claude_find.cli.parsing import split
+
+
+@pytest.mark.parametrize(
+    ("words", "command"),
+    [
+        ("timeline", "timeline"),
+        ("timeline last week", "timeline"),
+        ("timeline --json Yesterday", "timeline"),
+        ("timeline 2026-03-02", "timeline"),
+        ("timeline view is broken", "search"),
+        ("timeline bug last week", "search"),
+        ("-- timeline last week", "search"),
+    ],
+)
+def test_only_a_period_makes_the_words_a_timeline(words, command):
+    assert split(words.split()).command == command
+
+
+def test_a_period_lists_as_during_does_and_calls_no_model(cli, session, claude):
+    now = datetime.now(UTC)
+    wanted = session(at=now.replace(hour=12) - timedelta(days=7)).turn("Mend the timeline view")
+    session(at=now - timedelta(days=30)).turn("An older timeline")
+    run = cli("timeline", "last", "week", "--json")
+    assert run.ids == [wanted.id]
+    assert run == cli("timeline", "--during", "last week", "--json")
+    assert claude.runs == []
+    assert cli("timeline", "today", "--during", "yesterday").code == 2
+
+
+def test_a_row_says_what_was_made_and_how_it_ended(cli, session):
+    url = "https://github.com/acme/shop/pull/64"
+    transcript = session().user("Ship the cart")
+    transcript.tool("Bash", {"command": "git commit -m 'Fix cart'"}, "[main 3f2a9c1] Fix cart\n 1 file changed")
+    transcript.tool("Bash", {"command": "gh pr create --fill"}, url).assistant("The review is still to come.")
+    details = [line.strip() for line in cli("timeline", "--long").out.splitlines()[2:]]
+    assert details == ["1 commit: 3f2a9c1", f"opened {url}", "ended: The review is still to come."]
+    assert "ended" not in cli("timeline").out
+    assert cli("timeline", "--json").json["results"][0]["last_reply"] == "The review is still to come."
