@@ -10,8 +10,6 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from claude_find.term import shell
-
 MARK = ">"
 """Begins the lines that less's `n` and `N` go to."""
 
@@ -22,12 +20,12 @@ def page(chunks: Iterable[str], keys: str | None = None, line: int | None = None
     if not command:
         sys.stdout.writelines(chunks)
         return
-    if options := _options(keys, line):
-        command += f" {shell.join(options)}"
+    options = _options(keys, line)
     # For less: keep colours, and unless the person has settings, leave a short text on the screen.
     environment = os.environ | {"LESS": f"-R {os.environ.get('LESS', '-FX')}"}
     # By convention $PAGER is a shell command. The text only ever goes to its input.
-    pager = subprocess.Popen(command, shell=True, stdin=subprocess.PIPE, env=environment)
+    program = [*_words(command), *options] if options else command
+    pager = subprocess.Popen(program, shell=not options, stdin=subprocess.PIPE, env=environment)
     # Ctrl-C is the pager's: ending before it would leave two programs on one terminal.
     previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
@@ -50,18 +48,23 @@ def _options(keys: str | None, line: int | None) -> list[str]:
         return []
     prompts = [f"-P{length}{keys}?e   (END)." for length in "smM"]
     # The person's -a would skip the match, and with -F or -E less would end unasked.
-    return ["-+F", "-+E", "-+X", "-+a", *prompts, *(["-j4", f"+{line}g/^{MARK}"] if line else [])]
+    # Old versions do not end a search by themselves once they have drawn the screen, hence the newline.
+    return ["-+F", "-+E", "-+X", "-+a", *prompts, *(["-j4", f"+{line}g/^{MARK}\n"] if line else [])]
 
 
 def pager_name() -> str | None:
     command = pager_command()
-    return Path(shlex.split(command, posix=os.name != "nt")[0]).stem if command else None
+    return Path(_words(command)[0]).stem if command else None
 
 
 def pager_command() -> str | None:
     command = os.environ.get("PAGER", "less")
     try:
-        words = shlex.split(command, posix=os.name != "nt")
+        words = _words(command)
     except ValueError:
         return None
     return command if words and shutil.which(words[0]) and os.environ.get("TERM") != "dumb" else None
+
+
+def _words(command: str) -> list[str]:
+    return shlex.split(command, posix=os.name != "nt")
