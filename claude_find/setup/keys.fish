@@ -7,7 +7,8 @@ function claude-find-cd --description 'Run claude-find, then change to the folde
     set -l temporary /tmp
     test -n "$TMPDIR"; and set temporary $TMPDIR
     set -l file (command mktemp "$temporary/claude-find-XXXXXX"); or return
-    env CLAUDE_FIND_CD_FILE=$file claude-find $argv
+    # If the agent died of Ctrl-C as this shell's own child, the rest of the function would be skipped.
+    env CLAUDE_FIND_CD_FILE=$file sh -c 'trap : INT; claude-find "$@"; exit $?' sh $argv
     set -l code $status
     if read --local --null folder <$file
         cd $folder

@@ -4,7 +4,8 @@
 claude-find-cd() {
   local file folder code
   file=$(command mktemp "${TMPDIR:-/tmp}/claude-find-XXXXXX") || return
-  CLAUDE_FIND_CD_FILE=$file command claude-find "$@"
+  # If the agent died of Ctrl-C as this shell's own child, the rest of the function would be skipped.
+  (trap : INT; CLAUDE_FIND_CD_FILE=$file command claude-find "$@"; exit $?)
   code=$?
   if IFS= read -r -d '' folder < "$file"; then builtin cd -- "$folder"; fi
   command rm -f -- "$file"

@@ -82,6 +82,18 @@ def test_the_key_resumes_and_leaves_the_shell_in_the_folder_with_its_line(shell,
     assert not list(shell.temporary.glob("claude-find*"))
 
 
+def test_an_agent_ended_by_ctrl_c_still_leaves_the_shell_in_the_folder(shell, home):
+    shell.press("C-]")
+    shell.wait_for("Count the walruses")
+    shell.press("Enter")
+    shell.wait_for("agent>")
+    shell.press("C-c")
+    shell.wait_until(lambda screen: "ready:" in screen.partition("agent>")[2])
+    shell.type("note", "Enter")
+    assert logged(home / "note.json") == [str(home / FOLDER)]
+    assert not list(shell.temporary.glob("claude-find*"))
+
+
 def test_leaving_the_picker_changes_nothing(shell, home):
     shell.press("C-]")
     shell.wait_for("Count the walruses")
