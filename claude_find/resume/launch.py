@@ -45,7 +45,7 @@ def resume(session: Session, app: App, options: ResumeOptions) -> int:
         tell(in_demo if app.settings.is_demo else "Run this in your own terminal:")
         print(launch.text)
         return 0
-    program = _find_program(launch, AGENTS[session.agent].label)
+    program = _find_program(launch, session)
     if status.is_live(session) and not options.fork and _wants_fork():
         options = replace(options, fork=True)
         launch = require_launch(session, status, options)
@@ -71,11 +71,12 @@ def resume(session: Session, app: App, options: ResumeOptions) -> int:
     return replace_process(program, launch.command, directory)
 
 
-def _find_program(launch: Launch, label: str) -> str:
-    name = launch.command.argv[0]
+def _find_program(launch: Launch, session: Session) -> str:
+    name, label = launch.command.argv[0], AGENTS[session.agent].label
     program = shutil.which(name)
     if not program and launch.instruction:  # An editor is often installed without its shell command.
-        raise UserError("cannot_resume", f"There is no `{name}` on PATH, so open the editor yourself: {launch.text}")
+        detail = f"There is no `{name}` on PATH, so open the editor yourself: {launch.text}"
+        raise UserError("cannot_resume", f"{detail}\nOr carry on in a terminal: {handover_line(session)}")
     if not program:
         raise UserError("cannot_resume", f"There is no `{name}` on PATH. Install {label}, then run: {launch.text}")
     if runs_in_cmd(program) and not all(map(shell.is_safe_for_cmd, launch.command.argv)):

@@ -22,7 +22,7 @@ def use_directory(session: Session, app: App, typed: str) -> str:
     undo = f"claude-find resume {shell.quote(session.id)} --forget-move"
     if session.directory and SessionStatus(app).directory_is_gone(session):
         old, new = _moved_folder(session.directory, directory, app)
-        move = Move(old, new, time.time(), is_worktree=new in _repositories(session))
+        move = Move(old, new, time.time(), is_worktree=not {new, directory}.isdisjoint(_repositories(session)))
         with app.editing_user_data() as data:
             data.moves.append(move)
         tell(f"Remembered that {old} is now {new}. To undo that: {undo}")

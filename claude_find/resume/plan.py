@@ -58,9 +58,7 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
         return NoLaunch("it is a subagent's thread, and the session that started it is gone")
     settings, agent = status.app.settings, AGENTS[session.agent]
     directory, recorded = options.dir or session.directory, session.moved_from or session.directory
-    is_elsewhere = (
-        bool(recorded and directory) and directory != recorded and not same_folder(directory or "", recorded or "")
-    )
+    is_elsewhere = bool(recorded and directory and directory != recorded and not same_folder(directory, recorded))
     path, home = session.path, session.home_path
     if session.machine:
         place = _place_on_this_machine(session, settings, directory)
@@ -69,7 +67,7 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
         path, home = place, local_home(session, settings)
     needs_copy = is_elsewhere and not agent.resumes_anywhere and not session.machine
     if needs_copy and not agent.forks_anywhere:
-        return NoLaunch(f"{agent.label} finds it only in the folder where it began, {recorded}")
+        return NoLaunch(f"{agent.label} resumes it only in the folder where it began, {recorded}")
     request = ResumeRequest(
         session.id,
         path,

@@ -1,5 +1,7 @@
 """Carrying on in a new session, from a brief."""
 
+import json
+
 import pytest
 
 from claude_find.resume.brief import MAX_BYTES, MAX_BYTES_FOR_CMD, make_brief
@@ -78,6 +80,15 @@ def test_any_agents_session_has_a_brief(cli, sample_home, agent):
         brief = brief_of(cli, session_id)
         assert f"({agent} {session_id})" in brief
         assert "## What was asked" in brief
+
+
+def test_a_session_of_which_only_prompts_are_left_has_a_brief(cli, old, home):
+    logged = {"display": "Why is the cart empty", "timestamp": 1_772_442_000_000, "project": str(home / "shop")}
+    session_id = "5d1f0c52-7d3e-4a91-8c44-5e2a9f10d7b3"
+    (home / ".claude/history.jsonl").write_text(json.dumps(logged | {"sessionId": session_id}) + "\n")
+    brief = brief_of(cli, session_id)
+    assert "> Why is the cart empty" in brief
+    assert "No reply is on record" in brief
 
 
 def test_a_session_that_cannot_be_resumed_points_to_a_hand_over(cli, home):

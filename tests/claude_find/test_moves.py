@@ -125,6 +125,15 @@ def test_the_prompt_takes_the_current_folder_or_a_path(
     assert (agents.start["cwd"], directory_of(transcript)) == (str(storefront), storefront)
 
 
+def test_a_session_that_its_agent_cannot_move_is_handed_over_in_the_new_folder(cli, agents, home, storefront):
+    copy_home("opencode", home / ".local/share/opencode", home)
+    refused = cli("resume", SAMPLES["opencode"], "--dir", storefront, "--print")
+    assert refused.code == 1
+    assert "--in opencode" in refused.err
+    assert run_process("resume", SAMPLES["opencode"], "--in", "opencode").code == 0
+    assert agents.start["cwd"] == str(storefront)
+
+
 @pytest.mark.parametrize(("agent", "argument"), [("gemini", "--session-file"), ("codex", "--cd")])
 def test_an_agent_that_is_tied_to_the_old_folder_is_told_otherwise(agents, home, storefront, agent, argument):
     copy_home(agent, home / f".{agent}", home)

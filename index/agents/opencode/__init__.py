@@ -19,6 +19,8 @@ class OpenCode(TerminalAgent):
     database_variable = "OPENCODE_DB"
     read_tools = ("read",)
     skip_permissions_flags = ("--auto", "--yolo")
+    # It opens the session from anywhere, but works in the recorded folder, and sends nothing if that is gone.
+    resumes_anywhere = False
     prompt_flags = ("--prompt",)
     caller_variables = ("OPENCODE",)
     id_characters = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
