@@ -306,7 +306,7 @@ def test_the_preview_shows_the_end_without_scrolling_and_nothing_twice(terminal,
         long.turn("Look north. " * 30, "Seen: " + "ice floe, " * 20 + "one narwhal, " + "open water, " * 20)
     long.turn("Wrap up. " * 40, "Final tally is nine. " + "More detail. " * 60).named("Census")
     screen = terminal.start("--no-llm", "narwhal floe", columns=80, rows=24).wait_for(
-        "Final tally is nine", "one narwhal"
+        "Final tally is nine", "ice floe"
     )
     assert screen.partition("─")[2].count("Count every narwhal") == 1
 
