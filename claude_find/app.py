@@ -49,14 +49,16 @@ class App:
         self._hints: dict[str, bool] = {}
         self._open(settings)
 
-    def refresh(self, rebuild: bool = False, wait: bool = False, keep: bool = True) -> None:
+    def refresh(
+        self, rebuild: bool = False, wait: bool = False, keep: bool = True, in_background: bool = False
+    ) -> None:
         """Brings the library up to date and then the kept copies."""
         homes, self._hints = [*self.settings.homes, *self.settings.machine_homes], {}
         logs = self.archive.prompt_logs(homes) if self.settings.config.prompt_history else []
         self.notes = self._load_user_data()
-        self.notes += self.library.refresh(homes + self.archive.mirrors(homes) + logs, rebuild, wait)
+        self.notes += self.library.refresh(homes + self.archive.mirrors(homes) + logs, rebuild, wait, in_background)
         self.notes += self._missing_homes() + self.missing_machines()
-        if keep:
+        if keep and not self.library.background:
             self.notes += [Note("keep_failed", text) for text in self.keep_copies()]
 
     def keep_copies(self) -> list[str]:
@@ -162,6 +164,8 @@ class App:
             settings.cache_folder, settings.data_folder, config.exclude_projects, config.model_folder
         )
         self.library.progress = lambda label: ProgressBar(label, settings.quiet)
+        if not settings.quiet:
+            self.library.on_wait = lambda: tell("Waiting for another claude-find to finish indexing…")
 
     def _load_user_data(self) -> list[Note]:
         data: UserData | None

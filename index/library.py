@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from index.ranking.locator import Locator
     from index.ranking.results import Hit, Results
     from index.ranking.search import Searcher
+    from index.refresh.background import BackgroundUpdate
     from index.semantic.state import Semantic
     from index.sessions.related import Relation
     from index.sessions.usage import Row as UsageRow
@@ -94,16 +95,34 @@ class Library:
         self.cache = Cache(cache_folder, [], Exclusions(exclude_projects, data_folder))
         self.catalog = Catalog(self.cache.stored, [], self.cache.exclusions)
         self.progress: Progress = lambda label: nullcontext()
+        self.on_wait: Callable[[], None] = lambda: None
+        self.background: BackgroundUpdate | None = None
+        """While it is set, the sessions are only those that it has read so far."""
         self._folders = cache_folder, data_folder, model_folder
         self._searcher: Searcher | None = None
         self._pins: list[Pin] = []
         self._catalog_rules = self.cache.exclusions.rules
 
-    def refresh(self, homes: list[Home], rebuild: bool = False, wait: bool = False) -> list[Note]:
-        """Unless told to `wait`, it leaves the work to a process that is already at it."""
+    def refresh(
+        self, homes: list[Home], rebuild: bool = False, wait: bool = False, in_background: bool = False
+    ) -> list[Note]:
+        """Unless told to `wait`, it leaves the work to a process that is already at it.
+
+        With `in_background`, a long first index is left running: see `follow_background`.
+        """
+        was_rebuilt = self._join_background()
         has_other_homes, self.cache.homes = homes != self.cache.homes, homes
+        self.cache.on_wait = self.on_wait
+        self.cache.look()
+        if in_background and not rebuild and self.cache.needs_long_update():
+            from index.refresh.background import BackgroundUpdate
+
+            self.background, self.cache.state = BackgroundUpdate(self.cache), "busy"
+            self._load_catalog()
+            return []
         with self.progress("Indexing") as progress:
-            self.cache.refresh(rebuild, progress, wait)
+            self.cache.update(rebuild, progress, wait)
+        self.cache.was_rebuilt |= was_rebuilt
         has_other_rules = self._catalog_rules != self.cache.exclusions.rules
         if has_other_homes or has_other_rules or self.catalog.stored is not self.cache.stored:
             self._load_catalog()
@@ -115,11 +134,19 @@ class Library:
             self._pins, self.cache.exclusions.moves, self._searcher = pins, moves, None
             self._apply_user_data(self.threads)
 
+    def follow_background(self) -> bool:
+        """Takes up the latest snapshot, if there is a new one. Once `background.is_done`, call `refresh` instead."""
+        self.cache.reload()
+        if is_new := self.catalog.stored is not self.cache.stored:
+            self._load_catalog()
+        return is_new
+
     def with_repair(self, work: Callable[[], T]) -> T:
         """Damage to the cache shows only when that part is read. The cache is then rebuilt, and `work` run again."""
         try:
             return work()
         except CacheDamaged:
+            self._join_background()
             with self.progress("Rebuilding the damaged index") as progress:
                 self.cache.repair(progress)
             self._load_catalog()
@@ -273,6 +300,14 @@ class Library:
         """Those of earlier runs too."""
         keys = (key.partition(":") for key in self.cache.stored.homes)
         return [Home(agent, path) for agent, _, path in keys if path]
+
+    def _join_background(self) -> bool:
+        """Takes over its cache, which may hold the lock or an index in memory. True if it rebuilt the index."""
+        if not self.background:
+            return False
+        self.background.join()
+        self.cache, self.background = self.background.cache, None
+        return self.cache.was_rebuilt
 
     def _load_catalog(self) -> None:
         self.catalog = Catalog(self.cache.stored, self.cache.homes, self.cache.exclusions)

@@ -30,6 +30,7 @@ from index.text.plain import one_line
 _FIRST_SCREEN_ROWS = 60
 _TYPING_PAUSE_SECONDS = 0.12
 _IDLE_AFTER_SECONDS = 1.0
+_PROGRESS_SECONDS = 0.5
 _RETRY_POST_SECONDS = 0.02
 # fzf goes on showing a list until the next one has arrived whole.
 _REMEMBERED_LISTS = 8
@@ -42,7 +43,7 @@ def pick_and_resume(state: PickerState, options: ResumeOptions) -> int:
     loop = _Loop(state, options)
     try:
         state.ask_claude()
-        if not state.rows and not _find_first_rows(state):
+        if not state.rows and not state.app.library.background and not _find_first_rows(state):
             return FAILED
         session, action = loop.run()
     finally:
@@ -86,7 +87,8 @@ class _Loop:
 
     def run(self) -> tuple[Session | None, str]:
         """The chosen session, and "resume" or "fork"; or no action if the person cancelled."""
-        self._app.library.progress = lambda label: nullcontext()  # A bar would be drawn over the picker.
+        # Either would be drawn over the picker.
+        self._app.library.progress, self._app.library.on_wait = lambda label: nullcontext(), lambda: None
         self._state.wake = self._fzf.wake
         try:
             with self._fzf:
@@ -100,6 +102,8 @@ class _Loop:
         return self._choice()
 
     def _prepare(self) -> None:
+        if self._app.library.background:
+            self._app.library.background.wake = self._fzf.wake
         gc.freeze()
         gc.enable()
         if self._app.library.semantic.is_on:
@@ -110,6 +114,7 @@ class _Loop:
         loading.start()
 
     def _turn(self) -> None:
+        self._needs_update |= self._state.follow_index()
         self._needs_update |= self._state.advance_claude()
         if self._needs_update:
             self._needs_update = not self._fzf.post(screen.RELOAD + asking("update"))
@@ -131,7 +136,12 @@ class _Loop:
     def _next_chore(self) -> tuple[Callable[[], None] | None, float]:
         if self._state.search.stage == "semantic" and self._idle.is_ready:
             return self._run_semantic_stage, self._last_question + _TYPING_PAUSE_SECONDS
+        if self._app.library.background:
+            return self._show_progress, self._last_question + _PROGRESS_SECONDS
         return self._make_vectors if self._idle.has_work else None, self._last_question + _IDLE_AFTER_SECONDS
+
+    def _show_progress(self) -> None:
+        self._needs_update = True
 
     def _run_semantic_stage(self) -> None:
         self._needs_update |= self._state.search.advance(self._fzf.wake)
@@ -250,5 +260,6 @@ class _Loop:
             self._state.set_query(query)
             row = next(iter(self._state.rows), None)
         if not row:
-            tell("No session matches. Try other words.")
+            is_partial = self._app.library.background
+            tell("Nothing matches in what is indexed so far." if is_partial else "No session matches. Try other words.")
         return row.session if row else None, action

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from claude_find.app import App
+from claude_find.expiry import expiry_notes
 from claude_find.search.pipeline import Search, StageName
 from claude_find.search.ranking import ClaudeOptions, Row, advice
 from claude_find.term.formats import counted
@@ -44,6 +45,8 @@ class PickerState:
         self._shown: list[Row] = []
         self._mistake = ""
         self._first_call_notice: list[Note] = []
+        self._deferred_key: tuple[str, bool, str | None] | None = None
+        """Of the search that Claude is to be asked about once the index is complete."""
         self.search = self._new_search(request.text, is_typing=False)
 
     @property
@@ -59,13 +62,29 @@ class PickerState:
         except BadQuery as error:  # Probably a filter that is still being typed.
             self._mistake = str(error)
 
+    def follow_index(self) -> bool:
+        """While the first index is being built: searches again if it has grown, and says whether it has."""
+        library = self.app.library
+        if not library.background:
+            return False
+        if library.background.is_done:
+            self.app.refresh()
+            self.app.notes += expiry_notes(self.app)
+        elif not library.follow_background():
+            return False
+        request = self.search.ranking.request
+        self.search = self._new_search(request.text, request.is_typing)
+        if self._deferred_key == self._key(request.text):
+            self.ask_claude()
+        return True
+
     def next_agent(self) -> None:
         """Goes through the agents that have sessions, and then back to all of them."""
         agents = list(
             dict.fromkeys(session.agent for session in self._request.filters.apply(self.app.library.sessions))
         )
         choices: list[str | None] = [None, *sorted(agents), None]
-        self.only_agent = choices[choices.index(self.only_agent) + 1]
+        self.only_agent = choices[choices.index(self.only_agent) + 1] if self.only_agent in choices else None
 
     def use_semantic(self) -> None:
         """For the searches from now on, once semantic search has been turned on."""
@@ -73,6 +92,9 @@ class PickerState:
 
     def ask_claude(self) -> None:
         if not self.claude or self._mistake or self.search.ranking.is_listing:
+            return
+        if self.app.library.background:
+            self._deferred_key = self._key(self.search.ranking.request.text)
             return
         if self.asked and self.asked is not self.search:
             self.asked.cancel()
@@ -100,11 +122,18 @@ class PickerState:
     def status(self, shared: list[str]) -> str:
         """`shared` is what every row has in common."""
         ranking, parts = self.search.ranking, [counted(len(self.rows), "session")]
+        background = self.app.library.background
+        if background:
+            parts.append(
+                "another claude-find is indexing…"
+                if background.is_waiting
+                else f"indexing, {background.share_done:.0%}"
+            )
         if not ranking.results or ranking.is_listing:
             parts.append("newest first")
         elif ranking.ranked_by:
             parts.append(f"ranked by Claude ({ranking.ranked_by})")
-            if [row.session for row in self._shown] != [row.session for row in self.rows]:
+            if [row.session.key for row in self._shown] != [row.session.key for row in self.rows]:
                 parts.append("^R sorts")
         else:
             parts.append(_MODES[ranking.results.mode])
@@ -112,7 +141,7 @@ class PickerState:
             parts.append(_ACTIVITIES[self.search.stage])
         elif ranking.reports and not ranking.ranked_by:
             parts.append("re-rank failed")
-        if self.rows and not self.search.stage and ranking.match != "good":
+        if self.rows and not self.search.stage and not background and ranking.match != "good":
             parts.insert(1, _VERDICTS[ranking.match])
         only = [*map(project_name, ranking.request.filters.projects), *filter(None, [self.only_agent])]
         if only:
@@ -125,6 +154,8 @@ class PickerState:
         """The most telling first."""
         if self._mistake:
             return [Note("no_match", self._mistake)]
+        if self.app.library.background:  # What is missing or misspelt cannot be told yet.
+            return self.app.notes
         ranking = self.search.ranking
         reports = sorted(
             (note for note in ranking.reports if note.code != "route"), key=lambda n: n.code == "first_call"
@@ -133,6 +164,8 @@ class PickerState:
 
     def close(self) -> None:
         """Ends any call, and says on stderr what the screen may have cut short."""
+        if self.app.library.background:
+            self.app.library.background.stop()
         self.reporter.tell(self.app.notes + self._first_call_notice)
         if self.asked:
             from rerank import wait_for_children

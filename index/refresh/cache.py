@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import msgspec
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     import tantivy
     from fasteners import InterProcessLock
 
-    from index.refresh.update import Progress
+    from index.refresh.update import Progress, Snapshots
     from index.store.fulltext import FullText, TextWriter
 
 CacheState: TypeAlias = Literal["current", "busy", "unwritable"]
@@ -32,6 +33,8 @@ CacheState: TypeAlias = Literal["current", "busy", "unwritable"]
 _LOCK_TIMEOUT_SECONDS = 0.4
 # When a write fails or the full text cannot be opened, a history up to this size is indexed in memory.
 _IN_MEMORY_UP_TO_BYTES = 300_000_000
+# A smaller history is indexed in less time than it takes to show a part of it.
+_BACKGROUND_FROM_BYTES = 12_000_000
 _NEARLY_FULL_BYTES = 1_000_000
 
 
@@ -46,6 +49,10 @@ class Cache:
         self.write_error: str | None = None
         """Why it is unwritable, and what to do."""
         self.was_rebuilt = False
+        self.on_wait: Callable[[], None] = lambda: None
+        """Called before waiting for another process's update."""
+        self.snapshots: Snapshots | None = None
+        """If set, an update reads the newest first and saves as it goes."""
         self._stamp: Stamp | None = None
         self._in_memory: tantivy.Index | None = None
         self._text: FullText | None = None
@@ -62,10 +69,28 @@ class Cache:
         return None
 
     def refresh(self, rebuild: bool = False, progress: "Progress | None" = None, wait: bool = False) -> None:
-        """Brings `stored` up to date. If another process is doing so, only `wait` or `rebuild` waits for it."""
+        self.look()
+        self.update(rebuild, progress, wait)
+
+    def look(self) -> None:
+        """Loads the index and lists the homes."""
         self.state, self.write_error, self.was_rebuilt = "current", None, False
-        self._reload()
+        self.reload()
         self.listings = list_homes(self.homes)
+
+    def needs_long_update(self) -> bool:
+        """After `look`: whether a large history has no complete index. One that is of no use is then dropped."""
+        is_reusable = self._is_reusable()
+        if is_reusable and self._covers_homes():
+            return False
+        if sum(listing.size() for listing in self.listings) < _BACKGROUND_FROM_BYTES:
+            return False
+        if not is_reusable:
+            self._adopt(SessionIndex())
+        return True
+
+    def update(self, rebuild: bool = False, progress: "Progress | None" = None, wait: bool = False) -> None:
+        """Brings `stored` up to date. If another process is doing so, only `wait` or `rebuild` waits for it."""
         if not rebuild and self._is_current():
             self._retry_removals()
             return
@@ -74,8 +99,12 @@ class Cache:
         try:
             if not may_replace_index(self.folder):
                 raise FileExistsError(errno.EEXIST, f"its {session_index.FILE_NAME} is another program's")
-            lock = self._acquire_lock(None if wait or rebuild or not self._covers_homes() else _LOCK_TIMEOUT_SECONDS)
-            self._reload()
+            lock = self._acquire_lock(_LOCK_TIMEOUT_SECONDS)
+            self.reload()
+            if not lock and (wait or rebuild or not self._covers_homes()):
+                self.on_wait()
+                lock = self._acquire_lock(timeout=None)
+            self.reload()
             if lock:
                 self._update_on_disk(lock, rebuild, progress)
             else:
@@ -97,7 +126,7 @@ class Cache:
     def repair(self, progress: "Progress | None" = None) -> None:
         """After `CacheDamaged`: loads another process's rebuild if there was one, and otherwise rebuilds."""
         before = self.stored.text_folder
-        self._reload()
+        self.reload()
         self._text = None
         self.refresh(rebuild=self.stored.text_folder == before, progress=progress)
 
@@ -107,7 +136,8 @@ class Cache:
             self._merging.join()
             self._merging = None
 
-    def _reload(self) -> None:
+    def reload(self) -> None:
+        """Loads whatever has been saved since, without looking at the homes."""
         stamp = stamp_of(os.path.join(self.folder, session_index.FILE_NAME))
         if stamp != self._stamp:
             self._adopt(session_index.load(self.folder) or SessionIndex())
@@ -136,7 +166,8 @@ class Cache:
         return stable_hash(self.exclusions.rules)
 
     def _covers_homes(self) -> bool:
-        return bool(self.stored.text_folder) and all(each.home.key in self.stored.homes for each in self.listings)
+        is_complete = bool(self.stored.text_folder) and not self.stored.unfinished
+        return is_complete and all(each.home.key in self.stored.homes for each in self.listings)
 
     def _update_on_disk(self, lock: "InterProcessLock", rebuild: bool, progress: "Progress | None") -> None:
         import threading
@@ -174,11 +205,14 @@ class Cache:
         with translating_errors(OSError):
             text_index = create_index(folder) if rebuild else open_index(folder)
         writers.append(TextWriter(text_index))
-        new = Update(old, text_index, writers[-1], self.exclusions).apply(self.listings, progress)
         path = os.path.join(self.folder, session_index.FILE_NAME)
-        replace_file(path, msgspec.json.encode(new))
-        self._adopt(new)
-        self._stamp, self.was_rebuilt = stamp_of(path), rebuild
+        for new in Update(old, text_index, writers[-1], self.exclusions).apply(self.listings, progress, self.snapshots):
+            replace_file(path, msgspec.json.encode(new))
+            self._adopt(new)
+            self._stamp = stamp_of(path)
+            if self.snapshots:
+                self.snapshots.on_saved()
+        self.was_rebuilt = rebuild or bool(old.unfinished)
 
     def _retry_removals(self) -> None:
         """On Windows an old full text cannot be deleted while another process, such as the MCP server, has it open."""
@@ -211,9 +245,8 @@ class Cache:
             return
         text_index = create_index(None)
         writer = TextWriter(text_index)
-        self._adopt(
-            Update(SessionIndex(), text_index, writer, self.exclusions).apply(self.listings, progress), text_index
-        )
+        (stored,) = Update(SessionIndex(), text_index, writer, self.exclusions).apply(self.listings, progress)
+        self._adopt(stored, text_index)
         writer.close()
 
 

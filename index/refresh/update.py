@@ -1,6 +1,9 @@
 """One update of the index: works out what changed, has it read, and commits the full text."""
 
-from collections.abc import Callable, Iterator
+import threading
+import time
+from collections.abc import Callable, Generator
+from contextlib import closing
 from typing import TypeAlias
 
 import msgspec
@@ -19,8 +22,29 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 # Below this, starting the children takes longer than the reading.
 _PARALLEL_FROM_BYTES = 24_000_000
+_FIRST_SNAPSHOT_SECONDS, _LONGEST_SNAPSHOT_SECONDS = 0.1, 4.0
 _DATABASE_ROW_BYTES = 200_000
 _LOGGED_SESSION_BYTES = 10_000
+
+
+class Snapshots:
+    """When a long update saves what it has so far: soon at first, then less often, and when it is stopped."""
+
+    def __init__(self, on_saved: Callable[[], None]) -> None:
+        self.on_saved = on_saved
+        self.stopped = threading.Event()
+        self._interval = _FIRST_SNAPSHOT_SECONDS
+        self._due: float | None = None
+
+    def is_due(self) -> bool:
+        now = time.monotonic()
+        if self._due is None:
+            self._due = now + self._interval
+        if now < self._due:
+            return False
+        self._interval = min(self._interval * 3, _LONGEST_SNAPSHOT_SECONDS)
+        self._due = now + self._interval
+        return True
 
 
 class Update:
@@ -36,26 +60,50 @@ class Update:
         self._writer = writer
         self._exclusions = exclusions
         self._jobs: dict[int, tuple[Job, HomeIndex]] = {}
+        self._finished: set[int] = set()
         self._awaiting: dict[int, str] = {}
         self._outdated: dict[int, Entry] = {}
         """Entries that stay until their source proves readable."""
 
-    def apply(self, listings: list[Listing], progress: Progress | None) -> SessionIndex:
-        """The index after the update. The old one is left as it was."""
+    def apply(
+        self, listings: list[Listing], progress: Progress | None, snapshots: Snapshots | None = None
+    ) -> Generator[SessionIndex, None, None]:
+        """Yields the index after each commit of the full text: each snapshot, and the result. The old one stays."""
+        for number in self._new.unfinished:
+            self._writer.drop_thread(number)
         for listing in listings:
             self._plan(listing)
         jobs = [job for job, _ in self._jobs.values()]
         done, total = 0, sum(job.size for job in jobs)
         while jobs:
-            for step in _steps(jobs):
-                self._apply(step)
-                if step.done and not step.awaits_parent:
-                    done += self._jobs[step.number][0].size
-                if progress:
-                    progress(done, total)
+            # A waiting person wants the newest first. Otherwise the largest, so that the workers finish together.
+            jobs.sort(key=_modified if snapshots else lambda job: job.size, reverse=True)
+            with closing(_steps(jobs)) as steps:
+                for step in steps:
+                    self._apply(step)
+                    if step.done and not step.awaits_parent:
+                        self._finished.add(step.number)
+                        done += self._jobs[step.number][0].size
+                    if progress:
+                        progress(done, total)
+                    if snapshots and snapshots.stopped.is_set():
+                        yield self._commit()
+                        return
+                    if snapshots and snapshots.is_due():
+                        yield self._commit()
             jobs = self._subagents_due()
-        self._new.text_commit = self._writer.commit()
-        return self._new
+        self._finished.update(self._jobs)
+        yield self._commit()
+
+    def _commit(self) -> SessionIndex:
+        """A home with unfinished threads gets no signature, so that the next update takes it up again."""
+        unfinished = [number for number in self._jobs if number not in self._finished]
+        incomplete = {id(self._jobs[number][1]) for number in unfinished}
+        homes = {
+            key: msgspec.structs.replace(home, signature=0) if id(home) in incomplete else home
+            for key, home in self._new.homes.items()
+        }
+        return msgspec.structs.replace(self._new, homes=homes, unfinished=unfinished, text_commit=self._writer.commit())
 
     def _plan(self, listing: Listing) -> None:
         old = self._new.homes.get(listing.home.key, HomeIndex())
@@ -135,7 +183,11 @@ class Update:
             home.excluded.add(stable_hash(job.source))
 
 
-def _steps(jobs: list[Job]) -> Iterator[Step]:
+def _modified(job: Job) -> int:
+    return job.source.files[0].mtime_ns if job.source.files else 0
+
+
+def _steps(jobs: list[Job]) -> Generator[Step, None, None]:
     if len(jobs) > 1 and sum(job.size for job in jobs) >= _PARALLEL_FROM_BYTES:
         from index.refresh.workers import run_in_parallel
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import IO
 
 import msgspec
@@ -26,9 +26,9 @@ def worker_count() -> int:
     return min(cores, MAX_WORKERS)
 
 
-def run_in_parallel(jobs: list[Job]) -> Iterator[Step]:
-    """Every job's steps, in order for each job. The largest go first, so that the children finish together."""
-    waiting = deque(sorted(jobs, key=lambda job: -job.size))
+def run_in_parallel(jobs: list[Job]) -> Generator[Step, None, None]:
+    """Every job's steps, in order for each job. The jobs are started in the order given."""
+    waiting = deque(jobs)
     steps: queue.Queue[Step | None] = queue.Queue(_WAITING_STEPS)
     children = [_start_child() for _ in range(min(worker_count(), len(jobs)))]
     for child in children:

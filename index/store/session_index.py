@@ -123,6 +123,8 @@ class SessionIndex(Struct):
     exclusions: int = 0
     next_number: int = 1
     homes: dict[str, HomeIndex] = {}
+    unfinished: list[int] = []
+    """The threads that were still to be read when this was saved. The full text may hold a part of each."""
 
 
 def is_same_commit(one: str, other: str) -> bool:

@@ -1,6 +1,7 @@
 """The picker, with real fzf in a real terminal."""
 
 import base64
+import gc
 import os
 import re
 import shutil
@@ -10,6 +11,14 @@ from datetime import timedelta
 import pytest
 from rich.cells import cell_len
 
+from claude_find.app import App
+from claude_find.picker import live
+from claude_find.picker.fzf import Question
+from claude_find.picker.state import PickerState
+from claude_find.resume.plan import ResumeOptions
+from claude_find.settings import GeneralOptions, load_settings
+from index.library import Request
+from index.ranking.results import Hit, Results
 from tests.support.scripted_claude import eventually, is_running
 from tests.support.standin_api import Answer
 from tests.support.transcripts import START
@@ -305,9 +314,7 @@ def test_the_preview_shows_the_end_without_scrolling_and_nothing_twice(terminal,
     for _ in range(3):
         long.turn("Look north. " * 30, "Seen: " + "ice floe, " * 20 + "one narwhal, " + "open water, " * 20)
     long.turn("Wrap up. " * 40, "Final tally is nine. " + "More detail. " * 60).named("Census")
-    screen = terminal.start("--no-llm", "narwhal floe", columns=80, rows=24).wait_for(
-        "Final tally is nine", "ice floe"
-    )
+    screen = terminal.start("--no-llm", "narwhal floe", columns=80, rows=24).wait_for("Final tally is nine", "ice floe")
     assert screen.partition("─")[2].count("Count every narwhal") == 1
 
 
@@ -454,3 +461,18 @@ def test_the_demo_prints_the_command_and_starts_nothing(terminal, agents):
     terminal.press("Enter")
     assert (terminal.exit_code(), agents.starts) == (0, [])
     assert re.search(r"^cd .* && ", terminal.screen(), re.MULTILINE)
+
+
+def test_an_open_picker_holds_the_rows_of_its_latest_lists_only(monkeypatch):
+    monkeypatch.setattr(live, "Fzf", lambda options: None)
+    app = App(load_settings(GeneralOptions()))
+    app.refresh()
+    loop = live._Loop(PickerState(app, Request(""), None, top=3, lists_all=True), ResumeOptions())
+
+    def rows_held_after(queries):
+        for number in range(queries):
+            loop._answer(Question(0, "list", "-", 1, 80, 0, 0, "pelican" + " " * (number % 2) + f" {number}"))
+        gc.collect()
+        return sum(isinstance(thing, (Hit, Results)) for thing in gc.get_objects())
+
+    assert 0 < rows_held_after(20) == rows_held_after(100)

@@ -43,12 +43,12 @@ def run(args: Args, app: App) -> int:
 
         return refresh_and_report(app, rebuild=True, as_json=args.json)
     mode = choose_mode(args.mode, app)
-    app.refresh(rebuild=args.reindex)
+    picks = is_interactive() and not (args.print or args.json or args.show_prompt)
+    app.refresh(rebuild=args.reindex, in_background=picks)
     if not args.json and not args.show_prompt:
         app.notes += expiry_notes(app)
     request = Request(text, app.filters(args.filters), args.limit, mode, args.exclude)
-    picks = is_interactive() and not (args.print or args.json or args.show_prompt)
-    if picks and app.library.sessions:
+    if picks and (app.library.sessions or app.library.background):
         from claude_find.picker.fzf import Unavailable
         from claude_find.picker.live import pick_and_resume
         from claude_find.picker.state import PickerState
@@ -58,6 +58,7 @@ def run(args: Args, app: App) -> int:
             return pick_and_resume(state, args.resuming)
         except Unavailable as error:
             tell(f"The live picker cannot run ({error}), so here is a fixed list.")
+            app.refresh()
     search = Search(app, request)
     if args.show_prompt:
         return _show_prompt(search.ranking, app, args)
