@@ -18,7 +18,7 @@ from claude_find.picker import screen
 from claude_find.picker.fzf import Fzf, Question, Unavailable, asking
 from claude_find.picker.preview import Preview
 from claude_find.picker.state import PickerState
-from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
+from claude_find.resume.plan import ResumeOptions
 from claude_find.search.background import IdleWork
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
@@ -50,6 +50,10 @@ def pick_and_resume(state: PickerState, options: ResumeOptions) -> int:
         state.close()
     if not session:
         return FAILED if action else CANCELLED
+    if action == "handover":
+        from claude_find.resume.handover import hand_over
+
+        return hand_over(session, state.app, options)
     from claude_find.resume.launch import resume
 
     return resume(session, state.app, replace(options, fork=options.fork or action == "fork"))
@@ -86,7 +90,7 @@ class _Loop:
         self._fzf = Fzf(screen.fzf_options(self._query, self._footer))
 
     def run(self) -> tuple[Session | None, str]:
-        """The chosen session, and "resume" or "fork"; or no action if the person cancelled."""
+        """The chosen session, and one of `screen.ACTIONS`; or no action if the person cancelled."""
         # Either would be drawn over the picker.
         self._app.library.progress, self._app.library.on_wait = lambda label: nullcontext(), lambda: None
         self._state.wake = self._fzf.wake
@@ -155,14 +159,15 @@ class _Loop:
         if question.kind == "help":
             self._needs_update, self._has_preview = not self._has_preview, True
             return "refresh-preview" if self._shows_help else f"preview:{asking('help-text')}"
+        if question.kind == "up-or-keep":  # fzf's own meaning of the key, unless keeping is on offer.
+            return screen.RELOAD + asking("keep") if any(n.code == "expiring" for n in self._app.notes) else "up"
         if question.kind == "help-text":
             self._shows_help = True
             return screen.help_text(self._paint, question.preview_columns)
         if question.kind == "read":
             from claude_find.show.reader import reading_command
 
-            query = row.hit.query.typed if row and row.hit and not state.search.ranking.is_listing else ""
-            return reading_command(self._app, row.session, query) if row else ""
+            return reading_command(self._app, row.session, self._query_of(row)) if row else ""
         if question.kind == "scope":
             state.only_this_project = not state.only_this_project
         elif question.kind == "agent":
@@ -181,10 +186,30 @@ class _Loop:
             self._has_preview = not self._has_preview
         elif question.kind == "semantic":
             self._turn_on_semantic()
-        elif question.kind == "copy" and row:
-            self._notice = self._copy(row.session)
+        elif question.kind in ("copy", "command", "pin", "keep"):
+            self._notice = self._act(question.kind, row)
         is_at_top = is_new_list or question.kind in ("list", "rerank")
         return "".join(self._lines(question.columns, 1 if is_at_top else question.cursor))
+
+    def _act(self, kind: str, row: Row | None) -> str:
+        from claude_find.picker import actions
+        from claude_find.pins import toggle_pin
+
+        if kind == "copy" and row:
+            return actions.copy_resume_command(row, self._status, self._options)
+        if kind == "command" and row:
+            return actions.copy_shell_command(row, self._query_of(row), self._app)
+        notice = ""
+        if kind == "pin" and row:
+            notice = toggle_pin(row.session, self._app)
+        elif kind == "keep":
+            notice = actions.turn_on_keeping(self._app)
+        self._status = SessionStatus(self._app)  # There may be new kept copies.
+        return notice
+
+    def _query_of(self, row: Row) -> str:
+        """The words that found it, without filters."""
+        return row.hit.query.typed if row.hit and not self._state.search.ranking.is_listing else ""
 
     def _row(self, number: str) -> tuple[Row | None, str | None]:
         """The row that fzf knows by this number, and the query that it was listed for."""
@@ -208,8 +233,7 @@ class _Loop:
         return preview.text(self._options, question.preview_lines)
 
     def _new_footer(self, screen_columns: int) -> str:
-        offer = "^S turns on search by meaning (downloads 23 MB, once)."
-        notes = [offer if note.code == "semantic_hint" else note.text for note in self._state.notes()]
+        notes = [screen.note_text(note) for note in self._state.notes()]
         self._shown_activity = self._idle.activity
         notes = [self._notice] if self._notice else [*filter(None, [self._idle.activity]), *notes]
         keys = ["enter resume", "^G help", "^O read", "^Y copy", "^F fork"]
@@ -235,16 +259,6 @@ class _Loop:
             if not self._idle.has_work and not state.cursor_moved and not state.search.ranking.reports:
                 state.set_query(self._query)
         self._needs_update |= self._idle.activity != self._shown_activity
-
-    def _copy(self, session: Session) -> str:
-        from claude_find.term.clipboard import copy
-
-        plan = plan_resume(session, self._status, self._options)
-        if not isinstance(plan, Launch):
-            return plan.text
-        if copy(plan.line):
-            return "Copied the resume command."
-        return "Sent the resume command to the terminal's clipboard."
 
     def _choice(self) -> tuple[Session | None, str]:
         code = self._fzf.exit_code

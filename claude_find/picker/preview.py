@@ -44,7 +44,7 @@ class Preview:
         """All down to how the session ended fits in `height` lines. The rest may need scrolling."""
         session = self._row.session
         course = _course(session)
-        entries = [*_heading(session, self._status), *self._matches(course), *course]
+        entries = [*_heading(session), *self._matches(course), *course]
         self._share_lines(entries, height)
         wrote = session.wrote()
         files = [short_path(path, session.directory) for path in wrote[:_FILES_SHOWN]]
@@ -118,7 +118,7 @@ class Preview:
         return textwrap.wrap(text, max(columns * len(text) // max(cells(text), len(text)), 12), break_on_hyphens=False)
 
 
-def _heading(session: Session, status: SessionStatus) -> Iterator[_Entry]:
+def _heading(session: Session) -> Iterator[_Entry]:
     title = session.headline.removeprefix(f"{session.name}: ")
     repeats_prompt = one_line(session.first_prompt, _TURN_CHARS).lower().startswith(title.rstrip("…").lower())
     yield _Entry("", session.name or "" if repeats_prompt else session.headline, look="bold")
@@ -130,6 +130,7 @@ def _heading(session: Session, status: SessionStatus) -> Iterator[_Entry]:
         AGENTS[session.agent].label,
     ]
     yield _Entry("", " · ".join(filter(None, facts)), look="dim")
+    yield _Entry("note", one_line(session.annotation or ""))
 
 
 def _course(session: Session) -> list[_Entry]:

@@ -11,6 +11,7 @@ from claude_find.term.formats import fit
 from claude_find.term.terminal import Paint
 from claude_find.views.results import score_text
 from claude_find.views.rows import RowLayout
+from index.library import Note
 from index.text.plain import one_line
 
 RELOAD = "reload-sync:"
@@ -27,21 +28,23 @@ _NO_COLOURS = "bw,footer:-1"
 _NOTE_LINES = 3
 _KEYS = {
     "enter": "resume",
-    "^G": "help",
+    "^F": "fork",
+    "^X": "hand over to another agent",
     "^O": "read at the match",
     "^Y": "copy the resume command",
-    "^F": "fork",
+    "^E": "copy the matching command",
+    "^T": "pin or unpin",
+    "^G": "help",
     "tab": "next agent",
     "^A": "this project or all",
     "^R": "ask Claude, or sort",
     "^S": "turn on search by meaning",
     "^/": "hide the preview",
     "^D ^B": "scroll the preview",
-    "esc": "leave",
 }
 _MARKS = (
-    "12t: turns. [live]: open elsewhere. [gone]: its folder is. [kept]: has a kept copy. [arch]: archived. "
-    "n/a: Claude ruled it out. ?: a guess by meaning."
+    "12t: turns. [live]: open elsewhere. [gone]: no folder. [kept]: copied. "
+    "[prompts]: only those are left. n/a: ruled out. ?: a guess by meaning."
 )
 _HELP_COLUMN = 36
 
@@ -53,6 +56,7 @@ def fzf_options(query: str, footer_text: str) -> list[str]:
         f"enter:print(resume)+{accept}",
         "double-click:print(resume)+accept-non-empty",
         f"ctrl-f:print(fork)+{accept}",
+        f"ctrl-x:print(handover)+{accept}",
         f"change:first+{RELOAD}{asking('list')}",
         f"resize:{RELOAD}{asking('update')}",
         f"ctrl-a:first+{RELOAD}{asking('scope')}",
@@ -60,6 +64,9 @@ def fzf_options(query: str, footer_text: str) -> list[str]:
         f"ctrl-r:first+{RELOAD}{asking('rerank')}",
         f"ctrl-s:{RELOAD}{asking('semantic')}",
         f"ctrl-y:{RELOAD}{asking('copy', '{1}')}",
+        f"ctrl-e:{RELOAD}{asking('command', '{1}')}",
+        f"ctrl-t:{RELOAD}{asking('pin', '{1}')}",
+        f"ctrl-k:transform:{asking('up-or-keep')}",
         f'ctrl-o:execute:page=$({asking("read", "{1}")}) && eval "$page"',
         f"ctrl-/:toggle-preview+{RELOAD}{asking('toggle')}",
         "ctrl-d:preview-half-page-down",
@@ -93,6 +100,13 @@ def row_texts(rows: list[Row], layout: RowLayout, with_scores: bool, paint: Pain
             yield paint(score + layout.row(position, Paint(styled=False)), "dim")
         else:
             yield paint(score, "bold") + layout.row(position, paint)
+
+
+def note_text(note: Note) -> str:
+    """Where a key does what a note advises, the note offers the key."""
+    if note.code == "semantic_hint":
+        return "^S turns on search by meaning (downloads 23 MB, once)."
+    return f"{note.text}, or ^K now." if note.code == "expiring" else note.text
 
 
 def footer(notes: list[str], keys: list[str], paint: Paint, columns: int) -> str:

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import signal
+import time
 from datetime import timedelta
 
 import pytest
@@ -333,6 +334,47 @@ def test_the_keys_for_help_the_preview_and_the_agent(terminal, sample_home):
     terminal.wait_until(lambda screen: "only codex" in screen and not rows(screen))
     terminal.press("Tab")
     terminal.wait_until(lambda screen: "only" not in screen.splitlines()[1])
+
+
+def test_the_pin_key_marks_the_row_and_it_leads_the_next_list(terminal, cli, ids):
+    open_picker(terminal, "--no-llm", "pelican")
+    terminal.press("Down", "C-t")
+    assert pointed_at(terminal.wait_for("Pinned.", "[pinned")) == "Bittern"
+    assert cli("timeline", "--pinned", "--json").ids == [ids["Bittern"]]
+    terminal.press("C-u")
+    terminal.wait_until(lambda screen: rows(screen)[:2] == ["Bittern", "Walrus"])
+
+
+def test_the_command_key_copies_the_matching_command(terminal, session, program, home):
+    transcript = session().turn("free some space")
+    for command in ("docker system prune --volumes", "df -h"):
+        transcript.tool("Bash", {"command": command, "description": "Tidy up"}, "done")
+    program("pbcopy", f"import sys; open({str(home / 'copied')!r}, 'w').write(sys.stdin.read())")
+    terminal.start("--no-llm", "docker prune").wait_for("began")
+    terminal.press("C-e")
+    terminal.wait_for("Copied its command")
+    assert (home / "copied").read_text() == "docker system prune --volumes"
+
+
+def test_the_hand_over_key_asks_which_agent_and_starts_it(terminal, agents, home):
+    for name in set(os.listdir(home / "bin")) - {"claude", "codex", "sh", "cat", "env", "mkfifo", "rm"}:
+        (home / "bin" / name).unlink()
+    open_picker(terminal, "--no-llm")
+    terminal.press("C-x")
+    number = re.search(r"(\d)\W+Codex", terminal.wait_for("Codex"))[1]
+    terminal.type(number, "Enter")
+    assert terminal.exit_code() == 0
+    assert (agents.start["argv"][0], "Nine calves." in agents.start["argv"][-1]) == ("codex", True)
+
+
+def test_a_key_accepts_the_offer_to_keep_what_is_about_to_expire(terminal, cli, home):
+    for path in (home / ".claude").rglob("*.jsonl"):
+        os.utime(path, (time.time() - 28 * 86_400,) * 2)
+    open_picker(terminal, "--no-llm", columns=130)
+    terminal.wait_for("may delete 9 sessions", "^K")
+    terminal.press("C-k")
+    terminal.wait_for("Your sessions are kept")
+    assert cli("keep", "--list", "--json").json["keep"]["automatic"]
 
 
 def test_a_long_note_is_wrapped_and_not_cut(terminal, slow_claude):
