@@ -44,7 +44,7 @@ class Preview:
         """All down to how the session ended fits in `height` lines. The rest may need scrolling."""
         session = self._row.session
         course = _course(session)
-        entries = [*_heading(session), *self._matches(course), *course]
+        entries = [*_heading(session), *self._matches(course), *course, _made(session)]
         self._share_lines(entries, height)
         wrote = session.wrote()
         files = [short_path(path, session.directory) for path in wrote[:_FILES_SHOWN]]
@@ -140,6 +140,11 @@ def _course(session: Session) -> list[_Entry]:
         _Entry("ended", "" if last and first.startswith(last.rstrip("…")) else last, "you"),
         _Entry("ended", one_line(session.last_reply, _TURN_CHARS), "agent"),
     ]
+
+
+def _made(session: Session) -> _Entry:
+    pull_requests = [f"PR #{url.rpartition('/')[2]}" for url in session.pull_requests()]
+    return _Entry("made", one_line(", ".join([*pull_requests, *(commit[:7] for commit in session.commits())]), 200))
 
 
 def _is_same_passage(text: str, excerpt: str) -> bool:
