@@ -1,6 +1,8 @@
 """Carrying on in a new session, from a brief."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -10,6 +12,7 @@ from index.agents import AGENTS
 from index.sessions.unindexed import thread_in_file
 from tests.claude_find.test_resume import SAMPLES, copy_home
 from tests.support.cli import run_process
+from tests.support.standin_agents import PROGRAMS
 
 SECRET = "9f86d081884c7d659a2feaa0c55ad015"
 
@@ -120,3 +123,21 @@ def test_inside_an_agent_the_command_is_printed(cli, agents, old, monkeypatch):
     monkeypatch.setenv("GEMINI_CLI", "1")
     assert run_process("resume", old.id, "--in", "codex").out == f"claude-find resume {old.id} --in codex\n"
     assert agents.starts == []
+
+
+def test_without_a_name_the_installed_agents_are_offered(agents, old, home):
+    for name in set(PROGRAMS.values()) - {"claude", "gemini"}:
+        (home / "bin" / name).unlink()
+    script = """
+from claude_find.app import App
+from claude_find.resume.handover import hand_over
+from claude_find.resume.plan import ResumeOptions
+from claude_find.settings import GeneralOptions, load_settings
+
+app = App(load_settings(GeneralOptions()))
+app.refresh()
+hand_over(app.library.sessions[0], app, ResumeOptions())
+"""
+    run = subprocess.run([sys.executable, "-c", script], input="3\n2\n", capture_output=True, text=True, check=True)
+    assert "[1] Claude Code\n  [2] Gemini CLI\n  [q] quit" in run.stderr
+    assert agents.start["argv"][:2] == ["gemini", "-i"]
