@@ -89,6 +89,7 @@ _FILTERS = [
 _RESUMING = [
     _switch("--fork", "continue in a copy, leaving the session as it is"),
     _switch("--recreate-dir", "create the session's directory if it is gone"),
+    _switch("--ask", "with --recreate-dir on a terminal, first ask whether the directory has moved"),
     _switch("--skip-permissions", "pass the agent's own flag for not asking"),
     _repeatable("--agent-arg", "ARG", "pass this to the agent (repeatable)"),
 ]

@@ -3,6 +3,7 @@
 import os
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claude_find.resume.machines import local_home, local_path
 from claude_find.settings import Settings
@@ -19,6 +20,7 @@ class ResumeOptions(Struct, frozen=True):
     dir: str | None = None
     """An existing folder to resume in, in place of the session's own."""
     recreate_dir: bool = False
+    ask: bool = False
     skip_permissions: bool = False
     agent_arg: tuple[str, ...] = ()
 
@@ -96,6 +98,9 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
         return NoLaunch("its transcript is gone and was not kept")
     is_gone = not options.dir and status.directory_is_gone(session)
     line = shell.command_line(command.argv, directory, command.variables, command.unset)
+    if is_gone and not session.machine and not options.recreate_dir:
+        # A person who pastes the line is asked where the folder went. A script, which cannot be, gets an empty one.
+        options = replace(options, recreate_dir=True, ask=True)
     if is_gone or not has_transcript or session.machine or not line:
         line = own_line(session, options)
     return Launch(command, line, not has_transcript, instruction, needs_copy and not options.fork)
@@ -130,6 +135,7 @@ def own_line(session: Session, options: ResumeOptions, command: str = "resume") 
     words = ["claude-find", command, session.path if by_path else session.id]
     switches = {
         "--recreate-dir": options.recreate_dir,
+        "--ask": options.ask,
         "--fork": options.fork,
         "--skip-permissions": options.skip_permissions,
     }

@@ -97,10 +97,10 @@ def test_another_folder_is_not_remembered_while_the_old_one_exists(cli, session,
     assert cli("resume", transcript.id, "--dir", home / "nowhere", "--print").code == 2
 
 
-def test_the_printed_command_does_not_create_the_folder(cli, session, home):
+def test_the_printed_command_asks_before_it_creates_the_folder(cli, session, home):
     transcript = session(home / "shop").turn("hello")
     run = cli("resume", transcript.id, "--print")
-    assert run.out == f"claude-find resume {transcript.id}\n"
+    assert run.out == f"claude-find resume {transcript.id} --recreate-dir --ask\n"
     assert "--dir PATH" in run.err
 
 

@@ -152,13 +152,19 @@ def test_where_the_directory_is_gone_the_command_is_one_that_works(cli, agents, 
         monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / "bin"))
     elif place == "no home":
         words = [transcript.path.rename(home / transcript.path.name)]
-    record = cli("resume", "--json", "--fork", "--recreate-dir", "--agent-arg=-c", *words).json
+    record = cli("resume", "--json", "--fork", "--agent-arg=-c", *words).json
     assert (record["directory_exists"], record["resumable"]) == (False, True)
     assert record["resume_command"].startswith("claude-find resume ")
     assert not (home / "gone").exists()
     paste(record["resume_command"])
     assert (agents.start["cwd"], agents.start["argv"][-2:]) == (str(home / "gone"), ["--fork-session", "-c"])
     assert agents.start["env"].get("CLAUDE_CONFIG_DIR") == (str(folder) if place == "other home" else None)
+
+
+def test_the_line_for_a_gone_directory_asks_a_person_before_it_creates_anything(terminal, cli, agents, session, home):
+    line = cli("resume", "--print", session(home / "gone").turn("hello").id).out
+    terminal.start(*line.split()[1:]).wait_for("it moved", "Which?")
+    assert not (home / "gone").exists()
 
 
 def test_a_gone_directory_is_refused_without_a_terminal(agents, session, home):
