@@ -42,10 +42,11 @@ def find_references(text: str) -> References | None:
     text = text.lower()
     if not re.search(r"\d|[a-f]{7}", text):
         return None
-    hashes = [found for word in text.split() if "/commit" in word for found in re.findall(_COMMIT_URL, word)]
+    hashes = [found[1] for word in text.split() if "/commit" in word and (found := re.match(_COMMIT_URL, word))]
     urls = [found for word in text.split() if "/" in word and (found := re.match(rf"[(<\"']*{_URL}", word))]
     numbers = [Number(url[2], _repository(url[1]).removeprefix("www.")) for url in urls]
-    text = " ".join(word for word in text.split() if "://" not in word and not any(word == url.string for url in urls))
+    url_words = {url.string for url in urls}
+    text = " ".join(word for word in text.split() if "://" not in word and word not in url_words)
     for match in re.finditer(_NUMBER, text):
         repository = match["repository"] or ""
         numbers.append(Number(match["number"], repository, is_sure=bool(match["kind"] or repository)))

@@ -22,9 +22,11 @@ _PART = f"(?:{'|'.join(_PARTS_OF_DAY)})"
 _WEEKDAY = "|".join(_WEEKDAYS)
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _MAY_AS_VERB = r"(?-i:may)\ (?!(?:i|we|the|when|where|that|about|and|or|for|in|on|to|with|last|this)\b)[a-z]"
+# Bounded, or each word of a long run of them would be read to the run's end.
+_LEAD_WORDS = r"(?:(?:from|during|back|earlier|sometime|about|around|over|within|in|on|the)\ ){0,6}"
 # A month is a time only beside a word or number that says so, since "may" and "march" are verbs too. So is a weekday,
 # unless it ends the sentence.
-_PHRASE = rf"""(?<![\w./-])(?:(?:from|during|back|earlier|sometime|about|around|over|within|in|on|the)\ )*(?:
+_PHRASE = rf"""(?<![\w./-]){_LEAD_WORDS}(?:
     (?P<day>today|tonight|day\ before\ yesterday|yesterday)(?:\ (?P<day_part>{_PART}))?
   | (?P<before_last>week|month|weekend)\ before\ last
   | (?:last\ week,?\ (?:on\ )?(?P<last_week_day>{_WEEKDAY})|(?P<day_last_week>{_WEEKDAY})\ (?:of\ )?last\ week)

@@ -202,3 +202,11 @@ def test_time_alone_lists_that_period_newest_first(zone, chat, find, name):
     _, early, late, _ = (chat("what I did yesterday", at=at) for at in times)
     assert find("what did we build yesterday") == [late.id, early.id]
     assert find("what I did yesterday") == find("--since", "yesterday", "--until", "yesterday") == [late.id, early.id]
+
+
+@pytest.mark.parametrize("lead", ["in ", "on the ", "back around "])
+def test_the_text_read_from_each_word_does_not_grow_with_the_query(lead):
+    """The pattern is tried at every word, so a longer reach makes the work quadratic."""
+    short, long = (find_period(lead * times + "last week", NOW)[0].phrase for times in (10, 800))
+    assert short == long
+    assert len(long.split()) <= 8
