@@ -1,5 +1,6 @@
 """Larger histories made from a real one."""
 
+import os
 import re
 import string
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 
 LONG_SESSION_ID = "00000000-0000-4000-8000-000000000000"
 _AGENT_FOLDERS = (".claude", ".codex", ".gemini")
+_YEAR_SECONDS = 365 * 86_400
 
 
 def transcripts(home: Path) -> list[Path]:
@@ -49,6 +51,8 @@ def _write_copy(job: tuple[Path, Path, Path, int]) -> None:
     destination = target / (name if name != str(relative) or not copy else relative.with_stem(f"{path.stem}-{copy}"))
     destination.parent.mkdir(parents=True, exist_ok=True)
     destination.write_bytes(_varied(path.read_bytes(), copy))
+    modified = path.stat().st_mtime - copy * _YEAR_SECONDS  # as old as the times inside it
+    os.utime(destination, (modified, modified))
 
 
 def _varied(data: bytes, copy: int) -> bytes:

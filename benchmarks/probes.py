@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -17,6 +18,8 @@ import psutil
 from benchmarks.common import CLAUDE_FIND, output_of
 
 _SAMPLE_SECONDS = 0.02
+_STYLES = re.compile(rb"\x1b\[[0-9;]*m")
+_PATIENCE_SECONDS = 120
 
 
 def seconds(command: Sequence[str], environment: dict[str, str]) -> float:
@@ -35,15 +38,16 @@ def peak_memory(command: Sequence[str], environment: dict[str, str]) -> int:
     return peak
 
 
-def first_row_seconds(environment: dict[str, str], awaited: bytes) -> float:
-    """From starting the picker in a terminal until `awaited` is drawn."""
+def first_row_seconds(environment: dict[str, str], awaited: str, *arguments: str) -> float:
+    """From starting the picker in a terminal until `awaited` is drawn, in any style."""
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
     start = time.perf_counter()
-    process = subprocess.Popen([CLAUDE_FIND], env=environment, preexec_fn=lambda: os.login_tty(terminal))
+    process = subprocess.Popen([CLAUDE_FIND, *arguments], env=environment, preexec_fn=lambda: os.login_tty(terminal))
     drawn = b""
-    while awaited not in drawn:
-        if not select.select([screen], [], [], 30)[0]:
+    while awaited.encode() not in _STYLES.sub(b"", drawn):
+        if not select.select([screen], [], [], 30)[0] or time.perf_counter() - start > _PATIENCE_SECONDS:
+            process.terminate()
             raise SystemExit(f"The picker drew no row: {drawn[-500:]!r}")
         drawn += os.read(screen, 1 << 16)
     elapsed = time.perf_counter() - start

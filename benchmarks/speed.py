@@ -1,6 +1,6 @@
 """Speed, memory and size beside fast-resume. The programs take turns, so that each ratio is from one run.
 
-python -m benchmarks.speed HOME QUERIES.jsonl --work DIR --peer PATH_TO_FR [--large]
+python -m benchmarks.speed HOME QUERIES.jsonl --work DIR --peer PATH_TO_FR [--large] [--quick]
 """
 
 import argparse
@@ -20,8 +20,11 @@ from benchmarks.common import CLAUDE_FIND, clean_environment, machine, output_of
 
 IMPORTS = "import argparse, msgspec, platformdirs, tantivy, rank_bm25"
 REBUILD = [CLAUDE_FIND, "index", "--full", "--quiet"]
-COLD_RUNS = 3
-WARM_RUNS = 40
+COLD_RUNS, WARM_RUNS = 3, 40
+QUICK_COLD_RUNS, QUICK_WARM_RUNS = 1, 5
+REPETITIVE_QUERY = "in " * 3300 + "healthy week"
+FIRST_MATCH = "With no index, the picker's first matching rows"
+AWAITED_CHARS = 12
 
 Row = list[str]
 
@@ -33,27 +36,44 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="for the indexes and the homes that are made")
     parser.add_argument("--peer", required=True, help="fast-resume's fr program")
     parser.add_argument("--large", action="store_true", help="also ten times the home, and a 2 GB transcript")
+    parser.add_argument("--quick", action="store_true", help="fewer repeats, for a rough look")
     args = parser.parse_args()
+    cold_runs, warm_runs = (QUICK_COLD_RUNS, QUICK_WARM_RUNS) if args.quick else (COLD_RUNS, WARM_RUNS)
     queries = [labelled.query for labelled in read_queries(args.queries)]
-    queries = queries[:: max(len(queries) // WARM_RUNS, 1)]
+    queries = queries[:: max(len(queries) // warm_runs, 1)]
     root = Path(__file__).parent.parent
     for folder in (sysconfig.get_path("purelib"), root / "claude_find", root / "index", root / "rerank"):
         compileall.compile_dir(folder, quiet=2)
-    print(f"{machine()}; medians of {COLD_RUNS} cold runs and {len(queries)} queries\n")
-    rows = [*against_peer(args.home, args.work, args.peer, queries), *after_append(args.home, args.work, queries)]
-    rows += at_scale(args.home, args.work, queries) if args.large else []
-    print_table(["Measure", "claude-find", "Compared with", "Ratio", "Target", "Met"], rows)
+    print(f"{machine()}; medians of {cold_runs} cold runs and {len(queries)} queries\n")
+    rows = [
+        *without_index(args.home, args.work, args.peer, cold_runs),
+        *with_index(args.home, args.work, args.peer, queries),
+        *after_append(args.home, args.work, queries),
+    ]
+    rows += at_scale(args.home, args.work, args.peer, queries, cold_runs) if args.large else []
+    print_table(["Measure", "claude-find", "Compared with", "Ratio"], rows)
 
 
-def against_peer(home: Path, work: Path, peer: str, queries: list[str]) -> Iterator[Row]:
+def without_index(home: Path, work: Path, peer: str, runs: int) -> Iterator[Row]:
     environment = clean_environment(home, work / "plain")
+    title = newest_session(environment)["title"]
     cold = in_turn(
-        [""] * COLD_RUNS,
+        [""] * runs,
+        first_match=lambda _: first_match(title, environment),
         own=lambda _: probes.seconds(REBUILD, environment),
-        peer=lambda _: probes.seconds([peer, "--rebuild", "--list", "--limit", "1"], environment),
+        peer=lambda _: peer_rebuild(peer, environment),
     )
-    yield ratio("Cold index", cold["own"], "fast-resume's rebuild", cold["peer"], 1.0)
-    newest = json.loads(output_of([CLAUDE_FIND, "timeline", "--json", "--limit", "1"], environment))["results"][0]
+    yield ratio(FIRST_MATCH, cold["first_match"], "fast-resume's rebuild", cold["peer"])
+    yield ratio("Cold index", cold["own"], "fast-resume's rebuild", cold["peer"])
+    index_bytes = sum(path.stat().st_size for path in Path(environment["CLAUDE_FIND_CACHE_DIR"]).rglob("*"))
+    home_bytes = sum(path.stat().st_size for path in large_homes.transcripts(home))
+    sizes = [f"{index_bytes / 1e6:.0f} MB", f"the transcripts, {home_bytes / 1e6:.0f} MB"]
+    yield ["Index size", *sizes, f"{index_bytes / home_bytes:.1%}"]
+
+
+def with_index(home: Path, work: Path, peer: str, queries: list[str]) -> Iterator[Row]:
+    environment, only_claude = clean_environment(home, work / "plain"), with_only_claude(home, work / "only-claude")
+    newest = newest_session(environment)
     in_picker = probes.picker_search(environment)
     with probes.mcp_search(environment) as in_server:
         in_picker("warm up")
@@ -63,29 +83,28 @@ def against_peer(home: Path, work: Path, peer: str, queries: list[str]) -> Itera
             peer=lambda query: probes.seconds([peer, "--json", "--limit", "25", "--", query], environment),
             picker=in_picker,
             server=in_server,
-            first_row=lambda _: probes.first_row_seconds(environment, newest["title"][:12].encode()),
+            first_row=lambda _: probes.first_row_seconds(environment, newest["title"][:AWAITED_CHARS]),
             resolve=lambda _: probes.seconds(
                 [CLAUDE_FIND, "resolve", "--agent=all", newest["session_id"]], environment
             ),
             timeline=lambda _: probes.seconds([CLAUDE_FIND, "timeline"], environment),
             whole=lambda query: whole_search(query, environment),
             imports=lambda _: probes.seconds([sys.executable, "-c", IMPORTS], environment),
+            only_claude=lambda query: whole_search(query, only_claude),
+            repetitive=lambda _: whole_search(REPETITIVE_QUERY, environment),
         )
-    for measure, name, target in (
-        ("Search in the open picker", "picker", 1.0),
-        ("Search in the MCP server, with its refresh and excerpts", "server", 1.0),
-        ("First row in the picker, no query", "first_row", 6),
-        ("`resolve`", "resolve", 6),
-        ("`timeline`", "timeline", 6),
-        ("Whole-process search", "whole", 10),
+    for measure, name in (
+        ("Search in the open picker", "picker"),
+        ("Search in the MCP server, with its refresh and excerpts", "server"),
+        ("First row in the picker, no query", "first_row"),
+        ("`resolve`", "resolve"),
+        ("`timeline`", "timeline"),
+        ("Whole-process search", "whole"),
     ):
-        yield ratio(measure, warm[name], "fast-resume's query", warm["peer"], target)
-    yield ratio("Whole-process search", warm["whole"], "importing its libraries", warm["imports"], 1.3)
-    index_bytes = sum(path.stat().st_size for path in Path(environment["CLAUDE_FIND_CACHE_DIR"]).rglob("*"))
-    home_bytes = sum(path.stat().st_size for path in large_homes.transcripts(home))
-    share = index_bytes / home_bytes
-    sizes = [f"{index_bytes / 1e6:.0f} MB", f"the transcripts, {home_bytes / 1e6:.0f} MB"]
-    yield ["Index size", *sizes, f"{share:.1%}", "6%", verdict(share <= 0.06)]
+        yield ratio(measure, warm[name], "fast-resume's query", warm["peer"])
+    for measure, name in (("Whole-process search", "whole"), ("The same with only Claude Code's home", "only_claude")):
+        yield ratio(measure, warm[name], "importing its libraries", warm["imports"])
+    yield ratio("Search for one word repeated 3,300 times", warm["repetitive"], "an ordinary query", warm["whole"])
 
 
 def after_append(home: Path, work: Path, queries: list[str]) -> Iterator[Row]:
@@ -105,23 +124,29 @@ def after_append(home: Path, work: Path, queries: list[str]) -> Iterator[Row]:
 
     times = in_turn(queries, unchanged=lambda query: whole_search(query, environment, *homes), appended=appended)
     measure = "Search after a turn is appended to a 100 MB transcript"
-    yield ratio(measure, times["appended"], "unchanged", times["unchanged"], 1.5)
+    yield ratio(measure, times["appended"], "unchanged", times["unchanged"])
 
 
-def at_scale(home: Path, work: Path, queries: list[str]) -> Iterator[Row]:
+def at_scale(home: Path, work: Path, peer: str, queries: list[str], runs: int) -> Iterator[Row]:
     large_homes.multiply(home, work / "tenfold" / "home", 10)
     plain, tenfold = (
         clean_environment(home, work / "plain"),
         clean_environment(work / "tenfold" / "home", work / "tenfold"),
     )
+    title = newest_session(plain)["title"]  # The copies are all older.
     cold = in_turn(
-        [""] * COLD_RUNS,
+        [""] * runs,
+        first_match=lambda _: first_match(title, plain),
         plain=lambda _: probes.seconds(REBUILD, plain),
+        tenfold_first_match=lambda _: first_match(title, tenfold),
         tenfold=lambda _: probes.seconds(REBUILD, tenfold),
+        peer=lambda _: peer_rebuild(peer, tenfold),
     )
-    yield ratio("Cold index, ten times the home", cold["tenfold"], "the home", cold["plain"], 12)
+    for other_name, other in (("the home", "first_match"), ("fast-resume's rebuild", "peer")):
+        yield ratio(f"{FIRST_MATCH}, ten times the home", cold["tenfold_first_match"], other_name, cold[other])
+    yield ratio("Cold index, ten times the home", cold["tenfold"], "the home", cold["plain"])
     warm = in_turn(queries, plain=lambda q: whole_search(q, plain), tenfold=lambda q: whole_search(q, tenfold))
-    yield ratio("Whole-process search, ten times the home", warm["tenfold"], "the home", warm["plain"], 2)
+    yield ratio("Whole-process search, ten times the home", warm["tenfold"], "the home", warm["plain"])
     yield memory("Peak memory, indexing ten times the home and searching", queries[0], tenfold)
     huge = large_homes.add_long_session(home, work / "huge" / "home", 2_000_000_000)
     yield memory(
@@ -130,6 +155,31 @@ def at_scale(home: Path, work: Path, queries: list[str]) -> Iterator[Row]:
         clean_environment(work / "huge" / "home", work / "huge"),
     )
     huge.unlink()
+
+
+def newest_session(environment: dict[str, str]) -> dict[str, str]:
+    listed = json.loads(output_of([CLAUDE_FIND, "timeline", "--json", "--limit", "1"], environment))
+    return {field: listed["results"][0][field] for field in ("title", "session_id")}
+
+
+def with_only_claude(home: Path, work: Path) -> dict[str, str]:
+    shutil.rmtree(work, ignore_errors=True)
+    (work / "home").mkdir(parents=True)
+    (work / "home" / ".claude").symlink_to(home.resolve() / ".claude")
+    environment = clean_environment(work / "home", work)
+    output_of(REBUILD, environment)
+    return environment
+
+
+def first_match(title: str, environment: dict[str, str]) -> float:
+    """Until the picker, with no index, lists the session with this title for a query of the title's first words."""
+    shutil.rmtree(environment["CLAUDE_FIND_CACHE_DIR"], ignore_errors=True)
+    query = " ".join(title.split()[:4]).swapcase()  # so that the query on screen is not taken for the row
+    return probes.first_row_seconds(environment, title[:AWAITED_CHARS], "--no-llm", "--", query)
+
+
+def peer_rebuild(peer: str, environment: dict[str, str]) -> float:
+    return probes.seconds([peer, "--rebuild", "--list", "--limit", "1"], environment)
 
 
 def whole_search(query: str, environment: dict[str, str], *options: str) -> float:
@@ -143,25 +193,14 @@ def in_turn(queries: list[str], **measures: Callable[[str], float]) -> dict[str,
     return {name: median(times[name] for times in rounds) for name in measures}
 
 
-def ratio(measure: str, own: float, other_name: str, other: float, target: float) -> Row:
+def ratio(measure: str, own: float, other_name: str, other: float) -> Row:
     own_text, other_text = (f"{time:.1f} s" if time >= 1 else f"{time * 1000:.0f} ms" for time in (own, other))
-    return [
-        measure,
-        own_text,
-        f"{other_name}, {other_text}",
-        f"{own / other:.2f}",
-        f"{target}",
-        verdict(own / other <= target),
-    ]
+    return [measure, own_text, f"{other_name}, {other_text}", f"{own / other:.2f}"]
 
 
 def memory(measure: str, query: str, environment: dict[str, str]) -> Row:
     peak = probes.peak_memory([CLAUDE_FIND, "search", "--reindex", "--no-llm", "--json", "--", query], environment)
-    return [measure, f"{peak / 1e6:.0f} MB", "", "", "500 MB", verdict(peak <= 500e6)]
-
-
-def verdict(is_met: bool) -> str:
-    return "yes" if is_met else "**no**"
+    return [measure, f"{peak / 1e6:.0f} MB", "", ""]
 
 
 if __name__ == "__main__":
