@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from claude_find.app import App
+from claude_find.settings import GeneralOptions, load_settings
+from claude_find.show.reader import reading_command
 from index.agents import AGENTS
 from tests.support import SAMPLE_HOMES
 from tests.support.cli import run_process
@@ -151,6 +154,14 @@ def test_nothing_on_a_machine_is_written_not_even_beside_a_database(laptop, list
         (name, by_agent[name]["session_id"]) for name in copied
     }
     assert snapshot(laptop) == before
+
+
+def test_neither_an_export_nor_the_reader_treats_it_as_a_local_home(remote, laptop, cli):
+    transcript = remote()
+    assert "on laptop" in cli("show", transcript.id, "--output", laptop / ".claude" / "out.md").err
+    app = App(load_settings(GeneralOptions()))
+    app.refresh()
+    assert str(laptop) not in reading_command(app, app.library.sessions[0], "pelican")
 
 
 def test_a_folder_that_is_not_mounted_is_reported(remote, laptop, cli):
