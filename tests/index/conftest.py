@@ -1,3 +1,4 @@
+import shutil
 from datetime import timedelta
 from itertools import count
 
@@ -73,10 +74,12 @@ def configure(home):
 
 
 @pytest.fixture
-def answers(cli):
+def answers(cli, home):
     """All that the index says for some queries, in a form that can be compared."""
 
     def ask(*queries):
+        # Some hints are shown only a few times, whatever the index holds.
+        shutil.rmtree(home / ".local" / "share" / "claude-find" / "hints-shown", ignore_errors=True)
         found = {query: cli("search", "--no-llm", "--json", query).json for query in ("", *queries)}
         return found | {"tokens": cli("stats", "tokens", "--json").json}
 
