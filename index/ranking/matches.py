@@ -1,6 +1,7 @@
 """Where a query's terms are: how often each is in each field of each row."""
 
 import re
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -77,10 +78,11 @@ class Lookup:
         """One for each further English stem, with the sessions in whose language it is a form of the term."""
         forms: dict[str, Term] = {}
         sessions = dict.fromkeys(self._other_lengths(term), np.ones(self.rows.session_count, np.bool_))
+        forms_starting = cache(self.text.forms_starting)  # The languages often agree on the prefix.
         for language, in_language in self.rows.in_language.items():
             if term.is_part or not (prefix := shared_prefix(term.word, language)):
                 continue
-            for word in forms_among(self.text.forms_starting(prefix), term.word, language):
+            for word in forms_among(forms_starting(prefix), term.word, language):
                 if (stems := stems_of(word)) and stems[0] != term.stem:
                     form = forms.setdefault(stems[0], Term(stems[0], word))
                     sessions[form] = in_language | sessions.get(form, False)

@@ -16,8 +16,6 @@ from index.query.times import Period
 from index.ranking import boosts, spelling
 from index.ranking.excerpts import Matcher
 from index.ranking.literals import Literals, find_literals, has_symbols, rows_with_literal
-from index.ranking.locator import Locator
-from index.ranking.makers import Maker, find_makers
 from index.ranking.matches import TOOL, Lookup, Matches
 from index.ranking.request import Match, Request
 from index.ranking.results import Evidence, Hit, MatchedPassage, Results
@@ -32,6 +30,7 @@ from index.sessions.catalog import Catalog, Session
 from index.sessions.filters import Filters, listing
 
 if TYPE_CHECKING:
+    from index.ranking.locator import Locator
     from index.semantic.vectors import Similarities
 
 # One or two words are a lookup, and too little for the embedding model to overrule.
@@ -87,8 +86,10 @@ class Searcher:
         note = Note("samples_only", "The full text cannot be read, so only titles and sampled turns were searched.")
         return _with_named_first(Results(request, query, hits, [note], fit="weak"), sessions)
 
-    def locator(self, text: str) -> Locator:
+    def locator(self, text: str) -> "Locator":
         """For finding the place in a session where the query matches. Raises as `search` does."""
+        from index.ranking.locator import Locator
+
         query = parse(text, Filters(), datetime.now(), inline_filters=False)
         if not query.typed:
             raise BadQuery("--around needs some words to look for.")
@@ -307,6 +308,8 @@ def _with_makers_first(results: Results, sessions: list[Session], findings: _Fin
     references = None if results.request.plain_words or query.keys else find_references(query.text)
     if not references:
         return results
+    from index.ranking.makers import Maker, find_makers
+
     topic = [index for index, term in enumerate(matches.terms) if term.word in references.other_words]
 
     def is_meant(maker: Maker) -> bool:

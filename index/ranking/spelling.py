@@ -1,7 +1,5 @@
 """Replaces a query's unknown words by those that were probably meant, among the words of the history."""
 
-from string import ascii_lowercase
-
 from msgspec.structs import replace
 
 from index.query.parse import Query, Term
@@ -40,6 +38,8 @@ def _correction(word: str, lookup: Lookup) -> str | None:
     """The nearest word by edit distance, and of equally near ones the most frequent."""
     if len(word) < _SHORTEST_WORD or not word.isalpha():
         return None
+    from string import ascii_lowercase
+
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 

@@ -14,7 +14,6 @@ from index.sessions.titles import choose_title, title_patterns
 from index.store.session_index import Entry, SessionIndex
 from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, Unreadable
 from index.transcripts.files import describe
-from index.transcripts.machine_text import attributed
 
 # A prompt is logged a moment before or after it reaches the transcript.
 _LOG_SLACK_SECONDS = 60
@@ -214,6 +213,8 @@ class Session:
 
     def messages(self) -> Iterator[Message]:
         """Streams them from the transcript, unmasked. Raises `Unreadable`."""
+        from index.transcripts.machine_text import attributed
+
         try:
             for event in AGENTS[self.agent].read_whole(self.source, ReadContext()):
                 if isinstance(event, Message):

@@ -13,7 +13,7 @@ from index.transcripts.events import Source, Thread
 FORMAT = 25
 FILE_NAME = "session-index.json"
 TEXT_FOLDER = re.compile(r"text-[0-9a-f]{12}")
-_MAP_FROM_BYTES = 8_000_000
+_MAP_FROM_BYTES = 1_000_000
 
 # Each row of `Entry.rows` is this many unsigned 32-bit numbers.
 ROW_WIDTH = 4

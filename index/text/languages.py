@@ -75,13 +75,23 @@ def shared_prefix(word: str, language: str) -> str:
 def forms_among(candidates: Iterable[str], word: str, language: str) -> list[str]:
     """A stemmer may shorten a dictionary form further than its inflections, so the word counts as a stem too."""
     stems = {word, *_stems(word, language)}
-    return [form for form in candidates if form.isalpha() and not stems.isdisjoint([form, *_stems(form, language)])]
+    forms = list(filter(str.isalpha, candidates))
+    # There can be thousands, so the stemmer gets them all at once.
+    spellings = [*zip(forms, forms, strict=True), *_with_accents(forms, language)]
+    found = stem_in_order(" ".join([spelling for _, spelling in spellings]), language)
+    same = stems | {form for (form, _), stem in zip(spellings, found, strict=True) if fold(stem) in stems}
+    return [form for form in forms if form in same]
 
 
 def _stems(word: str, language: str) -> list[str]:
-    endings = _ACCENTED_ENDINGS.get(language, {}).items()
-    accented = [word.removesuffix(plain) + ending for plain, ending in endings if word.endswith(plain)]
+    accented = [spelling for _, spelling in _with_accents([word], language)]
     return [fold(stem) for stem in stem_in_order(" ".join([word, *accented]), language)]
+
+
+def _with_accents(words: list[str], language: str) -> list[tuple[str, str]]:
+    """Each word whose ending may have lost an accent, and its spelling with it."""
+    endings = _ACCENTED_ENDINGS.get(language, {}).items()
+    return [(w, w.removesuffix(plain) + ending) for plain, ending in endings for w in words if w.endswith(plain)]
 
 
 @cache
