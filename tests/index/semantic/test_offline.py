@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from index.semantic.model import Model
 from tests.support.cli import COMMAND, run_process
 
 OFFLINE = ("index", "--no-llm --print sluggish SQL", "show zoo", "related zoo", "timeline", "stats tools", "doctor")
@@ -61,3 +62,9 @@ print(os.environ.get("ORT_DISABLE_TELEMETRY"))  # An agent is started with `os.e
 """
     done = subprocess.run([sys.executable, "-P", "-c", code, model_folder], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["1", str(own)]
+
+
+def test_idle_threads_of_the_model_do_not_spin(model_folder):
+    """On a busy machine, spinning threads take the processor from the one that has the work."""
+    options = Model(str(model_folder), threads=2)._session.get_session_options()
+    assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"
