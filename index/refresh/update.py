@@ -22,28 +22,26 @@ Progress: TypeAlias = Callable[[int, int], None]
 
 # Below this, starting the children takes longer than the reading.
 _PARALLEL_FROM_BYTES = 24_000_000
-_FIRST_SNAPSHOT_SECONDS, _LONGEST_SNAPSHOT_SECONDS = 0.1, 4.0
+_SHORTEST_SNAPSHOT_SECONDS, _LONGEST_SNAPSHOT_SECONDS = 0.15, 4.0
 _DATABASE_ROW_BYTES = 200_000
 _LOGGED_SESSION_BYTES = 10_000
 
 
 class Snapshots:
-    """When a long update saves what it has so far: soon at first, then less often, and when it is stopped."""
+    """When a long update saves what it has so far: at once, then less often, and when it is stopped."""
 
     def __init__(self, on_saved: Callable[[], None]) -> None:
         self.on_saved = on_saved
         self.stopped = threading.Event()
-        self._interval = _FIRST_SNAPSHOT_SECONDS
-        self._due: float | None = None
+        self._interval = _SHORTEST_SNAPSHOT_SECONDS
+        self._due = 0.0
 
     def is_due(self) -> bool:
         now = time.monotonic()
-        if self._due is None:
-            self._due = now + self._interval
         if now < self._due:
             return False
-        self._interval = min(self._interval * 3, _LONGEST_SNAPSHOT_SECONDS)
         self._due = now + self._interval
+        self._interval = min(self._interval * 3, _LONGEST_SNAPSHOT_SECONDS)
         return True
 
 
@@ -89,7 +87,7 @@ class Update:
                     if snapshots and snapshots.stopped.is_set():
                         yield self._commit()
                         return
-                    if snapshots and snapshots.is_due():
+                    if snapshots and self._finished and snapshots.is_due():
                         yield self._commit()
             jobs = self._subagents_due()
         self._finished.update(self._jobs)
@@ -117,7 +115,8 @@ class Update:
             # No listing has signature 0, so the next refresh tries again.
             new.signature, new.problems = 0, listing.shared_problems
         for source in sources:
-            entry, version = known.pop((source.path, source.key), None), stable_hash(source)
+            entry = known.pop((source.path, source.key), None)
+            version = stable_hash(source) if entry or old.excluded else None
             # While a shared file is unreadable, a changed `detail` may only mean that a name is missing.
             may_lack_detail = listing.shared_problems and source.files
             if entry and (entry.version == version or (may_lack_detail and entry.source.files == source.files)):
