@@ -8,7 +8,8 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from typing import BinaryIO, TypeAlias
+from io import BufferedReader
+from typing import TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -131,6 +132,6 @@ def _lines_of(source: Source) -> Iterator[bytes]:
             yield next(sized_lines(file), (b"", 0))[0]
 
 
-def _open(path: str) -> BinaryIO:
+def _open(path: str) -> BufferedReader:
     """Not `open_bytes`, whose large buffer would be filled at every seek."""
     return open(path, "rb", opener=open_without_blocking)

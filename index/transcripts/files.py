@@ -7,12 +7,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import attrgetter
-from typing import BinaryIO
+from typing import cast
 
 from index.transcripts.events import Stamp, Unreadable
 
 COMPRESSED = ".zst"
-_BUFFER_BYTES = 1 << 20
+_BUFFER_BYTES = 1 << 19
+# Transcripts compress about tenfold. A file that unpacks beyond both limits is a decompression bomb.
+_UNPACKED_BYTES_OF_ANY_FILE = 200_000_000
+_MAX_COMPRESSION_RATIO = 1000
 _HASHED_BLOCKS = 128
 
 
@@ -95,18 +98,20 @@ class Scan:
 
 
 @contextmanager
-def open_bytes(path: str) -> Iterator[BinaryIO]:
+def open_bytes(path: str) -> Iterator[io.BufferedReader]:
     """Opens a regular file for reading, unpacking it if it is compressed. Never blocks on a FIFO."""
     with open(path, "rb", buffering=_BUFFER_BYTES, opener=open_without_blocking) as file:
-        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
             raise Unreadable("not a regular file")
         if not path.endswith(COMPRESSED):
-            yield file
+            yield cast(io.BufferedReader, file)
             return
         from index.zstd import PartialReader, zstd
 
+        limit = max(_UNPACKED_BYTES_OF_ANY_FILE, status.st_size * _MAX_COMPRESSION_RATIO)
         try:
-            yield io.BufferedReader(PartialReader(file), _BUFFER_BYTES)
+            yield io.BufferedReader(PartialReader(file, limit), _BUFFER_BYTES)
         except zstd.ZstdError as error:
             raise Unreadable(f"damaged compression ({error})") from error
 

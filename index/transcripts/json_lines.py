@@ -4,30 +4,51 @@ Give every field of a record's `shape` a default: a field of the wrong type is d
 """
 
 import codecs
+import os
 import re
 from collections.abc import Iterator
+from io import BufferedReader
 from itertools import islice
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from index.transcripts.events import READ_ERRORS, ReadContext, Unreadable
-from index.transcripts.files import open_bytes, plain_name
+from index.transcripts.files import COMPRESSED, open_bytes, plain_name
 
 Record = TypeVar("Record")
 
 # Above the largest image lines seen in reports (60 MB), and small enough to hold in memory twice.
 MAX_LINE_BYTES = 80_000_000
 
+# Millions of tiny or damaged lines would take minutes. No transcript comes near these limits.
+_MAX_DAMAGED_LINES = 50_000
+_RECORDS_IN_ANY_FILE = 50_000
+_MIN_RECORD_BYTES = 40
+_MIN_COMPRESSED_RECORD_BYTES = 2
+
 _SKIP_CHUNK_BYTES = 1 << 22
 _MAX_DROPPED_FIELDS = 50
 _MAX_FAILED_STARTS = 200
+_WRONG_TYPE = "field of the wrong type"
 _DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 
 def read_lines(path: str, shape: type[Record], context: ReadContext | None = None, offset: int = 0) -> Iterator[Record]:
     """Each record from `offset` on. `context` gets the skipped lines and, at the end, the offset reached."""
-    context = context or ReadContext()
+    records = _records(path, shape, context or ReadContext(), offset)
+    yield from islice(records, most_records(path))
+    if next(records, None) is not None:
+        raise Unreadable("far more records than a transcript of its size has")
+
+
+def most_records(path: str) -> int:
+    """How many records are read from a file of this size."""
+    record_bytes = _MIN_COMPRESSED_RECORD_BYTES if path.endswith(COMPRESSED) else _MIN_RECORD_BYTES
+    return _RECORDS_IN_ANY_FILE + os.path.getsize(path) // record_bytes
+
+
+def _records(path: str, shape: type[Record], context: ReadContext, offset: int) -> Iterator[Record]:
     decode = msgspec.json.Decoder(shape).decode
     context.unfinished, context.continuable = False, True
     with open_bytes(path) as file:
@@ -43,12 +64,14 @@ def read_lines(path: str, shape: type[Record], context: ReadContext | None = Non
                     context.skip("line over the size limit")
                 elif _is_unfinished(line):
                     # The agent may still be writing it, so the next read starts here again.
-                    intact = list(_salvage(line, shape, ReadContext()))
-                    context.unfinished, context.continuable = True, not intact
-                    yield from intact
+                    context.unfinished = True
+                    for record in _salvage(line, shape, ReadContext()):
+                        context.continuable = False
+                        yield record
                     break
                 else:
                     yield from _salvage(line, shape, context)
+                _reject_endless_damage(context)
             else:
                 yield record
             offset += size
@@ -121,8 +144,8 @@ def _document_bytes(path: str) -> bytes:
     return data
 
 
-def sized_lines(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
-    """Each line with its size in the file. A line over the limit is given as empty."""
+def sized_lines(file: BufferedReader) -> Iterator[tuple[bytes, int]]:
+    """Each line with its size in the file. A line over the limit is given as empty, and many blank ones as one."""
     while line := file.readline(MAX_LINE_BYTES):
         size = len(line)
         if size == MAX_LINE_BYTES and not line.endswith(b"\n"):
@@ -130,7 +153,26 @@ def sized_lines(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
                 line = file.readline(_SKIP_CHUNK_BYTES)
                 size += len(line)
             line = b""
+        elif line.isspace():
+            size += _skip_blank_lines(file)
         yield line, size
+
+
+def _skip_blank_lines(file: BufferedReader) -> int:
+    """How many bytes were skipped."""
+    skipped = 0
+    while True:
+        ahead = file.peek()
+        size = ahead.rfind(b"\n", 0, len(ahead) - len(ahead.lstrip())) + 1
+        if not size:
+            return skipped
+        skipped += len(file.read(size))
+
+
+def _reject_endless_damage(context: ReadContext) -> None:
+    """A record that only lost a field was read, however many there are."""
+    if sum(context.skipped.values()) - context.skipped.get(_WRONG_TYPE, 0) > _MAX_DAMAGED_LINES:
+        raise Unreadable(f"over {_MAX_DAMAGED_LINES:,} damaged lines")
 
 
 def _reject_other_formats(first_line: bytes) -> None:
@@ -153,7 +195,7 @@ def _salvage(line: bytes, shape: type[Record], context: ReadContext) -> Iterator
     """The intact records in a line that msgspec rejected."""
     if b"\0" in line:
         context.skip("run of NUL bytes")
-    for piece in re.split(rb"\0+", line):
+    for piece in re.split(rb"\0+", line, maxsplit=_MAX_FAILED_STARTS):
         for value in _objects(_text(piece), context):
             if (record := _convert(value, shape, context)) is not None:
                 yield record
@@ -203,7 +245,7 @@ def _convert(value: dict[str, Any], shape: type[Record], context: ReadContext) -
             return msgspec.convert(value, shape)
         except msgspec.ValidationError as error:
             if attempt == 0:
-                context.skip("field of the wrong type")
+                context.skip(_WRONG_TYPE)
             if not _drop_field(value, str(error).rpartition("`$")[2]):
                 return None
         except RecursionError:

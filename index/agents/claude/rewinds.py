@@ -1,13 +1,17 @@
 """Finds the turns that `/rewind` undid. They stay in the file, and the next prompt takes the same parent."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 
 from msgspec import Struct
 
 from index.agents.claude.injected import split_user_text
+from index.transcripts.events import Unreadable
 from index.transcripts.fields import Part, text_of
 from index.transcripts.files import open_bytes
-from index.transcripts.json_lines import MAX_LINE_BYTES, read_lines
+from index.transcripts.json_lines import most_records, read_lines, sized_lines
 
 NO_PARENT_FIELD = "?"
 # A user record gives its type or its role this near its start.
@@ -37,7 +41,7 @@ def rewound_ids(path: str) -> set[str]:
     prompt_after: dict[str | None, int] = {}
     last_reply = -1
     spans: list[range] = []
-    for link in read_lines(path, _Link):
+    for link in _links(path):
         if not link.uuid or link.uuid in positions or link.isSidechain or link.parentUuid == NO_PARENT_FIELD:
             continue
         position = positions[link.uuid] = len(positions)
@@ -56,12 +60,18 @@ def rewound_ids(path: str) -> set[str]:
     return {ids[position] for span in spans for position in span}
 
 
+def _links(path: str) -> Iterator[_Link]:
+    with suppress(Unreadable):  # The parser reports it, once it has read all that comes before.
+        yield from read_lines(path, _Link)
+
+
 def _may_branch(path: str) -> bool:
     """Whether two user records have one parent. Few files do, and this is much quicker than decoding them."""
     parents = set()
-    with open_bytes(path) as file:
-        while line := file.readline(MAX_LINE_BYTES):
-            if b'"user"' in line[:_HEAD_BYTES] and (parent := re.search(rb'"parentUuid": ?(null|"[^"]*")', line)):
+    find_parent = re.compile(rb'"parentUuid": ?(null|"[^"]*")').search
+    with suppress(Unreadable), open_bytes(path) as file:
+        for line, _ in islice(sized_lines(file), most_records(path)):
+            if line.find(b'"user"', 0, _HEAD_BYTES) >= 0 and (parent := find_parent(line)):
                 if parent[1] in parents:
                     return True
                 parents.add(parent[1])

@@ -9,6 +9,8 @@ import shlex
 import pytest
 
 from index.agents import AGENTS
+from index.transcripts import json_lines
+from index.zstd import zstd
 from tests.support.checks import must_end
 from tests.support.readers import read_home
 
@@ -146,6 +148,72 @@ def test_a_long_run_of_junk_takes_linear_work(home, session, junk):
     transcript = session().raw(b"\n" + junk * 20_000 + b" " * 4_000_000 + b"x\n").turn("a narwhal last")
     with must_end():
         assert read_home(AGENTS["claude"], home / ".claude")[transcript.id].typed() == ["a narwhal last"]
+
+
+class TestFloods:
+    """Work is counted in lines that reach Python, over all passes."""
+
+    @pytest.fixture
+    def lines_read(self, monkeypatch):
+        sizes, sized_lines = [], json_lines.sized_lines
+
+        def counting(file):
+            for line, size in sized_lines(file):
+                sizes.append(size)
+                yield line, size
+
+        monkeypatch.setattr(json_lines, "sized_lines", counting)
+        monkeypatch.setattr("index.agents.claude.rewinds.sized_lines", counting)
+        monkeypatch.setattr(json_lines, "_MAX_DAMAGED_LINES", 500)
+        monkeypatch.setattr(json_lines, "_RECORDS_IN_ANY_FILE", 1000)
+        return sizes
+
+    def compress(self, transcript):
+        transcript.path.with_suffix(".jsonl.zst").write_bytes(zstd.compress(transcript.path.read_bytes()))
+        transcript.path.unlink()
+
+    @pytest.mark.parametrize("blank", [b"\n", b" \r\n"], ids=ascii)
+    @pytest.mark.parametrize("is_compressed", [True, False])
+    def test_ten_million_blank_lines_are_passed_over(self, chat, find, skipped, lines_read, blank, is_compressed):
+        transcript = chat("an aardvark first").raw(blank * 10_000_000).turn("a narwhal last")
+        if is_compressed:
+            self.compress(transcript)
+        assert find("narwhal") == [transcript.id]
+        assert len(lines_read) < 1000
+        assert (skipped()["files"], skipped()["lines"]) == ([], [])
+
+    @pytest.mark.parametrize(
+        ("junk", "cause"),
+        [
+            (b"x\n", "damaged lines"),
+            (b"1\n\n", "damaged lines"),
+            (b"\0\n", "damaged lines"),
+            (b'{"a\n', "damaged lines"),
+            (b"{}\n", "more records"),
+            (b'{"type":7}\n', "more records"),
+            (b"{}", "more records"),
+        ],
+        ids=ascii,
+    )
+    def test_a_million_useless_records_end_the_file(self, chat, find, skipped, lines_read, junk, cause):
+        transcript = chat("an aardvark first").raw(junk * 1_000_000)
+        self.compress(transcript)
+        assert find("aardvark") == [transcript.id]
+        assert len(lines_read) < 5000
+        assert [cause in file["reason"] for file in skipped()["files"]] == [True]
+
+    def test_a_decompression_bomb_is_not_unpacked(self, chat, find, skipped, lines_read, monkeypatch):
+        monkeypatch.setattr("index.transcripts.files._UNPACKED_BYTES_OF_ANY_FILE", 1_000_000)
+        transcript = chat("an aardvark first").raw((b'{"pad":"' + b"a" * 100_000 + b'"}\n') * 500)
+        self.compress(transcript)
+        assert find("aardvark") == [transcript.id]
+        assert sum(lines_read) < 20_000_000
+        assert ["unpacks to over" in file["reason"] for file in skipped()["files"]] == [True]
+
+    def test_any_number_of_records_may_lose_a_field(self, session, find, lines_read):
+        transcript = session()
+        transcript.raw(changed(transcript.line("user", "go on"), cwd=7) * 2000).turn("a narwhal last")
+        assert find("narwhal") == [transcript.id]
 
 
 @pytest.mark.parametrize("continue_from", [0, 10**9], ids=["continued", "read again"])
