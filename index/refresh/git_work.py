@@ -1,6 +1,7 @@
 """Finds the commits that a thread made and the pull requests that it opened, in its tool calls and their output."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -25,6 +26,7 @@ _OPENS = r"\b(?:gh +pr +(?:create|new)|glab +mr +(?:create|new)|hub +pull-reques
 _POSTS = r"\bgh +api\b(?=.*/pulls[\"']? )(?=.*\bhead=)"
 _OPENING_TOOL = r"(?i)create_?(?:pull_?request|merge_?request|pr)(?![a-z_])"
 _COMMITTING_TOOL = r"(?i)(?:git_commit|create_commit|push_files|create_or_update_file)$"
+_POLLING_TOOL = r"(?i)output|stdin|wait|^exec$|^read_bash$"
 
 _COMMIT_LINE = rf"(?m)(?:^|\s)\[(?:detached HEAD|[^\s\[\]]+)(?: \([^()\n]+\))? ({_HASH})\] "
 _NO_COMMIT = r"nothing to commit|no changes added|nothing added to|Already up.to.date|Fast-forward|CONFLICT \(|fatal: "
@@ -43,6 +45,11 @@ class _Call(Struct, array_like=True):
     opens: bool = False
     shows_head: bool = False
     is_poll: bool = False
+
+
+@lru_cache(maxsize=1024)
+def _is_named(pattern: str, tool: str) -> bool:
+    return bool(re.search(pattern, tool))
 
 
 class GitWork(Struct):
@@ -78,11 +85,11 @@ class GitWork(Struct):
         if "gh " in command or "create" in command or "pull-request" in command:
             call.opens = bool(re.search(_OPENS, command) or re.search(_POSTS, command.replace("\\\n", " ")))
         elif not command and not message.wrote:
-            call.opens = bool(re.search(_OPENING_TOOL, message.tool))
-            call.commits = "tool" if re.search(_COMMITTING_TOOL, message.tool) else ""
+            call.opens = _is_named(_OPENING_TOOL, message.tool)
+            call.commits = "tool" if _is_named(_COMMITTING_TOOL, message.tool) else ""
         if call.opens:
             self.pull_request_wait = _CALLS_TO_WAIT
-        call.is_poll = not command and bool(re.search(r"(?i)output|stdin|wait|^exec$|^read_bash$", message.tool))
+        call.is_poll = not command and _is_named(_POLLING_TOOL, message.tool)
         self.open_calls.pop(message.call_id, None)
         if call.commits or self.commit_wait or self.pull_request_wait:
             self.open_calls = dict([*self.open_calls.items(), (message.call_id, call)][-_MAX_OPEN_CALLS:])

@@ -20,10 +20,11 @@ _NEXT_TOKEN = (
     r"(?a)(?:(?<=\\)[nrt]|(?<=%)[0-9A-F]{2})?(?:[A-Za-z0-9]*+[_.-]++(?=.{20}))*?"
     rf"(?:(?P<known>{'|'.join(rule.pattern for rule in TOKENS)})|(?P<unknown>[A-Za-z0-9]{{28,}}+))"
 )
-_SHORTEST_TOKEN = 20
 # Words such as "Get" and "Author" make up nine tenths of a camelCase name, and a quarter of random text.
 _MOST_WORDS_IN_RANDOM = 0.6
 
+# Most texts are short and have no hint, which one search shows sooner than ten.
+_ANY_HINT = "|".join([*NAME_HINTS, *CONTEXTS])
 _LINK = r"(?ai)(?P<name>[\w-]{0,40}+)(?:" + "|".join(f"(?P<{rule.name}>{rule.pattern})" for rule in LINKS) + ")"
 _NAME_START_REVERSED = r" (?i:ssecca|ipa|terces|etavirp)\b|[\w-]+"  # Also "Access Key" and the like.
 _MAY_BE_GENERATED = r"\S{0,80}\d|\W{0,8}[A-Za-z]{12}"  # Spares most values the checks below.
@@ -80,6 +81,7 @@ _SPOKEN_PASSWORD = (
 
 _TOKEN_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 _AS_RUNS = bytes(ord("x") if byte in _TOKEN_BYTES else ord(" ") for byte in range(256))
+_SHORTEST_TOKEN = b"x" * 20
 
 
 def mask(text: str) -> str:
@@ -88,7 +90,10 @@ def mask(text: str) -> str:
     # One byte for each character. Cheap searches find the few places that are worth trying a pattern on.
     narrow = text.encode("ascii", "replace")
     lowered = narrow.lower().decode()
-    return _replace(text, [*_tokens(text, narrow), *_named_values(text, lowered), *_contexts(text, lowered)])
+    spans = list(_tokens(text, narrow))
+    if _regex(_ANY_HINT).search(lowered):
+        spans += [*_named_values(text, lowered), *_contexts(text, lowered)]
+    return _replace(text, spans) if spans else text
 
 
 def mask_strictly(text: str) -> str:
@@ -131,11 +136,10 @@ def _replace(text: str, spans: list[Span]) -> str:
 
 
 def _tokens(text: str, narrow: bytes) -> Iterator[Span]:
-    runs, long_run, end = narrow.translate(_AS_RUNS) + b" ", b"x" * _SHORTEST_TOKEN, 0
-    next_token = _regex(_NEXT_TOKEN).match
-    while (start := runs.find(long_run, end)) >= 0:
+    runs, end = narrow.translate(_AS_RUNS) + b" ", 0
+    while (start := runs.find(_SHORTEST_TOKEN, end)) >= 0:
         end = runs.find(b" ", start)
-        while match := next_token(text, start, end):
+        while match := _regex(_NEXT_TOKEN).match(text, start, end):
             if match["known"]:
                 yield match.span("known")
             elif _is_random(match["unknown"]):

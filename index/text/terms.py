@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache
-from itertools import chain, filterfalse
+from itertools import filterfalse
 from typing import TypeVar
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -102,18 +102,20 @@ def stem_in_order(words: str, language: str = "english") -> list[str]:
 
 
 def exact_forms(text: bytes) -> str:
-    """Each token, word and camelCase part once, in lower case and unstemmed. Parts begin with `PART_MARK`."""
-    tokens = set(text.split())
-    if non_ascii := list(filterfalse(bytes.isascii, tokens)):
-        tokens.difference_update(non_ascii)
-        tokens.update(prepare(b" ".join(non_ascii).decode()).split())
-    words = set(words_of(b" ".join(tokens)))
-    punctuated = b" " + b" ".join(tokens - words) + b" "
+    """The tokens, words and camelCase parts, in lower case and unstemmed. Parts begin with `PART_MARK`.
+
+    Some come more than once: tantivy drops those repeats more cheaply than another set would.
+    """
+    words = set(text.split())
+    others = list(filterfalse(bytes.isalnum, words))
+    words.difference_update(others)
+    non_ascii = prepare(b" ".join([token for token in others if not token.isascii()]).decode())
+    punctuated = b" ".join([b"", *filter(bytes.isascii, others), non_ascii, b""])
+    words.update(words_of(punctuated))
     for edge in (b"... ", b". ", b"- ", b" --", b" -", b" ..."):
         punctuated = punctuated.replace(edge, b" ")
-    whole = b" ".join(words.union(punctuated.split())).lower().decode()
-    parts = set(chain.from_iterable(map(_PARTS.__getitem__, filterfalse(bytes.islower, words))))
-    return f"{whole} {' '.join(parts)}"
+    parts = "".join(map(_PARTS.__getitem__, filterfalse(bytes.islower, words)))
+    return (b" ".join(words) + punctuated).lower().decode() + parts
 
 
 def likely_forms(stem: str, word: str) -> list[str]:
@@ -211,4 +213,4 @@ class _Memo(dict[bytes, Value]):
 
 
 _STEMS = _Memo(_stems)
-_PARTS = _Memo(lambda word: tuple([PART_MARK + part for part in _parts(word.decode())]))
+_PARTS = _Memo(lambda word: "".join([f"{PART_MARK}{part} " for part in _parts(word.decode())]))

@@ -111,8 +111,9 @@ class Record(Struct, gc=False):
 
 
 def blocks_of(content: str | list[Block | str] | list[Block] | None) -> list[Block]:
-    items = [content] if isinstance(content, str) else content or []
-    return [Block("text", item) if isinstance(item, str) else item for item in items]
+    if isinstance(content, str):
+        return [Block("text", content)]
+    return [Block("text", item) if isinstance(item, str) else item for item in content or ()]
 
 
 def text_of(content: str | list[Block | str] | list[Block] | None) -> str:
@@ -192,7 +193,7 @@ class _Commands:
         if self.waiting and _answers_command(record):
             yield from self.release(is_answered=True)
         for event in events:
-            if isinstance(event, Message):
+            if self.waiting and isinstance(event, Message):
                 yield from self.release(is_answered=False)
             if isinstance(event, Message) and event.kind == "command":
                 self.waiting.append(event)
