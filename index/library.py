@@ -131,7 +131,8 @@ class Library:
     def set_user_data(self, pins: list[Pin], moves: list[Move]) -> None:
         """The sessions change in place. What a move excludes goes at the next `refresh`."""
         if (pins, moves) != (self._pins, self.cache.exclusions.moves):
-            self._pins, self.cache.exclusions.moves, self._searcher = pins, moves, None
+            self._pins, self._searcher = pins, None
+            self.cache.exclusions.set_moves(moves)
             self._apply_user_data(self.threads)
 
     def follow_background(self) -> bool:
@@ -273,7 +274,8 @@ class Library:
         return counts
 
     def is_excluded(self, thread: Session) -> bool:
-        return self.cache.exclusions.on(thread.machine).matches(thread.directory)
+        exclusions = self.cache.exclusions.on(thread.machine)
+        return exclusions.matches(thread.directory) or bool(exclusions.matching_thread(thread.entry.thread))
 
     def excluded_threads(self) -> Iterator[Session]:
         """The index holds nothing of them, not even an id, so their files are read now."""
@@ -292,8 +294,8 @@ class Library:
         for thread in chain(self.threads, self.excluded_threads()):
             if not unused:
                 break
-            unused -= set(exclusions.on(thread.machine).matching(thread.directory))
-            unused -= set(exclusions.matching_hash(thread.entry.thread.directory_sha256))
+            if thread.directory or not thread.prompts_only:  # Any pattern hides prompts of no known project.
+                unused -= set(exclusions.on(thread.machine).matching_thread(thread.entry.thread))
         return sorted(unused)
 
     def indexed_homes(self) -> list[Home]:

@@ -19,7 +19,7 @@ from index.agents import AGENTS
 from index.agents.base import WorktreeFolder
 from index.fs import make_private_folder, open_private
 from index.hashes import path_sha256, path_slug
-from index.transcripts.events import Stamp
+from index.transcripts.events import Stamp, Thread
 from index.transcripts.files import read_small_text, stamp_of
 
 _WORKTREE_FOLDERS = [
@@ -206,6 +206,9 @@ class Exclusions(Struct, dict=True):
     def on(self, machine: str | None) -> "Exclusions":
         return self._for_machines if machine else self
 
+    def set_moves(self, moves: list[Move]) -> None:
+        self.moves = self._for_machines.moves = moves
+
     @property
     def rules(self) -> object:
         """All that decides what is excluded, for telling whether an index was built by the same."""
@@ -228,8 +231,18 @@ class Exclusions(Struct, dict=True):
             if pattern.matches(directory, aliases) or (self.is_for_machine and _is_under_other_home(directory, text))
         ]
 
+    def matching_thread(self, thread: Thread) -> list[str]:
+        """The patterns that exclude it by any folder that it has worked in or had open."""
+        if thread.prompts_only and not thread.directory:  # It could be of any project.
+            return self.patterns
+        found = [text for path in (thread.directory, *thread.earlier_directories) for text in self.matching(path)]
+        found += [text for path in thread.other_folders for text in self._for_machines.matching(path)]
+        if not thread.directory:
+            found += self.matching_slug(thread.directory_slug)
+        return found + self.matching_hash(thread.directory_sha256)
+
     def matching_hash(self, sha256: str | None) -> list[str]:
-        """Likewise, for a transcript that records only a hash of its directory."""
+        """For a transcript that records only a hash of its directory."""
         if not sha256:
             return []
         if self.is_for_machine:  # Its paths are unknown here, so none can be ruled out.

@@ -152,6 +152,9 @@ class _Diagnoser:
 
     def of_excluded(self, thread: Session) -> Diagnosis:
         detail = f"Its project, {thread.directory or 'known only by a hash'}, is excluded."
+        if thread.other_folders:
+            folders_open = ", ".join(filter(None, (thread.directory, *thread.other_folders)))
+            detail = f"A folder that it had open is excluded: it had {folders_open}."
         if thread.prompts_only and not thread.directory:
             detail = "Only its prompts are left. Their log names no project, so any exclusion hides them."
         fix = f"Take it out of exclude_projects in {folders.config_file()}."

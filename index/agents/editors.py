@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -77,6 +78,18 @@ def local_path(uri: Any) -> str | None:
     return path if path and scheme == "file" else None
 
 
+def paths_of(*uris: Any) -> list[str]:
+    """The paths in URIs, local or not, and for a dev container also the folder that it was opened from."""
+    paths = []
+    for uri in uris:
+        paths.append(uri_path(uri))
+        # The authority holds that folder in hexadecimal, by itself or in a JSON object.
+        if container := re.search(r"dev-container(?:\+|%2[Bb])((?:[0-9a-f]{2})+)", str(uri)):
+            origin = bytes.fromhex(container[1]).decode(errors="replace")
+            paths.append(string_setting(origin, "hostPath") if origin.startswith("{") else origin)
+    return list(filter(None, paths))
+
+
 def note_workspace(workspace_file: str, thread: Thread) -> None:
     """Fills in what the thread lacks from a `workspaceStorage/<hash>/workspace.json`."""
     from index.transcripts.json_lines import decode_object
@@ -85,38 +98,46 @@ def note_workspace(workspace_file: str, thread: Thread) -> None:
     folder, multi_root = fields.get("folder"), fields.get("workspace") or fields.get("configuration")
     if directory := local_path(folder):
         thread.directory = thread.directory or directory
+        thread.add_folders([directory])
         return
     if isinstance(uri := folder or multi_root, str):
         thread.workspace = uri
     if path := local_path(multi_root):
-        thread.directory = thread.directory or _first_root(path)
+        _note_roots(path, thread)
+    else:
+        thread.add_folders(paths_of(uri))
 
 
 def string_setting(text: str, key: str) -> str | None:
     """The first value of `key` in the editors' JSON with comments."""
+    return next(_string_settings(text, key), None)
+
+
+def _string_settings(text: str, key: str) -> Iterator[str]:
     import json
 
     string = r'"(?:[^"\\\n]|\\.)*"'
     code = re.sub(rf"({string})|//[^\n]*|/\*[\s\S]*?\*/", r"\1", text)
-    match = re.search(rf'"(?:{key})"\s*:\s*({string})', code)
-    try:
-        return str(json.loads(match[1])).encode(errors="replace").decode() if match else None
-    except ValueError:
-        return None
+    for value in re.findall(rf'"(?:{key})"\s*:\s*({string})', code):
+        with suppress(ValueError):
+            yield str(json.loads(value)).encode(errors="replace").decode()
 
 
-def _first_root(path: str) -> str | None:
-    """The first folder of a multi-root workspace, or else the folder of its file."""
+def _note_roots(path: str, thread: Thread) -> None:
+    """A multi-root workspace is in its first folder, or else in the folder of its file."""
     import ntpath
     import posixpath
 
     paths = ntpath if "\\" in path else posixpath
-    root = string_setting(read_small_text(path).partition('"folders"')[2], "path|uri")
-    if root and "://" in root:
-        return local_path(root)
-    if root or path.endswith(".code-workspace"):  # An unsaved workspace's file is among the editor's own.
-        return str(paths.normpath(paths.join(paths.dirname(path), root or "")))
-    return None
+    roots = list(_string_settings(read_small_text(path).partition('"folders"')[2], "path|uri"))
+    if not roots and path.endswith(".code-workspace"):  # An unsaved workspace's file is among the editor's own.
+        roots = ["."]
+    for position, root in enumerate(roots):
+        is_uri = "://" in root
+        folder = local_path(root) if is_uri else paths.normpath(paths.join(paths.dirname(path), root))
+        if position == 0:
+            thread.directory = thread.directory or folder
+        thread.add_folders([folder] if folder else paths_of(root))
 
 
 def _split_uri(uri: Any) -> tuple[str, str]:

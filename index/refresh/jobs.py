@@ -123,11 +123,6 @@ def _thread_of(job: Job) -> Thread:
 
 
 def _is_excluded(thread: Thread, exclusions: Exclusions) -> bool:
-    directories = thread.directory, *thread.earlier_directories
-    for directory in directories:
+    for directory in (thread.directory, *thread.earlier_directories, *thread.other_folders):
         exclusions.record_aliases(directory)
-    if thread.prompts_only and not thread.directory:  # It could be of any project.
-        return bool(exclusions.patterns)
-    if not thread.directory and exclusions.matching_slug(thread.directory_slug):
-        return True
-    return any(map(exclusions.matches, directories)) or bool(exclusions.matching_hash(thread.directory_sha256))
+    return bool(exclusions.matching_thread(thread))

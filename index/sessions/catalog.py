@@ -109,6 +109,10 @@ class Session:
         return self.directory, *self.former_directories
 
     @property
+    def other_folders(self) -> tuple[str, ...]:
+        return self.entry.thread.other_folders
+
+    @property
     def is_conversation(self) -> bool:
         return self.entry.is_conversation
 
@@ -297,7 +301,7 @@ class Catalog:
         aliases = exclusions.recorded_aliases()
         directories = {directory for thread in self.threads for directory in thread.directories if directory}
         excluded, spellings = set(filter(exclusions.matches, directories)), usual_spellings(directories)
-        left_out |= _excluded_on_machines(self.threads, exclusions)
+        left_out |= _excluded_elsewhere(self.threads, exclusions)
         chosen: dict[tuple[str, str], Session] = {}
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
@@ -325,12 +329,16 @@ class Catalog:
         _assign_links(self.sessions)
 
 
-def _excluded_on_machines(threads: list[Session], exclusions: Exclusions) -> set[Session]:
-    """An index that could not be updated may still hold them."""
-    remote = [thread for thread in threads if thread.machine] if exclusions.patterns else []
-    paths = {(thread.machine, directory) for thread in remote for directory in thread.directories}
-    excluded = {directory for machine, directory in paths if exclusions.on(machine).matches(directory)}
-    return {thread for thread in remote if excluded.intersection(thread.directories)}
+def _excluded_elsewhere(threads: list[Session], exclusions: Exclusions) -> set[Session]:
+    """By more than a directory on this machine. An index that could not be updated may still hold them."""
+    if not exclusions.patterns:
+        return set()
+    return {
+        thread
+        for thread in threads
+        if (thread.machine or thread.other_folders or not thread.entry.thread.directory)
+        and exclusions.on(thread.machine).matching_thread(thread.entry.thread)
+    }
 
 
 def _best_copy(copies: list[Session]) -> Session:

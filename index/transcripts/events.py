@@ -1,6 +1,7 @@
 """The types that every agent's parser produces."""
 
 import os
+from collections.abc import Iterable
 from typing import Literal, TypeAlias, TypeVar
 
 import msgspec
@@ -44,6 +45,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     directory: str | None = None
     earlier_directories: tuple[str, ...] = ()
     """Where it was before `directory`, oldest first. See `move_to`."""
+    other_folders: tuple[str, ...] = ()
+    """What else it had open: the further roots of a workspace, or paths on another machine. Only for exclusions."""
     directory_sha256: str | None = None
     """Set when the files hold only a hash of the directory, to be matched against directories known elsewhere."""
     directory_slug: str | None = None
@@ -85,6 +88,11 @@ class Thread(Struct, omit_defaults=True, gc=False):
     @property
     def first_directory(self) -> str | None:
         return self.earlier_directories[0] if self.earlier_directories else self.directory
+
+    def add_folders(self, paths: Iterable[str | None]) -> None:
+        """To `other_folders`."""
+        others = (path for path in paths if path and path != self.directory)
+        self.other_folders = tuple(dict.fromkeys([*self.other_folders, *others]))
 
     def move_to(self, directory: str | None) -> None:
         """Records the directory that the thread works in from here on."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from claude_find import folders
+from index.projects import Exclusions, Move
 from tests.support.checks import everything_in
 
 
@@ -108,3 +109,10 @@ def test_doctor_names_an_exclusion_that_matches_nothing(cli, session, home):
     exclude("./clients/acme", "clients/amce")
     findings = [found for found in cli("doctor", "--json").json["findings"] if "exclude_projects" in found["detail"]]
     assert [found["detail"] for found in findings] == ["'clients/amce' in exclude_projects matches no session."]
+
+
+def test_a_move_made_during_a_run_also_holds_for_other_machines():
+    exclusions = Exclusions(["/work/acme"])
+    assert not exclusions.on("laptop").matches("/old/shop")
+    exclusions.set_moves([Move("/old/shop", "/work/acme/shop", 1)])
+    assert exclusions.on("laptop").matches("/old/shop")

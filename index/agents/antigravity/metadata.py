@@ -14,7 +14,7 @@ from msgspec import Struct
 from index.agents.antigravity import HISTORY, LATEST, SUMMARIES, transcript_of
 from index.agents.antigravity.steps import Step
 from index.agents.base import SharedData
-from index.agents.editors import local_path
+from index.agents.editors import local_path, paths_of
 from index.transcripts.events import READ_ERRORS, Message, Stamp, Thread
 from index.transcripts.fields import epoch
 from index.transcripts.files import file_contains, names_in, read_small_text, stamp_of
@@ -31,6 +31,8 @@ class Listing(Struct, omit_defaults=True):
     title: str = ""
     directory: str | None = None
     parent: str = ""
+    folders: list[str] = []
+    """All that it had open, on any machine."""
 
 
 class _LoggedInput(Struct, gc=False):
@@ -64,10 +66,11 @@ def _summaries(path: str) -> dict[str, Listing]:
     with open_database(path, (table,)) as database:
         columns = text_columns(database, table, "title", "preview", "workspace_uris", "parent_conversation_id")
         rows = database.execute(f"SELECT CAST(conversation_id AS TEXT), {columns} FROM {table}")
-        return {
-            session_id or "": Listing(title or preview, _first_directory(re.findall(r'"(.*?)"', uris)), parent)
-            for session_id, title, preview, uris, parent in rows
-        }
+        listings = {}
+        for session_id, title, preview, workspaces, parent in rows:
+            uris = re.findall(r'"(.*?)"', workspaces)
+            listings[session_id or ""] = Listing(title or preview, _first_directory(uris), parent, paths_of(*uris))
+        return listings
 
 
 def _first_directory(uris: Iterable[str]) -> str | None:
@@ -86,6 +89,7 @@ def note_database(path: str, thread: Thread) -> None:
             uris = [workspace.text(1) for workspace in metadata.messages(1)]
             uris += [uri.decode(errors="replace") for uri in metadata.blobs(7)]
             thread.directory = _first_directory(uris) or thread.directory
+            thread.add_folders(paths_of(*uris))
             thread.created = epoch(metadata.message(2).number(1))
             thread.subagent_of = metadata.text(5) or thread.subagent_of
         # A rewind adds a reference to the conversation itself.

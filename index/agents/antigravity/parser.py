@@ -50,6 +50,7 @@ def _note_metadata(home: str, source: Source, thread: Thread) -> None:
     listing = decode_object(source.detail or "{}", Listing) or Listing()
     thread.session_id = source.key
     thread.directory = listing.directory
+    thread.add_folders(listing.folders)
     thread.generated_title = listing.title or None
     thread.subagent_of = listing.parent or None
     store = os.path.join(home, "conversations", source.key)

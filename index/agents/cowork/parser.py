@@ -55,6 +55,7 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
 
 def _note_record(record: DesktopRecord, thread: Thread) -> None:
     thread.directory = next(iter(record.user_selected_folders), thread.directory)
+    thread.add_folders(record.user_selected_folders)
     thread.generated_title = record.title or thread.generated_title
     thread.created = epoch(record.created_at)
     thread.archived = record.is_archived

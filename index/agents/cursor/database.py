@@ -15,7 +15,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from index.agents.cursor import DATABASE, tools
-from index.agents.editors import local_path, note_workspace
+from index.agents.editors import local_path, note_workspace, paths_of
 from index.transcripts.events import (
     READ_ERRORS,
     Event,
@@ -256,9 +256,11 @@ def _note_directory(path: str, chat: _Chat, header: _Chat, thread: Thread) -> No
         places = [older]
     thread.directory = next(filter(None, (local_path(place.uri) for place in places)), None)
     is_remote = not thread.directory and any(place.uri for place in places)
+    repositories = header.tracked_git_repos or chat.tracked_git_repos or [_Details()]
     if not is_remote:
-        repositories = header.tracked_git_repos or chat.tracked_git_repos or [_Details()]
         thread.directory = thread.directory or repositories[0].repo_path or None
+    thread.add_folders(paths_of(*(place.uri for place in places)))
+    thread.add_folders(repository.repo_path for repository in repositories)
     if workspace_id := next((place.id for place in places if place.id), None):
         note_workspace(os.path.join(_workspaces(path), os.path.basename(workspace_id), "workspace.json"), thread)
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from index.agents.editors import local_path, note_workspace, uri_path
+from index.agents.editors import local_path, note_workspace, paths_of, uri_path
 from index.transcripts.events import Event, Kind, Message, ReadContext, Source, ToolUse, Unreadable, Usage
 from index.transcripts.fields import Count, argument_text, epoch, has_text, json_or_text, path_argument
 from index.transcripts.files import plain_name
@@ -124,6 +124,7 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
     thread.created = epoch(chat.creation_date)
     thread.generated_title = chat.custom_title or chat.computed_title or None
     thread.directory = local_path(chat.working_directory)
+    thread.add_folders(paths_of(chat.working_directory))
     for workspace in source.files[1:]:
         note_workspace(workspace.path, thread)
 

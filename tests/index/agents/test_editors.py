@@ -155,3 +155,35 @@ def test_enter_resumes_a_cli_session_in_its_directory(home, sample_home, agents,
         os.renames(path, folder / "chats" / directory_md5(str(project)) / session_id)
     assert enter(session_id).returncode == 0
     assert (agents.start["argv"], agents.start["cwd"]) == ([*argv.split(), session_id], str(project))
+
+
+@pytest.mark.parametrize("agent", ["vscode", "cursor"])
+@pytest.mark.parametrize(
+    "opened",
+    [
+        {"folder": "vscode-remote://ssh-remote%2Bbox/home/me/clients/acme/api"},
+        {"folder": "vscode-remote://wsl%2Bubuntu/mnt/c/Users/me/clients/Acme"},
+        {"folder": "vscode-remote://dev-container%2BPATH_HEX/workspaces/app"},
+        {"folder": "vscode-remote://dev-container%2BJSON_HEX@ssh-remote%2Bbox/workspaces/app"},
+        {"workspace": "vscode-remote://ssh-remote%2Bbox/home/me/clients/acme/all.code-workspace"},
+        {"workspace": "file://HOME/all.code-workspace"},
+    ],
+)
+def test_an_exclusion_holds_for_any_folder_that_a_window_had_open(home, sample_home, cli, find, agent, opened):
+    acme = str(home / "clients" / "acme")
+    (home / "all.code-workspace").write_text('{"folders": [{"path": "tools"}, {"path": "clients/acme"}]}')
+    text = json.dumps(opened).replace("HOME", str(home)).replace("PATH_HEX", acme.encode().hex())
+    text = text.replace("JSON_HEX", json.dumps({"hostPath": acme}).encode().hex())
+    user = sample_home(agent)
+    in_shop = set(find("--project", "shop"))
+    for path in user.glob("workspaceStorage/*/workspace.json"):
+        if "shop" in path.read_text():
+            path.write_text(text)
+    everything = set(find())
+    config = home / ".config" / "claude-find" / "config.toml"
+    config.parent.mkdir()
+    config.write_text('exclude_projects = ["~/clients/acme"]')
+    assert in_shop
+    assert set(find()) == everything - in_shop
+    assert "unused_exclusion" not in cli("doctor", "--json").out
+    assert "A folder that it had open is excluded" in cli("doctor", min(in_shop)).out
