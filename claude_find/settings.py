@@ -2,7 +2,6 @@
 
 import os
 import time
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -14,7 +13,7 @@ from index.library import Home
 from index.transcripts.files import same_folder
 
 
-class Origin(NamedTuple):
+class Origin(Struct, frozen=True):
     """What named a home."""
 
     name: str

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
@@ -69,7 +69,7 @@ T = TypeVar("T")
 Unused: TypeAlias = Literal["stub", "unreadable", "excluded", "duplicate", "orphan"]
 
 
-class IndexStatus(NamedTuple):
+class IndexStatus(Struct, frozen=True):
     state: CacheState
     notice: str | None
     """What to tell the person, unless it is current."""

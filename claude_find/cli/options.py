@@ -2,13 +2,15 @@
 
 import argparse
 from collections.abc import Callable
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
+
+from msgspec import Struct
 
 from claude_find.config import Auth, Mode
 from index.agents import AGENTS, SETUP_AGENTS
 
 
-class Option(NamedTuple):
+class Option(Struct, frozen=True):
     flags: tuple[str, ...]
     settings: dict[str, Any]
 
@@ -17,7 +19,7 @@ class Option(NamedTuple):
         return self.settings.get("action") in (None, "append")
 
 
-class Command(NamedTuple):
+class Command(Struct, frozen=True):
     summary: str
     example: str
     words: Option | None

@@ -2,14 +2,14 @@
 
 import argparse
 import sys
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import msgspec
+from msgspec import Struct
 
 from claude_find import __version__
 from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Command, Option
 from claude_find.errors import BAD_USAGE, UserError
-from claude_find.refs import chosen_agent
 from claude_find.settings import GeneralOptions, Origin, Settings
 from claude_find.term import shell
 from index.agents import AGENTS
@@ -24,7 +24,7 @@ _DESCRIPTION = "Describe a past coding-agent conversation in plain English, and 
 vars(argparse)["_"] = str
 
 
-class CommandLine(NamedTuple):
+class CommandLine(Struct, frozen=True):
     command: str
     is_named: bool
     options: list[str]
@@ -97,6 +97,8 @@ def general_options(line: CommandLine, values: dict[str, Any]) -> GeneralOptions
         if paths := values.get(f"{name}_home".replace("-", "_")):
             homes[name] = [(path, Origin(f"--{name}-home", is_flag=True)) for path in paths]
     if paths := values.get("home"):
+        from claude_find.refs import chosen_agent
+
         # With `resolve --agent all`, every agent is asked for its sessions in the folder.
         agent = chosen_agent(values.get("agent", "claude"))
         for name in [agent] if agent else AGENTS:

@@ -133,7 +133,10 @@ class IdTable:
         self._agent_columns = max(len(session.agent) for session in sessions)
         self.indent = self._id_columns + 4
         self._width = output_columns() - self.indent
-        self._project_columns = min(max(cells(_project(s)) for s in sessions), _project_columns(self._width))
+        # Many sessions share a directory, so each label is made once.
+        projects = {directory: _project(s) for directory, s in {s.directory: s for s in sessions}.items()}
+        self._project_columns = min(max(map(cells, projects.values())), _project_columns(self._width))
+        self._projects = {directory: fit(label, self._project_columns) for directory, label in projects.items()}
 
     def row(self, session: Session, when: str | None = None, marks: Sequence[str] | None = None) -> str:
         paint, marks = self._paint, self._status.marks(session) if marks is None else marks
@@ -143,19 +146,18 @@ class IdTable:
         columns = [
             paint(self._ids[session.id].ljust(self._id_columns), "dim"),
             f"{paint(session.agent.ljust(self._agent_columns), 'agent')} {paint(when, 'dim')}",
-            paint(fit(_project(session), self._project_columns), "project"),
+            paint(self._projects[session.directory], "project"),
             _cut(session.headline, max(room, _NARROWEST_TITLE)),
         ]
         return "  " + "  ".join(columns) + paint(ending, "good" if "live" in marks else "dim")
 
 
 def _unique_prefixes(ids: set[str]) -> dict[str, str]:
-    in_order, prefixes = sorted(ids), {}
-    for position, own in enumerate(in_order):
-        neighbours = in_order[max(position - 1, 0) : position] + in_order[position + 1 : position + 2]
+    in_order, prefixes = ["", *sorted(ids), ""], {}
+    for before, own, after in zip(in_order, in_order[1:], in_order[2:], strict=False):
         # Some agents begin every id with the same word, as in `session_`.
         length = max(_SHORTEST_ID, own.find("_") + 1 + _SHORTEST_ID // 2)
-        while length < len(own) and any(other.startswith(own[:length]) for other in neighbours):
+        while length < len(own) and own[:length] in (before[:length], after[:length]):
             length += 1
         prefixes[own] = one_line(own[:length])
     return prefixes

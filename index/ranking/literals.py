@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from index.query.parse import Query
 from index.ranking.matches import Lookup
@@ -23,7 +23,7 @@ _PASTE_TIER = 0.25
 _LOOKUP_TOKENS = 3
 
 
-class Literals(NamedTuple):
+class Literals(Struct, frozen=True):
     sessions: dict[str, Flags]
     """For each key, phrase or exact token, the sessions that contain it."""
     rows: Flags

@@ -1,7 +1,5 @@
 """The answer to a query. Each hit can explain itself, and reads the text for that only when asked."""
 
-from typing import NamedTuple
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -22,7 +20,7 @@ class Explanation(Struct):
     unmatched_words: list[str]
 
 
-class MatchedPassage(NamedTuple):
+class MatchedPassage(Struct, frozen=True):
     address: tuple[int, int]
     has_literal: bool
     matches_in_tool_text: bool

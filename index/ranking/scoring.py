@@ -1,8 +1,8 @@
 """The lexical score, as docs/ranking.md describes it: BM25F over sessions and passages, and what adjusts that."""
 
-from typing import NamedTuple
-
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from index.ranking.matches import ASSISTANT, PLACE, TITLE, TOOL, USER, Matches, idf
 from index.ranking.rows import Flags, Floats, Rows, best_places
@@ -18,7 +18,7 @@ _LENGTH_FLOOR_CHARS = 500
 _QUOTED_PROMPT_CHARS = 1500
 
 
-class Scores(NamedTuple):
+class Scores(Struct, frozen=True):
     sessions: Floats
     rows: Floats
     terms: Floats
@@ -62,7 +62,7 @@ class Scorer:
         sample_scores[pool] = self._samples.bm25(pool.tolist(), stems, own_counts)
         # A fork's sample is mostly its parent's.
         sample_scores[self._rows.is_fork] = 0
-        return scores._replace(sessions=(scores.sessions + weights.sample * sample_scores) * discount)
+        return replace(scores, sessions=(scores.sessions + weights.sample * sample_scores) * discount)
 
     def _full_text_scores(self, matches: Matches, weights: Weights, typed_share: Floats | None = None) -> Scores:
         """`typed_share` scales the person's own mentions, by term and session."""
@@ -93,7 +93,7 @@ class Scorer:
         # Outside the pool templates go unnoticed, which must not lift those sessions over the ones inside.
         factors = np.full_like(after.sessions, (after.sessions[pool] / before.sessions[pool]).min())
         factors[pool] = 1
-        return after._replace(sessions=after.sessions * factors)
+        return replace(after, sessions=after.sessions * factors)
 
 
 class _BM25F:

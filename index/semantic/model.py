@@ -1,7 +1,6 @@
 """The embedding model: fetching it once, and running it on this machine."""
 
 import os
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -23,6 +22,8 @@ class ModelUnavailable(Exception):
 
 def has_runtime() -> bool:
     """False where onnxruntime has no wheel, since pyproject.toml leaves it out there."""
+    from importlib.util import find_spec
+
     return find_spec("onnxruntime") is not None
 
 

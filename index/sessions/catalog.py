@@ -4,7 +4,9 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from index.agents import AGENTS
 from index.hashes import path_sha256, path_slug
@@ -19,7 +21,7 @@ from index.transcripts.files import describe
 _LOG_SLACK_SECONDS = 60
 
 
-class Made(NamedTuple):
+class Made(Struct, frozen=True):
     """A commit or a pull request."""
 
     name: str

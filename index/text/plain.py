@@ -36,7 +36,8 @@ def plain(text: str) -> str:
 def one_line(text: str, limit: int | None = None) -> str:
     """`plain`, on a single line of at most `limit` characters."""
     line = " ".join((text if limit is None else text[: limit * 8]).split())
-    line = " ".join(plain(line).split())
+    if (printable := plain(line)) != line:
+        line = " ".join(printable.split())
     if limit is None or len(line) <= limit:
         return line
     cut = line.rfind(" ", limit * 2 // 3, limit)
