@@ -17,7 +17,7 @@ from index.store.session_index import Entry, Summary
 from index.text.clipping import TurnPool, error_lines
 from index.text.languages import languages_of
 from index.text.plain import head_and_tail, one_line, strip_escapes
-from index.text.secrets import mask, mask_private_keys
+from index.text.secrets import mask
 from index.text.terms import rough, stem_text
 from index.text.titles import TITLE_CHARS, Opening, candidate_titles, is_about_follow_up
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, ToolUse, Usage
@@ -181,7 +181,7 @@ class EntryBuilder(Struct):
         state = [msgspec.json.decode(self.context.parser_state or b"{}"), msgspec.to_builtins(self.context.thread)]
         if mask(remembered := strip_escapes(argument_text(state))) != remembered:
             return b""
-        passage = Passage(self.passage.talk, [_with_text(piece, piece.text) for piece in self.passage.tool])
+        passage = Passage(self.passage.talk, [_masked_piece(piece) for piece in self.passage.tool])
         return pack(msgspec.structs.replace(self, passage=passage))
 
     def _add_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
@@ -275,21 +275,24 @@ class EntryBuilder(Struct):
 
 def _without_repeats(pieces: list[Piece]) -> Iterator[Piece]:
     """Masked. Many lines of tool text are repeats, such as the two sides of an edit. A command stays whole."""
-    seen: set[str] = set()
-    commands: set[str] = set()
+    seen_lines: set[str] = set()
+    seen_pieces: set[tuple[str, bool]] = set()
     for piece in pieces:
-        lines = dict.fromkeys(mask_private_keys(piece.text).split("\n"))
+        if (piece.text, piece.is_command) in seen_pieces:
+            continue
+        seen_pieces.add((piece.text, piece.is_command))
+        # Before any line goes: a repeated line may be all that shows the next to be a secret.
+        masked = _masked_piece(piece)
+        lines = dict.fromkeys(masked.text.split("\n"))
         if not piece.is_command:
-            if text := "\n".join(filterfalse(seen.__contains__, lines)):
-                yield _with_text(piece, text)
-        elif piece.text not in commands:
-            commands.add(piece.text)
-            yield _with_text(piece, piece.text)
-        seen.update(lines)
+            masked.text = "\n".join(filterfalse(seen_lines.__contains__, lines))
+        if masked.text:
+            yield masked
+        seen_lines.update(lines)
 
 
-def _with_text(piece: Piece, unmasked: str) -> Piece:
-    return msgspec.structs.replace(piece, text=mask(strip_escapes(unmasked)))
+def _masked_piece(piece: Piece) -> Piece:
+    return msgspec.structs.replace(piece, text=mask(strip_escapes(piece.text)))
 
 
 def _clipped(text: str, message: Message, read_tools: tuple[str, ...]) -> str:

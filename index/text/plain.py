@@ -19,7 +19,8 @@ _UNPRINTABLE = (
 _WORD_SEARCH_CHARS = 200
 _GAPS = " \n,;&"
 # A new line or a short word. Any other word may be a value that only the name before it shows to be secret.
-_SAFE_START = rf"\n|[{_GAPS}](?=[^\W\d]{{1,11}}\b)"
+# So may the line with the `value` of a name and value pair.
+_SAFE_START = rf"(?![\W\d]{{1,60}}+[Vv]alue\b)(?:\n|[{_GAPS}](?=[^\W\d]{{1,11}}\b))"
 
 
 def strip_escapes(text: str) -> str:

@@ -106,6 +106,8 @@ CERTAIN_LINKS = frozenset(
 _ARGUMENTS = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
 _WORD = r"""(?P<quote>\\{0,7}["'])?(?P<value>(?(quote)[^\n]{3,200}?(?=(?P=quote))|(?!-)(?:(?!\\n)[^\s"'`]){3,200}))"""
 _PORT = r"""(?:\d{1,5}|\$?\{[^}\s]{0,40}\}|\$\w{0,40}port)[/?#,')\\]"""
+_DATABASE_SCHEMES = ("postgres", "sql", "mongodb", "mongodb.srv", "redis", "rediss", "amqp", "amqps")
+_AFTER_DATABASE_SCHEME = "|".join(f"(?<={scheme}://)" for scheme in _DATABASE_SCHEMES)
 
 _COOKIE_VALUE = r"""(?:[^\s"'`;\\]|(?<==)"[^\s"]{0,400}"){0,2000}+"""
 _COOKIE_NAME = r"(?:[\w.-]{1,60}+; ){0,3}[\w.-]{1,60}+="
@@ -117,6 +119,11 @@ _URLS = (
         rf"""://(?!git@)[^\s/:"'\[]{{0,200}}+:(?!{_PORT})(?P<value>[^\s"]{{1,200}}?)@(?![^\s"',?]{{0,100}}@)""",
         "smtp://me@example.com:{}@mail.example.com",
     ),
+    Rule(
+        "database URL, whose password may begin like a port",
+        rf"""://(?:{_AFTER_DATABASE_SCHEME})[\w-]{{0,60}}+:(?P<value>\w[^\s"'@=]{{2,100}}+)@""",
+        "postgres://app:{}@db/shop",
+    ),
     Rule("URL token", r"://(?P<value>\w{20,200}+)@", "https://{}@example.com/x"),
     Rule(
         "webhook",
@@ -127,7 +134,12 @@ _URLS = (
     Rule("signed URL", r"&(?:sig|x-\w{3,4}-signature)=(?P<value>[\w%+/=-]{20,})", "https://a.example/?v=1&sig={}"),
 )
 _COMMANDS = (
-    Rule("MySQL", rf"m(?:ysql|ariadb){_ARGUMENTS} -p(?!\d{{2,5}}\b){_WORD}", "mysql -uroot -p{} shop"),
+    # In lower case, -p is also the flag for a port, such as 3306.
+    Rule(
+        "MySQL",
+        rf"m(?:ysql|ariadb){_ARGUMENTS} -p(?!\d{{0,2}}3[03]\d{{1,3}}\b|\d{{2,5}}:){_WORD}",
+        "mysql -uroot -p{} shop",
+    ),
     Rule(
         "-p",
         rf"(?:login|sshpass|mongo(?:sh|dump|restore|export|import)?|sqlcmd|bcp|mosquitto_.ub|cqlsh|cypher-shell|7z)"

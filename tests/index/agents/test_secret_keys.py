@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from index.text.plain import head_and_tail
+from index.text.secrets import mask
 from tests.support.readers import run_sql, write_lines
 
 SECRET = "walrus42narwhal"
@@ -98,3 +100,15 @@ def test_opencode(sample_home, check_masked):
 def test_a_key_of_an_ordinary_value_is_no_search_term(chat, find):
     transcript = chat("Close it").tool("press", {"key": "Escape", "author": "aardvark"})
     assert (find("escape"), find("key"), find("author")) == ([transcript.id], [], [])
+
+
+def test_a_value_is_masked_when_the_line_that_names_it_is_a_repeat(chat, find):
+    old, new = (f"- name: DB_PASSWORD\n  value: {value}" for value in ("changeme", SECRET))
+    transcript = chat("Rotate it").tool("Edit", {"file_path": "db.yaml", "old_string": old, "new_string": new})
+    assert (find("DB_PASSWORD"), find(SECRET)) == ([transcript.id], [])
+
+
+def test_a_long_output_is_not_cut_between_a_name_and_its_value():
+    pair = f"        - name: DB_PASSWORD\n          value: {SECRET}\n"
+    for lines in range(100):
+        assert SECRET not in mask(head_and_tail("kind: Pod\n" * 300 + pair + "a: b\n" * lines, 900))
