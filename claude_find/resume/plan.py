@@ -78,6 +78,7 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
         workspace=session.workspace,
         title=session.title,
         resumable=session.is_resumable,
+        forkable=session.is_forkable,
         fork=options.fork or needs_copy,
         skip_permissions=options.skip_permissions,
         extra_arguments=[*settings.config.agent_args.get(session.agent, ()), *options.agent_arg],

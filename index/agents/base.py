@@ -34,6 +34,8 @@ class ResumeRequest(Struct, frozen=True):
     title: str = ""
     resumable: bool = True
     """`Thread.resumable`, as the parser set it."""
+    forkable: bool = True
+    """Likewise `Thread.forkable`."""
     fork: bool = False
     skip_permissions: bool = False
     extra_arguments: Sequence[str] = ()
@@ -305,6 +307,8 @@ class TerminalAgent(Agent):
             return Unavailable("its id could be mistaken for an option")
         if request.fork and not self.can_fork:
             return Unavailable(f"{self.label} cannot fork from the command line")
+        if request.fork and not request.forkable:
+            return Unavailable(f"the version of {self.label} that wrote it cannot fork from the command line")
         arguments = self.resume_arguments(request.session_id, request.path, request.fork)
         if request.is_elsewhere and request.directory and self.directory_flag:
             arguments += [self.directory_flag, request.directory]

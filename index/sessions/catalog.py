@@ -164,6 +164,10 @@ class Session:
         return self.entry.thread.resumable and not self.subagent_of
 
     @property
+    def is_forkable(self) -> bool:
+        return self.entry.thread.forkable
+
+    @property
     def turns(self) -> int:
         return self.entry.turns
 

@@ -68,6 +68,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     subagent_of: str | None = None
     archived: bool = False
     resumable: bool = True
+    forkable: bool = True
+    """False if the version of the agent that wrote it has no option to fork."""
     partial_copy: bool = False
     """An export that is listed only if the session itself is not found."""
     prompts_only: bool = False

@@ -32,6 +32,7 @@ def read_database_session(source: Source, context: ReadContext) -> Iterator[Even
         table = _table_of(database, source.key)
         session = _session_row(database, table, source.key, context)
         context.thread.resumable = table == _V2 or not _is_upgraded(database)
+        context.thread.forkable = table != _V2
         read_turns = _v2_turn_rows if table == _V2 else _turn_rows
         has_messages = False
         for event in events_of(session, read_turns(database, source.key, context), context.thread):

@@ -78,3 +78,10 @@ def test_an_upgraded_database_gives_each_session_once(sample, sql):
 def test_a_later_format_is_reported(sample, sql, cli, change):
     sql(change)
     assert "does not know" in cli("timeline").err
+
+
+def test_fork_is_only_passed_to_a_client_that_has_it(sample, cli):
+    refused = cli("resume", RETRY, "--fork", "--print")
+    assert (refused.code, refused.out) == (1, "")
+    assert "Resume without --fork" in refused.err
+    assert cli("resume", RETRY, "--print").code == 0
