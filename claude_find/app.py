@@ -57,6 +57,8 @@ class App:
         logs = self.archive.prompt_logs(homes) if self.settings.config.prompt_history else []
         self.notes = self._load_user_data()
         self.notes += self.library.refresh(homes + self.archive.mirrors(homes) + logs, rebuild, wait, in_background)
+        if self.library.sessions:  # Nothing can be done about it, so it is not said for ever.
+            self.notes = [note for note in self.notes if note.code != "encrypted" or self.shows_hint("encrypted")]
         self.notes += self._missing_homes() + self.missing_machines()
         if keep and not self.library.background:
             self.notes += [Note("keep_failed", text) for text in self.keep_copies()]

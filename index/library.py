@@ -332,8 +332,12 @@ class Library:
 
     def _notes(self) -> list[Note]:
         notes = [Note("index_stale", self.cache.notice)] if self.cache.notice else []
-        if problems := self.unreadable():
-            (path, cause), *rest = problems.items()
+        encrypted = {path for listing in self.cache.listings for path in listing.encrypted}
+        if encrypted:
+            text = f"Encrypted conversations cannot be searched ({len(encrypted):,} found); see claude-find doctor."
+            notes.append(Note("encrypted", text))
+        if problems := [problem for problem in self.unreadable().items() if problem[0] not in encrypted]:
+            (path, cause), *rest = problems
             others = f" and {len(rest):,} more" if rest else ""
             notes.append(Note("unreadable", f"Could not read {path} ({cause}){others}; see claude-find doctor."))
         return notes

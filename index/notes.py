@@ -15,6 +15,7 @@ Code: TypeAlias = Literal[
     "no_history",
     "index_stale",
     "unreadable",
+    "encrypted",
     "home_missing",
     "keep_failed",
     "bad_user_data",

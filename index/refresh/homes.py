@@ -45,8 +45,10 @@ class Listing(ABC):
         self.home = home
         self.problems: dict[str, str] = {}
         """The files and folders that could not be read, and why."""
+        self.encrypted: list[str] = []
+        """Those among them that will never be readable."""
         self.shared_problems: dict[str, str] = {}
-        """Those among them that are shared files. Known only after `sources`."""
+        """The problems that are with shared files. Known only after `sources`."""
         self.log_scan = HomeIndex().log_scan
         """To be stored with the home. Known only after `sources`."""
         self._agent = AGENTS[home.agent]
@@ -100,7 +102,8 @@ class TranscriptListing(Listing):
     def _discover(self, shared: SharedData) -> list[Source]:
         scan = Scan()
         sources = list(self._agent.discover(self.home.path, shared, scan))
-        self.problems |= scan.problems
+        self.problems |= scan.problems | dict.fromkeys(scan.encrypted, "encrypted, with no transcript beside it")
+        self.encrypted = scan.encrypted
         if self.home.mirrors:
             return [source for source in sources if self._replaces_original(source)]
         return sources

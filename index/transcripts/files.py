@@ -46,6 +46,8 @@ class Scan:
 
     def __init__(self) -> None:
         self.problems: dict[str, str] = {}
+        self.encrypted: list[str] = []
+        """Transcripts that only their agent can read, so that trying again is of no use."""
         self._visited: set[tuple[int, int]] = set()
 
     def folder(self, path: str, *suffixes: str) -> tuple[dict[str, Stamp], dict[str, str]]:

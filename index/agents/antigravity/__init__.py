@@ -54,7 +54,7 @@ class Antigravity(TerminalAgent):
             content = transcript_of(home, session_id), stores.get(f"{session_id}.db")
             if not any(content):
                 if encrypted := stores.get(f"{session_id}.pb"):
-                    scan.problems[encrypted.path] = "encrypted, with no transcript beside it"
+                    scan.encrypted.append(encrypted.path)
                 continue
             log = stores.get(f"{session_id}.db-wal")
             # Merely opening a database moves the ctime of its log.

@@ -118,6 +118,8 @@ def test_an_encrypted_conversation_is_reported_unless_it_has_a_transcript(sample
     (sample / "conversations").mkdir()
     for session_id in (NEW, FEED):
         (sample / "conversations" / f"{session_id}.pb").write_bytes(b"\x93\x01")
+    assert ["Encrypted" in cli("timeline").err for _ in range(3)] == [True, True, True]
+    assert cli("timeline").err == ""
     report = cli("doctor").out
     assert f"{NEW}.pb" in report
     assert f"{FEED}.pb" not in report
