@@ -1,6 +1,7 @@
 """Turns flags, and `name:value` words in a query, into `Filters`."""
 
 import re
+from contextlib import suppress
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -10,6 +11,8 @@ from index.sessions.filters import Filters
 
 MAX_QUERY_CHARS = 10_000
 INLINE_NAMES = ("agent", "project", "since", "until", "during", "branch", "file")
+_FILTER = rf'(?<!\S)({"|".join(INLINE_NAMES)}|not):(?:"([^"]+)"|([^\s"]+))'
+_TIME_FILTER = r'(?<!\S)(since|until|during):([^\s"]+(?: [^\s":]+(?!\S)){1,3})'
 
 
 class BadQuery(Exception):
@@ -75,6 +78,21 @@ def _add_unfinished(filters: Filters, name: str, start: str, now: datetime) -> F
     return add_filter(filters, name, start, now)
 
 
+def _quote_times(text: str, now: datetime) -> str:
+    """A shell drops the quotes of `during:"last week"`, so a time takes as many words as are part of it."""
+
+    def quote(match: re.Match[str]) -> str:
+        name, words = match[1], match[2].split()
+        if text.count('"', 0, match.start()) % 2 == 0:
+            for count in range(len(words), 1, -1):
+                with suppress(BadQuery):
+                    add_filter(Filters(), name, value := " ".join(words[:count]), now)
+                    return " ".join([f'{name}:"{value}"', *words[count:]])
+        return match[0]
+
+    return re.sub(_TIME_FILTER, quote, text)
+
+
 def take_inline_filters(text: str, now: datetime, is_typing: bool = False) -> tuple[Filters, list[str], str]:
     """The query's filters, its `not:` words, and the query without either."""
     filters = Filters()
@@ -83,8 +101,8 @@ def take_inline_filters(text: str, now: datetime, is_typing: bool = False) -> tu
         return filters, excluded, text
     if is_typing:  # A filter's name with no value yet is no word to search for.
         text = re.sub(rf"(?<!\S)(?:{'|'.join(INLINE_NAMES)}|not):\Z", " ", text)
-    pattern = rf'(?<!\S)({"|".join(INLINE_NAMES)}|not):(?:"([^"]+)"|([^\s"]+))'
-    words = re.sub(pattern, lambda match: " " * len(match[0]), text)
+    text = _quote_times(text, now)
+    words = re.sub(_FILTER, lambda match: " " * len(match[0]), text)
     first_word, last_word = len(words) - len(words.lstrip()), len(words.rstrip())
 
     def take(match: re.Match[str]) -> str:
@@ -114,5 +132,10 @@ def take_inline_filters(text: str, now: datetime, is_typing: bool = False) -> tu
             raise
         return " "
 
-    rest = re.sub(pattern, take, text)
+    rest = re.sub(_FILTER, take, text)
     return filters, excluded, rest
+
+
+def filter_words(text: str, rest: str, now: datetime) -> list[str]:
+    """The query's filters, as they were understood. `rest` is the query without them."""
+    return [match[0] for match in re.finditer(_FILTER, _quote_times(text, now)) if match[0] not in rest]

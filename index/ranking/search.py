@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from index.notes import Note
-from index.query.filters import BadQuery
+from index.query.filters import BadQuery, filter_words
 from index.query.parse import Query, parse, parse_words
 from index.query.references import find_references
 from index.query.times import Period
@@ -67,7 +67,7 @@ class Searcher:
             raise
         results = self._answer(query, request)
         if not results.hits and (query.filters.inline or query.excluded_words):
-            taken = " ".join(word for word in request.text.split() if ":" in word and word not in query.typed)
+            taken = " ".join(filter_words(request.text, query.typed, now))
             text = f"Taken as a filter: {taken}. Put it in double quotes to search for it."
             results.notes.insert(0, Note("taken_as_filter", text))
             return self._as_pasted(request, now) or results

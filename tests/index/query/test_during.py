@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 
 from index.library import is_period
+from index.query.filters import take_inline_filters
 from index.query.times import parse_period
 
 NOW = datetime(2026, 5, 20, 15)
@@ -51,3 +52,23 @@ def test_periods(words, start, end):
 def test_what_is_no_period_is_refused(cli, words):
     assert not is_period(words)
     assert cli("timeline", "--during", words, "--json").json["error"] == "bad_argument"
+
+
+@pytest.mark.parametrize(
+    ("typed", "quoted"),
+    [
+        ("cache during:last week", 'cache during:"last week"'),
+        ("during:May 19 cache is slow", 'during:"May 19" cache is slow'),
+        ("since:2 weeks ago until:last week cache", 'since:"2 weeks ago" until:"last week" cache'),
+        ("during:yesterday cache agent:codex", 'during:"yesterday" cache agent:codex'),
+    ],
+)
+def test_a_time_needs_no_quotes_since_a_shell_drops_them(typed, quoted):
+    filters, _, rest = take_inline_filters(typed, NOW)
+    assert (filters, [], rest) == take_inline_filters(quoted, NOW)
+    assert filters.is_narrowing
+    assert rest.split()[0] == "cache"
+
+
+def test_a_filter_that_leaves_nothing_is_named_whole(long_session, cli):
+    assert 'filter: during:"March 2020".' in cli("--no-llm", "walrus", "during:March 2020").err
