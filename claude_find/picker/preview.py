@@ -130,7 +130,7 @@ def _heading(session: Session) -> Iterator[_Entry]:
         AGENTS[session.agent].label,
     ]
     yield _Entry("", " · ".join(filter(None, facts)), look="dim")
-    yield _Entry("note", one_line(session.annotation or ""))
+    yield _Entry("note", one_line(session.annotation or ""), is_match=True)
 
 
 def _course(session: Session) -> list[_Entry]:

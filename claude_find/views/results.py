@@ -79,6 +79,8 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     title = f"{paint(session.headline, look)}  {' · '.join(filter(None, facts))}"
     files = [file_line(path, status, paint) for path in explanation.files]
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]
+    if note := one_line(status.masked_note(session) or ""):
+        lines.append(f"{paint('note:', 'dim')} {paint.highlight(note, hit.highlights(note))}")
     for excerpt in explanation.excerpts[:1]:
         text = paint.highlight(excerpt.text, hit.highlights(excerpt.text))
         lines.append(f"{paint(_label(excerpt), 'dim')} {text}")

@@ -236,8 +236,13 @@ class Session:
 
     def was_active(self, start: float, end: float) -> bool:
         """Whether it or a subagent has a message in that period."""
-        entries = (self.entry, *self.subagents)
-        return start <= self.last_active < end or any(entry.has_message_in(start, end) for entry in entries)
+        return self.last_active_in(start, end) is not None
+
+    def last_active_in(self, start: float, end: float) -> float | None:
+        if start <= self.last_active < end:
+            return self.last_active
+        times = (entry.last_message_in(start, end) for entry in (self.entry, *self.subagents))
+        return max(filter(None, times), default=None)
 
     def commits(self) -> list[str]:
         """The hashes that it made, as they were printed. Oldest first, then its subagents'."""

@@ -96,11 +96,11 @@ class Entry(Struct, omit_defaults=True, gc=False):
         """The files written, each with the last row that wrote it."""
         return decode_stored(self.raw_wrote, dict[str, int])
 
-    def has_message_in(self, start: float, end: float) -> bool:
+    def last_message_in(self, start: float, end: float) -> float | None:
         """Exact for an hour or more: of each hour, the times of the first and last message are stored."""
         if not self.started or not self.last_active or self.started >= end or self.last_active < start:
-            return False
-        return any(start <= time < end for time in decode_stored(self.raw_times, list[int]))
+            return None
+        return max((time for time in decode_stored(self.raw_times, list[int]) if start <= time < end), default=None)
 
 
 class HomeIndex(Struct, omit_defaults=True):

@@ -46,9 +46,10 @@ def test_a_note_finds_its_session(cli, find, older, newer, query):
     assert find(query)[0] == older.id
 
 
-def test_a_note_is_masked_for_claude_and_in_records(cli, older, newer):
+def test_a_note_is_masked_for_claude_in_records_and_in_lists(cli, older, newer):
     cli("pin", older.id, "--note", f"staging uses {SECRET}")
-    for run in (cli("webhook", "--show-prompt"), cli("resolve", older.id)):
+    listings = cli("staging", "--no-llm"), cli("timeline", "--pinned")
+    for run in (cli("webhook", "--show-prompt"), cli("resolve", older.id), *listings):
         assert "staging uses" in run.out
         assert SECRET not in run.out
 

@@ -43,3 +43,15 @@ def test_a_row_says_what_was_made_and_how_it_ended(cli, session):
     assert details == ["1 commit: 3f2a9c1", f"opened {url}", "ended: The review is still to come."]
     assert "ended" not in cli("timeline").out
     assert cli("timeline", "--json").json["results"][0]["last_reply"] == "The review is still to come."
+
+
+def test_a_session_that_went_on_is_filed_inside_the_period(cli, session):
+    long = session(at=datetime(2026, 5, 19, 9).astimezone()).turn("Start the walrus cache")
+    long.time = datetime(2026, 5, 22, 15).astimezone()
+    long.turn("Finish it")
+    short = session(at=datetime(2026, 5, 19, 14).astimezone()).turn("A quick fix")
+    heading, first, second, detail = cli("timeline", "2026-05-19").out.splitlines()
+    assert heading.startswith("2026-05-19 Tuesday")
+    assert (short.id[:8] in first, long.id[:8] in second, " 09:" in second) == (True, True, True)
+    assert detail.strip().startswith("went on until 2026-05-22 15:")
+    assert cli("timeline", "2026-05-19", "--limit", "1", "--json").ids == [short.id]

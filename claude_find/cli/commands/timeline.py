@@ -34,6 +34,12 @@ class Args(Struct):
     limit: int | None = None
 
 
+class _Row(Struct):
+    session: Session
+    time: float
+    """Of its last message in the period asked for."""
+
+
 def run(args: Args, app: App) -> int:
     options = args.filters
     if args.period:
@@ -41,36 +47,47 @@ def run(args: Args, app: App) -> int:
             raise UserError("bad_argument", "Give the period once: as words, or with --during.", BAD_USAGE)
         options = replace(options, during=" ".join(args.period))
     app.refresh()
-    sessions, status = app.filters(options).apply(app.library.sessions)[: args.limit], SessionStatus(app)
-    sessions.sort(key=lambda session: session.position)  # Background runs come last only for the limit.
+    filters, status = app.filters(options), SessionStatus(app)
+    rows = [_Row(session, _last_active(session, filters.during)) for session in filters.apply(app.library.sessions)]
+    rows = sorted(rows, key=lambda row: (row.session.is_background, -row.time))[: args.limit]
+    rows.sort(key=lambda row: (-row.time, row.session.position))  # Background runs come last only for the limit.
+    sessions = [row.session for row in rows]
     app.tell_notes()
     if args.json:
         print_json({"results": [timeline_record(session, status) for session in sessions]})
     elif sessions:
-        print("\n\n".join(_sections(sessions, args.group_by, args.long, status)))
+        print("\n\n".join(_sections(rows, args.group_by, args.long, status)))
     if not sessions:
         tell("No session passes those filters; try fewer." if app.library.sessions else app.no_history_note())
     return 0 if sessions else FAILED
 
 
-def _sections(sessions: list[Session], group_by: str, long: bool, status: SessionStatus) -> list[str]:
-    paint, table = Paint.for_stream(sys.stdout), IdTable(sessions, status)
+def _last_active(session: Session, periods: tuple[tuple[float, float], ...]) -> float:
+    return max(filter(None, (session.last_active_in(*period) for period in periods)), default=session.last_active)
+
+
+def _sections(rows: list[_Row], group_by: str, long: bool, status: SessionStatus) -> list[str]:
+    paint, table = Paint.for_stream(sys.stdout), IdTable([row.session for row in rows], status)
     groups, width = defaultdict(list), max(output_columns() - len(_INDENT), _NARROWEST)
-    for session in sessions:
-        when = local_time(session.last_active)
-        row = table.row(session, when[-5:] if group_by == "day" else when)
-        details = [_INDENT + paint(line, "dim") for line in _details(session, long, width)]
-        groups[_heading(session, group_by)].append("\n".join([row, *details]))
+    for row in rows:
+        when = local_time(row.time)
+        first = table.row(row.session, when[-5:] if group_by == "day" else when)
+        details = [_INDENT + paint(line, "dim") for line in _details(row, status, long, width)]
+        groups[_heading(row, group_by)].append("\n".join([first, *details]))
     sections = []
-    for heading, rows in groups.items():
-        title = [f"{paint(heading, 'bold')}  {paint(counted(len(rows), 'session'), 'dim')}"] if heading else []
-        sections.append("\n".join(title + rows))
+    for heading, texts in groups.items():
+        title = [f"{paint(heading, 'bold')}  {paint(counted(len(texts), 'session'), 'dim')}"] if heading else []
+        sections.append("\n".join(title + texts))
     return sections
 
 
-def _details(session: Session, long: bool, width: int) -> list[str]:
-    """What it committed and opened and, if `long`, its last reply."""
-    lines = []
+def _details(row: _Row, status: SessionStatus, long: bool, width: int) -> list[str]:
+    """Its note, what it committed and opened and, if `long`, its last reply."""
+    session, lines = row.session, []
+    if note := status.masked_note(session):
+        lines += textwrap.wrap(f"note: {one_line(note)}", width)
+    if row.time < session.last_active:
+        lines.append(f"went on until {local_time(session.last_active)}")
     if commits := session.commits():
         hashes = " ".join(commit[:_HASH_CHARS] for commit in commits)
         lines.append(one_line(f"{counted(len(commits), 'commit')}: {hashes}", width))
@@ -80,9 +97,10 @@ def _details(session: Session, long: bool, width: int) -> list[str]:
     return lines
 
 
-def _heading(session: Session, group_by: str) -> str:
+def _heading(row: _Row, group_by: str) -> str:
+    session = row.session
     if group_by == "day":
-        return time.strftime("%Y-%m-%d %A", time.localtime(session.last_active))
+        return time.strftime("%Y-%m-%d %A", time.localtime(row.time))
     if group_by == "project":
         return short_path(project_root(session.directory)) if session.directory else "(no directory recorded)"
     return session.agent if group_by == "agent" else ""
