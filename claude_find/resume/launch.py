@@ -54,7 +54,7 @@ def resume(session: Session, app: App, options: ResumeOptions) -> int:
     if not (options.dir or session.directory or can_start_here or launch.instruction):
         detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
         raise UserError("cannot_resume", f"{detail} Name it with --dir PATH.")
-    directory = settle_directory(session, app, options, can_start_here)
+    directory = settle_directory(session, app, options, can_start_here) if launch.needs_directory else None
     launch = require_launch(session, SessionStatus(app), replace(options, dir=directory))
     if launch.is_forced_fork:
         tell(f"{agent.label} resumes a session only in the folder where it began, so this continues in a copy.")
@@ -75,7 +75,8 @@ def _find_program(launch: Launch, session: Session) -> str:
     name, label = launch.command.argv[0], AGENTS[session.agent].label
     program = shutil.which(name)
     if not program and launch.instruction:  # An editor is often installed without its shell command.
-        detail = f"There is no `{name}` on PATH, so open the editor yourself: {launch.text}"
+        where = f", at {session.directory}" if session.directory and launch.needs_directory else ""
+        detail = f"There is no `{name}` on PATH, so open the app yourself{where}.\n{launch.instruction}"
         raise UserError("cannot_resume", f"{detail}\nOr carry on in a terminal: {handover_line(session)}")
     if not program:
         raise UserError("cannot_resume", f"There is no `{name}` on PATH. Install {label}, then run: {launch.text}")
@@ -110,7 +111,7 @@ def settle_directory(session: Session, app: App, options: ResumeOptions, can_sta
     choices |= {"m": "it moved: type the new path", "r": "recreate it, empty"}
     if can_start_here:
         choices["h"] = "resume from here, this once"
-    answer = choose(f"The session's directory is gone: {directory}", choices)
+    answer = choose(_where_it_is_not(session), choices)
     if answer == "r":
         return _recreate(directory)
     if answer == "h":
@@ -121,7 +122,12 @@ def settle_directory(session: Session, app: App, options: ResumeOptions, can_sta
 def gone_advice(session: Session, app: App) -> str:
     where = "".join(map(shell.quote, likely_directories(session, app)[:1])) or "PATH"
     advice = f"If it moved, add --dir {where}. To start in an empty folder there, add --recreate-dir."
-    return f"The session's directory is gone: {session.directory}. {advice}"
+    return f"{_where_it_is_not(session)}. {advice}"
+
+
+def _where_it_is_not(session: Session) -> str:
+    state = "not on this machine" if session.machine else "gone"
+    return f"The session's directory is {state}: {session.directory}"
 
 
 def _ask_for_directory() -> str:

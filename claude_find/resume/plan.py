@@ -37,6 +37,7 @@ class Launch(Struct):
     """What to do once the editor is open. None if the command itself resumes the session."""
     is_forced_fork: bool = False
     """The agent can only open a copy of the session in this folder."""
+    needs_directory: bool = True
 
     @property
     def text(self) -> str:
@@ -97,14 +98,15 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
         )
     if not has_transcript and not status.is_kept(session):
         return NoLaunch("its transcript is gone and was not kept")
-    is_gone = not options.dir and status.directory_is_gone(session)
-    line = shell.command_line(command.argv, directory, command.variables, command.unset)
+    needs_directory = not isinstance(way, OpenApp) or way.needs_directory
+    is_gone = needs_directory and not options.dir and status.directory_is_gone(session)
+    line = shell.command_line(command.argv, directory if needs_directory else None, command.variables, command.unset)
     if is_gone and not session.machine and not options.recreate_dir:
         # A person who pastes the line is asked where the folder went. A script, which cannot be, gets an empty one.
         options = replace(options, recreate_dir=True, ask=True)
     if is_gone or not has_transcript or session.machine or not line:
         line = own_line(session, options)
-    return Launch(command, line, not has_transcript, instruction, needs_copy and not options.fork)
+    return Launch(command, line, not has_transcript, instruction, needs_copy and not options.fork, needs_directory)
 
 
 def handover_line(session: Session) -> str:

@@ -58,6 +58,8 @@ class OpenApp(Struct):
     """Opens the app at the session's folder. None if the person has to start it."""
     instruction: str
     """What to do there, as a sentence that holds the title to pick."""
+    needs_directory: bool = True
+    """False if the app lists the session whatever became of its folder."""
 
 
 class Unavailable(Struct):

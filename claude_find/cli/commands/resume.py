@@ -68,7 +68,7 @@ def _print_brief(session: Session, app: App, receiver: Agent, as_json: bool) -> 
 def _print_command(session: Session, app: App, options: ResumeOptions, as_json: bool) -> None:
     status = SessionStatus(app)
     launch = require_launch(session, status, options)
-    if status.directory_is_gone(session) and not options.dir and not options.recreate_dir:
+    if launch.needs_directory and status.directory_is_gone(session) and not options.dir and not options.recreate_dir:
         tell(gone_advice(session, app))
     if as_json:
         print_json(record(session, status, options))

@@ -50,7 +50,8 @@ class Cowork(Agent):
         """No command or link opens one session."""
         if request.fork:
             return Unavailable("Cowork cannot fork from the command line")
-        return OpenApp(_launcher(request.home), f'In Claude Desktop, open Cowork and pick "{request.title}".')
+        instruction = f'In Claude Desktop, open Cowork and pick "{request.title}".'
+        return OpenApp(_launcher(request.home), instruction, needs_directory=False)
 
 
 def _launcher(home: str | None) -> Command | None:

@@ -69,7 +69,7 @@ def test_a_shortened_folder_one_level_down(sample):
 
 def test_a_transcript_is_never_resumed_by_claude_code(sample, transcript, cli):
     for ref in (transcript, CLI_ID):
-        assert cli("resume", ref, "--print").out.startswith(f"claude-find resume {RECEIPTS}")
+        assert cli("resume", ref, "--print").out == "claude-desktop\n"
 
 
 def test_resuming_opens_the_app_and_names_the_session(sample, agents, program):
@@ -78,11 +78,18 @@ def test_resuming_opens_the_app_and_names_the_session(sample, agents, program):
     assert (agents.start["argv"], '"Offsite agenda"' in run.err) == (["claude-desktop"], True)
 
 
+def test_a_folder_that_is_gone_is_not_asked_for(sample, agents, program, cli):
+    assert cli("resume", RECEIPTS, "--print").err == ""
+    program("claude-desktop", agents.source)
+    assert run_process("resume", RECEIPTS).code == 0
+    assert agents.start["argv"] == ["claude-desktop"]
+
+
 def test_the_app_is_opened_on_macos(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     instruction = 'In Claude Desktop, open Cowork and pick "Receipts".'
     resume = cowork.resume(ResumeRequest(RECEIPTS, "", title="Receipts"))
-    assert resume == OpenApp(Command(["open", "-a", "Claude"]), instruction)
+    assert resume == OpenApp(Command(["open", "-a", "Claude"]), instruction, needs_directory=False)
 
 
 def test_the_code_tab_gives_a_claude_session_its_title(sample, session, cli, find):
