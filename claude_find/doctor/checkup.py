@@ -29,10 +29,11 @@ def build_report(app: App) -> Report:
     soon = list(filter(expiry.is_soon, library.sessions))
     at_risk = [session for session in soon if not expiry.is_safe(session)]
     machine_homes = [h for h in app.settings.machine_homes if os.path.isdir(h.path) or library.has_indexed(h)]
+    homes = [_home(home, library.sessions, at_risk, expiry) for home in [*app.settings.homes, *machine_homes]]
     facts = Report(
         version=__version__,
         config=report.ConfigFile(folders.config_file(), os.path.isfile(folders.config_file())),
-        homes=[_home(home, library.sessions, at_risk, expiry) for home in [*app.settings.homes, *machine_homes]],
+        homes=[home for home in homes if home.sessions or not AGENTS[home.agent].is_absent_from(home.path)],
         sessions=report.Sessions(len(library.sessions), dict(Counter(s.agent for s in library.sessions).most_common())),
         skipped=_skipped(library),
         index=_index(app),
@@ -91,9 +92,8 @@ def _rerank(app: App) -> report.RerankRoute:
 
 def _picker() -> report.Picker:
     try:
-        # Without the person's FZF_ variables, as the picker runs it.
         answer = subprocess.check_output(
-            [fzf.program(), "--version"], env={}, stdin=subprocess.DEVNULL, timeout=_FZF_SECONDS
+            [fzf.program(), "--version"], env=fzf.environment(), stdin=subprocess.DEVNULL, timeout=_FZF_SECONDS
         )
     except (fzf.Unavailable, OSError, subprocess.SubprocessError) as error:
         return report.Picker(False, f"fzf cannot run ({describe(error)})")

@@ -168,6 +168,10 @@ class Agent(ABC):
     def is_default_home(self, home: str, environ: Mapping[str, str]) -> bool:
         return any(same_folder(home, default) for default in self.default_homes(environ))
 
+    def is_absent_from(self, home: str) -> bool:
+        """For a home that belongs to another program, and so exists without this agent."""
+        return False
+
     def homes_under(self, folder: str) -> list[str]:
         """Where the usual homes would be in a copy of somebody's home folder, from any system."""
         own, app_data = os.path.expanduser("~"), app_data_folder({})

@@ -274,6 +274,12 @@ def test_the_remedy_depends_on_the_file_and_not_on_the_words_of_its_error(cli, s
     assert list(map(remedy, names)) == ["Check", "Check", "Restore", "Restore"]
 
 
+def test_an_editor_without_cline_is_no_home_of_clines(cli, sample_home):
+    sample_home("vscode")
+    (line,) = [line for line in cli("doctor").out.splitlines() if "Cline" in line]
+    assert "Not installed" in line
+
+
 def test_agents_that_are_not_installed_share_one_line(cli, sample_home):
     sample_home("pi")
     (line,) = [line for line in cli("doctor").out.splitlines() if "Cline" in line or "Codex" in line]

@@ -41,6 +41,11 @@ class Cline(TerminalAgent):
             homes.append(sessions)
         return homes + [os.path.join(user, "globalStorage") for user in user_folders(EDITORS, environ)]
 
+    def is_absent_from(self, home: str) -> bool:
+        return os.path.basename(home) == "globalStorage" and not any(
+            os.path.isdir(os.path.join(home, extension)) for extension in _EXTENSIONS
+        )
+
     def home_environment(self, home: str) -> dict[str, str]:
         if _sessions_folder(home) == home:
             return {_SESSIONS_VARIABLE: home}
