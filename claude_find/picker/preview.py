@@ -8,7 +8,7 @@ from msgspec import Struct
 from claude_find.resume.plan import ResumeOptions, plan_resume
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
-from claude_find.term.formats import cells, counted, local_time, short_path
+from claude_find.term.formats import cells, counted, fit, local_time, short_path
 from claude_find.term.terminal import Look, Paint
 from claude_find.views.results import speaker
 from index.agents import AGENTS
@@ -18,6 +18,7 @@ from index.text.plain import one_line
 _LABEL_COLUMNS = 7
 _TURN_CHARS = 480
 _FILES_SHOWN = 6
+_FULL_LINE_SHARE = 0.75
 # Two texts that share this many characters in a row are taken for the same passage.
 _SAME_PASSAGE_CHARS = 40
 
@@ -102,6 +103,10 @@ class Preview:
             shown = sum(map(len, lines[: entry.lines])) - len(entry.who) - 4
             if spans[0][1] > shown:
                 lines = self._wrap(entry, "…" + text[text.rfind(" ", 0, max(spans[0][0] - 12, 0)) + 1 :])
+        last, width = entry.lines - 1, max(map(cells, lines), default=0)
+        if 0 <= last < len(lines) - 1 and cells(lines[last]) < width * _FULL_LINE_SHARE:
+            # A path or a URL went to a line that is not shown: its start says more than a gap.
+            lines[last] = fit(" ".join(lines[last:]), width).rstrip("… ")
         for number, line in enumerate(lines[: entry.lines]):
             prefix = f"{entry.who}:" if entry.who and not number else ""
             rest = line[len(prefix) :] + ("…" if number + 1 == entry.lines < len(lines) else "")

@@ -319,6 +319,15 @@ def test_the_preview_shows_the_end_without_scrolling_and_nothing_twice(terminal,
     assert screen.partition("─")[2].count("Count every narwhal") == 1
 
 
+def test_a_long_path_is_cut_in_the_preview_and_not_dropped(terminal, session):
+    long = session("/srv/customers/northern-waters/fieldwork/2026/narwhal-census-tools")
+    for _ in range(4):
+        long.turn("Count every narwhal. " * 30, "One narwhal, and ice. " * 30)
+    long.turn("Wrap up. " * 40, "Nine. " * 80).named("Census")
+    screen = terminal.start("--no-llm", "narwhal", columns=80, rows=14).wait_for("began")
+    assert "5 turns · /srv/customers/northern-waters" in screen
+
+
 def test_the_keys_for_help_the_preview_and_the_agent(terminal, sample_home):
     sample_home("codex")
     terminal.start("--no-llm", columns=80, rows=24).wait_for("began")
@@ -329,7 +338,8 @@ def test_the_keys_for_help_the_preview_and_the_agent(terminal, sample_home):
     terminal.press("C-_")
     terminal.wait_until(lambda screen: "began" not in screen)
     terminal.press("Tab")
-    assert "codex" not in terminal.wait_for("9 sessions", "only claude", "Heron")
+    terminal.wait_for("9 sessions", "only claude", "Heron")
+    terminal.wait_until(lambda screen: "codex" not in screen)  # fzf draws the header before the rows.
     terminal.press("Tab")
     terminal.wait_until(lambda screen: "only codex" in screen and not rows(screen))
     terminal.press("Tab")
