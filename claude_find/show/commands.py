@@ -61,6 +61,8 @@ class CommandList(Struct):
 def select_commands(session: Session, around: "Locator | None", *, redact: bool) -> CommandList:
     """Those of its subagents too."""
     candidates = _read_candidates(session, around, redact)
+    if not candidates and session.prompts_only:
+        return CommandList([], "Only this session's prompts are left, so the agent's commands are not known.")
     if not candidates:
         return CommandList([], "This session ran no shell commands.")
     commands = [candidate.command for candidate in candidates]

@@ -208,3 +208,8 @@ def test_turning_keeping_on_keeps_at_once(chat, cli):
     assert app.turn_on_keeping() == []
     app.library.close()
     assert (app.archive.is_switched_on, app.archive.has_copy(app.library.sessions[0])) == (True, True)
+
+
+def test_its_commands_are_said_to_be_unknown(log, cli):
+    log("restore the dump")
+    assert "commands are not known" in cli("show", GONE, "--commands").err
