@@ -77,9 +77,9 @@ def _mistakes(table: dict[str, object], shape: type[Struct], prefix: str = "") -
 
 
 def _normalised(config: Config, path: str) -> Config:
-    def absolute(folder: str) -> str:
+    def absolute(folder: str, key: str) -> str:
         if "\0" in folder or not folder.strip():
-            raise UserError("bad_config", f"{path}: {folder!r} is not a path.")
+            raise UserError("bad_config", f"{path}: {folder!r} in {key} is not a path.")
         return os.path.abspath(os.path.join(os.path.dirname(path), os.path.expanduser(folder)))
 
     def by_agent(table: str, values: dict[str, list[str]]) -> dict[str, list[str]]:
@@ -92,11 +92,12 @@ def _normalised(config: Config, path: str) -> Config:
             merged.setdefault(ALIASES.get(name, name), []).extend(value)
         return merged
 
-    config.homes = {name: list(map(absolute, homes)) for name, homes in by_agent("homes", config.homes).items()}
+    homes = by_agent("homes", config.homes)
+    config.homes = {name: [absolute(home, f"homes.{name}") for home in homes[name]] for name in homes}
     for name in config.machines:
         if not name.strip() or not name.isprintable():
             raise UserError("bad_config", f"{path}: {name!r} in [machines] cannot be shown as a machine's name.")
-    config.machines = {name: absolute(folder) for name, folder in config.machines.items()}
+    config.machines = {name: absolute(folder, f"machines.{name}") for name, folder in config.machines.items()}
     config.agent_args = by_agent("agent_args", config.agent_args)
     for name, arguments in config.agent_args.items():
         if any("\0" in argument for argument in arguments):
@@ -109,7 +110,8 @@ def _normalised(config: Config, path: str) -> Config:
             raise UserError("bad_config", f"{path}: {detail}")
     projects = [posixpath.normpath(project.strip()) for project in config.exclude_projects if project.strip()]
     config.exclude_projects = [
-        absolute(project) if project == "." or project.startswith(("~", "/", "..")) else project for project in projects
+        absolute(project, "exclude_projects") if project == "." or project.startswith(("~", "/", "..")) else project
+        for project in projects
     ]
-    config.model_folder = absolute(config.model_folder) if config.model_folder else None
+    config.model_folder = absolute(config.model_folder, "model_folder") if config.model_folder else None
     return config
