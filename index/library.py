@@ -128,6 +128,10 @@ class Library:
             self._load_catalog()
         return self._notes()
 
+    @property
+    def moves(self) -> list[Move]:
+        return self.cache.exclusions.moves
+
     def set_user_data(self, pins: list[Pin], moves: list[Move]) -> None:
         """The sessions change in place. What a move excludes goes at the next `refresh`."""
         if (pins, moves) != (self._pins, self.cache.exclusions.moves):

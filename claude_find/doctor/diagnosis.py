@@ -158,6 +158,10 @@ class _Diagnoser:
         if thread.prompts_only and not thread.directory:
             detail = "Only its prompts are left. Their log names no project, so any exclusion hides them."
         fix = f"Take it out of exclude_projects in {folders.config_file()}."
+        thread.follow(self._app.library.moves)
+        if thread.moves:
+            undo = f"claude-find resume {shell.quote(thread.id)} --forget-move"
+            fix += f" It is also known as {thread.moves[-1].new}; to undo that move: {undo}"
         return self._diagnosis(thread, [Finding("excluded", detail, fix)])
 
     def of_other_home(self, thread: Session) -> Diagnosis:

@@ -10,8 +10,8 @@ from claude_find.folders import absolute
 from claude_find.status import SessionStatus
 from claude_find.term import shell
 from claude_find.term.terminal import tell
-from index.library import Session
-from index.projects import Move, below_home, current_directory, project_root
+from index.library import Session, resolve
+from index.projects import Exclusions, Move, below_home, current_directory, project_root
 
 
 def use_directory(session: Session, app: App, typed: str) -> str:
@@ -26,6 +26,8 @@ def use_directory(session: Session, app: App, typed: str) -> str:
         with app.editing_user_data() as data:
             data.moves.append(move)
         tell(f"Remembered that {old} is now {new}. To undo that: {undo}")
+        if Exclusions(app.settings.config.exclude_projects).matches(directory):
+            tell("That folder is in exclude_projects, so the project's sessions are no longer listed.")
     elif session.moves and directory != session.directory:
         tell(f"This time only. Its folder is remembered as {session.directory}; to change that, first run: {undo}")
     return directory
@@ -39,6 +41,15 @@ def forget_move(session: Session, app: App) -> None:
         latest = session.moves[-1]
         data.moves = [move for move in data.moves if move != latest]
     tell(f"Forgot that {latest.old} moved to {latest.new}.")
+
+
+def excluded_after_move(ref: str, app: App) -> Session | None:
+    """A move into an excluded folder takes the session out of the index, and must still be possible to undo."""
+    for session in resolve(list(app.library.excluded_threads()), ref)[0]:
+        session.follow(app.library.moves)
+        if session.moves:
+            return session
+    return None
 
 
 def likely_directories(session: Session, app: App) -> list[str]:

@@ -65,6 +65,16 @@ def test_either_path_excludes_the_project(cli, find, session, home, storefront, 
     assert cli("search", "--no-llm", "--json").json["error"] == "bad_user_data"
 
 
+def test_a_move_into_an_excluded_folder_is_pointed_out_and_can_be_undone(cli, find, session, home, storefront):
+    transcript = session(home / "shop").turn("quokka")
+    exclude("~/storefront")
+    assert "exclude_projects" in cli("resume", transcript.id, "--dir", storefront, "--print").err
+    assert find() == []
+    assert "--forget-move" in cli("doctor", transcript.id).out
+    assert cli("resume", transcript.id, "--forget-move").code == 0
+    assert find() == [transcript.id]
+
+
 def test_moves_chain_go_back_and_can_be_undone(cli, session, home, storefront, directory_of):
     transcript, current = session(home / "shop").turn("hello"), storefront
     for name in ("storefront", "store", "shop", "mall"):

@@ -9,7 +9,7 @@ from claude_find.errors import BAD_USAGE, UserError
 from claude_find.records import record
 from claude_find.resume.handover import brief_for, hand_over, receiving_agent
 from claude_find.resume.launch import gone_advice, require_launch, resume
-from claude_find.resume.moves import forget_move, use_directory
+from claude_find.resume.moves import excluded_after_move, forget_move, use_directory
 from claude_find.resume.plan import ResumeOptions
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import print_json, tell
@@ -89,4 +89,9 @@ def _named(ref: str, args: Args, app: App) -> Session:
     agents = args.filters.agent
     if args.filters != FilterOptions(agent=agents):
         raise UserError("bad_argument", "With a REF, the only filter is --agent. The others need --last.", BAD_USAGE)
-    return session_for(app, ref, agents[-1] if agents else None, "resume", may_ask=not args.json)
+    try:
+        return session_for(app, ref, agents[-1] if agents else None, "resume", may_ask=not args.json)
+    except UserError as error:
+        if args.forget_move and error.code == "not_found" and (session := excluded_after_move(ref, app)):
+            return session
+        raise
