@@ -10,7 +10,7 @@ from index.agents import AGENTS
 from index.agents.base import SharedData
 from index.hashes import stable_hash
 from index.store.session_index import HomeIndex, decode_stored
-from index.transcripts.events import Source
+from index.transcripts.events import UNKNOWN_FORMAT, Source
 from index.transcripts.files import COMPRESSED, Scan, describe, names_in, stamp_of
 
 
@@ -104,6 +104,8 @@ class TranscriptListing(Listing):
         sources = list(self._agent.discover(self.home.path, shared, scan))
         self.problems |= scan.problems | dict.fromkeys(scan.encrypted, "encrypted, with no transcript beside it")
         self.encrypted = scan.encrypted
+        if not sources:  # Beside transcripts, such files are the agent's other data.
+            self.problems |= dict.fromkeys(scan.other_stores, UNKNOWN_FORMAT)
         if self.home.mirrors:
             return [source for source in sources if self._replaces_original(source)]
         return sources

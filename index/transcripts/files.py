@@ -12,6 +12,7 @@ from typing import cast
 from index.transcripts.events import Stamp, Unreadable
 
 COMPRESSED = ".zst"
+_STORE_SUFFIXES = (".db", ".sqlite", ".sqlite3", ".pb", ".gz", ".xz", ".ndjson", ".msgpack", ".cbor", ".parquet")
 _BUFFER_BYTES = 1 << 19
 # Transcripts compress about tenfold. A file that unpacks beyond both limits is a decompression bomb.
 _UNPACKED_BYTES_OF_ANY_FILE = 200_000_000
@@ -48,6 +49,8 @@ class Scan:
         self.problems: dict[str, str] = {}
         self.encrypted: list[str] = []
         """Transcripts that only their agent can read, so that trying again is of no use."""
+        self.other_stores: list[str] = []
+        """Databases and archives that lie where transcripts were looked for."""
         self._visited: set[tuple[int, int]] = set()
 
     def folder(self, path: str, *suffixes: str) -> tuple[dict[str, Stamp], dict[str, str]]:
@@ -70,6 +73,8 @@ class Scan:
                         files[name] = Stamp(entry.path, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
                     else:
                         self.problems[entry.path] = "not a regular file"
+                elif suffixes and name.endswith(_STORE_SUFFIXES):
+                    self.other_stores.append(entry.path)
             except OSError as error:
                 self.problems[entry.path] = describe(error)
         return files, folders

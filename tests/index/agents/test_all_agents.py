@@ -122,3 +122,13 @@ def test_a_transcript_in_an_unknown_format_is_reported_on_every_run(sample_home,
     for _ in range(2):
         assert "does not know" in cli("timeline").err
         assert os.path.basename(path) in cli("doctor", "--json").out
+
+
+@pytest.mark.parametrize(
+    "path",
+    [".claude/projects/-shop/1.db", ".gemini/tmp/shop/chats/session-1.pb", ".codex/sessions/2027/rollout-1.jsonl.gz"],
+)
+def test_a_home_that_holds_only_another_kind_of_file_is_reported(home, cli, path):
+    (home / path).parent.mkdir(parents=True)
+    (home / path).write_bytes(b"\x93\x01")
+    assert f"{path} (a format that this version of claude-find does not know)" in cli("timeline").err
