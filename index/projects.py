@@ -108,6 +108,15 @@ class ProjectPattern:
         names = {_normalised(path).casefold().rpartition("/")[2] for path in (*self.paths, self._name or "")}
         return _normalised(project_name(directory)).casefold() in names
 
+    @cached_property
+    def folder_hashes(self) -> set[str]:
+        """Of the folders that it names, and of those on disk up to two levels below."""
+        import glob
+
+        patterns = [os.path.join(glob.escape(path), below) for path in self.paths for below in ("*/", "*/*/")]
+        subfolders = [path for pattern in patterns if "\0" not in pattern for path in glob.glob(pattern)]
+        return set(map(path_sha256, [*self.paths, *map(os.path.normpath, subfolders)]))
+
     def matches_slug(self, slug: str) -> bool:
         paths = [*self.paths, f"*/{self._name}"] if self._name else self.paths
         patterns = [re.sub(r"[^a-z0-9*?]+", "-", f"{path}/*".lower()) for path in paths]
@@ -247,7 +256,7 @@ class Exclusions(Struct, dict=True):
             return []
         if self.is_for_machine:  # Its paths are unknown here, so none can be ruled out.
             return self.patterns
-        named = [text for text, pattern in self._compiled.items() if sha256 in map(path_sha256, pattern.paths)]
+        named = [text for text, pattern in self._compiled.items() if sha256 in pattern.folder_hashes]
         return named or self._matching_moved(sha256, path_sha256)
 
     def matching_slug(self, slug: str | None) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from claude_find import folders
+from index.hashes import path_sha256
 from index.projects import Exclusions, Move
 from tests.support.checks import everything_in
 
@@ -116,3 +117,10 @@ def test_a_move_made_during_a_run_also_holds_for_other_machines():
     assert not exclusions.on("laptop").matches("/old/shop")
     exclusions.set_moves([Move("/old/shop", "/work/acme/shop", 1)])
     assert exclusions.on("laptop").matches("/old/shop")
+
+
+def test_a_hashed_directory_is_excluded_by_a_folder_above_it(home):
+    (api := home / "clients" / "acme" / "api").mkdir(parents=True)
+    exclusions = Exclusions([str(home / "clients")])
+    assert exclusions.matching_hash(path_sha256(str(api)))
+    assert not exclusions.matching_hash(path_sha256(str(home / "shop")))
