@@ -12,16 +12,18 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
+from index.exclusions import Exclusions
 from index.notes import Note
-from index.projects import Exclusions, Move, relocated
+from index.projects import Move, relocated
 from index.query.filters import BadQuery, add_filter, agent_name, check_length, is_period
 from index.ranking.request import Match, Mode, Request
 from index.refresh.cache import Cache, CacheState
 from index.refresh.homes import Home
 from index.semantic.model import ModelUnavailable
-from index.sessions.catalog import Catalog, Session
+from index.sessions.catalog import Catalog
 from index.sessions.filters import Filters
 from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
+from index.sessions.session import Session
 from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:

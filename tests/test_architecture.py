@@ -18,6 +18,7 @@ PUBLIC_INDEX_MODULES = {
     "index.library",
     "index.agents",
     "index.agents.base",
+    "index.exclusions",
     "index.projects",
     "index.semantic.model",
     "index.sessions.unindexed",

@@ -10,8 +10,9 @@ from claude_find.folders import absolute
 from claude_find.status import SessionStatus
 from claude_find.term import shell
 from claude_find.term.terminal import tell
+from index.exclusions import Exclusions
 from index.library import Session, resolve
-from index.projects import Exclusions, Move, below_home, current_directory, project_root
+from index.projects import Move, below_home, current_directory, project_root
 
 
 def use_directory(session: Session, app: App, typed: str) -> str:

@@ -6,8 +6,8 @@ from index.query.files import WantedFiles
 from index.query.times import Period
 from index.ranking.rows import Flags, Floats, best_places
 from index.ranking.samples import POOL_SIZE
-from index.sessions.catalog import Session
 from index.sessions.resolve import resolve
+from index.sessions.session import Session
 
 # Below this similarity, sessions have nothing to do with the query.
 _UNRELATED = 0.1

@@ -11,7 +11,7 @@ from index.query.parse import Query
 from index.ranking.matches import Lookup
 from index.ranking.rows import Flags, Floats
 from index.ranking.samples import TEMPLATE_FROM_SESSIONS
-from index.sessions.catalog import Session
+from index.sessions.session import Session
 from index.text.terms import fold, is_unspaced, prepare, words_of
 
 _PHRASE_ROWS_READ = 400

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from index.query.references import References
-from index.sessions.catalog import Made, Session
+from index.sessions.session import Made, Session
 from index.store.session_index import is_same_commit
 
 

@@ -8,7 +8,7 @@ from index.query.files import WRITING_WORDS
 from index.query.parse import Query
 from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher
 from index.ranking.request import Match, Mode, Request
-from index.sessions.catalog import Session
+from index.sessions.session import Session
 from index.store.documents import Piece
 from index.store.fulltext import FullText
 from index.text.plain import one_line

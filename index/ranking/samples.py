@@ -6,7 +6,7 @@ import numpy as np
 from rank_bm25 import BM25Plus
 
 from index.ranking.rows import Floats
-from index.sessions.catalog import Session
+from index.sessions.session import Session
 
 POOL_SIZE = 100
 TEMPLATE_FROM_SESSIONS = 3

@@ -8,7 +8,7 @@ from index.ranking.matches import ASSISTANT, PLACE, TITLE, TOOL, USER, Matches, 
 from index.ranking.rows import Flags, Floats, Rows, best_places
 from index.ranking.samples import POOL_SIZE, Samples
 from index.ranking.weights import Weights
-from index.sessions.catalog import Session
+from index.sessions.session import Session
 
 # BM25's parameters. A session repeats its topic far more often than a passage does, so it saturates later.
 _SESSION_K1, _PASSAGE_K1, _B = 2.5, 1.2, 0.75

@@ -26,8 +26,9 @@ from index.ranking.weights import Weights
 from index.refresh.cache import Cache
 from index.semantic.model import ModelUnavailable
 from index.semantic.state import Semantic
-from index.sessions.catalog import Catalog, Session
+from index.sessions.catalog import Catalog
 from index.sessions.filters import Filters, listing
+from index.sessions.session import Session
 
 if TYPE_CHECKING:
     from index.ranking.locator import Locator

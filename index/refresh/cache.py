@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import msgspec
 
+from index.exclusions import Exclusions
 from index.fs import acquire_lock, make_private_folder, replace_file
 from index.hashes import stable_hash
-from index.projects import Exclusions
 from index.refresh.homes import Home, Listing, list_homes
 from index.store import session_index
 from index.store.folder import may_replace_index, remove_leftovers, text_folders, text_is_intact

@@ -6,8 +6,8 @@ import msgspec
 from msgspec import Struct
 
 from index.agents import AGENTS
+from index.exclusions import Exclusions
 from index.hashes import stable_hash
-from index.projects import Exclusions
 from index.refresh.builder import EntryBuilder
 from index.store.documents import Document, unpack
 from index.store.session_index import CacheDamaged, Entry

@@ -9,8 +9,8 @@ from typing import TypeAlias
 import msgspec
 import tantivy
 
+from index.exclusions import Exclusions
 from index.hashes import stable_hash
-from index.projects import Exclusions
 from index.refresh.homes import Home, Listing
 from index.refresh.jobs import Job, Step, has_only_grown, run
 from index.store.fulltext import FullText, TextWriter
@@ -149,8 +149,9 @@ class Update:
 
     def _subagents_due(self) -> list[Job]:
         """Those whose parents turned out not to be excluded. When there are none, the rest count as excluded."""
-        entries = (entry for home in self._new.homes.values() for entry in home.entries) if self._awaiting else ()
-        indexed = {entry.thread.session_id for entry in entries}
+        if not self._awaiting:
+            return []
+        indexed = {entry.thread.session_id for home in self._new.homes.values() for entry in home.entries}
         due = {number: parent for number, parent in self._awaiting.items() if parent in indexed}
         for number in due or list(self._awaiting):
             del self._awaiting[number]

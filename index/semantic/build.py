@@ -8,7 +8,8 @@ from itertools import islice
 from index.hashes import stable_hash
 from index.semantic.model import Model
 from index.semantic.vectors import SessionChunks, Vectors, session_key, version_of
-from index.sessions.catalog import Catalog, Session
+from index.sessions.catalog import Catalog
+from index.sessions.session import Session
 from index.store.documents import Piece
 from index.store.fulltext import FullText
 

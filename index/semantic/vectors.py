@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from index.fs import file_lock, make_own_folder, open_private, replace_file
 from index.hashes import stable_hash
 from index.semantic.model import DIMENSIONS
-from index.sessions.catalog import Catalog, Session
+from index.sessions.catalog import Catalog
+from index.sessions.session import Session
 from index.transcripts.files import stamp_of
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from index.projects import is_in_project
-from index.sessions.catalog import Session
+from index.sessions.session import Session
 
 
 class Filters(Struct, frozen=True):

@@ -12,7 +12,8 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from index.projects import project_name, project_root
-from index.sessions.catalog import Catalog, Session
+from index.sessions.catalog import Catalog
+from index.sessions.session import Session
 from index.text.plain import one_line
 from index.text.terms import prepare, stem_text, stems_of, words_of
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from index.agents import AGENTS
-from index.sessions.catalog import Session
+from index.sessions.session import Session
 from index.transcripts.files import plain_name
 
 SHORTEST_FRAGMENT = 4

@@ -6,10 +6,11 @@ import os
 import msgspec
 
 from index.agents import AGENTS
-from index.projects import Exclusions
+from index.exclusions import Exclusions
 from index.refresh.homes import Home
 from index.refresh.jobs import Job, run
-from index.sessions.catalog import Catalog, Session
+from index.sessions.catalog import Catalog
+from index.sessions.session import Session
 from index.store.session_index import Entry
 from index.transcripts.events import READ_ERRORS, Source, Thread
 from index.transcripts.files import Scan, open_bytes

@@ -9,8 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from index.projects import project_root
-from index.sessions.catalog import Catalog, Session
+from index.sessions.catalog import Catalog
 from index.sessions.filters import Filters
+from index.sessions.session import Session
 from index.transcripts.events import ToolUse, Usage
 
 if TYPE_CHECKING:

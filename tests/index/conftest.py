@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from index.projects import Exclusions
+from index.exclusions import Exclusions
 from index.ranking.search import Searcher
 from index.refresh.cache import Cache
 from index.refresh.homes import Home

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from claude_find import folders
+from index.exclusions import Exclusions
 from index.hashes import path_sha256
-from index.projects import Exclusions, Move
+from index.projects import Move
 from tests.support.checks import everything_in
 
 

@@ -113,7 +113,9 @@ def _command(text: str, time: float | None) -> Message | None:
         return None
     name = _element(text, "command-name").removeprefix("/")
     typed = f"/{name} {_element(text, 'command-args')}".strip()
-    return Message("user", typed, time, "local" if name in _LOCAL_COMMANDS.split() else "command") if name else None
+    if not name:
+        return None
+    return Message("user", typed, time, "local" if name in _LOCAL_COMMANDS.split() else "command")
 
 
 def _element(text: str, tag: str) -> str:

@@ -1,0 +1,289 @@
+"""One conversation: what the index stores about it, and what the catalog and the person add."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from index.agents import AGENTS
+from index.projects import Move, former_paths, relocated
+from index.refresh.homes import Home
+from index.sessions.titles import choose_title
+from index.store.session_index import Entry
+from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, Unreadable
+from index.transcripts.files import describe
+
+
+class Made(Struct, frozen=True):
+    """A commit or a pull request."""
+
+    name: str
+    """Its hash or URL."""
+    address: tuple[int, int] | None
+    """The thread's number and the row that has it."""
+
+
+class Session:
+    def __init__(self, home: Home, entry: Entry) -> None:
+        self.home = home
+        self.entry = entry
+        self.agent = home.agent
+        self.id = entry.thread.session_id
+        self.directory = entry.thread.directory
+        if entry.thread.earlier_directories:
+            latest_first = [self.directory, *reversed(entry.thread.earlier_directories)]
+            self.directory = next((path for path in latest_first if path and os.path.isdir(path)), self.directory)
+        self.directory_aliases: tuple[str, ...] = ()
+        """Where the directory led when it was a symlink or a worktree."""
+        self.moves: Sequence[Move] = ()
+        """Those that its folder has been through."""
+        self.moved_from: str | None = None
+        """The directory as the agent knows it, if that is no longer `directory`."""
+        self.former_directories: Sequence[str] = ()
+        self.is_pinned = False
+        self.annotation: str | None = None
+        """The person's note, unmasked."""
+        self.last_active = entry.last_active or entry.thread.created or self.modified
+        self.started = entry.started or entry.thread.created or self.last_active
+        self.chosen_title = entry.thread.generated_title or entry.thread.name or ""
+        self.look_alikes: Sequence[Entry] = ()
+        """The sessions, including this one, with the same first candidate title."""
+        self.subagents: list[Entry] = []
+        self.subagent_threads: list[Session] = []
+        self.parent: Session | None = None
+        self.linked_pull_requests: list[str] = []
+        """Those of the client's links that no other session has a better claim to."""
+        self.inherited_rows = 0
+        """How many of its first passages are copies of the parent's."""
+        self.is_hidden = entry.thread.internal
+        """Left out of lists and searches, but found by its id."""
+        self.outdated_copy: Session | None = None
+        """For another machine's session: the transcript on this one, which has not gone as far."""
+        self.position = -1
+        """Its index in `Catalog.sessions`."""
+
+    @property
+    def name(self) -> str | None:
+        return self.entry.thread.name
+
+    @property
+    def title(self) -> str:
+        if not self.chosen_title:
+            self.chosen_title = choose_title(self.entry, self.look_alikes) or f"Session {self.id[:8]}"
+        return self.chosen_title
+
+    @property
+    def headline(self) -> str:
+        """The title, led by the name that the person gave it."""
+        name, title = self.name, self.title
+        if name == title and " " not in title:  # A one-word name says too little by itself.
+            title = "".join(self.entry.titles[:1]) or title
+        return f"{name}: {title}" if name and name != title else title
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.agent, self.id
+
+    @property
+    def is_listed(self) -> bool:
+        """False for a subagent of another session, a duplicate, or a transcript that is not in the index."""
+        return self.position >= 0
+
+    @property
+    def is_background(self) -> bool:
+        """A subagent whose parent is gone, or a run that a program started and that did nothing but answer."""
+        thread = self.entry.thread
+        return bool(thread.subagent_of) or thread.internal or (thread.scripted and not self.entry.used_tools)
+
+    @property
+    def directories(self) -> tuple[str | None, ...]:
+        """All that it has worked in."""
+        thread = self.entry.thread
+        if thread.earlier_directories:
+            return self.directory, thread.directory, *thread.earlier_directories, *self.former_directories
+        return self.directory, *self.former_directories
+
+    @property
+    def other_folders(self) -> tuple[str, ...]:
+        return self.entry.thread.other_folders
+
+    @property
+    def is_conversation(self) -> bool:
+        return self.entry.is_conversation
+
+    @property
+    def subagent_of(self) -> str | None:
+        return self.entry.thread.subagent_of
+
+    @property
+    def source(self) -> Source:
+        return self.entry.source
+
+    @property
+    def version(self) -> int:
+        """Changes whenever its files do."""
+        return self.entry.version
+
+    @property
+    def read_error(self) -> str | None:
+        """Why it could not be read to its end."""
+        return self.entry.error
+
+    @property
+    def skipped_lines(self) -> dict[str, int]:
+        """How many, for each reason."""
+        return self.entry.skipped
+
+    @property
+    def is_archived(self) -> bool:
+        return self.entry.thread.archived
+
+    @property
+    def in_desktop_app(self) -> bool:
+        return self.entry.thread.in_desktop_app
+
+    @property
+    def machine(self) -> str | None:
+        """None for this one."""
+        return self.home.machine
+
+    @property
+    def prompts_only(self) -> bool:
+        """Its transcript is gone, and what was typed comes from the agent's log of prompts."""
+        return self.home.prompts_only
+
+    @property
+    def is_resumable(self) -> bool:
+        return self.entry.thread.resumable and not self.subagent_of
+
+    @property
+    def is_forkable(self) -> bool:
+        return self.entry.thread.forkable
+
+    @property
+    def turns(self) -> int:
+        return self.entry.turns
+
+    @property
+    def forked_from(self) -> str | None:
+        return self.parent.id if self.parent else self.entry.thread.forked_from
+
+    @property
+    def first_prompt(self) -> str:
+        """For a fork, the first of its own."""
+        return self.entry.summary().first_own_turn(self.inherited_rows)
+
+    @property
+    def last_prompt(self) -> str:
+        """Empty if there is only one."""
+        return "".join(self.entry.summary().sample[1:][-1:])
+
+    @property
+    def last_reply(self) -> str:
+        """Its start."""
+        return self.entry.summary().ending
+
+    @property
+    def source_path(self) -> str:
+        """Where the transcript was read, which may be a kept copy."""
+        return self.entry.source.path
+
+    @property
+    def branch(self) -> str | None:
+        return self.entry.thread.branch
+
+    @property
+    def workspace(self) -> str | None:
+        return self.entry.thread.workspace
+
+    @property
+    def branches(self) -> tuple[str | None, ...]:
+        return *self.entry.thread.earlier_branches, self.entry.thread.branch
+
+    @property
+    def path(self) -> str:
+        """Where the agent has the transcript, or had it."""
+        return self.home.original_of(self.entry.source.path)
+
+    @property
+    def home_path(self) -> str:
+        return self.home.mirrors or self.home.path
+
+    @property
+    def modified(self) -> float:
+        files = self.entry.source.files
+        return files[0].mtime_ns / 1e9 if files else self.entry.last_active or 0.0
+
+    def messages(self) -> Iterator[Message]:
+        """Streams them from the transcript, unmasked. Raises `Unreadable`."""
+        from index.transcripts.machine_text import attributed
+
+        try:
+            for event in AGENTS[self.agent].read_whole(self.source, ReadContext()):
+                if isinstance(event, Message):
+                    yield attributed(event)
+        except READ_ERRORS as error:
+            raise Unreadable(describe(error)) from error
+        except Exception as error:  # Another program's file may hold anything.
+            raise Unreadable(f"unexpected content, {type(error).__name__}") from error
+
+    def was_active(self, start: float, end: float) -> bool:
+        """Whether it or a subagent has a message in that period."""
+        return self.last_active_in(start, end) is not None
+
+    def last_active_in(self, start: float, end: float) -> float | None:
+        if start <= self.last_active < end:
+            return self.last_active
+        times = (entry.last_message_in(start, end) for entry in (self.entry, *self.subagents))
+        return max(filter(None, times), default=None)
+
+    def commits(self) -> list[str]:
+        """The hashes that it made, as they were printed. Oldest first, then its subagents'."""
+        return [made.name for made in self.made("commits")]
+
+    def pull_requests(self) -> list[str]:
+        """The URLs that it opened, in the same order."""
+        return [made.name for made in self.made("pull_requests")]
+
+    def made(self, kind: Literal["commits", "pull_requests"]) -> list[Made]:
+        """With its subagents' work, and without what it inherited."""
+        found: dict[str, Made] = {}
+        for entry in (self.entry, *self.subagents):
+            for name, row in (entry.commits if kind == "commits" else entry.pull_requests).items():
+                found.setdefault(name, Made(name, (entry.number, row)))
+        if kind == "pull_requests":
+            for url in self.linked_pull_requests:
+                found.setdefault(url, Made(url, None))
+        ancestor = self.parent
+        while found and ancestor:
+            for name in (*ancestor.entry.commits, *ancestor.entry.pull_requests):
+                found.pop(name, None)
+            ancestor = ancestor.parent
+        return list(found.values())
+
+    def wrote(self) -> list[str]:
+        """The files that this session, not its parent, wrote or edited."""
+        own = [path for path, row in self.entry.wrote().items() if row > self.inherited_rows]
+        paths = own + [path for subagent in self.subagents for path in subagent.wrote()]
+        if self.moved_from and self.directory:
+            paths = [relocated(path, self.moved_from, self.directory) or path for path in paths]
+        return list(dict.fromkeys(paths))
+
+    def follow(self, moves: Sequence[Move]) -> None:
+        """Sets `directory` to where its folder is now: the latest of its places that exists."""
+        recorded = self.moved_from or self.directory
+        if not recorded:
+            return
+        places, followed = [recorded], []
+        for move in moves:
+            new = relocated(places[-1], move.old, move.new)
+            if new and (self.started < move.time or not os.path.isdir(move.old)):
+                places.append(new)
+                followed.append(move)
+        self.moves = followed
+        self.directory = next(filter(os.path.isdir, reversed(places)), places[-1]) if followed else recorded
+        self.moved_from = None if self.directory == recorded else recorded
+        # A folder that is now at one of those paths is another project.
+        others = (*places, *former_paths(recorded, moves))
+        self.former_directories = [path for path in others if path != self.directory and not os.path.isdir(path)]
