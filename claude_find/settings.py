@@ -12,6 +12,9 @@ from index.fs import make_own_folder, own_folder
 from index.library import Home
 from index.transcripts.files import same_folder
 
+FROM_PICKER = "CLAUDE_FIND_FROM_PICKER"
+"""Set for the `show` that the picker runs."""
+
 
 class Origin(Struct, frozen=True):
     """What named a home."""

@@ -130,6 +130,10 @@ class Library:
             self._load_catalog()
         return self._notes()
 
+    def accept_partial_index(self) -> None:
+        """From now on, `refresh` does not wait for another process to finish the first index."""
+        self.cache.accepts_partial = True
+
     @property
     def moves(self) -> list[Move]:
         return self.cache.exclusions.moves

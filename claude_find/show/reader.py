@@ -10,6 +10,7 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from claude_find.app import App
+from claude_find.settings import FROM_PICKER
 from claude_find.show.messages import Selection, Shown
 from claude_find.term.pager import MARK, page, pager_name
 from claude_find.term.terminal import Paint, tell
@@ -19,7 +20,6 @@ from index.text.plain import one_line
 if TYPE_CHECKING:
     from index.library import Locator
 
-_FROM_PICKER = "CLAUDE_FIND_FROM_PICKER"
 _MARGIN = "  "
 _STYLE = re.compile(r"(\x1b\[[\d;]*m)")
 # A line is marked if it and its neighbours hold this much of the weight that the best match has.
@@ -33,7 +33,7 @@ def reading_command(app: App, session: Session, query: str) -> str:
     words = [sys.executable, "-P", "-m", "claude_find", "show", "-q", f"--agent={session.agent}"]
     if not session.machine:  # The flag would have its home indexed again, as one of this machine's.
         words.append(home)
-    show = f"{_FROM_PICKER}=1 {shlex.join([*words, f'--at={one_line(query)}', '--', session.id])} < /dev/tty"
+    show = f"{FROM_PICKER}=1 {shlex.join([*words, f'--at={one_line(query)}', '--', session.id])} < /dev/tty"
     wait = "{ printf '\\nPress Enter to go back. '; read -r _ < /dev/tty; }"
     # The shell must outlive a Ctrl-C in the pager, or fzf would come back while the pager is still open.
     return f"trap : INT; {show} {';' if pager_name() in (None, 'cat', 'more') else '||'} {wait}"
@@ -42,7 +42,7 @@ def reading_command(app: App, session: Session, query: str) -> str:
 def read(session: Session, selection: Selection, locator: "Locator | None") -> None:
     from claude_find.show.terminal import Renderer
 
-    is_from_picker = _FROM_PICKER in os.environ
+    is_from_picker = FROM_PICKER in os.environ
     leave = "q back to the picker" if is_from_picker else "q quit"
     best = next((shown for shown in selection.messages if shown.is_best_match), None)
     if not locator or not best:

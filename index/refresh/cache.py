@@ -51,6 +51,8 @@ class Cache:
         self.was_rebuilt = False
         self.on_wait: Callable[[], None] = lambda: None
         """Called before waiting for another process's update."""
+        self.accepts_partial = False
+        """If set, another process's unfinished first index is used and not waited for."""
         self.snapshots: Snapshots | None = None
         """If set, an update reads the newest first and saves as it goes."""
         self._stamp: Stamp | None = None
@@ -101,7 +103,7 @@ class Cache:
                 raise FileExistsError(errno.EEXIST, f"its {session_index.FILE_NAME} is another program's")
             lock = self._acquire_lock(_LOCK_TIMEOUT_SECONDS)
             self.reload()
-            if not lock and (wait or rebuild or not self._covers_homes()):
+            if not lock and (wait or rebuild or not (self.accepts_partial or self._covers_homes())):
                 self.on_wait()
                 lock = self._acquire_lock(timeout=None)
             self.reload()

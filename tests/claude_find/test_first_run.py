@@ -95,3 +95,16 @@ def test_a_listing_waits_for_another_process_and_says_so(birds, other_indexer):
         assert "Waiting for another claude-find" in process.stderr.readline()
         other_indexer.release()
         assert process.stdout.read().count("--resume") == 6
+
+
+def test_the_reader_does_not_wait_for_the_rest_of_the_index(terminal, birds, monkeypatch, request):
+    is_due = update.Snapshots.is_due
+    monkeypatch.setattr(update.Snapshots, "is_due", lambda snapshots: snapshots.stopped.set() or is_due(snapshots))
+    app = App(load_settings(GeneralOptions()))
+    app.refresh(in_background=True)
+    app.library.background.join()
+    app.library.background.cache.settle()
+    request.getfixturevalue("other_indexer")
+    terminal.start("--no-llm", "pelican").wait_for("another claude-find is indexing", "began")
+    terminal.press("C-o")
+    assert "updating the index" not in terminal.wait_for("Press Enter to go back", "> pelican number")

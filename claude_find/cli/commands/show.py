@@ -11,6 +11,7 @@ from claude_find.cli.commands import session_for
 from claude_find.errors import BAD_USAGE, FAILED, UserError
 from claude_find.folders import absolute
 from claude_find.records import record
+from claude_find.settings import FROM_PICKER
 from claude_find.show.commands import CommandList, commands_document, notes, select_commands, to_text
 from claude_find.show.export import check_destination, write_export
 from claude_find.show.markdown import to_markdown
@@ -44,9 +45,13 @@ def run(args: Args, app: App) -> int:
     gc.enable()  # A long transcript makes garbage enough to matter.
     form = _format(args)
     _check_options(args, form)
-    app.refresh()
+    is_from_picker = FROM_PICKER in os.environ
+    if is_from_picker:  # It may still be indexing, but has already listed this session.
+        app.library.accept_partial_index()
+    app.refresh(keep=not is_from_picker)
     session = session_for(app, args.ref, args.agent, "show")
-    app.tell_notes()
+    if not is_from_picker:
+        app.tell_notes()
     path = None if args.output is None or args.output == "-" else absolute(args.output)
     if path:
         check_destination(path, session, app)
