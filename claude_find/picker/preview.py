@@ -15,6 +15,7 @@ from index.agents import AGENTS
 from index.library import Session
 from index.text.plain import one_line
 
+_ORDER = ("", "note", "file", "Claude", "lacks", "began", "match", "ended", "made")
 _LABEL_COLUMNS = 7
 _TURN_CHARS = 480
 _FILES_SHOWN = 6
@@ -46,6 +47,7 @@ class Preview:
         session = self._row.session
         course = _course(session)
         entries = [*_heading(session), *self._matches(course), *course, _made(session)]
+        entries.sort(key=lambda entry: _ORDER.index(entry.label))
         self._share_lines(entries, height)
         wrote = session.wrote()
         files = [short_path(path, session.directory) for path in wrote[:_FILES_SHOWN]]
