@@ -21,6 +21,8 @@ _MAX_OPEN_CALLS = 256
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=1 << 40)]
 _LATEST_TIME = 32_503_680_000.0  # the year 3000; later ones overflow date arithmetic
 _MILLISECONDS_FROM = 1e11  # as seconds this would be the year 5138
+# A cheap filter for commands that may hold a password; `mask` decides.
+_SECRET_FLAGS = ("-p", "-P", "-u", "-a", "-b", "-w", "--user", "--proxy-user", "--auth")
 _MAX_NESTING = 6
 
 
@@ -129,8 +131,22 @@ def argument_text(arguments: Any, key: str = "", depth: int = 0) -> str:
         return _with_secret_key(key, arguments) if key and _may_name_secret(key) else arguments
     if depth > _MAX_NESTING:
         return ""
+    if isinstance(arguments, dict) and isinstance(arguments.get("args"), list) and "command" in arguments:
+        arguments = arguments | {"command": [arguments["command"], *arguments["args"]], "args": None}
     texts = [argument_text(value, name, depth + 1) for name, value in _named_values(arguments, key)]
+    if isinstance(arguments, list) and (command := _command_with_secret(texts)):
+        return command
     return "\n".join(filter(None, texts))
+
+
+def _command_with_secret(argv: list[str]) -> str | None:
+    """The words on one line, if masking needs that to recognise a secret, as in `mysql -pSECRET`."""
+    if not any(word.startswith(_SECRET_FLAGS) for word in argv):
+        return None
+    import shlex
+
+    command = shlex.join(argv)
+    return command if mask(command) != command else None
 
 
 def _named_values(container: Any, key: str) -> Iterator[tuple[str, Any]]:

@@ -15,6 +15,8 @@ SHAPES = {
     "list": {"password": [SECRET]},
     "name and value": {"env": [{"name": "DB_PASSWORD", "value": SECRET}]},
     "flag": {"args": ["--password", SECRET]},
+    "argv": {"command": ["docker", "login", "-u", "me", "-p", SECRET]},
+    "command and args": {"command": "curl", "args": ["-u", f"admin:{SECRET}", "example.com"]},
     "JSON in a string": {"body": json.dumps({"password": SECRET})},
 }
 
