@@ -128,6 +128,9 @@ def parse_bound(text: str, now: datetime) -> Period | None:
 def parse_period(text: str, now: datetime) -> Period | None:
     """A `--during` value. A length of time, such as `7d`, runs up to now. None if malformed, or if only a moment."""
     value = " ".join(text.lower().split())
+    if value.startswith("since "):
+        first = parse_bound(value.removeprefix("since "), now)
+        return Period(first.start, now.timestamp(), text) if first else None
     period = parse_bound(value, now)
     if period is None or period.start < period.end:
         return period

@@ -39,6 +39,7 @@ def test_a_session_is_found_on_the_days_of_its_messages(long_session, find, cli,
         ("Last  week", datetime(2026, 5, 11), datetime(2026, 5, 18)),
         ("2 days ago", datetime(2026, 5, 18), datetime(2026, 5, 19)),
         ("7d", datetime(2026, 5, 13, 15), NOW),
+        ("since Monday", datetime(2026, 5, 18), NOW),
         ("2026-04", datetime(2026, 4, 1), datetime(2026, 5, 1)),
     ],
 )
