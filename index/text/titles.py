@@ -3,6 +3,7 @@
 import ntpath
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from index.text.plain import one_line
@@ -155,7 +156,7 @@ def _is_plain_request(line: str) -> bool:
 
 
 def _headline(prompt: str) -> str:
-    lines = list(_content_lines(prompt))
+    lines = list(islice(_content_lines(prompt), 2))
     if not lines:
         return ""
     # "Look at this:" and "Two things." only announce what follows.

@@ -129,7 +129,7 @@ def argument_text(arguments: Any, key: str = "", depth: int = 0) -> str:
     """
     if isinstance(arguments, str):
         return _with_secret_key(key, arguments) if key and _may_name_secret(key) else arguments
-    if depth > _MAX_NESTING:
+    if depth > _MAX_NESTING or not isinstance(arguments, (dict, list)):
         return ""
     if isinstance(arguments, dict) and isinstance(arguments.get("args"), list) and "command" in arguments:
         arguments = arguments | {"command": [arguments["command"], *arguments["args"]], "args": None}

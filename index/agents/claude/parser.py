@@ -149,6 +149,8 @@ def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
         for record in read_lines(source.path, Record, context, context.offset):
             is_rewound = record.uuid in rewound if record.uuid else is_rewound
             events = _events(record, state, context.seen)
+            if not (events or is_rewound or commands.waiting):
+                continue
             if is_rewound:
                 context.seen[_branch_key(record.uuid)] = 0
                 events = [event for event in events if not isinstance(event, Message)]
@@ -340,6 +342,8 @@ def _messages(record: Record, time: float | None, state: _State) -> list[Message
 def _prompt(blocks: list[Block], origin: Detail | None, time: float | None) -> list[Message]:
     """Classifies each block, then joins the typed ones into one turn."""
     messages = [message for block in blocks if block.text for message in split_user_text(block.text, time)]
+    if not messages:
+        return []
     typed = [message for message in messages if message.role == "user" and message.kind == "text"]
     if typed:
         typed[0].text = "\n\n".join(message.text for message in typed)
