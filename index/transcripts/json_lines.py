@@ -22,7 +22,7 @@ Record = TypeVar("Record")
 MAX_LINE_BYTES = 80_000_000
 
 # Millions of tiny or damaged lines would take minutes. No transcript comes near these limits.
-_MAX_DAMAGED_LINES = 50_000
+_MAX_DAMAGED_LINES = 25_000
 _RECORDS_IN_ANY_FILE = 50_000
 _MIN_RECORD_BYTES = 40
 _MIN_COMPRESSED_RECORD_BYTES = 2
@@ -36,16 +36,15 @@ _DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 def read_lines(path: str, shape: type[Record], context: ReadContext | None = None, offset: int = 0) -> Iterator[Record]:
     """Each record from `offset` on. `context` gets the skipped lines and, at the end, the offset reached."""
-    records = _records(path, shape, context or ReadContext(), offset)
-    yield from islice(records, most_records(path))
-    if next(records, None) is not None:
-        raise Unreadable("far more records than a transcript of its size has")
+    yield from limited(_records(path, shape, context or ReadContext(), offset), path)
 
 
-def most_records(path: str) -> int:
-    """How many records are read from a file of this size."""
+def limited(items: Iterator[Record], path: str) -> Iterator[Record]:
+    """A file's lines or records, as many as its size on disk makes plausible. Raises `Unreadable` if there are more."""
     record_bytes = _MIN_COMPRESSED_RECORD_BYTES if path.endswith(COMPRESSED) else _MIN_RECORD_BYTES
-    return _RECORDS_IN_ANY_FILE + os.path.getsize(path) // record_bytes
+    yield from islice(items, _RECORDS_IN_ANY_FILE + os.path.getsize(path) // record_bytes)
+    if next(items, None) is not None:
+        raise Unreadable("far more records than a transcript of its size has")
 
 
 def _records(path: str, shape: type[Record], context: ReadContext, offset: int) -> Iterator[Record]:
@@ -54,7 +53,7 @@ def _records(path: str, shape: type[Record], context: ReadContext, offset: int) 
     with open_bytes(path) as file:
         if offset:
             file.seek(offset)
-        for line, size in sized_lines(file):
+        for line, size in limited(sized_lines(file), path):
             try:
                 record = decode(line)
             except _DECODE_ERRORS:

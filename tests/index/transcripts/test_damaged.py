@@ -164,7 +164,7 @@ class TestFloods:
 
         monkeypatch.setattr(json_lines, "sized_lines", counting)
         monkeypatch.setattr("index.agents.claude.rewinds.sized_lines", counting)
-        monkeypatch.setattr(json_lines, "_MAX_DAMAGED_LINES", 500)
+        monkeypatch.setattr(json_lines, "_MAX_DAMAGED_LINES", 400)
         monkeypatch.setattr(json_lines, "_RECORDS_IN_ANY_FILE", 1000)
         return sizes
 
@@ -190,6 +190,7 @@ class TestFloods:
             (b"\0\n", "damaged lines"),
             (b'{"a\n', "damaged lines"),
             (b"{}\n", "more records"),
+            (codecs.BOM_UTF8 + b"\n", "more records"),
             (b'{"type":7}\n', "more records"),
             (b"{}", "more records"),
         ],
