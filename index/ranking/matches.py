@@ -168,5 +168,6 @@ class Matches:
         found = {term.word for term, sessions in zip(self.terms, present, strict=True) if sessions.any()}
         # A script without spaces is cut into overlapping pairs, some of which span two words.
         characters = {character for word in found if is_unspaced(word) for character in word}
-        found |= STOP_WORDS | self._kind_words | {term.word for term in self.terms if characters.issuperset(term.word)}
-        return list(dict.fromkeys(term.word for term in self.terms if term.word not in found))
+        found |= self._kind_words | {term.word for term in self.terms if characters.issuperset(term.word)}
+        words = dict.fromkeys(term.word for term in self.terms)
+        return [word for word in words if word not in found and word not in STOP_WORDS]

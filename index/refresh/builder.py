@@ -150,7 +150,7 @@ class EntryBuilder(Struct):
             last_active=self.last_active,
             turns=self.turns,
             used_tools=self.used_tools,
-            languages=languages_of(["\n".join(prompts), self.first_reply, self.last_reply]),
+            languages=languages_of("\n".join(prompts), [self.first_reply, self.last_reply]),
             call_log_rows=self.call_log_rows,
             is_conversation=self.is_conversation,
             rows=array("I", [0, 0, 0, 0, *self.rows]).tobytes(),

@@ -34,6 +34,8 @@ _MIN_SHARE = 0.05
 # Related languages share many stop words, so one that comes this close to the best is kept too.
 _NEAR_BEST = 0.7
 _SHORTEST_PREFIX = 3
+# Most words with the prefix are long identifiers. Turkish and Finnish add the longest runs of suffixes.
+_LONGEST_ENDING = 12
 # Endings as a stemmer needs to see them. The index has no accents.
 _ACCENTED_ENDINGS = {
     "spanish": {"cion": "ción", "ia": "ía", "ian": "ían"},
@@ -44,13 +46,16 @@ _ACCENTED_ENDINGS = {
 }
 
 
-def languages_of(texts: Iterable[str]) -> tuple[str, ...]:
-    """The likely languages of any of the texts, besides English."""
-    return tuple(sorted({language for text in texts for language in _languages(text[:_SAMPLE_CHARS].lower())}))
+def languages_of(prompts: str, replies: Iterable[str]) -> tuple[str, ...]:
+    """The likely languages of any of the texts, besides English. Each one found costs every search some time."""
+    found = {language for reply in replies for language in _languages(reply, _MIN_STOP_WORDS)}
+    # A prompt of a few words has room for only one stop word.
+    return tuple(sorted(found.union(_languages(prompts, fewest_if_short=1))))
 
 
-def _languages(text: str) -> list[str]:
-    words = set(re.findall(r"(?<![\w./-])[^\W\d_]+(?![\w/-]|\.\w)", text))
+def _languages(text: str, fewest_if_short: int) -> list[str]:
+    text = text[:_SAMPLE_CHARS].lower()
+    words = set(re.findall(r"(?<![\w./-])[^\W\d_]{2,}(?![\w/-]|\.\w)", text))
     english = sum(len(word) > 2 for word in words & STOP_WORDS)
     if english > len(words) * 2 * _MIN_SHARE:
         return []
@@ -58,9 +63,8 @@ def _languages(text: str) -> list[str]:
         return by_letters
     others = words - STOP_WORDS
     counts = {name: len(others) - len(_without_stop_words(name).analyze(" ".join(others))) for name in _BY_STOP_WORDS}
-    # A few words have room for only one stop word.
-    fewest = 1 if not english and len(words) < 1 / _MIN_SHARE else _MIN_STOP_WORDS
-    needed = max(fewest, len(words) * _MIN_SHARE, max(counts.values()) * _NEAR_BEST)
+    fewest = fewest_if_short if not english and len(words) < 1 / _MIN_SHARE else _MIN_STOP_WORDS
+    needed = max(fewest, english, len(words) * _MIN_SHARE, max(counts.values()) * _NEAR_BEST)
     return [language for language, count in counts.items() if count >= needed]
 
 
@@ -75,11 +79,16 @@ def shared_prefix(word: str, language: str) -> str:
 def forms_among(candidates: Iterable[str], word: str, language: str) -> list[str]:
     """A stemmer may shorten a dictionary form further than its inflections, so the word counts as a stem too."""
     stems = {word, *_stems(word, language)}
-    forms = list(filter(str.isalpha, candidates))
+    longest = len(word) + _LONGEST_ENDING
+    forms = [form for form in candidates if len(form) <= longest and form.isalpha()]
     # There can be thousands, so the stemmer gets them all at once.
     spellings = [*zip(forms, forms, strict=True), *_with_accents(forms, language)]
     found = stem_in_order(" ".join([spelling for _, spelling in spellings]), language)
-    same = stems | {form for (form, _), stem in zip(spellings, found, strict=True) if fold(stem) in stems}
+    same = stems | {
+        form
+        for (form, _), stem in zip(spellings, found, strict=True)
+        if (stem if stem.isascii() else fold(stem)) in stems
+    }
     return [form for form in forms if form in same]
 
 

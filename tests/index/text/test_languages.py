@@ -1,5 +1,7 @@
 import pytest
 
+from index.text.languages import languages_of
+
 
 @pytest.mark.parametrize(
     ("said", "query", "form"),
@@ -30,3 +32,8 @@ def test_another_language_s_stemmer_is_not_applied_to_english_sessions(chat, fin
     chat("Why is the server so slow?")
     served = chat("What do we serve on this port?")
     assert find("serve") == [served.id]
+
+
+def test_english_that_shares_a_few_stop_words_with_another_language_stays_english():
+    reply = "Mirror refs between remotes, no local checkout. Captures the one thing that matters, if you want more over"
+    assert languages_of("C", [reply, "Done: de-duplicated, committed en masse."]) == ()
