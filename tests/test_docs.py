@@ -25,6 +25,7 @@ FIRST_RESULT = {
     "flaky test last month": "Fix flaky webhook test",
     "the md file we wrote about the rollout": "docs/checkout-rollout.md",
     "de5039f7": "Fix flaky webhook test",
+    "9f3c2ab": "Fix flaky webhook test",
 }
 COMMAND_OUTPUT = {
     "resume": "--resume af0fed62-221e-458b-9d62-29659f1506b1 --fork-session",
