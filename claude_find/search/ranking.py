@@ -55,11 +55,10 @@ class Ranking(Struct, frozen=True):
 
 
 def all_notes(ranking: Ranking, app: App) -> list[Note]:
-    """For a program, which should get the same answer each time, and so no hint."""
-    return app.notes + ranking.notes + ranking.reports + advice(ranking, app, with_hint=False)
+    return app.notes + ranking.notes + ranking.reports + advice(ranking, app)
 
 
-def advice(ranking: Ranking, app: App, with_hint: bool = True) -> list[Note]:
+def advice(ranking: Ranking, app: App) -> list[Note]:
     """When nothing fits well: a plain statement of that, and what to try next."""
     if not app.library.sessions:
         return [Note("no_history", app.no_history_note())]
@@ -76,7 +75,7 @@ def advice(ranking: Ranking, app: App, with_hint: bool = True) -> list[Note]:
         verdict = "None of these seems to be it."
         ways.append("claude-find doctor")
     notes = [Note("no_match", f"{verdict} Try {', or '.join(ways)}.")]
-    if with_hint and ranking.results.is_prose and app.can_offer_semantic and app.shows_hint("semantic"):
+    if ranking.results.is_prose and app.can_offer_semantic and app.shows_hint("semantic"):
         notes.append(Note("semantic_hint", "To search by meaning too, run once: claude-find index --semantic"))
     return notes
 

@@ -183,9 +183,9 @@ def test_typing_searches_everything_and_only_a_key_calls_the_model(terminal, slo
     terminal.type("calves")
     terminal.wait_until(lambda screen: rows(screen) == ["Walrus"])
     terminal.press("C-u")
-    terminal.type("survey agent:cla")
-    terminal.wait_for("no agent 'cla'")
-    terminal.type("ude project:shop")
+    terminal.type("survey agent:clax")
+    terminal.wait_for("no agent 'clax'")
+    terminal.type("\x7fude project:shop")
     terminal.wait_until(lambda screen: sorted(rows(screen)) == list(BIRDS) and "by words" in screen)
     assert len(slow_claude.callers) == 1
     terminal.press("C-r")

@@ -77,7 +77,7 @@ def run(args: Args, app: App) -> int:
         return resume(choose([row.session for row in ranking.rows[: args.top]], status, heading), app, args.resuming)
     elif ranking.rows:
         _print_results(ranking, status, args)
-    reporter.tell(advice(ranking, app, with_hint=not args.json))  # Last, where it does not scroll away.
+    reporter.tell(advice(ranking, app))  # Last, where it does not scroll away.
     return 0 if ranking.rows else FAILED
 
 

@@ -60,7 +60,9 @@ Model(sys.argv[1])
 os.system("echo $ORT_DISABLE_TELEMETRY")
 print(os.environ.get("ORT_DISABLE_TELEMETRY"))  # An agent is started with `os.environ`.
 """
-    done = subprocess.run([sys.executable, "-P", "-c", code, model_folder], capture_output=True, text=True, check=True)
+    # With `env`, since a model that an earlier test loaded has set the variable in this process too.
+    command = [sys.executable, "-P", "-c", code, model_folder]
+    done = subprocess.run(command, env=os.environ, capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["1", str(own)]
 
 
