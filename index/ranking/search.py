@@ -40,7 +40,7 @@ _PASTE_FROM_WORDS = 3
 # For judging the match: shares of the attainable score and of the query's terms, and the embedding model's similarity.
 _GOOD_SCORE, _WEAK_SCORE = 0.4, 0.2
 _GOOD_COVERAGE, _WEAK_COVERAGE = 0.9, 0.5
-_GOOD_SIMILARITY, _WEAK_SIMILARITY = 0.45, 0.25
+_GOOD_SIMILARITY, _WEAK_SIMILARITY = 0.4, 0.25
 _MAX_WORDS_NAMED = 12
 _PASSAGES_READ = 2
 
