@@ -38,8 +38,9 @@ class Catalog:
         chosen: dict[tuple[str, str], Session] = {}
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
-            thread.directory_aliases = aliases.get(thread.directory or "", ())
-            thread.directory = spellings.get(thread.directory or "", thread.directory)
+            if directory := thread.directory:
+                thread.directory_aliases = aliases.get(directory, ())
+                thread.directory = spellings.get(directory, directory)
             is_excluded = excluded and excluded.intersection(thread.directories)
             if thread.id and thread.is_conversation and not is_excluded and thread not in left_out:
                 parent = thread.subagent_of
@@ -120,7 +121,8 @@ def _find_hashed_directories(threads: list[Session]) -> None:
     if not hashed:
         return
     known = {thread.directory for thread in threads if thread.directory} | {current_directory()}
-    by_key = {encode(directory): directory for directory in sorted(known) for encode in (path_sha256, path_slug)}
+    encodings = {path_sha256 if thread.entry.thread.directory_sha256 else path_slug for thread, _ in hashed}
+    by_key = {encode(directory): directory for directory in sorted(known) for encode in encodings}
     for thread, key in hashed:
         thread.directory = by_key.get(key)
 

@@ -8,13 +8,15 @@ _ESCAPE_SEQUENCE = (
     r"|[ -/]*[0-~])"
 )
 _UNPRINTABLE = (
+    # `re` skips quickly to the first character of a pattern, so that one is matched first and then looked back at.
+    r"[^ -~\t\n](?:(?<="
     # C0 and C1 controls, the overrides that reorder a line, and lone surrogates from undecodable file names.
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
     # What a model reads but a person cannot see: tags, variation selectors, fillers and zero-width characters.
     r"\U000e0000-\U000e0fff\ufe00-\ufe0d\u034f\u115f\u1160\u3164\uffa0\u180e\u200b\u2060-\u206f\ufeff\ufff9-\ufffb"
-    r"\U0001d173-\U0001d17a]"
+    r"\U0001d173-\U0001d17a])"
     # Emoji and some scripts need joiners and marks, but never three in a row, nor a joiner after ASCII.
-    r"|[\u200c-\u200f\ufe0e\ufe0f]{3,}|(?<=[ -~])[\u200c\u200d]+"
+    r"|(?<=[\u200c-\u200f\ufe0e\ufe0f])[\u200c-\u200f\ufe0e\ufe0f]{2,}|(?<=[ -~][\u200c\u200d])[\u200c\u200d]*)"
 )
 _WORD_SEARCH_CHARS = 200
 _GAPS = " \n,;&"
