@@ -21,7 +21,7 @@ PROGRAM = "claude-find"
 _DESCRIPTION = "Describe a past coding-agent conversation in plain English, and be back in it a moment later."
 
 # Every message is in English, and argparse's search for translations of its own takes longer than the parsing.
-vars(argparse)["_"] = str
+vars(argparse)["_"] = lambda message: message
 
 
 class CommandLine(Struct, frozen=True):

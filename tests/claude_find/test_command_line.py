@@ -130,6 +130,7 @@ def test_the_overall_help_lists_the_commands_and_the_search_options(cli):
     run = cli("--help")
     assert run.code == 0
     assert all(word in run.out for word in (*COMMANDS, "--no-llm", "--demo"))
+    assert "None" not in run.out
 
 
 def test_version(cli):
