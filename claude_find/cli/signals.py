@@ -1,10 +1,10 @@
 """Signals become exceptions, which end children and remove temporary files on the way out."""
 
 import signal
+import sys
 from types import FrameType
 
 _ENDING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT") if hasattr(signal, name)]
-_RETRY_SECONDS = 0.005
 
 
 def raise_on_signals() -> None:
@@ -21,15 +21,23 @@ def die_on_signals() -> None:
 
 
 def _raise(number: int, frame: FrameType | None) -> None:
+    error = KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number)
+    importing = _outermost_import(frame)
+    if not importing:
+        raise error
+
+    def raise_after_import(current: FrameType, event: str, _: object) -> None:
+        if current is importing and event == "return":
+            raise error
+
     # An extension module whose import is interrupted can swallow the exception, and crash when it is next used.
-    if _is_importing(frame) and hasattr(signal, "setitimer"):
-        signal.signal(signal.SIGALRM, lambda _, later: _raise(number, later))
-        signal.setitimer(signal.ITIMER_REAL, _RETRY_SECONDS)
-    else:
-        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+    sys.setprofile(raise_after_import)
 
 
-def _is_importing(frame: FrameType | None) -> bool:
-    while frame and "importlib._bootstrap" not in frame.f_code.co_filename:
+def _outermost_import(frame: FrameType | None) -> FrameType | None:
+    found = None
+    while frame:
+        if "importlib._bootstrap" in frame.f_code.co_filename:
+            found = frame
         frame = frame.f_back
-    return frame is not None
+    return found

@@ -178,13 +178,7 @@ def test_a_deleted_current_directory_does_not_stop_a_search(known, home, find):
     assert find("bug") == [known.id]
 
 
-@pytest.mark.parametrize(
-    "module",
-    [
-        "msgspec",
-        "numpy",
-    ],
-)
+@pytest.mark.parametrize("module", ["msgspec", "numpy"])
 def test_ctrl_c_while_modules_load_ends_quietly(known, home, monkeypatch, module):
     (home / f"{module}.py").write_text(
         f"import signal, sys\nsignal.raise_signal(signal.SIGINT)\nsys.path.remove({str(home)!r})\n"
@@ -197,12 +191,11 @@ def test_ctrl_c_while_modules_load_ends_quietly(known, home, monkeypatch, module
 def test_an_interrupt_waits_for_the_end_of_an_import(home):
     (home / "slow.py").write_text("import os, time; os.kill(os.getpid(), 2); time.sleep(0.05); print('imported')")
     script = """
-import time
 from claude_find.cli.signals import raise_on_signals
 raise_on_signals()
 try:
     import slow
-    time.sleep(30)
+    print("went on")
 except KeyboardInterrupt:
     print("interrupted")
 """
