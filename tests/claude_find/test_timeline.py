@@ -55,3 +55,20 @@ def test_a_session_that_went_on_is_filed_inside_the_period(cli, session):
     assert (short.id[:8] in first, long.id[:8] in second, " 09:" in second) == (True, True, True)
     assert detail.strip().startswith("went on until 2026-05-22 15:")
     assert cli("timeline", "2026-05-19", "--limit", "1", "--json").ids == [short.id]
+
+
+def test_a_row_has_only_what_was_done_in_the_period(cli, session):
+    transcript = session()
+    for day, commit, number in ((18, "1111aaa", 64), (19, "2222bbb", 6), (20, "3333ccc", 7)):
+        transcript.time = datetime(2026, 5, day, 9).astimezone()
+        transcript.user("Go on from 1111aaa" if day > 18 else "Start")
+        transcript.tool("Bash", {"command": "git commit -m Work"}, f"[main {commit}] Work")
+        transcript.tool("Bash", {"command": "gh pr create --fill"}, f"https://github.com/acme/shop/pull/{number}")
+        transcript.assistant(f"Day {day} is done with ghp_{'a1B2c3' * 6}")
+    *_, commits, opened, ended = lines = [
+        line.strip() for line in cli("timeline", "2026-05-19", "--long").out.splitlines()
+    ]
+    assert (len(lines), commits, opened) == (6, "1 commit: 2222bbb", "opened https://github.com/acme/shop/pull/6")
+    assert ended.startswith("ended: Day 19 is done")
+    assert "a1B2c3" not in ended
+    assert "3 commits" in cli("timeline", "May 2026").out

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from claude_find.app import App, FilterOptions
 from claude_find.errors import BAD_USAGE, FAILED, UserError
 from claude_find.records import timeline_record
+from claude_find.show.period import work_in
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted, local_time, short_path
 from claude_find.term.terminal import Paint, output_columns, print_json, tell
@@ -38,6 +39,7 @@ class _Row(Struct):
     session: Session
     time: float
     """Of its last message in the period asked for."""
+    period: tuple[float, float] | None
 
 
 def run(args: Args, app: App) -> int:
@@ -48,7 +50,8 @@ def run(args: Args, app: App) -> int:
         options = replace(options, during=" ".join(args.period))
     app.refresh()
     filters, status = app.filters(options), SessionStatus(app)
-    rows = [_Row(session, _last_active(session, filters.during)) for session in filters.apply(app.library.sessions)]
+    period = filters.during[0] if filters.during else None
+    rows = [_Row(session, _last_active(session, period), period) for session in filters.apply(app.library.sessions)]
     rows = sorted(rows, key=lambda row: (row.session.is_background, -row.time))[: args.limit]
     rows.sort(key=lambda row: (-row.time, row.session.position))  # Background runs come last only for the limit.
     sessions = [row.session for row in rows]
@@ -62,8 +65,8 @@ def run(args: Args, app: App) -> int:
     return 0 if sessions else FAILED
 
 
-def _last_active(session: Session, periods: tuple[tuple[float, float], ...]) -> float:
-    return max(filter(None, (session.last_active_in(*period) for period in periods)), default=session.last_active)
+def _last_active(session: Session, period: tuple[float, float] | None) -> float:
+    return (session.last_active_in(*period) if period else None) or session.last_active
 
 
 def _sections(rows: list[_Row], group_by: str, long: bool, status: SessionStatus) -> list[str]:
@@ -82,17 +85,17 @@ def _sections(rows: list[_Row], group_by: str, long: bool, status: SessionStatus
 
 
 def _details(row: _Row, status: SessionStatus, long: bool, width: int) -> list[str]:
-    """Its note, what it committed and opened and, if `long`, its last reply."""
-    session, lines = row.session, []
+    """Its note, what it committed and opened in the period and, if `long`, its last reply there."""
+    session, work, lines = row.session, work_in(row.session, row.period, with_reply=long), []
     if note := status.masked_note(session):
         lines += textwrap.wrap(f"note: {one_line(note)}", width)
     if row.time < session.last_active:
         lines.append(f"went on until {local_time(session.last_active)}")
-    if commits := session.commits():
+    if commits := work.commits:
         hashes = " ".join(commit[:_HASH_CHARS] for commit in commits)
         lines.append(one_line(f"{counted(len(commits), 'commit')}: {hashes}", width))
-    lines += [f"opened {one_line(url)}" for url in session.pull_requests()]
-    if long and (reply := one_line(session.last_reply)):
+    lines += [f"opened {one_line(url)}" for url in work.pull_requests]
+    if reply := one_line(work.last_reply, _ENDING_LINES * width):
         lines += textwrap.wrap(f"ended: {reply}", width, max_lines=_ENDING_LINES, placeholder="…")
     return lines
 
