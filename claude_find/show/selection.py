@@ -46,13 +46,21 @@ def select_messages(
     return selection
 
 
-def select_at(session: Session, locator: "Locator", *, tools: bool, redact: bool) -> Selection:
-    """The whole session with its best match flagged, and as much other text as the best exchanges need to match."""
+def select_at(session: Session, locator: "Locator", *, tools: bool, redact: bool, earliest: bool = False) -> Selection:
+    """The whole session with its best match flagged, and as much other text as the best exchanges need to match.
+
+    With `earliest`, the best match is the first that has the whole query.
+    """
     read = partial(read_messages, session, tools=True, subagents=True, redact=redact)
     exchanges = _find_exchanges(read(), locator, tools)
     best, weights = _best_exchanges(exchanges, locator)
     if not best:
         return select_messages(session, tools=tools, around=None, max_chars=None, redact=redact)
+    if earliest:
+        first = next(
+            (each for each in exchanges if any(match.terms >= set(weights) for match in each.matches)), best[0]
+        )
+        best = [first, *(exchange for exchange in best if exchange is not first)]
     parts = [_readable_part(exchange, weights) for exchange in best]
     outlines = [outline for exchange in exchanges for outline in exchange.outlines]
     spans = {Span(outline.number, 0, outline.length) for outline in outlines if outline.is_wanted}

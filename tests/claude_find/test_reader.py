@@ -95,3 +95,25 @@ def test_the_html_outline_links_to_each_prompt(cli, session):
     links = re.findall(r'<li><a href="#(m\d+)" dir="auto">(.*?)</a>', page)
     assert [text for _, text in links] == ["First &lt;b&gt;", "Second"]
     assert all(f'<section id="{target}" class="user">' in page for target, _ in links)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("3f2a9c1", "[main 3f2a9c1d]"),
+        ("3f2a9c1d" + "0" * 32, "[main 3f2a9c1d]"),
+        ("https://github.com/acme/shop/commit/3f2a9c1d00", "[main 3f2a9c1d]"),
+        ("PR 64", "https://"),
+        ("#64", "https://"),
+        ("PR 64 limit", "Is this PR"),
+    ],
+)
+def test_a_commit_or_pull_request_opens_where_it_was_made(cli, session, query, expected):
+    url = "https://github.com/acme/shop/pull/64"
+    transcript = session().turn("Is this PR over the limit of 64 MB?").user("Ship it")
+    transcript.tool("Bash", {"command": "git commit -m Cart"}, "[main 3f2a9c1d] Cart")
+    transcript.tool("Bash", {"command": "gh pr create --fill"}, url).turn(f"Lint fails for 3f2a9c1d in {url}")
+    messages = cli("show", transcript.id, "--json", "--at", query).json["messages"]
+    (best,) = [message["text"] for message in messages if message.get("best_match")]
+    assert best.startswith(expected)
+    assert cli("show", transcript.id, "--around", query).code == 0
