@@ -160,7 +160,7 @@ class _Loop:
             self._needs_update, self._has_preview = not self._has_preview, True
             return "refresh-preview" if self._shows_help else f"preview:{asking('help-text')}"
         if question.kind == "up-or-keep":  # fzf's own meaning of the key, unless keeping is on offer.
-            return screen.RELOAD + asking("keep") if any(n.code == "expiring" for n in self._app.notes) else "up"
+            return screen.RELOAD + asking("keep") if self._state.offers_keeping else "up"
         if question.kind == "help-text":
             self._shows_help = True
             return screen.help_text(self._paint, question.preview_columns)
@@ -223,7 +223,7 @@ class _Loop:
         width = columns - screen.SCORE_COLUMNS if with_scores else columns
         layout = RowLayout([row.session for row in rows], self._status, width)
         self._footer, self._notice = self._new_footer(screen_columns), ""
-        yield f"\t{paint(one_line(state.status(layout.shared), columns), 'project')}\n"
+        yield f"\t{paint(one_line(state.status(layout.shared, columns), columns), 'project')}\n"
         for number, text in zip(numbered, screen.row_texts(rows, layout, with_scores, paint), strict=True):
             yield f"{number}\t{text}\n"
 
@@ -237,6 +237,8 @@ class _Loop:
         self._shown_activity = self._idle.activity
         notes = [self._notice] if self._notice else [*filter(None, [self._idle.activity]), *notes]
         keys = ["enter resume", "^G help", "^O read", "^Y copy", "^F fork"]
+        if self._state.offers_keeping:  # Its note may find no room.
+            keys.insert(2, "^K keep expiring sessions")
         if self._state.claude:
             keys.append("^R ask Claude")
         if self._app.can_offer_semantic:

@@ -105,7 +105,7 @@ class Preview:
             shown = sum(map(len, lines[: entry.lines])) - len(entry.who) - 4
             if spans[0][1] > shown:
                 lines = self._wrap(entry, "…" + text[text.rfind(" ", 0, max(spans[0][0] - 12, 0)) + 1 :])
-        last, width = entry.lines - 1, max(map(cells, lines), default=0)
+        last, width = entry.lines - 1, self._width(entry)
         if 0 <= last < len(lines) - 1 and cells(lines[last]) < width * _FULL_LINE_SHARE:
             # A path or a URL went to a line that is not shown: its start says more than a gap.
             lines[last] = fit(" ".join(lines[last:]), width).rstrip("… ")
@@ -116,12 +116,16 @@ class Preview:
                 rest = self._paint.highlight(rest, hit.highlights(rest))
             yield self._paint(prefix, "dim") + (self._paint(rest, entry.look) if entry.look else rest)
 
+    def _width(self, entry: _Entry) -> int:
+        """One column is left for an ellipsis."""
+        return self._columns - (_LABEL_COLUMNS if entry.label else 0) - 1
+
     def _wrap(self, entry: _Entry, text: str) -> list[str]:
-        """Wide characters narrow the measure. One column is left for an ellipsis."""
+        """Wide characters narrow the measure."""
         if not text:
             return []
         text = f"{entry.who}: {text}" if entry.who else text
-        columns = self._columns - (_LABEL_COLUMNS if entry.label else 0) - 1
+        columns = self._width(entry)
         return textwrap.wrap(text, max(columns * len(text) // max(cells(text), len(text)), 12), break_on_hyphens=False)
 
 

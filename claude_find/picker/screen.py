@@ -110,13 +110,13 @@ def note_text(note: Note) -> str:
 
 
 def footer(notes: list[str], keys: list[str], paint: Paint, columns: int) -> str:
-    """The first note, as many more as fit whole, and as many keys as fit on a line."""
+    """The first note, those of the others that fit whole, and as many keys as fit on a line."""
+    shown: list[str] = []
     lines: list[str] = []
-    for count in range(1, len(notes) + 1):
-        wrapped = textwrap.wrap(one_line(" ".join(notes[:count]), 600), columns, break_on_hyphens=False)
-        if lines and len(wrapped) > _NOTE_LINES:
-            break
-        lines = wrapped
+    for note in notes:
+        wrapped = textwrap.wrap(one_line(" ".join([*shown, note]), 600), columns, break_on_hyphens=False)
+        if not shown or len(wrapped) <= _NOTE_LINES:
+            shown, lines = [*shown, note], wrapped
     while len("  ".join(keys)) > columns:
         keys = keys[:-1]
     return "\n".join([*lines, paint("  ".join(keys), "dim")])

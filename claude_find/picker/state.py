@@ -8,7 +8,7 @@ from claude_find.app import App
 from claude_find.expiry import expiry_notes
 from claude_find.search.pipeline import Search, StageName
 from claude_find.search.ranking import ClaudeOptions, Row, advice
-from claude_find.term.formats import counted
+from claude_find.term.formats import cells, counted
 from claude_find.views.results import Reporter
 from index.library import BadQuery, Note, Request
 from index.projects import current_project, project_name
@@ -53,6 +53,10 @@ class PickerState:
     def rows(self) -> list[Row]:
         """In the best order known."""
         return [] if self._mistake else self.search.ranking.rows[: self._top]
+
+    @property
+    def offers_keeping(self) -> bool:
+        return any(note.code == "expiring" for note in self.app.notes)
 
     def set_query(self, text: str) -> None:
         self._shown, self.cursor_moved, self._mistake = [], False, ""
@@ -119,10 +123,10 @@ class PickerState:
         self._shown += latest.values()
         return self._shown
 
-    def status(self, shared: list[str]) -> str:
-        """`shared` is what every row has in common."""
-        ranking, parts = self.search.ranking, [counted(len(self.rows), "session")]
-        background = self.app.library.background
+    def status(self, shared: list[str], columns: int) -> str:
+        """`shared` is what every row has in common. Where that does not fit, what says least gives way."""
+        ranking, count = self.search.ranking, counted(len(self.rows), "session")
+        parts, background = [count], self.app.library.background
         if background:
             parts.append(
                 "another claude-find is indexing…"
@@ -130,13 +134,13 @@ class PickerState:
                 else f"indexing, {background.share_done:.0%}"
             )
         if not ranking.results or ranking.is_listing:
-            parts.append("newest first")
+            parts.append(order := "newest first")
         elif ranking.ranked_by:
-            parts.append(f"ranked by Claude ({ranking.ranked_by})")
+            parts.append(order := f"ranked by Claude ({ranking.ranked_by})")
             if [row.session.key for row in self._shown] != [row.session.key for row in self.rows]:
                 parts.append("^R sorts")
         else:
-            parts.append(_MODES[ranking.results.mode])
+            parts.append(order := _MODES[ranking.results.mode])
         if self.search.stage:
             parts.append(_ACTIVITIES[self.search.stage])
         elif ranking.reports and not ranking.ranked_by:
@@ -148,6 +152,10 @@ class PickerState:
             parts.append(f"only {', '.join(only)}")
         if shared := [text for text in shared if text not in only]:
             parts.append(f"all {', '.join(shared)}")
+        short_order = "ranked by Claude" if ranking.ranked_by else order
+        for long, short in ((order, short_order), (count, ""), (short_order, "")):
+            if cells(" · ".join(parts)) > columns:
+                parts = list(filter(None, (short if part == long else part for part in parts)))
         return " · ".join(parts)
 
     def notes(self) -> list[Note]:
@@ -157,10 +165,13 @@ class PickerState:
         if self.app.library.background:  # What is missing or misspelt cannot be told yet.
             return self.app.notes
         ranking = self.search.ranking
-        reports = sorted(
-            (note for note in ranking.reports if note.code != "route"), key=lambda n: n.code == "first_call"
-        )
-        return reports + ranking.notes + ([] if self.search.stage else advice(ranking, self.app)) + self.app.notes
+        reports = [note for note in ranking.reports if note.code not in ("route", "first_call")]
+        # It fills the footer, so it leads only while Claude is asked. `close` says it again.
+        notice = [note for note in ranking.reports if note.code == "first_call"]
+        if self.search.stage:
+            return reports + notice + ranking.notes + self.app.notes
+        next_steps = advice(ranking, self.app)
+        return reports + next_steps[:1] + ranking.notes + next_steps[1:] + self.app.notes + notice
 
     def close(self) -> None:
         """Ends any call, and says on stderr what the screen may have cut short."""

@@ -15,9 +15,11 @@ from rich.cells import cell_len
 from claude_find.app import App
 from claude_find.picker import live
 from claude_find.picker.fzf import Question
+from claude_find.picker.screen import footer
 from claude_find.picker.state import PickerState
 from claude_find.resume.plan import ResumeOptions
 from claude_find.settings import GeneralOptions, load_settings
+from claude_find.term.terminal import Paint
 from index.library import Request
 from index.ranking.results import Hit, Results
 from tests.support.scripted_claude import eventually, is_running
@@ -328,6 +330,14 @@ def test_a_long_path_is_cut_in_the_preview_and_not_dropped(terminal, session):
     assert "5 turns · /srv/customers/northern-waters" in screen
 
 
+def test_a_cut_address_fills_its_line_of_the_preview(terminal, session):
+    address = "https://example.org/northern-waters/census/reports/2026/14"
+    long = session(at=START + timedelta(days=2)).turn(f"Narwhals: look at this one {address}")
+    long.turn("Wrap up. " * 40, "Nine. " * 80).named("Census")
+    screen = terminal.start("--no-llm", columns=80, rows=10).wait_for("began")
+    assert "this one https://example.org/northern-waters" in screen
+
+
 def test_the_keys_for_help_the_preview_and_the_agent(terminal, sample_home):
     sample_home("codex")
     terminal.start("--no-llm", columns=80, rows=24).wait_for("began")
@@ -389,6 +399,23 @@ def test_a_key_accepts_the_offer_to_keep_what_is_about_to_expire(terminal, cli, 
 
 def test_a_long_note_is_wrapped_and_not_cut(terminal, slow_claude):
     terminal.start("pelican", columns=80, rows=24).wait_for("Sending Claude", "--no-llm", "once.")
+
+
+def test_the_first_answer_leaves_room_for_the_advice_the_offer_and_what_rows_share(terminal, slow_claude, home):
+    for path in (home / ".claude").rglob("*.jsonl"):
+        os.utime(path, (time.time() - 28 * 86_400,) * 2)
+    (home / "shop").rmdir()
+    terminal.start("pelican", columns=80, rows=24).wait_for("Sending Claude", "^K keep")
+    slow_claude.answer(s1=20)
+    terminal.wait_for("no good match · ranked by Claude · all claude, shop, dir gone", "Try other words", "^K keep")
+    terminal.press("C-k")
+    terminal.wait_until(lambda screen: "Your sessions are kept" in screen and "^K" not in screen)
+    terminal.press("Escape")
+    terminal.wait_for("[exit 130]", "Sending Claude")
+
+
+def test_a_note_that_does_not_fit_hides_no_later_one():
+    assert footer(["First.", "long " * 60, "Third."], ["keys"], Paint(styled=False), 76) == "First. Third.\nkeys"
 
 
 def test_a_resize_lays_the_rows_out_again(terminal, session):
