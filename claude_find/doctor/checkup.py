@@ -115,6 +115,7 @@ def _history_findings(app: App) -> Iterator[Finding]:
     elif app.archive.is_switched_on:
         # The refresh has just kept what it could, so whatever is still to be said is a lasting fault.
         yield from (Finding("keep_failed", note) for note in keep_automatically(app.library, app.archive))
+    yield from (Finding("bad_user_data", note.text) for note in app.notes if note.code == "bad_user_data")
     for pattern in app.library.unused_exclusions():
         detail = f"'{pattern}' in exclude_projects matches no session."
         yield Finding("unused_exclusion", detail, f"Check its spelling in {folders.config_file()}.")

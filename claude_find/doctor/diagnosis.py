@@ -204,12 +204,15 @@ class _Diagnoser:
             return
         if self._status.directory_is_gone(session):
             fix = f"{resume} --dir PATH if it moved, or else {resume} --recreate-dir"
-            yield Finding("directory_gone", f"Its directory is gone: {session.directory}", fix)
+            state = "not on this machine" if session.machine else "gone"
+            yield Finding("directory_gone", f"Its directory is {state}: {session.directory}", fix)
         elif not session.directory and not agent.resumes_anywhere:
             detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
             yield Finding("directory_unknown", detail, f"Name it: {resume} --dir PATH")
         if not self._app.settings.is_demo and not shutil.which(program := plan.command.argv[0]):
-            yield Finding("agent_missing", f"There is no `{program}` on PATH.", f"Install {agent.label}.")
+            # An editor is often installed without its shell command.
+            fix = f"Open the app yourself. {plan.instruction}" if plan.instruction else f"Install {agent.label}."
+            yield Finding("agent_missing", f"There is no `{program}` on PATH.", fix)
         if self._status.is_live(session):
             yield Finding("open_elsewhere", "It is open in another terminal.", f"Close it there, or {resume} --fork")
 

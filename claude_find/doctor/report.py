@@ -45,6 +45,7 @@ Code: TypeAlias = Literal[
     "unused_exclusion",
     "later_format",
     "keep_failed",
+    "bad_user_data",
 ]
 
 

@@ -69,6 +69,14 @@ def test_a_row_names_the_machine_whose_sessions_are_never_live_expiring_or_kept(
     assert cli("keep", "--json").json["copied"] == 0
 
 
+def test_a_folder_of_another_machine_is_not_called_gone(remote, cli, agents):
+    transcript = remote()
+    said = [run_process("resume", transcript.id).err, cli("resume", transcript.id, "--print").err]
+    for text in (*said, cli("doctor", transcript.id).out):
+        assert "directory is not on this machine: /Users/ann/work/shop" in text
+    assert "gone" not in cli("timeline").out
+
+
 def test_resuming_copies_it_to_where_the_agent_looks(remote, laptop, home, agents, listed):
     transcript = remote()
     output = transcript.path.with_suffix("") / "tool-results" / "big.txt"

@@ -252,6 +252,17 @@ def test_an_editors_terminal_is_not_inside_an_agent(find, agents, session, shop,
     assert agents.start["argv"] == ["claude", "--resume", transcript.id]
 
 
+@pytest.mark.parametrize(("agent", "program_name"), [("vscode", "code"), ("cursor", "cursor")])
+def test_an_editor_without_its_shell_command_is_left_to_the_person_to_open(cli, sample_home, agent, program_name):
+    sample_home(agent)
+    found = next(each for each in cli("timeline", "--json").json["results"] if each["directory"] and each["resumable"])
+    run = run_process("resume", found["session_id"])
+    assert run.code == 1
+    assert f"no `{program_name}` on PATH, so open the app yourself, at {found['directory']}." in run.err
+    assert f"claude-find resume {found['session_id']} --in " in run.err
+    assert "Install" not in run.err + cli("doctor", found["session_id"]).out
+
+
 def test_an_id_is_never_read_as_a_flag(cli, agents, session, shop):
     session(shop, "--dangerously-skip-permissions").turn("hello").named("trap")
     assert cli("resolve", "trap").json["resume_command"] is None

@@ -98,3 +98,10 @@ def test_a_damaged_or_newer_file_is_reported_and_never_overwritten(cli, session,
         assert (refused.code, refused.json["error"]) == (1, "bad_user_data")
         assert str(file) in refused.json["detail"]
     assert file.read_bytes() == content
+
+
+def test_doctor_reports_a_damaged_file(cli, session, file):
+    cli("pin", session().turn("hello").id)
+    file.write_text("{")
+    (detail,) = [each["detail"] for each in cli("doctor", "--json").json["findings"] if each["code"] == "bad_user_data"]
+    assert "is damaged" in detail
