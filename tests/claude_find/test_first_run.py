@@ -97,14 +97,23 @@ def test_a_listing_waits_for_another_process_and_says_so(birds, other_indexer):
         assert process.stdout.read().count("--resume") == 6
 
 
-def test_the_reader_does_not_wait_for_the_rest_of_the_index(terminal, birds, monkeypatch, request):
+@pytest.fixture
+def partial_index(birds, monkeypatch):
     is_due = update.Snapshots.is_due
     monkeypatch.setattr(update.Snapshots, "is_due", lambda snapshots: snapshots.stopped.set() or is_due(snapshots))
     app = App(load_settings(GeneralOptions()))
     app.refresh(in_background=True)
     app.library.background.join()
     app.library.background.cache.settle()
-    request.getfixturevalue("other_indexer")
+
+
+def test_the_warning_of_expiry_waits_for_the_whole_index(terminal, partial_index, other_indexer):
+    assert "may delete" not in terminal.start("--no-llm").wait_for("another claude-find is indexing", "began")
+    other_indexer.release()
+    terminal.wait_for("may delete 6 sessions")
+
+
+def test_the_reader_does_not_wait_for_the_rest_of_the_index(terminal, partial_index, other_indexer):
     terminal.start("--no-llm", "pelican").wait_for("another claude-find is indexing", "began")
     terminal.press("C-o")
     assert "updating the index" not in terminal.wait_for("Press Enter to go back", "> pelican number")

@@ -45,7 +45,8 @@ def run(args: Args, app: App) -> int:
     mode = choose_mode(args.mode, app)
     picks = is_interactive() and not (args.print or args.json or args.show_prompt)
     app.refresh(rebuild=args.reindex, in_background=picks)
-    if not args.json and not args.show_prompt:
+    # The warning comes once, so it must count every session. The picker gives it when the index is complete.
+    if not args.json and not args.show_prompt and not app.library.background:
         app.notes += expiry_notes(app)
     request = Request(text, app.filters(args.filters), args.limit, mode, args.exclude)
     if picks and (app.library.sessions or app.library.background):
