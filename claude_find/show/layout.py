@@ -31,6 +31,7 @@ def facts(session: Session) -> dict[str, str]:
         "Branch": session.branch,
         "Id": session.id,
         "Fork of": session.forked_from,
+        "Note": "its transcript is gone, and only the prompts are left" if session.prompts_only else None,
     }
     return {label: one_line(value) for label, value in known.items() if value}
 

@@ -57,6 +57,7 @@ def test_a_deleted_session_is_found_shown_and_marked(log, codex_log, search, cli
     assert (found["name"], found["directory"], found["turns"]) == ("yearly-plans", "/work/billing", 2)
     shown = cli("show", GONE).out
     assert "proration formula" in shown
+    assert "only the prompts are left" in shown
     assert "pelican" not in shown
     assert "[prompts only]" in cli("timeline", "--since", "2026-01-01").out
     assert f"claude-find resume {GONE} --in claude" in cli("resume", GONE).err
