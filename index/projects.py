@@ -78,7 +78,9 @@ class ProjectPattern:
     def __init__(self, text: str) -> None:
         import glob
 
-        path = forward_slashes(text)
+        if text.startswith(("$", "%")):  # No shell has expanded the $HOME of a config file.
+            text = os.path.expandvars(text)
+        path = forward_slashes(text).removesuffix("/**")  # The folder itself is meant too.
         self._name = None
         self.paths: set[str] = set()
         """The folders that it names, with and without symlinks resolved."""
