@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Literal
 
-from index.text.secret_rules import CERTAIN_LINKS, CONTEXTS, LINKS, NAME_HINTS, TOKENS
+from index.text.secret_rules import CERTAIN_LINKS, CONTEXTS, LINKS, NAME_HINTS, SETS_VARIABLE, TOKENS, VALUE_FIRST
 
 MASK = "[secret]"
 
 Span = tuple[int, int]
-NameKind = Literal["password", "pass", "secret", "vague"]
+NameKind = Literal["password", "pass", "about a password", "secret", "vague", "setting"]
 
 # Compiled on first use: most runs mask only a query.
 _regex = cache(re.compile)
@@ -25,18 +25,23 @@ _MOST_WORDS_IN_RANDOM = 0.6
 
 # Most texts are short and have no hint, which one search shows sooner than ten.
 _ANY_HINT = "|".join([*NAME_HINTS, *CONTEXTS])
+_LONG_TEXT = 500
 _LINK = r"(?ai)(?P<name>[\w-]{0,40}+)(?:" + "|".join(f"(?P<{rule.name}>{rule.pattern})" for rule in LINKS) + ")"
+_VALUE_FIRST = f"(?ai)(?P<{VALUE_FIRST.name}>{VALUE_FIRST.pattern})"
+_PAIR_REACH = 200
 _NAME_START_REVERSED = r" (?i:ssecca|ipa|terces|etavirp)\b|[\w-]+"  # Also "Access Key" and the like.
 _MAY_BE_GENERATED = r"\S{0,80}\d|\W{0,8}[A-Za-z]{12}"  # Spares most values the checks below.
 _VALUE = (
-    r"""(?P<quote>"{3}|'{3}|\\{0,7}["'`])(?![ ,;)])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){1,400}+)(?P=quote)"""
+    r"""(?P<quote>"{3}|'{3}|\\{0,7}["'`])(?! |[,;)](?![^\s"'`]{12}))"""
+    r"(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){1,400}+)(?P=quote)"
     r"|(?<=(?i:pwd)=)\{(?P<braced>[^}\n]{1,400})\}"
     r"""|(?:(?<=(?i:;pwd)=)|(?<=(?i:;password)=))(?P<spaced>[^\s;"']{1,60}+(?: [^\s;"'=]{1,60}+){1,6}+)(?=;)"""
     r"|[“‘](?P<curly>[^\s”’]{1,400})[”’]"
-    r"""|["']?(?P<bare>(?![,;)\]}])(?:(?!\\[nrt"']|</|\]\]>|;[\w ]{1,30}=)[^\s"'`]){1,400}+)"""
+    r"""|["']?(?P<bare>(?![,;)\]}](?![^\s"'`]{12}))"""
+    r"""(?:(?!\\[nrt"']|</|\]\]>|;[\w ]{1,30}=)[^\s"'`]){1,400}+)"""
 )
 
-# These three see a name's words in lower case, with spaces between them.
+# These see a name's words in lower case, with spaces between them.
 _NAME_SUFFIX = r"(?: (?:prod|production|dev|staging|test|live|value|plain|base|b|str|string|old|new))*$"
 _ACCOUNT = r"(?:db|smtp|mail|ftp|user|admin|root|auth|redis|sql|pg|proxy|wifi|store|key|require|ssh)"
 _PASSWORD_NAME = rf"(?:pass(?:w(?:or)?d|wort|phrase|code)|pwd|{_ACCOUNT} ?(?:pass|pw)){_NAME_SUFFIX}"
@@ -44,22 +49,37 @@ _SECRET_NAME = (
     r"(?:secret|(?:api|access|auth|private|secret|signing|encryption|master|licen[cs]e|account|app|service"
     rf"|subscription) ?key|(?:api|access|auth|refresh|bearer|bot|private) ?token){_NAME_SUFFIX}"
 )
-_VAGUE_NAME = r"(?:key|token|secret|credential|password|\bauth)s?\b"
+_VAGUE_NAME = r"(?:key|token|secret|credential|password|\bauth|^authorization)s?\b"
+_ACTION_NAME = r"\b(?:forgot|reset|change|show|hide) password$"
+_QUALIFIED_PASSWORD_NAME = r"\bpassword (?!.*(?:hash|enc))"  # Such as DB_PASSWORD_READONLY.
+# The name of a setting for a secret, or of a key that unlocks nothing.
+_SETTING_NAME = (
+    r" (?:algo(?:rithm)?|type|name|field|policy|strength|length|size|format|method|file|path|url|env|header|at|created"
+    r"|expiry|expires|ttl|timeout|age|days|iterations|rounds|validators?|version|label|placeholder|regex|pattern)$"
+    r"|\b(?:issue|project|cache|primary|foreign|partition|sort|object) key$"
+    r"|\b(?:existing|pull|tls) secret$|\b(?:[be]os|pad|unk|sep|cls|mask) token$"
+)
 
 _PLACEHOLDER = (
-    r"\$\(|[$#]?\{|\([a-z ]+\)?$|<[^>]*>|<[A-Za-z_-]*$|\[[\w -]*\]?$|%[\w(]+[%)]|%\w$|[*xX.•…_#-]+$"
+    r"\$\(|[$#]?\{|\([a-z ]+\)?$|<[^>]*>|<[A-Za-z_-]*$|\[[\w -]*\]?$|%[A-Za-z_]\w*%|%\(\w+\)|%\w$|[*xX.•…_#-]+$"
     r"|\$\d$|\$[A-Z_]+(?:/|$)|\$[A-Z\d]+_\w+$"
     r"|(?:~|\.{0,2})/(?:[a-z._-]+|Users|Volumes)(?:/|$)|[A-Za-z]:\\|\w+://|(?i:your[_ -]|redacted$)"
 )
 _TECHNICAL_WORD = (
     r"(?i)(?:str(?:ing)?|bool(?:ean)?|bytes|text|varchar|number|any|null|none|nil|true|false|undefined|required"
-    r"|optional|await|async|function|lambda|new|option|flag|argument|field|value|input|hashed"
+    r"|optional|await|async|function|lambda|new|return|raise|continue|option|flag|argument|field|value|input|hashed"
     r"|pass(?:word|wd|phrase)?|pwd|[bs]crypt"
     r"|(?:argon|sha|md|pbkdf|base|utf|aes|[hre]s|rsa|ed|oauth|u?int)-?\d+(?:i?d|i|array)?(?:[-_][a-z]+\d*)*)\W*$"
 )
 # A call, an index, an attribute, a variable or a pointer.
 _CODE = r"[$@*&!:]{0,2}[A-Za-z_]\w*(?:[(\[<{]|(?:\??\.|->|::|(?<=env):)[A-Za-z_]{2})|[\[{=>]"
+# A template, the next field of a query string, or a call.
+_READS_AS_CODE = r"\$[{(][A-Za-z_]{3}|&[a-z_]{4,}=|^[\w.]*[A-Za-z]{4}\w*[(\[<]|^<[\w-]+>|\{\w{3,}\}"
+# The next in a list of variables, or an object's next key.
+_NEXT_NAME = r"""[A-Z]+(?:_[A-Z]+)+\\*["'`]|\w+\\*["']:"""
 _IDENTIFIER = r"_?[A-Za-z][a-z]+\d?(?:[A-Z][a-z]+|[A-Z]{2,4}|_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+"
+# Words with a version or an extension, or a time.
+_WORDED_VALUE = r"[a-z]{3,}\d?(?:[-_.](?:[a-z]+\d{0,2}|\d))+|\d{4}-\d\d-\d\d[T\d:.+Z-]*"
 _HAS_A_WORD = r"(?:^|[-_.:/])[A-Z]?[a-z]{4,}(?:$|[-_.:/])|\.[A-Z][a-z]{3}"
 
 _KEY_LINES = r"(?:(?:\s|\\[nr]|\d+[→\t])+(?:[A-Za-z0-9+/=]{4,}(?=[\r\n\\-]|\Z| …)|[A-Za-z0-9+/=]{40,}|[\w-]+: [^\n]*))*"
@@ -76,8 +96,9 @@ _LOGIN_WORD = (
 _LOGIN_WORD_REACH = 60
 _SPOKEN_PASSWORD = (
     r"(?i)pass(?:word|phrase)(?: (?:for|of|on)(?: \S{1,40}){1,4}?)? is:? "
-    r"(?!\w*(?:ed|ing|ly)\b|wrong|(?:in)?correct|(?:in)?valid|empty|blank|strong|weak|right|different|shown|hidden"
-    r"|visible|optional|unknown|secure|there|present)(\w{5,60})(?=[.,;!]?(?:\s*$|\s+and\b)|[.,;!]\s)"
+    r"(?![\w-]*(?:ed|ing|ly|[ai]ble|ive)(?![\w-])|wrong|(?:in)?correct|(?:in)?valid|empty|blank|strong|weak|right"
+    r"|different|shown|hidden|optional|unknown|secure|there|present|mandatory|plain)"
+    r"(\w[\w-]{4,60}+)(?=[.,;!]?(?:\s*$|\s+(?:and|but)\b)|[.,;!]\s)"
 )
 
 _TOKEN_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
@@ -92,7 +113,7 @@ def mask(text: str) -> str:
     narrow = text.encode("ascii", "replace")
     lowered = narrow.lower().decode()
     spans = list(_tokens(text, narrow))
-    if _regex(_ANY_HINT).search(lowered):
+    if len(text) > _LONG_TEXT or _regex(_ANY_HINT).search(lowered):
         spans += [*_named_values(text, lowered), *_contexts(text, lowered)]
     return _replace(text, spans) if spans else text
 
@@ -154,7 +175,9 @@ def _contexts(text: str, lowered: str) -> Iterator[Span]:
             for rule in rules:
                 for match in _regex(rule.pattern).finditer(lowered):
                     start, end = match.span("value")
-                    if not _regex(_PLACEHOLDER).match(text[start:end]):
+                    value = text[start:end]
+                    # A header's first cookie says nothing about the later ones.
+                    if not _regex(_PLACEHOLDER).match(value) or "; " in value or _is_scrambled(value):
                         yield start, end
 
 
@@ -162,37 +185,83 @@ def _named_values(text: str, lowered: str) -> Iterator[Span]:
     for hint in NAME_HINTS:
         end = 0
         for found in _regex(hint).finditer(lowered):
-            link = _regex(_LINK).match(text, found.start()) if found.start() >= end else None
-            if link and (span := _value_after(link)):
+            start = found.start()
+            if start < end:
+                continue
+            link = _regex(_LINK).match(text, start)
+            if link and (span := _value_after(link, _name_start(text, start) + link["name"])):
                 yield span
                 end = span[1]
+            elif (at := lowered.rfind("value", max(start - _PAIR_REACH, 0), start)) >= 0:
+                link = _regex(_VALUE_FIRST).search(text, max(at - 40, 0), start + 60)
+                if link and (span := _value_after(link, link["name"])):
+                    yield span
 
 
-def _value_after(link: re.Match[str]) -> Span | None:
-    """The span of the value that follows a name and its link, if it is a secret."""
-    text, start = link.string, link.start()
-    # The name begins before its hint, so that part is read backwards.
-    before = _regex(_NAME_START_REVERSED).match(text[max(start - 24, 0) : start][::-1])
-    name = (before[0][::-1] if before else "") + link["name"]
-    kind = _kind_of(name)
-    if not kind or (kind == "vague" and not _regex(_MAY_BE_GENERATED).match(text, link.end())):
+def _name_start(text: str, hint: int) -> str:
+    """A name begins before its hint, so that part is read backwards."""
+    before = _regex(_NAME_START_REVERSED).match(text[max(hint - 24, 0) : hint][::-1])
+    return before[0][::-1] if before else ""
+
+
+def _value_after(link: re.Match[str], name: str) -> Span | None:
+    """The span of the value that follows a link, if the name shows it to be a secret."""
+    text, kind = link.string, _kind_of(name)
+    if not kind or (kind in ("vague", "setting") and not _regex(_MAY_BE_GENERATED).match(text, link.end())):
         return None
     match = _regex(_VALUE).match(text, link.end())
     if not match or not match.lastgroup:
         return None
     value, is_bare = match[match.lastgroup], match.lastgroup == "bare"
+    joined_by = link.lastgroup
+    if joined_by == "space" and _regex(SETS_VARIABLE).search(_before(link, name)):
+        joined_by = "variable"
     if is_bare:
-        if not name.isupper():  # In an env file a value ends with its line; in a query string, at the next field.
+        # In an env file a value ends with its line; in a query string, at the next field.
+        if not name.isupper() and not _is_scrambled(value):
             value = _regex(r"[&,][A-Za-z_][\w.-]{2,40}[=:]").split(value, 1)[0]
         value = value.rstrip(",;.)]}\\")
+    span = match.start(match.lastgroup), match.start(match.lastgroup) + len(value)
+    if kind in ("password", "secret") and _is_scrambled(value):
+        return span
     is_literal = match["quote"] == "'" and re.match(r"\$\w", value)  # Single quotes expand no variable.
     if len(value) < 4 or _regex(_TECHNICAL_WORD).match(value) or (_regex(_PLACEHOLDER).match(value) and not is_literal):
         return None
-    if is_bare and (_is_code(value, name) or _is_prose(link, match)):
+    if is_bare and not _is_data(link, joined_by, name, value) and (_is_code(value, name) or _is_prose(link, match)):
         return None
-    if not _is_secret(name, link.lastgroup, value, is_string=not is_bare and match["quote"] != "`"):
+    if joined_by in ("argument", "default") and _regex(_NEXT_NAME).match(text, span[0]):
         return None
-    return match.start(match.lastgroup), match.start(match.lastgroup) + len(value)
+    if joined_by == "sentence" and " is" in link[0] and _is_coined(value, kind, match["quote"]):
+        return span
+    return span if _is_secret(name, joined_by, value, is_string=not is_bare and match["quote"] != "`") else None
+
+
+def _before(link: re.Match[str], name: str) -> str:
+    start = max(link.end("name") - len(name), 0)
+    return link.string[max(start - 12, 0) : start]
+
+
+def _is_scrambled(value: str) -> bool:
+    """A generated password, whose symbols can make it begin like code or a placeholder."""
+    if len(value) < 12 or " " in value or _regex(_READS_AS_CODE).search(value):
+        return False
+    symbols = set(value) & set("!@#$%^&*+~?<>(){}[]")
+    return len(symbols) > 1 and len(re.findall(r"[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z](?![a-z]{2})", value)) > 2
+
+
+def _is_data(link: re.Match[str], joined_by: str | None, name: str, value: str) -> bool:
+    """In env files, connection strings, XML and flags, `mango.tree` is text and not an attribute."""
+    is_setting = link[0].endswith("=") and " " not in link[0] and not name[0].islower()
+    is_plain = is_setting or joined_by in ("element", "pair", "variable")
+    return is_plain and not _kind_of(value) and not re.search(r"[(\[{]|^=|(?i:env)", value)
+
+
+def _is_coined(value: str, kind: NameKind, quote: str | None) -> bool:
+    """After "the password is", a word in backticks or with a capital inside, unless it names a variable."""
+    if kind == "pass":
+        return _looks_like_password(value) and not value.isdigit()
+    stands_out = quote == "`" or re.fullmatch(r"\w*[a-z][A-Z]\w*", value)
+    return kind == "password" and bool(stands_out) and " " not in value and not _kind_of(value)
 
 
 def _is_secret(name: str, link: str | None, value: str, is_string: bool) -> bool:
@@ -206,7 +275,11 @@ def _is_secret(name: str, link: str | None, value: str, is_string: bool) -> bool
                 return not _is_label(value)
             return _looks_like_password(value)
         case "pass":
-            return is_certain and " " not in value and (is_string or _looks_like_password(value))
+            return is_certain and " " not in value and (is_string or link == "element" or _looks_like_password(value))
+        case "about a password":
+            return (is_certain or link == "sentence") and _looks_like_password(value)
+        case "setting":
+            return len(value) >= 24 and _looks_generated(value, name, is_certain)
         case "secret" if is_certain:
             return len(value) >= 8 and (" " not in value or name.isupper())
         case _:
@@ -219,14 +292,20 @@ def _is_prose(link: re.Match[str], value: re.Match[str]) -> bool:
         return False
     if link.lastgroup == "flag":
         return not re.search(r"(?:^|\s)-[\w-]*$|require$", link.string[max(link.start() - 30, 0) : link.start()])
-    return link[0].endswith(": ") and _regex(" [a-z]+ ").match(value.string, value.end()) is not None
+    is_word = link[0].endswith(": ") and value[0][1:].islower()
+    return is_word and _regex(r" (?!and |but |for |user)[a-z]+\b(?![:=])").match(value.string, value.end()) is not None
 
 
 @lru_cache(maxsize=4096)
 def _kind_of(name: str) -> NameKind | None:
     """By whole words, so that `tokenizer` is of no kind. A "pass" is as often a test's result as a password."""
     words = " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()
-    if re.search(_PASSWORD_NAME, words) or name.endswith(("_PASS", "_PW", "--pass")):
+    if re.search(_SETTING_NAME, words):
+        return "setting" if re.search(_VAGUE_NAME, words) else None
+    is_password = re.search(_PASSWORD_NAME, words) or name.endswith(("_PASS", "_PW", "--pass"))
+    if re.search(_ACTION_NAME, words) or (not is_password and re.search(_QUALIFIED_PASSWORD_NAME, words)):
+        return "about a password"
+    if is_password:
         return "password"
     if words in ("pass", "pw") or name.endswith(("_pass", "_pw")):
         return "pass"
@@ -241,6 +320,8 @@ def _is_code(value: str, name: str) -> bool:
         return False
     if re.search(r"[)\]}]\w", value):
         return False
+    if re.match(r"(?=\w*[._][a-z]\w{3})[\w.]+\(", value):  # A call, though its name may have digits.
+        return True
     if _kind_of(name) == "password" and re.fullmatch(r"(?:[A-Z][a-z]+\.?)+", value):
         return value.endswith(("Field", "Input", "Type", "Schema", "Str", "String", ".Password"))
     if re.fullmatch(r"[$@*&!:][A-Za-z_]+", value):
@@ -264,10 +345,12 @@ def _looks_like_password(value: str) -> bool:
 
 
 def _looks_generated(value: str, name: str, is_assigned: bool) -> bool:
-    is_mixed = re.search(r"\d[A-Za-z]|[A-Za-z][_-]?\d|[A-Za-z]{28}", value) or (value.isalpha() and _is_random(value))
-    if " " in value or not is_mixed or re.fullmatch(r"[a-z]{3,}(?:[-_][a-z]+\d{0,2})+", value):
+    is_mixed = re.search(r"\d[A-Za-z]|[A-Za-z][_-]?\d|[a-z]{28}|[A-Z]{28}", value) or (
+        value.isalpha() and _is_random(value)
+    )
+    if " " in value or not is_mixed or re.fullmatch(_WORDED_VALUE, value):
         return False
-    if is_assigned and re.search(r"(?i:token|credentials?|auth)$|_KEY$", name):
+    if is_assigned and re.search(r"(?i:token|credentials?|auth|authorization)$|_KEY$", name):
         return len(value) >= 8
     return len(value) >= (12 if _kind_of(name) == "secret" else 16) and not re.search(_HAS_A_WORD, value)
 

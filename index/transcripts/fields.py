@@ -153,14 +153,15 @@ def _named_values(container: Any, key: str) -> Iterator[tuple[str, Any]]:
     """Each value of an object or list, with the key that describes it."""
     if isinstance(container, dict):
         for name, value in container.items():
-            if name in ("value", "Value"):  # as in {"name": "DB_PASSWORD", "value": "…"}
-                labels = (container.get(label) for label in ("name", "Name", "key", "Key"))
+            if name in ("value", "Value", "ParameterValue"):  # as in {"name": "DB_PASSWORD", "value": "…"}
+                labels = (container.get(label) for label in ("name", "Name", "key", "Key", "ParameterKey", "selector"))
                 yield next((label for label in labels if isinstance(label, str)), key), value
             else:
                 yield name, value
     elif isinstance(container, list):
+        is_pair = len(container) == 2 and not _may_name_secret(key)  # as in ["Cookie", "…"]
         for previous, value in pairwise(["", *container]):
-            if isinstance(previous, str) and previous.startswith("--"):
+            if isinstance(previous, str) and (is_pair or previous.startswith("--")):
                 yield previous, value
             else:
                 yield key, value

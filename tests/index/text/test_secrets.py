@@ -129,6 +129,8 @@ def test_ordinary_code_is_left_alone(code):
         ),
         *(("", unit) for unit in ("sk-a-", ":@tcp(", "\\", "a1B ", "password is a ", "key='\\", "aB1/")),
         *((start, unit) for start in ("password=", "password: '", "cookie: a=", "://a:") for unit in ("a1", " ", "\\")),
+        *(("", unit) for unit in ("- value: pass ", "cookie: a=b c;", "password: a[", "pass # ", "-password-stdin ")),
+        *(("cookie: a=", unit) for unit in ("b; ", "b; c=", "b c")),
         ("bearer ", "a"),
         ("password is ", "a"),
         ("PRIVATE KEY ", "a "),
@@ -280,7 +282,9 @@ def test_each_token_rule_matches_its_sample(rule):
 
 
 @pytest.mark.parametrize(
-    "rule", [*secret_rules.LINKS, *chain(*secret_rules.CONTEXTS.values())], ids=lambda rule: rule.name
+    "rule",
+    [*secret_rules.LINKS, secret_rules.VALUE_FIRST, *chain(*secret_rules.CONTEXTS.values())],
+    ids=lambda rule: rule.name,
 )
 def test_each_value_rule_masks_its_sample(rule):
     text = rule.sample.replace("{}", HEX[1:13] if rule.sample.startswith("sk-") else HEX[1:25])
@@ -359,6 +363,31 @@ I changed the password to § yesterday
 the root password is: §
 **Password**: §
 | password | § |
+password: Annotated[str, Field(min_length=8)] = "§"
+private readonly password?: string = '§';
+public string Password { get; set; } = "§";
+password = (⏎    "§"⏎)
+password:⏎  §
+DB_PASSWORD_READONLY=§
+CREATE USER shop WITH PASSWORD⏎  '§';
+ALTER USER shop WITH PASSWORD E'§';
+- name: DB_PASSWORD # rotated⏎  value: §
+- name: DB_PASSWORD⏎  value: >-⏎    §
+{"Name": "/prod/db/password", "Type": "SecureString", "Value": "§"}
+{"name": "DB_PASSWORD", "description": "for the shop", "value": "§"}
+{"password": {"value": "§"}}
+k8s/app.yaml:7:- name: DB_PASSWORD⏎k8s/app.yaml-8-  value: §
+7:- name: DB_PASSWORD⏎8-  value: §
+<string name=\"db_password\">§</string>
+- value: §⏎  name: DB_PASSWORD
+{"value": "§", "name": "DB_PASSWORD"}
+<add value="§" key="DbPassword"/>
+<password encrypted='false'>§</password>
+<setting name="Password" serializeAs="String">⏎<value>§</value>
+printf '§' | docker login -u me --password-stdin
+docker login -u me --password-stdin <<< "§"
+the password is actually §
+the pw is §
 """.strip().splitlines()
 
 
@@ -401,6 +430,22 @@ def test_any_password_is_masked_in_any_place(place):
         ('password = "{}"', "it's a long phrase"),
         ("WITH PASSWORD '{}'", "swordfish"),
         ("WITH PASSWORD '{}'", "new-password"),
+        ("ENV DB_PASSWORD {}\nRUN make", "swordfish"),
+        ("Uid=sa;Pwd={};", "mango.tree"),
+        ("password: {} and the user is bob", "swordfish"),
+        ("the password is {}", "MyDogRex"),
+        ("the password is `{}`", "swordfish"),
+        ("SECRET_KEY={}", ")k%id3wi$pt=c125=dl9y&*5^_utrkw&7=_xf+1p(xgwp-ex*8"),
+        ("SECRET_KEY = '{}'", "$(_%6^%y6c5z2yr@m454p$gj5hshz&j#7g*hsg34tm%3@y5k#l"),
+        ("secret_key = {}", "p&ysy2=0=^i&o%)#%i)ly6y6oiuwesh2p4l4y)e^lt5+wy47pf"),
+        ("postgres://shop:{}@db/shop", "%24ecret%21"),
+        ("API_KEY_HEADER={}", HEX),
+        ('"Authorization": "{}"', HEX),
+        ('{{"Authorization": ["Basic {}"]}}', "dXNlcjpwYXNz"),
+        ("- name: Authorization\n  value: Basic {}", "dXNlcjpwYXNz"),
+        ('{{"name": "Cookie", "value": "a={}"}}', f"1; sid={HEX}"),
+        ("Cookie: a={}", f'{{"b":1}}; name=Jo Doe; ai:user=2; sid={HEX}'),
+        ("Cookie: a={}", f"%7B%22b%22; sid={HEX}"),
     ],
 )
 def test_keys_headers_and_odd_passwords_are_masked(layout, value):
@@ -448,6 +493,28 @@ author: jane1990doe
 secretary: jane1990doe
 token: refresh-token-v2
 password: SecretStr
+sk-learn-k8s-word2vec-pipeline
+sk-learn-RandomForest-PCA-comparison
+xoxo-hugs-and-kisses-valentine
+password_changed_at: 2026-03-04T10:11:12Z
+key_algorithm: ECDSA_P256_SHA256
+ISSUE_KEY=PAY-20431
+imagePullSecret: registry-creds
+credentials: service-account-2.json
+<a href="/forgot-password">Forgot?</a>
+/etc/passwd: permission denied
+required = ["DB_PASSWORD", "DB_HOST"]
+{"name": "DB_PASSWORD", "valueFrom": "vault"}
+- name: LOG_LEVEL⏎  value: verbose⏎- name: DB_PASSWORD⏎  valueFrom: vault
+set DB_PASSWORD first
+auth = base64.b64encode(pair).decode()
+if not self.password:⏎    return
+['AVContentKeyRequest', 'AVPictureInPictureController']
+find /var/lib/mysql -name '*.ibd' -print
+fix login and run claude -p "summarise the diff"
+cookie: SameSite=Lax is the default
+Authorization: Bearer access_token
+the password is mandatory.
 CHANGELOG.md | 144 ++++++++++++++++++++++++++++++++++++++++++++++
 """.strip().splitlines()
 
