@@ -46,7 +46,7 @@ class Thread(Struct, omit_defaults=True, gc=False):
     earlier_directories: tuple[str, ...] = ()
     """Where it was before `directory`, oldest first. See `move_to`."""
     other_folders: tuple[str, ...] = ()
-    """What else it had open: the further roots of a workspace, or paths on another machine. Only for exclusions."""
+    """Only for exclusions: a workspace's further roots, the folders that its shell went to, or remote paths."""
     directory_sha256: str | None = None
     """Set when the files hold only a hash of the directory, to be matched against directories known elsewhere."""
     directory_slug: str | None = None

@@ -71,6 +71,14 @@ def test_what_project_selects_an_exclusion_removes(cli, find, session, home, pat
     assert "tariffs" not in everything_in(Path(folders.cache_folder()))
 
 
+def test_a_claude_session_that_went_into_an_excluded_folder_is_excluded(find, session, home):
+    session(home).turn("pelican").user("tariffs", cwd=str(home / "clients/acme/src"))
+    other = session(home).turn("pelican").user("beaks", cwd=str(home / "blog"))
+    exclude("~/clients/acme")
+    assert find("pelican") == [other.id]
+    assert "tariffs" not in everything_in(Path(folders.cache_folder()))
+
+
 @pytest.mark.parametrize(("platform", "found"), [("linux", 1), ("darwin", 0)])
 def test_letter_case_in_a_path_counts_only_where_the_disk_minds_it(find, session, monkeypatch, home, platform, found):
     monkeypatch.setenv("CLAUDE_FIND_CONFIG_DIR", str(home / "config"))

@@ -434,6 +434,7 @@ def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usa
 
 def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
     thread = msgspec.structs.replace(state.thread, directory=_directory(state, path))
+    thread.add_folders(state.directories)
     # Older clients put other sessions' summaries in a file too; the leaf says whose each is.
     own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or stable_hash(leaf) in seen]
     thread.generated_title = thread.generated_title or (own_summaries[-1] if own_summaries else None)

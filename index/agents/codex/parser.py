@@ -332,7 +332,7 @@ class _Parser:
         is_mcp = call.namespace and call.namespace.startswith("mcp__")
         full_name = f"{(call.namespace or '').rstrip('_')}__{tool}" if is_mcp else tool
         message = call_message(call, full_name, time)
-        key = call.call_id or call.id or opening_of(message.text)
+        key = call.call_id or call.id or str(stable_hash(message.text))  # Ids are stored unmasked.
         yield message
         yield ToolUse(self._call_id(key, time), time, self.state.model, tool)
 

@@ -30,6 +30,10 @@ _INJECTED_TAGS = (
 _PATCH_ERROR = (
     r"(?:apply_patch verification failed|patch rejected|patch failed|aborted by user|Failed to find expected)"
 )
+_STRING = r'"(?:[^"\\\n]++|\\.)*+"' + r"|'(?:[^'\\\n]++|\\.)*+'" + r"|`(?:[^`\\]++|\\.)*+`"
+_KEY = r"""[\w-]+|"[^"\n]{1,60}"|'[^'\n]{1,60}'"""
+# A string, with the key or variable before it, and the bracket if it opens a list.
+_LITERAL = rf"(?s)(?:([{{,])\s*+(?:({_KEY}): ?)?|\b(\w+) = )?(\[\s*+)?({_STRING})(:)?"
 
 
 def string_at(value: Any, *keys: str) -> str | None:
@@ -108,18 +112,31 @@ def call_message(call: Payload, tool: str, time: float | None) -> Message:
 
 def _script_contents(script: str) -> tuple[str, str]:
     """The string literals, and the commands among them, in the JavaScript that the `exec` tool takes."""
-    literal = r'"(?:[^"\\\n]++|\\.)*+"' + r"|'(?:[^'\\\n]++|\\.)*+'" + r"|`(?:[^`\\]++|\\.)*+`"
-    found = re.findall(rf"""(?s)(?:[{{,]\s*["']?([\w-]+)["']?: ?|\b(\w+) = )?({literal})(:)?""", script)
-    if not found:
+    objects = _literal_objects(script)
+    if not objects:
         return script, ""
-    values = [
-        (key or variable, _unescaped(quoted))
-        for key, variable, quoted, is_key in found
-        if key != "workdir" and not is_key
-    ]
-    runs_shell = "exec_command(" in script or "shell_command(" in script
-    commands = [value.strip() for name, value in values if runs_shell and name in ("cmd", "command")]
-    return "\n".join([argument_text(value, name) for name, value in values]), "\n".join(commands)
+    keys = ("cmd", "command") if "exec_command(" in script or "shell_command(" in script else ()
+    commands = [command.strip() for fields in objects for key in keys if (command := string_at(fields, key))]
+    text = "\n".join([argument_text(fields | {"workdir": None}) for fields in objects])
+    return text, "\n".join(commands)
+
+
+def _literal_objects(script: str) -> list[dict[str, Any]]:
+    """A script's strings, grouped roughly as written: masking needs their keys and neighbours. No key is ""."""
+    objects: list[dict[str, Any]] = []
+    open_list: list[str] | None = None
+    for separator, key, variable, bracket, quoted, is_key in re.findall(_LITERAL, script):
+        name, text = key.strip("\"'") or variable, _unescaped(quoted)
+        if is_key:
+            continue
+        if open_list and separator == "," and not name and not bracket:
+            open_list.append(text)
+            continue
+        if not objects or separator != "," or name in objects[-1]:
+            objects.append({})
+        open_list = [text] if bracket else None
+        objects[-1][name] = open_list or text
+    return objects
 
 
 def _unescaped(quoted: str) -> str:

@@ -1,17 +1,22 @@
 """A secret that only its key identifies is masked in tool arguments and JSON outputs."""
 
 import json
+from pathlib import Path
 
 import pytest
 
+from claude_find import folders
 from index.text.plain import head_and_tail
 from index.text.secrets import mask
+from tests.support.checks import everything_in
 from tests.support.readers import run_sql, write_lines
 
 SECRET = "walrus42narwhal"
 SHAPES = {
     "flat": {"password": SECRET},
     "nested": {"connection": [{"options": {"api_key": SECRET}}]},
+    "dotted key": {"db.password": SECRET, "API key": SECRET},
+    "value and name": {"env": [{"value": "on", "name": "DEBUG"}, {"value": SECRET, "name": "DB_PASSWORD"}]},
     "list": {"password": [SECRET]},
     "name and value": {"env": [{"name": "DB_PASSWORD", "value": SECRET}]},
     "parameter": {"Parameters": [{"ParameterKey": "DBPassword", "ParameterValue": SECRET}]},
@@ -78,6 +83,7 @@ def check_masked(cli, find):
         assert SECRET not in cli("show", session_id, "--tools", "--redact").out
         assert SECRET in cli("show", session_id, "--tools").out
         assert find(SECRET) == find("username") == []
+        assert SECRET not in everything_in(Path(folders.cache_folder()))
 
     return check
 
@@ -88,9 +94,12 @@ def test_claude(chat, check_masked, shape):
     check_masked()
 
 
-@pytest.mark.parametrize("place", TRANSCRIPTS)
-def test_other_transcripts(home, check_masked, place):
-    path, lines = TRANSCRIPTS[place]({"username": "aardvark"} | SHAPES["nested"])
+@pytest.mark.parametrize(
+    ("place", "shape"),
+    [*((place, "nested") for place in TRANSCRIPTS), *(("codex script", shape) for shape in SHAPES)],
+)
+def test_other_transcripts(home, check_masked, place, shape):
+    path, lines = TRANSCRIPTS[place]({"username": "aardvark"} | SHAPES[shape])
     write_lines(home / path, lines)
     check_masked()
 
