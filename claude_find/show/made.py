@@ -1,7 +1,16 @@
 """A commit or pull request can be asked for in many forms, of which its transcript has one."""
 
-from index.library import Session
+from typing import TYPE_CHECKING
+
+from index.library import Library, Session
 from index.query.references import find_references
+
+if TYPE_CHECKING:
+    from index.library import Locator
+
+
+def locator_in(session: Session, query: str, library: Library) -> "Locator":
+    return library.locator(as_printed(query, session) or query)
 
 
 def as_printed(query: str, session: Session) -> str | None:

@@ -140,6 +140,14 @@ def test_replies_are_bounded_and_masked(session):
     assert [place for place, answer in enumerate(answers) if TOKEN in json.dumps(answer)] == []
 
 
+def test_show_finds_a_commit_by_a_longer_hash_than_was_printed(session):
+    transcript = session().turn("Plan it").user("Ship it")
+    transcript.tool("Bash", {"command": "git commit -m Cart"}, "[main 3f2a9c1] Cart")
+    with serving() as server:
+        answer = server.ask("show", ref=transcript.id, around="3f2a9c1" + "0" * 33, commands=True)
+    assert [found["command"] for found in answer["commands"]] == ["git commit -m Cart"]
+
+
 def test_mistakes_are_errors_with_a_code_and_the_server_goes_on(session):
     one, _ = (session().turn("pelican").named("zoo") for _ in range(2))
     mistakes = [
