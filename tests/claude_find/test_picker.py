@@ -555,3 +555,14 @@ def test_an_open_picker_holds_the_rows_of_its_latest_lists_only(monkeypatch):
         return sum(isinstance(thing, (Hit, Results)) for thing in gc.get_objects())
 
     assert 0 < rows_held_after(20) == rows_held_after(100)
+
+
+def test_a_query_of_only_filters_lists_as_many_sessions_as_an_empty_one(session):
+    for _ in range(4):
+        session("/work/zoo").turn("walrus")
+    app = App(load_settings(GeneralOptions()))
+    app.refresh()
+    state = PickerState(app, Request("project:zoo", limit=2), None, top=None, lists_all=True)
+    assert len(state.rows) == 4
+    state.set_query("walrus project:zoo")
+    assert len(state.rows) == 2
