@@ -14,7 +14,7 @@ from index.store.session_index import CacheDamaged
 
 ROW_BITS = 24
 _READER_LOCK = ".tantivy-meta.lock"
-_HEAP_BYTES = 80_000_000
+_HEAP_BYTES = 50_000_000
 
 Stored = TypeVar("Stored")
 
