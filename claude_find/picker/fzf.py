@@ -18,13 +18,17 @@ from importlib.util import find_spec
 from typing import NamedTuple, Self
 
 # Sourced by fzf's shell with the kind of question as $1 and a row's number as $2.
-_ASK_SCRIPT = r"""mkfifo "$PICKER/$$" &&
+_ASK_SCRIPT = r"""mkfifo "$PICKER/$$" && test -p "$PICKER/questions" &&
 printf '%s\0' "$$ $1 ${2:--} ${FZF_POS:-1} ${FZF_COLUMNS:-0} \
 ${FZF_PREVIEW_COLUMNS:-0} ${FZF_PREVIEW_LINES:-0} $FZF_QUERY" > "$PICKER/questions" &&
 cat "$PICKER/$$"
 """
 # Its input ends only if this process dies with no chance to tidy up. fzf restores the terminal as it is ended.
-_WATCHDOG_SCRIPT = 'read -r _; kill "$1"; rm -rf -- "$2"'
+# The loop does what `Fzf._release_askers` does.
+_WATCHDOG_SCRIPT = """read -r _; kill "$1"; rm -f -- "$2/questions"
+for asker in "$2"/[0-9]*; do test -p "$asker" && rm -f -- "$asker" 3<>"$asker"; done
+rm -rf -- "$2"
+"""
 _BREAKS_FZF = ("FZF_DEFAULT_OPTS", "FZF_DEFAULT_OPTS_FILE", "FZF_DEFAULT_COMMAND", "FZF_API_KEY")
 _LONGEST_SOCKET_FOLDER = 70
 _REPLY_PATIENCE_SECONDS = 2
@@ -199,7 +203,9 @@ class Fzf:
         cleanup.callback(signal.signal, signal.SIGINT, previous)
 
     def _release_askers(self) -> None:
-        """One that is still waiting for its answer gets an empty one, and ends."""
+        """One that is still waiting for its answer gets an empty one, and ends. A later one finds nobody to ask."""
+        with contextlib.suppress(OSError):
+            os.unlink(os.path.join(self._folder, "questions"))
         for name in filter(str.isdigit, os.listdir(self._folder)):
             with contextlib.suppress(OSError):
                 pipe = os.open(os.path.join(self._folder, name), os.O_RDWR)

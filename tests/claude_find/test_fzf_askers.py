@@ -1,0 +1,40 @@
+"""The shell that waits for the picker's answer never outlives the picker."""
+
+import os
+import subprocess
+
+import pytest
+
+from claude_find.picker import fzf
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "picker").mkdir()
+    (tmp_path / "picker/ask").write_text(fzf._ASK_SCRIPT)
+    return tmp_path / "picker"
+
+
+def ask(folder):
+    return subprocess.Popen(["/bin/sh", "-c", fzf.asking("list")], env={"PATH": os.defpath, "PICKER": str(folder)})
+
+
+def test_the_watchdog_ends_one_that_is_waiting(folder):
+    os.mkfifo(folder / "questions")
+    with ask(folder) as asker, subprocess.Popen(["/bin/sleep", "60"]) as screen:
+        assert b" list " in (folder / "questions").read_bytes()
+        watchdog = ["/bin/sh", "-c", fzf._WATCHDOG_SCRIPT, "sh", str(screen.pid), str(folder)]
+        subprocess.run(watchdog, stdin=subprocess.DEVNULL, env={"PATH": os.defpath}, check=True)
+        try:
+            asker.wait(30)
+        finally:
+            asker.kill()
+    assert not folder.exists()
+
+
+def test_one_that_comes_while_the_picker_closes_does_not_wait(folder):
+    with ask(folder) as asker:
+        try:
+            assert asker.wait(30) != 0
+        finally:
+            asker.kill()
