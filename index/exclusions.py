@@ -64,10 +64,14 @@ class Exclusions(Struct, dict=True):
         if thread.prompts_only and not thread.directory:  # It could be of any project.
             return self.patterns
         found = [text for path in (thread.directory, *thread.earlier_directories) for text in self.matching(path)]
-        found += [text for path in thread.other_folders for text in self._for_machines.matching(path)]
+        found += [text for path in thread.other_folders for text in self.matching_other_folder(path)]
         if not thread.directory:
             found += self.matching_slug(thread.directory_slug)
         return found + self.matching_hash(thread.directory_sha256)
+
+    def matching_other_folder(self, path: str) -> list[str]:
+        """For one of `Thread.other_folders`, which may be on any machine."""
+        return self._for_machines.matching(path)
 
     def matching_hash(self, sha256: str | None) -> list[str]:
         """For a transcript that records only a hash of its directory."""

@@ -195,8 +195,9 @@ class PickerState:
             request = replace(request, filters=replace(request.filters, projects=projects))
         if self.only_agent:
             request = replace(request, filters=replace(request.filters, agents=(self.only_agent,)))
-        search = Search(self.app, request, lexical_first=True)
-        # Only parsing shows that a text, such as `project:shop`, leaves nothing to match.
-        if search.ranking.is_listing:
-            return Search(self.app, replace(request, limit=self._top or self._recent_limit), lexical_first=True)
-        return search
+        if request.text:
+            search = Search(self.app, request, lexical_first=True)
+            # Only parsing shows that a text, such as `project:shop`, leaves nothing to match.
+            if not search.ranking.is_listing:
+                return search
+        return Search(self.app, replace(request, limit=self._top or self._recent_limit), lexical_first=True)

@@ -67,12 +67,11 @@ def _excluded_elsewhere(threads: list[Session], exclusions: Exclusions) -> set[S
     """By more than a directory on this machine. An index that could not be updated may still hold them."""
     if not exclusions.patterns:
         return set()
-    return {
-        thread
-        for thread in threads
-        if (thread.machine or thread.other_folders or not thread.entry.thread.directory)
-        and exclusions.on(thread.machine).matching_thread(thread.entry.thread)
-    }
+    # Matching looks at the disk, and many threads share a folder.
+    folders = set(filter(exclusions.matching_other_folder, {path for each in threads for path in each.other_folders}))
+    by_folder = {thread for thread in threads if folders.intersection(thread.other_folders)}
+    others = (thread for thread in threads if thread.machine or not thread.entry.thread.directory)
+    return by_folder | {each for each in others if exclusions.on(each.machine).matching_thread(each.entry.thread)}
 
 
 def _best_copy(copies: list[Session]) -> Session:
