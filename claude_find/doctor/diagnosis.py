@@ -16,6 +16,7 @@ from claude_find.keep.packing import checked_trailer
 from claude_find.keep.status import all_mirrors
 from claude_find.records import record
 from claude_find.refs import chosen_agent
+from claude_find.resume.moves import directory_state, undo_line
 from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, handover_line, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term import shell
@@ -160,8 +161,7 @@ class _Diagnoser:
         fix = f"Take it out of exclude_projects in {folders.config_file()}."
         thread.follow(self._app.library.moves)
         if thread.moves:
-            undo = f"claude-find resume {shell.quote(thread.id)} --forget-move"
-            fix += f" It is also known as {thread.moves[-1].new}; to undo that move: {undo}"
+            fix += f" It is also known as {thread.moves[-1].new}; to undo that move: {undo_line(thread)}"
         return self._diagnosis(thread, [Finding("excluded", detail, fix)])
 
     def of_other_home(self, thread: Session) -> Diagnosis:
@@ -204,8 +204,7 @@ class _Diagnoser:
             return
         if self._status.directory_is_gone(session):
             fix = f"{resume} --dir PATH if it moved, or else {resume} --recreate-dir"
-            state = "not on this machine" if session.machine else "gone"
-            yield Finding("directory_gone", f"Its directory is {state}: {session.directory}", fix)
+            yield Finding("directory_gone", f"Its directory is {directory_state(session)}", fix)
         elif not session.directory and not agent.resumes_anywhere:
             detail = f"{agent.label} resumes a session only from its own directory, and none is recorded."
             yield Finding("directory_unknown", detail, f"Name it: {resume} --dir PATH")

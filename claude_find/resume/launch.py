@@ -13,7 +13,7 @@ from claude_find.app import App
 from claude_find.errors import UserError
 from claude_find.folders import absolute
 from claude_find.resume.machines import copy_here, local_home
-from claude_find.resume.moves import likely_directories, use_directory
+from claude_find.resume.moves import directory_state, likely_directories, use_directory
 from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, handover_line, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term import shell
@@ -126,8 +126,7 @@ def gone_advice(session: Session, app: App) -> str:
 
 
 def _where_it_is_not(session: Session) -> str:
-    state = "not on this machine" if session.machine else "gone"
-    return f"The session's directory is {state}: {session.directory}"
+    return f"The session's directory is {directory_state(session)}"
 
 
 def _ask_for_directory() -> str:

@@ -20,7 +20,7 @@ def use_directory(session: Session, app: App, typed: str) -> str:
     if not typed or not os.path.isdir(absolute(typed)):
         raise UserError("bad_argument", not_a_directory("--dir", typed), BAD_USAGE)
     directory = os.path.realpath(absolute(typed))  # As the agents record it.
-    undo = f"claude-find resume {shell.quote(session.id)} --forget-move"
+    undo = undo_line(session)
     if session.directory and SessionStatus(app).directory_is_gone(session):
         old, new = _moved_folder(session.directory, directory, app)
         move = Move(old, new, time.time(), is_worktree=not {new, directory}.isdisjoint(_repositories(session)))
@@ -32,6 +32,15 @@ def use_directory(session: Session, app: App, typed: str) -> str:
     elif session.moves and directory != session.directory:
         tell(f"This time only. Its folder is remembered as {session.directory}; to change that, first run: {undo}")
     return directory
+
+
+def undo_line(session: Session) -> str:
+    return f"claude-find resume {shell.quote(session.id)} --forget-move"
+
+
+def directory_state(session: Session) -> str:
+    """For a session whose folder does not exist here. Completes "Its directory is …"."""
+    return f"{'not on this machine' if session.machine else 'gone'}: {session.directory}"
 
 
 def forget_move(session: Session, app: App) -> None:
