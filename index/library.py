@@ -192,9 +192,16 @@ class Library:
         except CacheDamaged:  # The cache is busy or unwritable, so it cannot be rebuilt.
             return self.searcher.search_samples(request)
 
-    def locator(self, query: str) -> "Locator":
-        """Finds the query in a message, as a search understands it."""
-        return self.with_repair(lambda: self.searcher.locator(query))
+    def locator(self, query: str, session: Session) -> "Locator":
+        """Finds the query in a message of the session, as a search understands it."""
+        text = self.as_printed(query, session) or query
+        return self.with_repair(lambda: self.searcher.locator(text))
+
+    def as_printed(self, query: str, session: Session) -> str | None:
+        """A commit or pull request can be asked for in many forms, of which the session that made it has one."""
+        from index.ranking.makers import as_printed
+
+        return as_printed(query, session)
 
     @property
     def searcher(self) -> "Searcher":

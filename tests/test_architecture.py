@@ -25,7 +25,6 @@ PUBLIC_INDEX_MODULES = {
     # Helpers that know nothing of the cache.
     "index.fs",
     "index.hashes",
-    "index.query.references",
     "index.text",
     "index.transcripts",
     "index.zstd",

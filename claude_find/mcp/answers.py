@@ -9,7 +9,6 @@ from claude_find.refs import Ambiguous, Match, find_session
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import search_document
 from claude_find.show.commands import commands_document, select_commands
-from claude_find.show.made import locator_in
 from claude_find.show.selection import json_document, select_messages
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import to_json
@@ -41,7 +40,7 @@ def resolve(app: App, ref: str, agent: str | None) -> Answer:
 def show(app: App, ref: str, agent: str | None, around: str | None, tools: bool, max_chars: int) -> Answer:
     session = _find(app, ref, agent).session
     facts = record(session, SessionStatus(app))
-    locator = locator_in(session, around, app.library) if around else None
+    locator = app.library.locator(around, session) if around else None
     while True:
         selection = select_messages(session, tools=tools, around=locator, max_chars=max_chars, redact=True)
         document = json_document(facts, selection)
@@ -54,7 +53,7 @@ def show(app: App, ref: str, agent: str | None, around: str | None, tools: bool,
 def commands(app: App, ref: str, agent: str | None, around: str | None, max_chars: int) -> Answer:
     session = _find(app, ref, agent).session
     facts = record(session, SessionStatus(app))
-    found = select_commands(session, locator_in(session, around, app.library) if around else None, redact=True)
+    found = select_commands(session, app.library.locator(around, session) if around else None, redact=True)
     while not _fits(to_json(document := commands_document(facts, found.within(max_chars)))) and max_chars:
         max_chars = max_chars * 2 // 3
     return document

@@ -19,10 +19,9 @@ def copy_resume_command(row: Row, status: SessionStatus, options: ResumeOptions)
 def copy_shell_command(row: Row, query: str, app: App) -> str:
     """The one that best matches the query, or with no query the last."""
     from claude_find.show.commands import best_command
-    from claude_find.show.made import locator_in
 
     try:
-        command = best_command(row.session, locator_in(row.session, query, app.library) if query else None)
+        command = best_command(row.session, app.library.locator(query, row.session) if query else None)
     except UserError as error:
         return error.detail
     if not command:

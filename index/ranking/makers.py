@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from index.query.references import References
+from index.query.references import References, find_references
 from index.sessions.session import Made, Session
 from index.store.session_index import is_same_commit
 
@@ -32,3 +32,15 @@ def find_makers(references: References, sessions: list[Session]) -> list[Maker]:
             if number.matches(made.name)
         ]
     return makers
+
+
+def as_printed(query: str, session: Session) -> str | None:
+    """If the query only names something that the session made: how that stands in the transcript."""
+    references = find_references(query)
+    if not references or references.other_words:
+        return None
+    named = {maker.made.name for maker in find_makers(references, [session])}
+    commits = [commit for commit in session.commits() if commit in named]
+    # The rest of an address is all over the session.
+    addresses = ["/".join(url.split("/")[-2:]) for url in session.pull_requests() if url in named]
+    return next(iter(commits + addresses), None)

@@ -14,7 +14,6 @@ from claude_find.records import record
 from claude_find.settings import FROM_PICKER
 from claude_find.show.commands import CommandList, commands_document, notes, select_commands, to_text
 from claude_find.show.export import check_destination, write_export
-from claude_find.show.made import as_printed, locator_in
 from claude_find.show.markdown import to_markdown
 from claude_find.show.messages import Selection
 from claude_find.show.selection import json_document, select_at, select_messages
@@ -58,7 +57,7 @@ def run(args: Args, app: App) -> int:
         check_destination(path, session, app)
     redact = app.settings.is_inside_agent if args.redact is None else args.redact
     tools = args.tools or form == "html"
-    around = None if args.around is None else locator_in(session, args.around, app.library)
+    around = None if args.around is None else app.library.locator(args.around, session)
     if args.commands or args.copy:
         found = select_commands(session, around, redact=redact)
         if args.copy and found.commands:
@@ -66,8 +65,8 @@ def run(args: Args, app: App) -> int:
         elif args.max_chars:
             found = found.within(args.max_chars)
         return _print_commands(found, session, form, path, app)
-    made = as_printed(args.at, session) if args.at else None
-    at = app.library.locator(made or args.at) if args.at and one_line(args.at) else None
+    made = app.library.as_printed(args.at, session) if args.at else None
+    at = app.library.locator(args.at, session) if args.at and one_line(args.at) else None
     if at:
         selection = select_at(session, at, tools=tools, redact=redact, earliest=bool(made))
     else:
