@@ -8,7 +8,7 @@ import pytest
 
 from claude_find.folders import cache_folder, config_file, data_folder
 from claude_find.user_data import UserDataFile
-from tests.claude_find.test_resume import SAMPLES, copy_home
+from tests.claude_find.resume.test_resume import SAMPLES, copy_home
 from tests.support.cli import run_process
 
 

@@ -11,7 +11,7 @@ from claude_find.demo import write_history
 
 DAY = 86_400
 NOW = datetime.fromisoformat("2026-03-25T12:00:00+00:00").timestamp()
-REPOSITORY = Path(__file__).parents[2]
+REPOSITORY = Path(__file__).parents[3]
 
 
 def contents(folder):

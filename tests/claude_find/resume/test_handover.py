@@ -10,7 +10,7 @@ from claude_find.resume.brief import MAX_BYTES, MAX_BYTES_FOR_CMD, make_brief
 from claude_find.term import shell
 from index.agents import AGENTS
 from index.sessions.unindexed import thread_in_file
-from tests.claude_find.test_resume import SAMPLES, copy_home
+from tests.claude_find.resume.test_resume import SAMPLES, copy_home
 from tests.support.cli import run_process
 from tests.support.standin_agents import PROGRAMS
 
