@@ -1,3 +1,3 @@
 """The application: command line, config, picker, output, resuming and the MCP server."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from index.transcripts.events import Source, Thread
 
 # Raise it with any change to what is stored or to how text becomes terms: older caches are then rebuilt.
-FORMAT = 32
+FORMAT = 33
 FILE_NAME = "session-index.json"
 TEXT_FOLDER = re.compile(r"text-[0-9a-f]{12}")
 _MAP_FROM_BYTES = 1_000_000
