@@ -144,7 +144,7 @@ class App:
         """A disk that is not mounted may leave an empty folder, so what counts is whether an agent's home is there."""
         notes = []
         for machine, folder in self.settings.config.machines.items():
-            homes = [home for home in self.settings.machine_homes if home.machine == machine]
+            homes = [home for home in self.settings.machine_homes if home.origin.machine == machine]
             lost = [home.path for home in homes if self.library.has_indexed(home) and not os.path.isdir(home.path)]
             if lost:
                 problem = f"{lost[0]} is missing. Is it mounted? Its sessions come from the index until a rebuild."
@@ -184,16 +184,16 @@ class App:
 
     def _missing_homes(self) -> list[Note]:
         notes = []
-        for home, origin in self.settings.homes.items():
+        for home, named_by in self.settings.homes.items():
             if os.path.isdir(home.path):
                 continue
             if self.library.has_indexed(home):
                 text = f"The home {home.path} is missing; its sessions come from the index until a rebuild."
                 notes.append(Note("home_missing", text))
-            elif origin and not self.archive.mirrors([home]):
+            elif named_by and not self.archive.mirrors([home]):
                 usual = short_path(AGENTS[home.agent].default_home({}))
-                text = f"{not_a_directory(origin.name, home.path)} It should be a folder like {usual}."
-                if origin.is_flag:
+                text = f"{not_a_directory(named_by.name, home.path)} It should be a folder like {usual}."
+                if named_by.is_flag:
                     raise UserError("bad_home", text)
                 notes.append(Note("home_missing", text))
         return notes

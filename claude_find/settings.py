@@ -9,14 +9,14 @@ from claude_find.config import Config, load_config
 from claude_find.folders import absolute, cache_folder, config_file, data_folder
 from index.agents import AGENTS
 from index.fs import make_own_folder, own_folder
-from index.library import Home
+from index.library import Home, Origin
 from index.transcripts.files import same_folder
 
 FROM_PICKER = "CLAUDE_FIND_FROM_PICKER"
 """Set for the `show` that the picker runs."""
 
 
-class Origin(Struct, frozen=True):
+class NamedBy(Struct, frozen=True):
     """What named a home."""
 
     name: str
@@ -26,7 +26,7 @@ class Origin(Struct, frozen=True):
 class GeneralOptions(Struct, frozen=True):
     demo: bool = False
     quiet: bool = False
-    homes: dict[str, list[tuple[str, Origin]]] = {}
+    homes: dict[str, list[tuple[str, NamedBy]]] = {}
     """By agent, the homes given as flags. They replace its others."""
 
 
@@ -35,7 +35,7 @@ class Settings(Struct, frozen=True):
     config: Config
     cache_folder: str
     data_folder: str
-    homes: dict[Home, Origin | None]
+    homes: dict[Home, NamedBy | None]
     """None for an agent's own default, which need not exist."""
     is_inside_agent: bool
     machine_homes: list[Home] = []
@@ -73,24 +73,25 @@ def _machine_homes(options: GeneralOptions, config: Config) -> list[Home]:
     for machine, folder in config.machines.items():
         if (real := os.path.realpath(folder)) not in seen:
             seen.add(real)
-            homes += [Home(agent.name, path, machine=machine) for agent in agents for path in agent.homes_under(folder)]
+            origin = Origin(machine=machine)
+            homes += [Home(agent.name, path, origin) for agent in agents for path in agent.homes_under(folder)]
     return homes
 
 
-def _choose_homes(options: GeneralOptions, config: Config, machine_homes: list[Home]) -> dict[Home, Origin | None]:
-    homes: dict[Home, Origin | None] = {}
+def _choose_homes(options: GeneralOptions, config: Config, machine_homes: list[Home]) -> dict[Home, NamedBy | None]:
+    homes: dict[Home, NamedBy | None] = {}
     seen = set()
     for name, agent in AGENTS.items():
-        in_config = Origin(f"homes.{name} in the config file", is_flag=False)
-        wanted: list[tuple[str, Origin | None]] = [(path, None) for path in agent.default_homes(os.environ)]
+        in_config = NamedBy(f"homes.{name} in the config file", is_flag=False)
+        wanted: list[tuple[str, NamedBy | None]] = [(path, None) for path in agent.default_homes(os.environ)]
         wanted += [(path, in_config) for path in config.homes.get(name, ()) if not _is_among(path, machine_homes)]
-        for path, origin in options.homes.get(name) or wanted:
+        for path, named_by in options.homes.get(name) or wanted:
             folder = absolute(path).encode(errors="replace").decode() if path else ""
             # Most of the usual homes do not exist, and resolving a path takes a system call for each of its parts.
-            real = os.path.realpath(folder) if origin or os.path.exists(folder) else folder
+            real = os.path.realpath(folder) if named_by or os.path.exists(folder) else folder
             if (name, real) not in seen:
                 seen.add((name, real))
-                homes[Home(name, folder)] = origin
+                homes[Home(name, folder)] = named_by
     return homes
 
 

@@ -18,7 +18,7 @@ from index.projects import Move, relocated
 from index.query.filters import BadQuery, add_filter, agent_name, check_length, is_period
 from index.ranking.request import Match, Mode, Request
 from index.refresh.cache import Cache, CacheState
-from index.refresh.homes import Home
+from index.refresh.homes import Home, Origin
 from index.semantic.model import ModelUnavailable
 from index.sessions.catalog import Catalog
 from index.sessions.filters import Filters
@@ -50,6 +50,7 @@ __all__ = [
     "Mode",
     "ModelUnavailable",
     "Note",
+    "Origin",
     "Pin",
     "Relation",
     "Request",
@@ -317,8 +318,10 @@ class Library:
 
     def indexed_homes(self) -> list[Home]:
         """Those of earlier runs too."""
-        keys = (key.partition(":") for key in self.cache.stored.homes)
-        return [Home(agent, path) for agent, _, path in keys if path]
+        here = (
+            home for key, home in self.cache.stored.homes.items() if Home(home.agent, home.original_path).key == key
+        )
+        return [Home(home.agent, home.original_path) for home in here]
 
     def _join_background(self) -> bool:
         """Takes over its cache, which may hold the lock or an index in memory. True if it rebuilt the index."""

@@ -10,7 +10,7 @@ from msgspec import Struct
 from claude_find import __version__
 from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Command, Option
 from claude_find.errors import BAD_USAGE, UserError
-from claude_find.settings import GeneralOptions, Origin, Settings
+from claude_find.settings import GeneralOptions, NamedBy, Settings
 from claude_find.term import shell
 from index.agents import AGENTS
 from index.library import is_period
@@ -95,14 +95,14 @@ def general_options(line: CommandLine, values: dict[str, Any]) -> GeneralOptions
     homes = {}
     for name in AGENTS:
         if paths := values.get(f"{name}_home".replace("-", "_")):
-            homes[name] = [(path, Origin(f"--{name}-home", is_flag=True)) for path in paths]
+            homes[name] = [(path, NamedBy(f"--{name}-home", is_flag=True)) for path in paths]
     if paths := values.get("home"):
         from claude_find.refs import chosen_agent
 
         # With `resolve --agent all`, every agent is asked for its sessions in the folder.
         agent = chosen_agent(values.get("agent", "claude"))
         for name in [agent] if agent else AGENTS:
-            homes[name] = [(path, Origin("--home", is_flag=True)) for path in paths]
+            homes[name] = [(path, NamedBy("--home", is_flag=True)) for path in paths]
     return GeneralOptions(values["demo"], values.get("quiet", False) or line.command == "mcp", homes)
 
 

@@ -57,7 +57,7 @@ def _home(home: Home, sessions: list[Session], at_risk: list[Session], expiry: E
 
     days = expiry.retention_days(home.agent, home.path)
     exists = os.path.isdir(home.path)
-    return report.HomeRead(home.agent, home.path, exists, count(sessions), days, count(at_risk), home.machine)
+    return report.HomeRead(home.agent, home.path, exists, count(sessions), days, count(at_risk), home.origin.machine)
 
 
 def _skipped(library: Library) -> report.Skipped:
@@ -103,12 +103,14 @@ def _picker() -> report.Picker:
 def _history_findings(app: App) -> Iterator[Finding]:
     if not app.library.sessions:
         yield Finding("no_history", app.no_history_note())
-    for home, origin in app.settings.homes.items():
-        if origin and not os.path.isdir(home.path):
-            yield Finding("home_missing", f"{origin.name} names {home.path}, which is not a directory.", "Correct it.")
+    for home, named_by in app.settings.homes.items():
+        if named_by and not os.path.isdir(home.path):
+            yield Finding(
+                "home_missing", f"{named_by.name} names {home.path}, which is not a directory.", "Correct it."
+            )
     for mirror in all_mirrors(app.archive):
         if mirror not in app.library.homes:
-            detail = f"There are kept copies from {mirror.mirrors}, which this run does not read."
+            detail = f"There are kept copies from {mirror.original_path}, which this run does not read."
             yield Finding("home_not_read", detail, how_to_read(mirror))
     if refusal := app.archive.refusal:
         yield Finding("later_format", refusal)
@@ -125,8 +127,8 @@ def _home_findings(app: App) -> Iterator[Finding]:
     yield from (Finding("home_missing", note.text) for note in app.missing_machines())
     if app.settings.is_demo:
         return
-    for home, origin in app.settings.homes.items():
-        if origin and not origin.is_flag and _looks_copied(home):
+    for home, named_by in app.settings.homes.items():
+        if named_by and not named_by.is_flag and _looks_copied(home):
             detail = f"{home.path} has no login or settings of its own. If it is a copy, resuming would write to it."
             yield Finding("home_is_copy", detail, _how_to_add_machine(home))
     read = {os.path.realpath(home.path) for home in app.library.homes if os.path.isdir(home.path)}

@@ -165,7 +165,7 @@ class _Diagnoser:
         return self._diagnosis(thread, [Finding("excluded", detail, fix)])
 
     def of_other_home(self, thread: Session) -> Diagnosis:
-        detail = f"It is {'kept from' if thread.home.mirrors else 'in'} {thread.home_path}, which is not read."
+        detail = f"It is {'kept from' if thread.is_kept_copy else 'in'} {thread.home_path}, which is not read."
         return self._diagnosis(thread, [Finding("home_not_read", detail, how_to_read(thread.home))])
 
     def of_unindexed(self, thread: Session) -> Diagnosis:
@@ -235,7 +235,7 @@ class _Diagnoser:
                 yield Finding("only_kept", f"{label} has deleted it. Resuming puts the kept copy back first.")
 
     def _hidden_copy(self, thread: Session) -> Iterator[Finding]:
-        if not thread.is_conversation and not thread.home.mirrors and self._status.is_kept(thread):
+        if not thread.is_conversation and not thread.is_kept_copy and self._status.is_kept(thread):
             fix = f"Move {thread.path} out of the way, and the copy takes its place."
             yield Finding("copy_hidden", "There is a kept copy from before it became like this.", fix)
 
@@ -317,7 +317,7 @@ def _forgotten_threads(app: App) -> Iterator[Session]:
 
 
 def how_to_read(home: Home) -> str:
-    path = shell.quote(home.mirrors or home.path)
+    path = shell.quote(home.original_path)
     return f"Add --{home.agent}-home {path}, or list it under homes.{home.agent} in {folders.config_file()}."
 
 
@@ -335,6 +335,4 @@ def _other_homes(app: App) -> Iterator[Home]:
         for path in (*agent.default_homes(os.environ), *app.settings.config.homes.get(name, ())):
             yield Home(name, path)
         yield from look_alike_homes(name)
-    for home in app.library.indexed_homes():
-        if home.agent in AGENTS and not home.path.startswith(app.archive.folder + os.sep):
-            yield home
+    yield from (home for home in app.library.indexed_homes() if home.agent in AGENTS)

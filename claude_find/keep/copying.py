@@ -90,7 +90,7 @@ class _Candidates:
         self._archive = archive
         listed = {session.key for session in library.sessions}
         found = [family for family in families(library.threads) if family.head.key in listed]
-        self._only_kept = [family for family in found if family.head.home.mirrors]
+        self._only_kept = [family for family in found if family.head.is_kept_copy]
         self.at_home = [family for family in found if _is_at_risk(family)]
         self._seen = {home: self._load_seen(home) for home in {family.head.home for family in self.at_home}}
 

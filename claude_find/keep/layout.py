@@ -9,13 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from index.agents import AGENTS
 from index.agents.base import SharedData
 from index.fs import is_flag_set, replace_file
 from index.hashes import path_sha256
-from index.library import Home, Session
+from index.library import Home, Origin, Session
 from index.transcripts.events import Source
 from index.transcripts.files import COMPRESSED, Scan, names_in
 
@@ -50,22 +48,25 @@ class Archive:
         )
 
     def mirror_of(self, agent: str, home: str) -> Home:
-        return Home(agent, os.path.join(self.root, agent, _short_hash(home)), mirrors=home)
+        return Home(agent, os.path.join(self.root, agent, _short_hash(home)), Origin("kept", kept_from=home))
 
     def mirrors(self, homes: list[Home]) -> list[Home]:
         """The mirrors that exist, to be indexed beside these homes."""
         if not os.path.isdir(self.root):
             return []
-        mirrors = [self.mirror_of(home.agent, home.path) for home in homes if not home.machine]
+        mirrors = [self.mirror_of(home.agent, home.path) for home in homes if home.origin.is_live]
         return [mirror for mirror in mirrors if os.path.isdir(mirror.path)]
 
     def prompt_logs(self, homes: list[Home]) -> list[Home]:
         """The logs of prompts to be indexed beside these homes, without the sessions that were forgotten."""
         return [
-            replace(home, prompts_only=True, forgotten=frozenset(names_in(self.tombstones_of(home.agent))))
+            Home(home.agent, home.path, Origin("prompts", home.origin.machine), self._forgotten(home.agent))
             for home in homes
             if AGENTS[home.agent].prompt_log
         ]
+
+    def _forgotten(self, agent: str) -> frozenset[str]:
+        return frozenset(names_in(self.tombstones_of(agent)))
 
     def copy_of(self, session: Session) -> str:
         """Where the copy of its transcript is, or would be."""
@@ -102,7 +103,7 @@ class Archive:
 
 def path_in_mirror(mirror: Home, original: str) -> str:
     """Where a file or folder of the mirrored home belongs in the mirror."""
-    return mirror.path + original[len(mirror.mirrors or "") :]
+    return mirror.path + original[len(mirror.original_path) :]
 
 
 def _as_file_name(session_id: str) -> str:
@@ -178,7 +179,7 @@ def files_under(paths: Iterable[str]) -> Iterator[str]:
 
 
 def _copy_path(path: str, mirror: Home) -> str:
-    if path.startswith(mirror.path + os.sep) or not path.startswith(f"{mirror.mirrors}{os.sep}"):
+    if path.startswith(mirror.path + os.sep) or not path.startswith(f"{mirror.original_path}{os.sep}"):
         return path
     return path_in_mirror(mirror, path) + COMPRESSED
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from claude_find.keep.layout import LABEL_FILE, Archive, can_be_kept, files_under
 from claude_find.term.formats import counted, short_path, size
 from index.agents import AGENTS
-from index.library import Home, Library, Session
+from index.library import Home, Library, Origin, Session
 from index.transcripts.files import names_in, read_small_text
 from index.transcripts.json_lines import decode_object
 
@@ -54,7 +54,7 @@ def all_mirrors(archive: Archive) -> list[Home]:
             folder = os.path.join(archive.root, agent, name)
             label = decode_object(read_small_text(os.path.join(folder, LABEL_FILE)), _Label)
             if label and label.home:
-                mirrors.append(Home(agent, folder, label.home))
+                mirrors.append(Home(agent, folder, Origin("kept", kept_from=label.home)))
     return mirrors
 
 

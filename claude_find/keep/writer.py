@@ -147,7 +147,7 @@ class Writer:
         mirror = self._archive.mirror_of(family.head.agent, family.head.home_path)
         path = os.path.join(mirror.path, LABEL_FILE)
         if not os.path.exists(path):
-            label = {"format": FORMAT, "agent": mirror.agent, "home": mirror.mirrors}
+            label = {"format": FORMAT, "agent": mirror.agent, "home": mirror.original_path}
             self._archive.write(path, msgspec.json.encode(label) + b"\n")
         return mirror
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from claude_find.app import App
 from claude_find.errors import UserError
 from claude_find.folders import absolute
-from claude_find.resume.machines import copy_here, local_home
+from claude_find.resume.copies import bring_here, is_in_place
 from claude_find.resume.moves import directory_state, likely_directories, use_directory
 from claude_find.resume.plan import Launch, NoLaunch, ResumeOptions, handover_line, plan_resume
 from claude_find.status import SessionStatus
@@ -58,14 +58,8 @@ def resume(session: Session, app: App, options: ResumeOptions) -> int:
     launch = require_launch(session, SessionStatus(app), replace(options, dir=directory))
     if launch.is_forced_fork:
         tell(f"{agent.label} resumes a session only in the folder where it began, so this continues in a copy.")
-    if session.machine:
-        copy_here(session, app.settings, directory)
-        tell(f"Copied it from {session.machine} to {local_home(session, app.settings)}")
-    if launch.needs_restore:
-        from claude_find.keep.restore import restore
-
-        restore(session, app.archive)
-        tell(f"Put the kept copy back at {session.path}")
+    if not is_in_place(session):
+        bring_here(session, app, directory)
     if launch.instruction:
         tell(launch.instruction)
     return replace_process(program, launch.command, directory)

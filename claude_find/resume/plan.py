@@ -5,7 +5,7 @@ import os
 from msgspec import Struct
 from msgspec.structs import replace
 
-from claude_find.resume.machines import local_home, local_path
+from claude_find.resume.copies import is_in_place, local_home, local_path
 from claude_find.settings import Settings
 from claude_find.status import SessionStatus
 from claude_find.term import shell
@@ -31,8 +31,6 @@ class Launch(Struct):
     command: Command
     line: str
     """Does the same when pasted into a shell."""
-    needs_restore: bool
-    """The transcript must first be put back from its kept copy."""
     instruction: str | None = None
     """What to do once the editor is open. None if the command itself resumes the session."""
     is_forced_fork: bool = False
@@ -92,7 +90,7 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
     if not command:
         return NoLaunch(f"no command reopens it. {instruction}".removesuffix("."))
     has_transcript = os.path.exists(session.path)
-    if has_transcript and session.home.mirrors:
+    if has_transcript and session.is_kept_copy:
         return NoLaunch(
             f"its transcript has been emptied, and is in the way of the kept copy; move {session.path} away"
         )
@@ -104,9 +102,9 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
     if is_gone and not session.machine and not options.recreate_dir:
         # A person who pastes the line is asked where the folder went. A script, which cannot be, gets an empty one.
         options = replace(options, recreate_dir=True, ask=True)
-    if is_gone or not has_transcript or session.machine or not line:
+    if is_gone or not is_in_place(session) or not line:
         line = own_line(session, options)
-    return Launch(command, line, not has_transcript, instruction, needs_copy and not options.fork, needs_directory)
+    return Launch(command, line, instruction, needs_copy and not options.fork, needs_directory)
 
 
 def handover_line(session: Session) -> str:

@@ -42,7 +42,7 @@ def _protected_folders(app: App) -> Iterator[tuple[str, str]]:
     """Also the homes that this run's options have replaced."""
     yield Archive(folders.data_folder()).folder, "the folder of kept transcripts"
     for machine_home in app.settings.machine_homes:
-        yield machine_home.path, f"a home of {AGENTS[machine_home.agent].label} on {machine_home.machine}"
+        yield machine_home.path, f"a home of {AGENTS[machine_home.agent].label} on {machine_home.origin.machine}"
     for name, agent in AGENTS.items():
         in_use = [home.path for home in app.settings.homes if home.agent == name]
         usual = [*agent.default_homes(os.environ), *agent.default_homes({}), *app.settings.config.homes.get(name, ())]

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from typing import Literal
 
 import msgspec
 from msgspec import Raw, Struct
@@ -14,26 +15,42 @@ from index.transcripts.events import UNKNOWN_FORMAT, Source
 from index.transcripts.files import COMPRESSED, Scan, describe, names_in, stamp_of
 
 
+class Origin(Struct, frozen=True):
+    """Where the sessions of a home come from. By default, from an agent's own transcripts on this machine."""
+
+    kind: Literal["transcripts", "kept", "prompts"] = "transcripts"
+    """Or kept copies, or the home's log of prompts."""
+    machine: str | None = None
+    """Set for a copy of another machine's home folder, which must never be written to."""
+    kept_from: str = ""
+    """For kept copies, the home that they were made from."""
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the agent works on these very files. Any others must be copied into its home to be resumed."""
+        return self.kind == "transcripts" and not self.machine
+
+
 class Home(Struct, frozen=True):
     agent: str
     path: str
-    mirrors: str | None = None
-    """Set when `path` holds kept copies: the home that they were made from."""
-    machine: str | None = None
-    """Set for a home in a copy of another machine's home folder, which must never be written to."""
-    prompts_only: bool = False
-    """Stands for the home's log of prompts, and not for its transcripts."""
+    origin: Origin = Origin()
     forgotten: frozenset[str] = frozenset()
-    """The sessions to leave out of that log."""
+    """The sessions to leave out of a log of prompts."""
 
     @property
     def key(self) -> str:
-        kinds = {"+machine": self.machine, "+prompts": self.prompts_only}
-        return f"{self.agent}{''.join(kind for kind, applies in kinds.items() if applies)}:{self.path}"
+        return f"{self.agent} {self.origin.kind} {'elsewhere' if self.origin.machine else 'here'} {self.path}"
+
+    @property
+    def original_path(self) -> str:
+        """The agent's own home."""
+        return self.origin.kept_from or self.path
 
     def original_of(self, path: str) -> str:
         """Where the agent has, or had, the file at `path`."""
-        return self.mirrors + path[len(self.path) :].removesuffix(COMPRESSED) if self.mirrors else path
+        kept_from = self.origin.kept_from
+        return kept_from + path[len(self.path) :].removesuffix(COMPRESSED) if kept_from else path
 
 
 class Listing(ABC):
@@ -69,8 +86,8 @@ class Listing(ABC):
 def list_homes(homes: list[Home]) -> list[Listing]:
     """Those that exist."""
     present = [home for home in homes if os.path.isdir(home.path)]
-    transcripts = [TranscriptListing(home) for home in present if not home.prompts_only]
-    return [*transcripts, *(PromptLogListing(home, transcripts) for home in present if home.prompts_only)]
+    transcripts = [TranscriptListing(home) for home in present if home.origin.kind != "prompts"]
+    return [*transcripts, *(PromptLogListing(home, transcripts) for home in present if home.origin.kind == "prompts")]
 
 
 class TranscriptListing(Listing):
@@ -106,7 +123,7 @@ class TranscriptListing(Listing):
         self.encrypted = scan.encrypted
         if not sources:  # Beside transcripts, such files are the agent's other data.
             self.problems |= dict.fromkeys(scan.other_stores, UNKNOWN_FORMAT)
-        if self.home.mirrors:
+        if self.home.origin.kind == "kept":
             return [source for source in sources if self._replaces_original(source)]
         return sources
 

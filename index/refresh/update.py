@@ -107,7 +107,8 @@ class Update:
         old = self._new.homes.get(listing.home.key, HomeIndex())
         if old.signature == listing.signature:
             return
-        new = self._new.homes[listing.home.key] = HomeIndex(listing.signature)
+        home = listing.home
+        new = self._new.homes[home.key] = HomeIndex(home.agent, home.original_path, listing.signature)
         known = {(entry.source.path, entry.source.key): entry for entry in old.entries}
         sources = listing.sources(old)
         new.log_scan = listing.log_scan
@@ -124,7 +125,7 @@ class Update:
             elif version in old.excluded:
                 new.excluded.add(version)
             else:
-                job = self._job(listing.home, source, entry)
+                job = self._job(home, source, entry)
                 self._jobs[job.number] = job, new
         for entry in known.values():
             if listing.is_unreadable(entry.source.path):
@@ -134,9 +135,12 @@ class Update:
                 self._writer.drop_thread(entry.number)
 
     def _job(self, home: Home, source: Source, entry: Entry | None) -> Job:
-        agent, guessed_size = home.agent, _LOGGED_SESSION_BYTES if home.prompts_only else _DATABASE_ROW_BYTES
+        agent, guessed_size = (
+            home.agent,
+            _LOGGED_SESSION_BYTES if home.origin.kind == "prompts" else _DATABASE_ROW_BYTES,
+        )
         size = sum(stamp.size for stamp in source.files) if source.files else guessed_size
-        exclusions = self._exclusions.on(home.machine)
+        exclusions = self._exclusions.on(home.origin.machine)
         if entry is None:
             self._new.next_number += 1
             return Job(agent, source, self._new.next_number - 1, exclusions, size=size)

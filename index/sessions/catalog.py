@@ -91,7 +91,7 @@ def _best_copy(copies: list[Session]) -> Session:
 def _best_local_copy(copies: list[Session]) -> Session:
     """Prefers a transcript on disk to a kept copy, unless the copy is newer."""
     present = [copy.last_active for copy in copies if os.path.exists(copy.path)]
-    current = [copy for copy in copies if not copy.home.mirrors or copy.last_active > max(present, default=0)]
+    current = [copy for copy in copies if copy.home.origin.is_live or copy.last_active > max(present, default=0)]
     return max(current or copies, key=_preference)
 
 

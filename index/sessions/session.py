@@ -146,12 +146,17 @@ class Session:
     @property
     def machine(self) -> str | None:
         """None for this one."""
-        return self.home.machine
+        return self.home.origin.machine
 
     @property
     def prompts_only(self) -> bool:
         """Its transcript is gone, and what was typed comes from the agent's log of prompts."""
-        return self.home.prompts_only
+        return self.home.origin.kind == "prompts"
+
+    @property
+    def is_kept_copy(self) -> bool:
+        """It was read from a kept copy, since the agent's own transcript is gone or has been emptied."""
+        return self.home.origin.kind == "kept"
 
     @property
     def is_resumable(self) -> bool:
@@ -208,7 +213,7 @@ class Session:
 
     @property
     def home_path(self) -> str:
-        return self.home.mirrors or self.home.path
+        return self.home.original_path
 
     @property
     def modified(self) -> float:

@@ -65,7 +65,7 @@ def sessions_at(path: str, catalog: Catalog, homes: list[Home]) -> list[Session]
         return []
     for home in homes:
         # Resuming it where it lies would write to the other machine's copy.
-        if home.machine and real.startswith(os.path.realpath(home.path) + os.sep):
+        if home.origin.machine and real.startswith(os.path.realpath(home.path) + os.sep):
             listed = [session for session in catalog.sessions if session.key == thread.key]
             return listed or [Session(home, thread.entry)]
     return [thread]

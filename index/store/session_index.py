@@ -104,6 +104,8 @@ class Entry(Struct, omit_defaults=True, gc=False):
 
 
 class HomeIndex(Struct, omit_defaults=True):
+    agent: str = ""
+    original_path: str = ""
     signature: int = 0
     """A hash of every file's path, size and times. While it is unchanged, the home needs no update."""
     entries: list[Entry] = []
