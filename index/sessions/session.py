@@ -109,6 +109,11 @@ class Session:
         return self.entry.thread.other_folders
 
     @property
+    def services(self) -> set[str]:
+        """Who answered it and its subagents. Empty if the transcripts do not say."""
+        return {service for entry in (self.entry, *self.subagents) for service in entry.thread.services}
+
+    @property
     def is_conversation(self) -> bool:
         return self.entry.is_conversation
 

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 State = TypeVar("State")
 Role: TypeAlias = Literal["user", "assistant", "tool", "summary"]
+Service: TypeAlias = Literal["anthropic", "bedrock", "vertex", "foundry", "other-providers"]
 
 # user:  "text" is a prompt; "command" a slash command that the model answers; "local" a slash or shell command that
 #        the client handles itself; "answer" a reply to the agent's question dialog.
@@ -53,6 +54,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     """Likewise, for the `path_slug` of the directory."""
     workspace: str | None = None
     """The URI of what an editor had open, if that was not a local folder: a workspace file or a remote folder."""
+    services: tuple[Service, ...] = ()
+    """Who answered it. Only Claude Code's transcripts say."""
     branch: str | None = None
     earlier_branches: tuple[str, ...] = ()
     linked_pull_requests: tuple[str, ...] = ()

@@ -11,6 +11,7 @@ from msgspec import Struct
 from index.agents.claude import NAME_FILE, read_side_file, session_folder
 from index.agents.claude.injected import CHANNEL_OPENING, split_user_text
 from index.agents.claude.rewinds import NO_PARENT_FIELD, rewound_ids
+from index.agents.claude.services import CLOUDS, service_of
 from index.hashes import stable_hash
 from index.transcripts.events import Event, Kind, Message, ReadContext, Source, StartOver, Thread, ToolUse, Usage
 from index.transcripts.fields import argument_text, epoch, note_open_call, path_argument, tool_call
@@ -108,6 +109,7 @@ class Record(Struct, gc=False):
     leafUuid: str | None = None
     relocatedCwd: str = ""
     prUrl: str = ""
+    provider: str = ""
 
 
 def blocks_of(content: str | list[Block | str] | list[Block] | None) -> list[Block]:
@@ -129,6 +131,7 @@ class _State(Struct):
     is_subagent: bool
     directories: list[str] = []
     relocated: str = ""
+    provider: str = ""
     past_copied_records: bool = False
     """From here on, a different `session_id` is a stale id of the process, and does not mark a fork's copy."""
     summaries: dict[str, str] = {}
@@ -255,6 +258,9 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
                 message.role, message.kind = "assistant", "text"
     events: list[Event] = [*messages]
     if record.type == "assistant" and record.message and record.message.model != "<synthetic>":
+        service = CLOUDS.get(state.provider) or service_of(record.message.id, record.message.model)
+        if service not in state.thread.services:
+            state.thread.services += (service,)
         events += _usage_events(record.message, record.uuid or str(time), time)
     return events
 
@@ -302,6 +308,8 @@ def _note_metadata(record: Record, state: _State) -> None:
         state.thread.name = record.customTitle or None
     elif record.type == "summary" and record.summary:
         state.summaries[record.leafUuid or ""] = record.summary
+    elif record.type == "api-request-route":
+        state.provider = record.provider
     elif record.type == "relocated" and record.relocatedCwd:
         state.relocated = record.relocatedCwd
     elif record.type == "pr-link" and record.prUrl not in state.thread.linked_pull_requests:
