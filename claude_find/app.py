@@ -105,8 +105,9 @@ class App:
         for note in self.notes:
             tell(note.text)
 
-    def filters(self, options: FilterOptions) -> Filters:
-        filters, now = Filters(hidden=frozenset() if options.include_current else self.callers()), datetime.now()
+    def filters(self, options: FilterOptions, named_callers: frozenset[str] = frozenset()) -> Filters:
+        hidden = frozenset() if options.include_current else self.callers() | named_callers
+        filters, now = Filters(hidden=hidden, pinned=options.pinned), datetime.now()
         given = {
             "agent": options.agent,
             "project": (*options.project, current_project()) if options.here else options.project,
@@ -119,8 +120,6 @@ class App:
         for name, values in given.items():
             for value in values:
                 filters = add_filter(filters, name, value, now)
-        if options.pinned:
-            filters = msgspec.structs.replace(filters, pinned=True)
         if options.days:
             since = max(filters.since or 0, time.time() - options.days * 86_400)
             filters = msgspec.structs.replace(filters, since=since)

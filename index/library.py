@@ -21,6 +21,7 @@ from index.refresh.cache import Cache, CacheState
 from index.refresh.homes import Home, Origin
 from index.semantic.model import ModelUnavailable
 from index.sessions.catalog import Catalog
+from index.sessions.deleted import mark_deleted
 from index.sessions.filters import Filters
 from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
 from index.sessions.session import Session
@@ -104,6 +105,7 @@ class Library:
         self._folders = cache_folder, data_folder, model_folder
         self._searcher: Searcher | None = None
         self._pins: list[Pin] = []
+        self._before_refresh = self.cache.stored
         self._catalog_rules = self.cache.exclusions.rules
 
     def refresh(
@@ -117,6 +119,7 @@ class Library:
         has_other_homes, self.cache.homes = homes != self.cache.homes, homes
         self.cache.on_wait = self.on_wait
         self.cache.look()
+        self._before_refresh = self.cache.stored
         if in_background and not rebuild and self.cache.needs_long_update():
             from index.refresh.background import BackgroundUpdate
 
@@ -318,10 +321,8 @@ class Library:
 
     def indexed_homes(self) -> list[Home]:
         """Those of earlier runs too."""
-        here = (
-            home for key, home in self.cache.stored.homes.items() if Home(home.agent, home.original_path).key == key
-        )
-        return [Home(home.agent, home.original_path) for home in here]
+        homes = (Home(home.agent, home.original_path) for home in self.cache.stored.homes.values())
+        return [home for home in dict.fromkeys(homes) if home.key in self.cache.stored.homes]
 
     def _join_background(self) -> bool:
         """Takes over its cache, which may hold the lock or an index in memory. True if it rebuilt the index."""
@@ -334,6 +335,7 @@ class Library:
     def _load_catalog(self) -> None:
         self.catalog = Catalog(self.cache.stored, self.cache.homes, self.cache.exclusions)
         self._catalog_rules = self.cache.exclusions.rules
+        mark_deleted(self.sessions, self._before_refresh, self._folders[1])
         if self._pins or self.cache.exclusions.moves:
             self._apply_user_data(self.threads)
         if self.cache.was_rebuilt:

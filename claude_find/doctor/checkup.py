@@ -29,12 +29,13 @@ def build_report(app: App) -> Report:
     soon = list(filter(expiry.is_soon, library.sessions))
     at_risk = [session for session in soon if not expiry.is_safe(session)]
     machine_homes = [h for h in app.settings.machine_homes if os.path.isdir(h.path) or library.has_indexed(h)]
-    homes = [_home(home, library.sessions, at_risk, expiry) for home in [*app.settings.homes, *machine_homes]]
+    sessions = [session for session in library.sessions if not session.is_deleted]
+    homes = [_home(home, sessions, at_risk, expiry) for home in [*app.settings.homes, *machine_homes]]
     facts = Report(
         version=__version__,
         config=report.ConfigFile(folders.config_file(), os.path.isfile(folders.config_file())),
         homes=[home for home in homes if home.sessions or not AGENTS[home.agent].is_absent_from(home.path)],
-        sessions=report.Sessions(len(library.sessions), dict(Counter(s.agent for s in library.sessions).most_common())),
+        sessions=report.Sessions(len(sessions), dict(Counter(s.agent for s in sessions).most_common())),
         skipped=_skipped(library),
         index=_index(app),
         semantic=report.Semantic(library.semantic.is_on, library.pending_vectors()),
@@ -73,6 +74,7 @@ def _skipped(library: Library) -> report.Skipped:
         duplicates=unused["duplicate"],
         orphan_subagents=unused["orphan"],
         excluded=unused["excluded"],
+        deleted=sum(session.is_deleted for session in library.sessions),
     )
 
 

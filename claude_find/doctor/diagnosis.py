@@ -123,7 +123,10 @@ class _Diagnoser:
             *(finding for thread in (session, *session.subagent_threads) for finding in _damage(thread)),
             *self._duplicates(session),
         ]
-        if session.is_hidden:
+        if session.is_deleted:
+            detail = "It went before the agent's clean-up was due, so you are taken to have deleted it."
+            findings.append(Finding("hidden", f"{detail} Only its id finds it."))
+        elif session.is_hidden:
             detail = "It is the client's own thread, or an unchanged import of another session. Only its id finds it."
             findings.append(Finding("hidden", detail))
         diagnosis = self._diagnosis(session, findings, session)

@@ -106,6 +106,8 @@ class Skipped(Struct):
     duplicates: int
     orphan_subagents: int
     excluded: int
+    deleted: int
+    """Sessions whose transcript the person removed."""
 
 
 class IndexState(Struct):
@@ -224,6 +226,7 @@ def _skipped(skipped: Skipped) -> Iterator[str]:
         (skipped.duplicates, "duplicate", "of a session in another file"),
         (skipped.orphan_subagents, "subagent thread", "without a parent"),
         (skipped.excluded, "transcript", "in excluded projects"),
+        (skipped.deleted, "session", "that you deleted; claude-find doctor --deleted lists them"),
     ]
     yield from (f"{counted(count, noun)} {why}" for count, noun, why in totals if count)
     by_reason: Counter[str] = Counter()

@@ -7,12 +7,20 @@ from collections.abc import Callable
 from mcp.types import CallToolResult, TextContent
 
 from claude_find.app import App
-from claude_find.errors import EXPECTED_ERRORS, as_user_error
+from claude_find.errors import EXPECTED_ERRORS, UserError, as_user_error
 from claude_find.mcp.answers import Answer, bounded_json, refusal
 from claude_find.search.background import IdleWork
 
 _IDLE_AFTER_SECONDS = 2.0
 _STEP_PAUSE_SECONDS = 0.005  # lets a waiting call take the lock
+
+
+def refused(error: UserError) -> CallToolResult:
+    return _result(refusal(error), is_error=True)
+
+
+def _result(answer: Answer, is_error: bool) -> CallToolResult:
+    return CallToolResult(content=[TextContent(type="text", text=bounded_json(answer))], is_error=is_error)
 
 
 class Service:
@@ -28,12 +36,12 @@ class Service:
         self._last_call = time.monotonic()
         with self._lock:
             try:
-                text, is_error = bounded_json(self._on_fresh_index(answer)), False
+                result = _result(self._on_fresh_index(answer), is_error=False)
                 self._start_idle_work()
             except EXPECTED_ERRORS as error:
-                text, is_error = bounded_json(refusal(as_user_error(error))), True
+                result = refused(as_user_error(error))
         self._last_call = time.monotonic()
-        return CallToolResult(content=[TextContent(type="text", text=text)], is_error=is_error)
+        return result
 
     def close(self) -> None:
         self._is_closed = True

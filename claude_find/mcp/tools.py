@@ -1,18 +1,19 @@
 """The tools' names, descriptions and parameters. These are public: later releases may only add to them."""
 
-from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
+import msgspec
 from mcp.server.mcpserver import Context, MCPServer
-from mcp.types import CallToolResult, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 from pydantic import Field
 
 from claude_find import __version__
-from claude_find.app import App
+from claude_find.app import App, FilterOptions
+from claude_find.errors import UserError
 from claude_find.mcp import answers
-from claude_find.mcp.service import Service
+from claude_find.mcp.service import Service, refused
 from index.agents import AGENTS
-from index.library import Filters, add_filter
+from index.library import Filters
 from index.text.plain import plain
 
 _INSTRUCTIONS = (
@@ -25,15 +26,30 @@ _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempo
 Ref = Annotated[str, Field(description="A session_id, a fragment of one, or a session's name")]
 Agent = Annotated[str | None, Field(description=f"Only this agent: {', '.join(AGENTS)}")]
 Project = Annotated[str | None, Field(description="Only this project: a folder's name or an absolute path")]
-Time = Annotated[str | None, Field(description="By last message: 7d, 12h, yesterday or 2026-03-25")]
-During = Annotated[str | None, Field(description="With a message in that period: yesterday, last week or 2026-03-25")]
+Time = Annotated[str | None, Field(description="With a message since or until then: 7d, 12h, yesterday or 2026-03-25")]
+During = Annotated[
+    str | None, Field(description="With a message in that period: yesterday, last week, 2026-03-25 or A..B")
+]
 Branch = Annotated[str | None, Field(description="Only sessions on this git branch")]
 File = Annotated[str | None, Field(description="Only sessions that wrote or edited this file; a path's end is enough")]
 Pinned = Annotated[bool, Field(description="Only the sessions that the user pinned")]
 
 
+class _Server(MCPServer):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        """The SDK drops an argument that it does not know, and a misspelt filter would then widen the result."""
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := [argument for argument in arguments if argument not in known]):
+                detail = f"{name} has no argument '{unknown[0]}'. It takes {', '.join(known)}."
+                return refused(UserError("bad_argument", detail))
+        return await super().call_tool(name, arguments, context)
+
+
 def build_server(service: Service) -> MCPServer:
-    server = MCPServer("claude-find", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
+    server = _Server("claude-find", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
     tool = server.tool(annotations=_READ_ONLY)
     app = service.app
 
@@ -111,21 +127,21 @@ def build_server(service: Service) -> MCPServer:
         agent: Agent = None,
     ) -> CallToolResult:
         """List a session's parent and forks, and sessions on the same files or topic, other projects included."""
-        return service.call(lambda: answers.related(app, ref, agent, min(limit, 25), _callers(app, context)))
+        callers = _named_callers(context)
+        return service.call(lambda: answers.related(app, ref, agent, min(limit, 25), app.callers() | callers))
 
     return server
 
 
 def _filters(app: App, context: Context, pinned: bool, **given: str | None) -> Filters:
-    filters = Filters(pinned=pinned, hidden=_callers(app, context))
-    for name, value in given.items():
-        if value:
-            filters = add_filter(filters, name, plain(value), datetime.now())
-    return filters
+    values = {name: plain(value) for name, value in given.items() if value}
+    lists = {name: [values[name]] for name in ("agent", "project", "branch", "file") if name in values}
+    return app.filters(msgspec.convert(values | lists | {"pinned": pinned}, FilterOptions), _named_callers(context))
 
 
-def _callers(app: App, context: Context) -> frozenset[str]:
+def _named_callers(context: Context) -> frozenset[str]:
     """Codex gives its servers a clean environment, and names the calling session in each request instead."""
     meta = context.request_context.meta or {}
-    named = {value for key, value in meta.items() if key in ("sessionId", "threadId") and isinstance(value, str)}
-    return app.callers() | named
+    return frozenset(
+        value for key, value in meta.items() if key in ("sessionId", "threadId") and isinstance(value, str)
+    )

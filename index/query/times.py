@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 ACCEPTED_FORMS = "30m, 12h, 7d, 2w, today, yesterday, last week, 2026-03, 2026-03-25 or 2026-03-25T14:30"
-ACCEPTED_PERIODS = "today, yesterday, monday, last week, 7d, 2026-03 or 2026-03-25"
+ACCEPTED_PERIODS = "today, yesterday, monday, last week, 7d, 2026-03, 2026-03-25 or 2026-03-23..2026-03-27"
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
@@ -128,6 +128,8 @@ def parse_bound(text: str, now: datetime) -> Period | None:
 def parse_period(text: str, now: datetime) -> Period | None:
     """A `--during` value. A length of time, such as `7d`, runs up to now. None if malformed, or if only a moment."""
     value = " ".join(text.lower().split())
+    if ".." in value:
+        return _range(value, now)
     if value.startswith("since "):
         first = parse_bound(value.removeprefix("since "), now)
         return Period(first.start, now.timestamp(), text) if first else None
@@ -137,6 +139,19 @@ def parse_period(text: str, now: datetime) -> Period | None:
     if value.endswith("ago"):
         return _whole_phrase(value, now)
     return None if "-" in value else Period(period.start, now.timestamp(), text)
+
+
+def _range(text: str, now: datetime) -> Period | None:
+    """Both ends count. Without a last day it runs up to now."""
+    first, _, last = text.partition("..")
+    end = parse_bound(last or "today", now)
+    if not end:
+        return None
+    start = parse_bound(first, now)
+    # On a Wednesday, "monday..friday" begins before the last Friday.
+    if start and start.start >= end.end and first.strip() in _WEEKDAYS and last.strip() in _WEEKDAYS:
+        start = parse_bound(first, datetime.fromtimestamp(end.start))
+    return Period(start.start, end.end, text) if start and start.start < end.end else None
 
 
 def _whole_phrase(value: str, now: datetime) -> Period | None:

@@ -1,5 +1,6 @@
 """Which sessions a command looks at."""
 
+import math
 import os
 from collections.abc import Callable, Iterable
 
@@ -7,6 +8,8 @@ from msgspec import Struct
 
 from index.projects import is_in_project
 from index.sessions.session import Session
+
+ALL_TIME = (-math.inf, math.inf)
 
 
 class Filters(Struct, frozen=True):
@@ -38,16 +41,20 @@ class Filters(Struct, frozen=True):
     def all_files(self) -> tuple[str, ...]:
         return self.files + self.inline.files if self.inline else self.files
 
+    @property
+    def periods(self) -> list[tuple[float, float]]:
+        """The start and end of each stretch of time that passes. A session needs a message in one of them."""
+        since, until = -math.inf if self.since is None else self.since, math.inf if self.until is None else self.until
+        return [(max(start, since), min(end, until)) for start, end in self.during or [ALL_TIME]]
+
     def apply(self, sessions: Iterable[Session], with_hidden: bool = False) -> list[Session]:
-        """Those that pass, as a `listing` unless `with_hidden`. `since` and `until` go by the last message."""
-        since, until, hidden = self.since, self.until, self.hidden
+        """Those that pass, as a `listing` unless `with_hidden`."""
+        hidden, periods = self.hidden, self.periods
         tests: list[tuple[object, Callable[[Session], bool]]] = [
             (hidden, lambda session: session.id not in hidden),
             (self.pinned, lambda session: session.is_pinned),
             (self.agents, lambda session: session.agent in self.agents),
-            (since is not None, lambda session: since is None or session.last_active >= since),
-            (until is not None, lambda session: until is None or session.last_active < until),
-            (self.during, lambda session: any(session.was_active(*period) for period in self.during)),
+            (periods != [ALL_TIME], lambda session: any(session.was_active(*period) for period in periods)),
             (self.branches, lambda session: any(map(self._is_wanted_branch, session.branches))),
             (self.projects, self._is_in_projects),
             (self.files, lambda session: any(map(self._is_wanted_file, session.wrote()))),
@@ -60,11 +67,7 @@ class Filters(Struct, frozen=True):
         return list(sessions) if with_hidden else listing(sessions)
 
     def includes_time(self, moment: float) -> bool:
-        return (
-            (self.since is None or moment >= self.since)
-            and (self.until is None or moment < self.until)
-            and (not self.during or any(start <= moment < end for start, end in self.during))
-        )
+        return any(start <= moment < end for start, end in self.periods)
 
     def _is_in_projects(self, session: Session) -> bool:
         directories, aliases = session.directories, session.directory_aliases

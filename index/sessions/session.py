@@ -58,6 +58,8 @@ class Session:
         """How many of its first passages are copies of the parent's."""
         self.is_hidden = entry.thread.internal
         """Left out of lists and searches, but found by its id."""
+        self.is_deleted = False
+        """The person removed its transcript, and only the logged prompts are left."""
         self.outdated_copy: Session | None = None
         """For another machine's session: the transcript on this one, which has not gone as far."""
         self.position = -1

@@ -104,6 +104,7 @@ def test_everything_skipped_is_counted(cli, report, shop, session):
         "duplicates": 1,
         "orphan_subagents": 0,
         "excluded": 2,
+        "deleted": 0,
     }
     prose = cli("doctor").out
     assert "2 × damaged line" in prose

@@ -199,6 +199,14 @@ def test_claude_code_lists_the_skill_and_calls_the_search_tool(real_client, sess
     assert real_client.api.requests[-1].holds(wanted.id)
 
 
+def test_a_misspelt_argument_is_an_error_that_names_it(session):
+    session().turn("the pelican")
+    with serving() as server:
+        answer = server.ask("search", query="pelican", projects="billing")
+    assert answer["error"] == "bad_argument"
+    assert "'projects'" in answer["detail"]
+
+
 def test_a_running_server_honours_a_new_exclusion(session, home):
     public, _ = session().turn("the pelican"), session("/srv/private").turn("the pelican")
     config = home / ".config" / "claude-find" / "config.toml"

@@ -27,9 +27,17 @@ def long_session(session):
 def test_a_session_is_found_on_the_days_of_its_messages(long_session, find, cli, day, is_found):
     date, expected = f"2026-05-{day}", [long_session.id] if is_found else []
     assert find("walrus", "--during", date) == find(f"walrus during:{date}") == expected
-    assert find(f"what I did on {date}") == expected
+    assert find(f"what I did on {date}") == find("walrus", "--since", date, "--until", date) == expected
     assert (long_session.id[:8] in cli("timeline", "--during", date).out) == is_found
     assert cli("stats", "tools", "--during", date, "--json").json["total"] == len(expected)
+
+
+@pytest.mark.parametrize(
+    ("since", "until", "is_found"), [("23:30", "23:41", True), ("23:41", "23:50", False), ("23:50", "23:30", False)]
+)
+def test_since_and_until_take_any_message_between_them(long_session, find, since, until, is_found):
+    found = find("walrus", "--since", f"2026-05-20T{since}", "--until", f"2026-05-20T{until}")
+    assert found == ([long_session.id] if is_found else [])
 
 
 @pytest.mark.parametrize(
@@ -40,6 +48,10 @@ def test_a_session_is_found_on_the_days_of_its_messages(long_session, find, cli,
         ("2 days ago", datetime(2026, 5, 18), datetime(2026, 5, 19)),
         ("7d", datetime(2026, 5, 13, 15), NOW),
         ("since Monday", datetime(2026, 5, 18), NOW),
+        ("2026-05-04..2026-05-08", datetime(2026, 5, 4), datetime(2026, 5, 9)),
+        ("monday .. yesterday", datetime(2026, 5, 18), datetime(2026, 5, 20)),
+        ("monday..friday", datetime(2026, 5, 11), datetime(2026, 5, 16)),
+        ("May 4..", datetime(2026, 5, 4), datetime(2026, 5, 21)),
         ("2026-04", datetime(2026, 4, 1), datetime(2026, 5, 1)),
     ],
 )
@@ -49,7 +61,9 @@ def test_periods(words, start, end):
     assert (period.start, period.end) == (start.timestamp(), end.timestamp())
 
 
-@pytest.mark.parametrize("words", ["", "last week in review", "component", "2026-02-31", "2026-03-25T14:30"])
+@pytest.mark.parametrize(
+    "words", ["", "last week in review", "component", "2026-02-31", "2026-03-25T14:30", "..", "2026-05-08..2026-05-04"]
+)
 def test_what_is_no_period_is_refused(cli, words):
     assert not is_period(words)
     assert cli("timeline", "--during", words, "--json").json["error"] == "bad_argument"

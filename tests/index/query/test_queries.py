@@ -172,11 +172,10 @@ class TestFilters:
     @pytest.mark.parametrize(
         "word", ["project:shop", "project:/work/shop", "branch:hooks", "file:src/cart.py", "until:2026-03-02"]
     )
-    def test_a_filter_in_the_query_does_what_its_flag_does(self, chat, find, word):
+    def test_a_filter_in_the_query_does_what_its_flag_does(self, chat, session, find, word):
         wanted = chat("webhook", directory="/work/shop/.claude/worktrees/a", branch="hooks").write("/w/src/cart.py")
-        other = chat("webhook webhook", directory="/work/shopping").write("/w/minisrc/cart.py")
-        other.time = other.time.replace(day=20)
-        other.turn("webhook")
+        other = session("/work/shopping", at=wanted.time.replace(day=20))
+        other.turn("webhook webhook").write("/w/minisrc/cart.py").turn("webhook")
         name, value = word.split(":")
         assert find(f"webhook {word}", "--limit", 1) == find("webhook", f"--{name}", value) == find(word) == [wanted.id]
 

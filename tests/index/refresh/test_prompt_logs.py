@@ -43,16 +43,14 @@ def indexed(search):
     return lambda word: any(not result["unmatched_words"] for result in search(word)["results"])
 
 
-def test_a_deleted_session_is_found_shown_and_marked(log, codex_log, search, cli):
+def test_an_expired_session_is_found_shown_and_marked(log, codex_log, search, cli):
     log("work out the proration formula")
     log("/rename yearly-plans")
     log("/review the refund path")
     log("/exit", str(uuid.uuid4()))
     codex_log("audit the pelican handlers")
-    assert [(r["agent"], r["prompts_only"], r["resumable"]) for r in search("")["results"]] == [
-        ("codex", True, False),
-        ("claude", True, False),
-    ]
+    assert [(r["agent"], r["prompts_only"], r["resumable"]) for r in search("")["results"]] == [("claude", True, False)]
+    assert "pelican handlers" in cli("show", OTHER).out  # Codex has no clean-up, so the person deleted this one.
     (found,) = search("proration")["results"]
     assert (found["name"], found["directory"], found["turns"]) == ("yearly-plans", "/work/billing", 2)
     shown = cli("show", GONE).out
@@ -61,6 +59,52 @@ def test_a_deleted_session_is_found_shown_and_marked(log, codex_log, search, cli
     assert "pelican" not in shown
     assert "[prompts only]" in cli("timeline", "--since", "2026-01-01").out
     assert f"claude-find resume {GONE} --in claude" in cli("resume", GONE).err
+
+
+def test_what_the_person_deleted_is_found_only_by_its_id_also_later(log, find, cli, claude, monkeypatch, search):
+    log("work out the proration formula", at=time.time() - 86_400)
+    log("the proration of refunds", OTHER)
+    assert find("proration") == find("") == [OTHER]
+    assert find(GONE) == [GONE]
+    assert "work out the" not in cli("--show-prompt", "proration").out
+    assert cli("doctor", "--json").json["skipped"]["deleted"] == 1
+    assert "doctor --deleted" in cli("doctor").out
+    assert cli("doctor", "--deleted", "--json").ids == [GONE]
+    assert "proration formula" in cli("doctor", "--deleted").out
+    later = time.time() + 90 * 86_400
+    monkeypatch.setattr(time, "time", lambda: later)
+    cli("index", "--full")
+    assert find("proration") == [OTHER]
+
+
+def test_a_removed_transcript_goes_by_the_time_of_its_file(log, chat, find):
+    fresh, old = chat("the proration formula"), chat("the proration of refunds")
+    os.utime(old.path, (time.time() - 31 * 86_400,) * 2)
+    for transcript in (fresh, old):
+        log("the proration", transcript.id)
+    assert len(find("proration")) == 2
+    fresh.path.unlink()
+    old.path.unlink()
+    assert find("proration") == [old.id]
+
+
+def test_a_longer_retention_does_not_hide_what_had_expired(log, find, home):
+    log("work out the proration formula")
+    assert find("proration") == [GONE]
+    (home / ".claude/settings.json").write_text('{"cleanupPeriodDays": 36500}')
+    assert find("proration") == [GONE]
+
+
+def test_a_transcript_that_was_only_out_of_reach_can_still_expire(log, chat, find):
+    transcript = chat("the proration formula")
+    log("the proration formula", transcript.id)
+    find("proration")
+    away = transcript.path.rename(transcript.path.with_suffix(".away"))
+    assert find("proration") == []
+    os.utime(away.rename(transcript.path), (time.time() - 31 * 86_400,) * 2)
+    assert find("proration") == [transcript.id]
+    transcript.path.unlink()
+    assert find("proration") == [transcript.id]
 
 
 def test_pastes_are_read_while_they_last_and_masked(log, home, indexed, cli, cache, answers, rebuilt):
@@ -91,7 +135,7 @@ def test_a_transcript_or_its_kept_copy_always_wins(log, chat, search, cli):
     renamed.rename(transcript.path)
     content = transcript.path.read_bytes()
     transcript.path.unlink()
-    assert prompts_only() == [True]
+    assert prompts_only() == []
     transcript.path.write_bytes(content)
     cli("keep")
     transcript.path.unlink()
