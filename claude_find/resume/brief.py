@@ -53,16 +53,17 @@ class _History:
 
     def add(self, message: Message) -> None:
         latest = self.later[-1] if self.later else self.first
-        is_prompt = message.role == "user" and message.kind != "local"
         # A session that a hand-over or a program began has its task in a report.
-        if is_prompt or (message.kind == "report" and not latest):
+        if message.is_prompt or (message.kind == "report" and not latest):
             if latest:
-                self.later.append(_Exchange(latest.number + 1, message.text))
+                self.later.append(_Exchange(message.turn, message.text))
             else:
-                self.first = _Exchange(1, message.text)
+                self.first = _Exchange(message.turn, message.text)
             self.open_calls.clear()
+        elif message.kind == "answer" and latest:
+            latest.prompt += f"\n\nMy answer to a question: {message.text}"
         elif message.role == "assistant" and message.text.strip():
-            self.first = self.first or _Exchange(1, "")
+            self.first = self.first or _Exchange(message.turn, "")
             (latest or self.first).reply = message.text
             self.open_calls.clear()
         elif message.role == "summary":
@@ -90,8 +91,9 @@ def _read(session: Session) -> _History:
             history.add(message)
     except Unreadable:
         if not history.first:  # The index still has its two ends.
-            for prompt in filter(None, (session.first_prompt, session.last_prompt)):
-                history.add(Message("user", prompt))
+            for turn, prompt in ((1, session.first_prompt), (session.turns, session.last_prompt)):
+                if prompt:
+                    history.add(Message("user", prompt, turn=turn))
             history.add(Message("assistant", session.last_reply))
     return history
 
@@ -136,7 +138,7 @@ def _facts(session: Session, exchanges: list[_Exchange]) -> str:
         facts.append(f"Its folder at the time: {_line(session.moved_from, _SHORT_CHARS)}")
     if session.branch:
         facts.append(f"Branch: {_line(session.branch, _SHORT_CHARS)}")
-    if exchanges:
+    if exchanges and exchanges[-1].number:
         facts.append(f"Length: {counted(exchanges[-1].number, 'turn')}")
     if not any(exchange.reply for exchange in exchanges):
         facts.append("No reply is on record, so check the files to see what was done.")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec import Struct
 
-from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source
+from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Tools
 from index.transcripts.files import Scan, describe, plain_name, read_small_text, same_folder
 from index.transcripts.json_lines import first_records
 
@@ -134,8 +134,7 @@ class Agent(ABC):
     """The environment variable that moves the home, if there is one."""
     id_characters: str = "0123456789abcdef-"
     """If none is a capital, ids match in either case."""
-    read_tools: tuple[str, ...] = ()
-    """The tools that only display a file. Less of their output is indexed."""
+    tools: Tools = Tools()
     skip_permissions_flags: tuple[str, ...] = ()
     """The first is passed for `--skip-permissions`. None of them is accepted as a default in the config file."""
     resumes_anywhere: bool = True
@@ -203,11 +202,11 @@ class Agent(ABC):
 
     @abstractmethod
     def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        """The thread's events in order, as a stream. `context.thread` is complete once they are exhausted."""
+        """What the format says, in order, for the `Stage`. `context.thread` is complete once they are exhausted."""
 
-    def read_whole(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        """Like `read`, with any history that a fork refers to instead of copying."""
-        return self.read(source, context)
+    def referred_history(self, source: Source) -> Iterator[Event]:
+        """What a fork refers to instead of copying it. It is shown, but not indexed again."""
+        return iter(())
 
     @abstractmethod
     def source_at(self, path: str) -> tuple[str, Source] | None:

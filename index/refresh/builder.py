@@ -20,9 +20,10 @@ from index.text.plain import head_and_tail, one_line, strip_escapes
 from index.text.secrets import mask
 from index.text.terms import rough, stem_text
 from index.text.titles import TITLE_CHARS, Opening, candidate_titles, is_about_follow_up
-from index.transcripts.events import Event, Message, ReadContext, Source, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Tools, ToolUse, Usage
 from index.transcripts.fields import argument_text
-from index.transcripts.machine_text import CONTINUED, HANDOVER_START, Handover, OwnSearches, attributed, handover_in
+from index.transcripts.machine_text import CONTINUED, HANDOVER_START, Handover, OwnSearches, handover_in
+from index.transcripts.stage import Stage, absolute
 
 # Tool text ranks as well by its two ends as in full. A subagent's report is its whole contribution, so it gets more.
 TOOL_CHARS = 2000
@@ -57,8 +58,6 @@ class WrittenFiles(Struct):
         if message.failed and message.call_id:
             self.recent = [write for write in self.recent if write[0] != message.call_id]
         if message.wrote:
-            # Some providers give every call the same id, and a failure is only about the last of them.
-            self.recent = [("" if call == message.call_id else call, path, at) for call, path, at in self.recent]
             self.recent += [(message.call_id, mask(path[:_PATH_CHARS]), row) for path in message.wrote]
             _add_writes(self.confirmed, self.recent[:-_RECENT_WRITES])
             del self.recent[:-_RECENT_WRITES]
@@ -80,6 +79,7 @@ class EntryBuilder(Struct):
     """For a large file its state is stored as a checkpoint, so that only new lines need reading."""
 
     context: ReadContext = msgspec.field(default_factory=ReadContext)
+    stage: Stage = msgspec.field(default_factory=Stage)
     passage: Passage = msgspec.field(default_factory=Passage)
     passage_chars: int = 0
     rows: list[int] = []
@@ -107,17 +107,18 @@ class EntryBuilder(Struct):
     last_active: float | None = None
     hours: dict[int, tuple[int, int]] = {}
     """The times of the first and last message in each hour."""
-    turns: int = 0
     is_conversation: bool = False
     is_empty: bool = True
 
-    def add_events(self, events: Iterable[Event], read_tools: tuple[str, ...]) -> Iterator[Document]:
-        """Yields the document of each passage that the events complete."""
-        for event in events:
+    def add_events(self, events: Iterable[Event], tools: Tools) -> Iterator[Document]:
+        """Takes a parser's events, and yields the document of each passage that they complete."""
+        for event in self.stage.run(events, tools, self.context):
             self.is_empty = False
             if isinstance(event, Message):
-                if not self.own_searches.includes(event):
-                    yield from self._add_message(attributed(event), read_tools)
+                if self.own_searches.includes(event):
+                    self._add_own_search(event)
+                elif event.text or event.failed or event.kind == "call":
+                    yield from self._add_message(event, tools.read)
             elif isinstance(event, ToolUse):
                 self.tool_calls[event.call_id], self.used_tools = event, True
             elif all(0 <= n < _LARGEST_COUNT for n in (event.input, event.cache_read, event.cache_write, event.output)):
@@ -128,7 +129,7 @@ class EntryBuilder(Struct):
         checkpoint = self._checkpoint() if continuable else b""
         documents = [self._close_passage()] if self.passage_chars else []
         thread = _masked(self.context.thread)
-        wrote = {_absolute(path, thread.first_directory): row for path, row in self.written.rows().items()}
+        wrote = {absolute(path, thread.first_directory): row for path, row in self.written.rows().items()}
         task = self.first_reply if thread.subagent_of else self.opening_task
         prompts = self.first_prompts or [self.inherited_prompt or task]
         opening = Opening(prompts, self.first_reply, self.first_outcome, self.began_with_work, [*wrote], thread.branch)
@@ -148,7 +149,7 @@ class EntryBuilder(Struct):
             titles=titles,
             started=self.started,
             last_active=self.last_active,
-            turns=self.turns,
+            turns=self.stage.turn,
             used_tools=self.used_tools,
             languages=languages_of("\n".join(prompts), [self.first_reply, self.last_reply]),
             call_log_rows=self.call_log_rows,
@@ -185,7 +186,7 @@ class EntryBuilder(Struct):
         return pack(msgspec.structs.replace(self, passage=passage))
 
     def _add_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
-        is_turn = message.role == "user" and message.kind in ("text", "command")
+        is_turn = message.is_prompt
         if message.kind == "report" and (handover := handover_in(message.text)):
             # The rest of a brief quotes another session, and must not be found in place of that one.
             message.text = mask(strip_escapes(handover.title))
@@ -206,7 +207,7 @@ class EntryBuilder(Struct):
         if message.role == "tool":
             if message.wrote or message.failed:
                 self.written.add(message, self.row)
-            self.began_with_work |= bool(message.wrote) and self.turns <= 1
+            self.began_with_work |= bool(message.wrote) and message.turn <= 1
             self._add_tool_text(message, read_tools)
             self.first_tool = self.first_tool or message.tool
         elif message.kind != "local" or " " in message.text:
@@ -215,14 +216,20 @@ class EntryBuilder(Struct):
             for position, piece in enumerate(_split_passages(text)):
                 if position:
                     yield self._close_passage()
-                self.passage.talk.append(Piece(message.role, piece, message.time, self.turns or None))
+                self.passage.talk.append(Piece(message.role, piece, message.time, message.turn or None))
                 self.passage_chars += len(piece) + 1
         if self.passage_chars >= PASSAGE_CHARS:
             yield self._close_passage()
 
+    def _add_own_search(self, message: Message) -> None:
+        """Its text is left out, but the same command line may also have made a commit."""
+        if self.git.is_making(message):
+            self.git.add(message, self.row)
+            self._add_tool_text(Message("tool", "", message.time, turn=message.turn), ())
+
     def _add_tool_text(self, message: Message, read_tools: tuple[str, ...]) -> None:
         """A command is kept apart from the rest of its call, so that an excerpt can show it alone."""
-        text, turn = message.text, self.turns or None
+        text, turn = message.text, message.turn or None
         pieces = []
         if command := message.command:
             pieces.append(Piece("tool", head_and_tail(command, TOOL_CHARS), message.time, turn, is_command=True))
@@ -237,14 +244,12 @@ class EntryBuilder(Struct):
         if message.role == "assistant":
             self.last_reply = text[:_TITLE_SOURCE_CHARS]
             self.first_reply = self.first_reply or self.last_reply
-            if self.turns <= 1:
+            if message.turn <= 1:
                 self.first_outcome = self.last_reply
         elif message.role == "user" and message.kind != "local":
             if is_turn and not self.pool.count:
                 self.first_turn_time = message.time
             self.pool.add(text)
-            if is_turn:
-                self.turns += 1
             if is_turn and message.inherited:
                 self.inherited_prompt = self.inherited_prompt or text[:_TITLE_SOURCE_CHARS]
             elif is_turn and len(self.first_prompts) < _TITLE_PROMPTS:
@@ -352,8 +357,3 @@ def _mark_as_continuation(thread: Thread, handover: Handover) -> None:
 
 def _usable_directory(directory: str | None) -> str | None:
     return without_device_prefix(directory) if directory and "\0" not in directory else None
-
-
-def _absolute(path: str, directory: str | None) -> str:
-    is_windows_path = path[1:3] in (":\\", ":/")
-    return path if is_windows_path or not directory else os.path.normpath(os.path.join(directory, path))

@@ -74,8 +74,11 @@ class GitWork(Struct):
             output = strip_escapes(message.text)
             self._find_commits(call, output, message.failed, row)
             self._find_pull_requests(call, output, row)
-            if message.call_id:
-                del self.open_calls[message.call_id]
+
+    def is_making(self, message: Message) -> bool:
+        """Whether it is a command that commits or opens a pull request, or the output of one."""
+        call = self.open_calls.get(message.call_id, _Call())
+        return bool(call.commits or call.opens or re.search(f"{_COMMITS}|{_OPENS}", message.command))
 
     def _add_call(self, message: Message) -> None:
         command, call = message.command, _Call()
@@ -90,7 +93,6 @@ class GitWork(Struct):
         if call.opens:
             self.pull_request_wait = _CALLS_TO_WAIT
         call.is_poll = not command and _is_named(_POLLING_TOOL, message.tool)
-        self.open_calls.pop(message.call_id, None)
         if call.commits or self.commit_wait or self.pull_request_wait:
             self.open_calls = dict([*self.open_calls.items(), (message.call_id, call)][-_MAX_OPEN_CALLS:])
 

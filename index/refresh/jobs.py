@@ -87,7 +87,7 @@ def _read(job: Job, builder: EntryBuilder) -> Iterator[Step]:
     agent = AGENTS[job.agent]
     documents, error, is_transient = [], None, False
     try:
-        for document in builder.add_events(agent.read(job.source, builder.context), agent.read_tools):
+        for document in builder.add_events(agent.read(job.source, builder.context), agent.tools):
             documents.append(document)
             if len(documents) == _STEP_DOCUMENTS:
                 yield Step(job.number, documents=documents)

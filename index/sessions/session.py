@@ -11,6 +11,7 @@ from index.projects import Move, former_paths, relocated
 from index.refresh.homes import Home
 from index.sessions.titles import choose_title
 from index.store.session_index import Entry
+from index.transcripts.edits import Edit
 from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, Unreadable
 from index.transcripts.files import describe
 
@@ -229,16 +230,34 @@ class Session:
 
     def messages(self) -> Iterator[Message]:
         """Streams them from the transcript, unmasked. Raises `Unreadable`."""
-        from index.transcripts.machine_text import attributed
+        from index.transcripts.stage import Stage
 
+        agent, stage, context = AGENTS[self.agent], Stage(), ReadContext()
         try:
-            for event in AGENTS[self.agent].read_whole(self.source, ReadContext()):
+            for event in stage.run(agent.referred_history(self.source), agent.tools, ReadContext()):
                 if isinstance(event, Message):
-                    yield attributed(event)
+                    # These are the parent's turns, and the index does not count them for this session.
+                    event.inherited, event.turn, stage.turn = True, 0, 0
+                    yield event
+            for event in stage.run(agent.read(self.source, context), agent.tools, context):
+                if isinstance(event, Message):
+                    yield event
         except READ_ERRORS as error:
             raise Unreadable(describe(error)) from error
         except Exception as error:  # Another program's file may hold anything.
             raise Unreadable(f"unexpected content, {type(error).__name__}") from error
+
+    def calls(self) -> Iterator[tuple[Message, Message | None]]:
+        """Each tool call and typed command in `messages`, with its result if it has one."""
+        from index.transcripts.stage import with_results
+
+        return with_results(self.messages())
+
+    def edits(self) -> Iterator[Edit]:
+        """The changes to files in `messages` that did not fail, in order."""
+        from index.transcripts.stage import edits_made
+
+        return edits_made(self.messages(), self.entry.thread.first_directory)
 
     def was_active(self, start: float, end: float) -> bool:
         """Whether it or a subagent has a message in that period."""

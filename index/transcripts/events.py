@@ -1,11 +1,14 @@
 """The types that every agent's parser produces."""
 
-import os
 from collections.abc import Iterable
-from typing import Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Struct, field
+
+from index.transcripts.edits import Edit
+
+_MAX_BRANCHES = 200
 
 State = TypeVar("State")
 Role: TypeAlias = Literal["user", "assistant", "tool", "summary"]
@@ -107,31 +110,70 @@ class Thread(Struct, omit_defaults=True, gc=False):
             self.earlier_directories = (*self.earlier_directories, self.directory)
         self.directory = directory
 
-    def written_paths(self, paths: tuple[str, ...]) -> tuple[str, ...]:
-        """For `Message.wrote`, from paths that are relative to the directory that the thread is in now."""
-        if not self.earlier_directories or not self.directory:
-            return paths
-        return tuple(path if path[1:2] == ":" else os.path.join(self.directory, path) for path in paths)
+    def switch_to(self, branch: str | None) -> None:
+        """Records the branch that the thread works on from here on."""
+        if not branch or branch in (self.branch, "HEAD"):
+            return
+        if self.branch and self.branch not in self.earlier_branches:
+            self.earlier_branches = (*self.earlier_branches[-_MAX_BRANCHES:], self.branch)
+        self.branch = branch
 
 
 class Message(Struct, gc=False):
-    """One thing said or done. Injected text and rewound turns are never messages."""
+    """One thing said or done. Injected text is never a message. The stage completes what a parser gives."""
 
     role: Role
     text: str
     time: float | None = None
     kind: Kind = "text"
     tool: str = ""
-    wrote: tuple[str, ...] = ()
-    """Paths that this call wrote or edited, absolute or relative to the thread's first directory."""
+    call_id: str = ""
+    """Pairs a call, or the person's own `!` line, with its results. A parser gives the agent's id, if there is one."""
+    failed: bool = False
+    """On a result: its call was refused or went wrong."""
+    command: str = ""
+    """The shell command that this call or `!` line runs: alone, ready to copy and not masked."""
+    arguments: Any = None
+    """A call's input, untouched."""
+    model: str | None = ""
+    """The model that made this call. None if it is only the client's record of a change."""
     inherited: bool = False
     """Copied from the session that this one was forked from."""
-    call_id: str = ""
-    """Pairs a call with its result."""
-    failed: bool = False
-    """On a result: its call was refused or went wrong, and so wrote nothing."""
-    command: str = ""
-    """The shell command that this call, or the person's own `!` line, runs: alone, ready to copy and not masked."""
+    rewound: bool = False
+    """Taken back by the person. The stage counts such a call, and drops the message."""
+    turn: int = 0
+    """How many prompts the thread has had, counting this one."""
+    edits: tuple[Edit, ...] = ()
+    """What a call asks for. On a result, what the client says that it did instead."""
+    wrote: tuple[str, ...] = ()
+    """The edits' paths, absolute or relative to the thread's first directory. On a failure, those that did apply."""
+
+    @property
+    def is_prompt(self) -> bool:
+        """Whether it begins a turn."""
+        return self.role == "user" and self.kind in ("text", "command")
+
+
+class Tools(Struct, frozen=True):
+    """An agent's tools by name, and what the stage needs to know of each."""
+
+    read: tuple[str, ...] = ()
+    """They only display a file. Less of their output is indexed."""
+    write: tuple[str, ...] = ()
+    delete: tuple[str, ...] = ()
+    patch: tuple[str, ...] = ()
+    """They can take a patch in the `apply_patch` format."""
+    subagent: tuple[str, ...] = ()
+    """Their output is a subagent's report."""
+    quiet: tuple[str, ...] = ()
+    """Their output only confirms the call, in the same words every time."""
+    question: str | None = None
+    answer: str = ""
+    """A pattern for each answer in the `question` tool's output, unless that is JSON with `answers`."""
+    scratch_files: str = ""
+    """A pattern for the paths of the agent's own working files, which are not the person's."""
+    has_unique_ids: bool = False
+    """A call's id is the same in every copy of it and unlike any other, so copies can be counted and told apart."""
 
 
 class Usage(Struct, array_like=True, gc=False):
@@ -152,7 +194,7 @@ class Usage(Struct, array_like=True, gc=False):
 
 
 class ToolUse(Struct, array_like=True, gc=False):
-    """One tool call, for counting. Separate from its `Message`, because a rewound call still counts."""
+    """One tool call, for counting. The stage makes it, also for a call that was rewound."""
 
     call_id: str
     """As for `Usage.call_id`."""

@@ -13,9 +13,7 @@ from msgspec import Meta, Struct
 
 from index.text.secrets import mask
 from index.transcripts.commands import shell_command
-from index.transcripts.events import Message, Usage
-
-_MAX_OPEN_CALLS = 256
+from index.transcripts.events import Event, Message, Usage
 
 # A count outside these bounds is dropped like any field of the wrong type, so sums always fit in 64 bits.
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=1 << 40)]
@@ -64,17 +62,14 @@ def between(text: str, opening: str, closing: str) -> str:
     return (inside if found else rest).strip()
 
 
-def patched_paths(text: str) -> tuple[str, ...]:
-    """The files that a patch in the `apply_patch` format adds, changes or renames to."""
-    if "*** Begin Patch" not in text:
-        return ()
-    paths = re.findall(r"\n\*\*\* (?:Add File|Update File|Move to): *(\S[^\r\n]*)", text)
-    return tuple(dict.fromkeys(path.rstrip() for path in paths))
-
-
-def tool_call(tool: str, arguments: Any, time: float | None, wrote: tuple[str, ...] = (), call_id: str = "") -> Message:
+def tool_call(tool: str, arguments: Any, time: float | None, call_id: str = "", model: str = "") -> Message:
     command = shell_command(tool, arguments)
-    return Message("tool", argument_text(arguments), time, "call", tool, wrote, call_id=call_id, command=command)
+    return Message("tool", argument_text(arguments), time, "call", tool, call_id, False, command, arguments, model)
+
+
+def tool_result(text: str, time: float | None, call_id: str = "", failed: bool | None = False) -> Message:
+    """Without an id, it belongs to the last call that has none."""
+    return Message("tool", text, time, "result", "", call_id, bool(failed))
 
 
 def typed_command(command: str, time: float | None) -> Message:
@@ -85,7 +80,7 @@ def typed_command(command: str, time: float | None) -> Message:
 def shell_escape(command: str, output: str, time: float | None) -> Iterator[Message]:
     """A command that the person ran from the agent's prompt, and what it printed."""
     yield typed_command(command, time)
-    yield Message("tool", output, time, "result")
+    yield tool_result(output, time)
 
 
 def usage_from_prompt(
@@ -95,18 +90,6 @@ def usage_from_prompt(
     cache_read = min(cache_read, prompt)
     cache_write = min(cache_write, prompt - cache_read)
     return Usage(call_id, time, model, prompt - cache_read - cache_write, cache_read, cache_write, output)
-
-
-def has_text(message: Message) -> bool:
-    """Whether a message is worth yielding. Calls and failures are, even with no text."""
-    return message.kind == "call" or message.failed or (bool(message.text) and not message.text.isspace())
-
-
-def note_open_call(open_calls: dict[str, str], call_id: str, tool: str) -> None:
-    """Records a call's tool for its result, which holds only the call's id. The oldest unanswered calls are dropped."""
-    open_calls[call_id] = tool
-    if len(open_calls) > _MAX_OPEN_CALLS:
-        del open_calls[next(iter(open_calls))]
 
 
 def epoch(value: str | float | None) -> float | None:
@@ -187,17 +170,18 @@ def json_or_text(value: Any) -> Any:
     return value
 
 
-def path_argument(arguments: Any, *keys: str) -> tuple[str, ...]:
-    """The path that a call holds under the first of `keys` that it has, ready for `Message.wrote`."""
-    if isinstance(arguments, dict):
-        for key in keys:
-            if isinstance(path := arguments.get(key), str) and path:
-                return (path,)
-    return ()
+def string_at(value: Any, *keys: str) -> str:
+    """The string at this path in nested objects. Empty if there is none."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else ""
 
 
-def with_text(messages: Iterable[Message], inherited: bool) -> Iterator[Message]:
-    """The messages that are worth yielding, marked as copied from a parent or not."""
-    for message in filter(has_text, messages):
-        message.inherited = inherited
-        yield message
+def marked(events: Iterable[Event], inherited: bool = False, rewound: bool = False) -> Iterator[Event]:
+    """The events of a record that may be a copy of a parent's, whose tokens are the parent's, or be taken back."""
+    for event in events:
+        if isinstance(event, Message):
+            event.inherited, event.rewound = inherited, rewound
+        elif inherited:
+            continue
+        yield event

@@ -61,7 +61,7 @@ def handover_in(text: str) -> Handover | None:
     return Handover(match[1], match[2], match[3].strip()) if match else None
 
 
-def attributed(message: Message) -> Message:
+def attribute(message: Message) -> None:
     """Turns a prompt that a program sent in the person's name into a report, without its markup."""
     text = message.text
     if message.role == "user" and message.kind == "text":
@@ -76,7 +76,6 @@ def attributed(message: Message) -> Message:
         reply, opening, verdict = text.rpartition("<heartbeat>")
         if opening:
             message.text = reply.strip() or _without_markup(verdict)
-    return message
 
 
 def _is_whole(text: str, tag: str) -> bool:
@@ -91,20 +90,14 @@ def _without_markup(text: str) -> str:
 class OwnSearches(Struct):
     """Recognises runs of claude-find. They quote other sessions, and must not be found in place of those."""
 
-    open_calls: list[str] = []
-    awaits_output: bool = False
-    """The last run has no call id, so its output is whatever results come next."""
+    calls: list[str] = []
 
     def includes(self, message: Message) -> bool:
         """Whether the message is such a run or its output. It must be given every message, in order."""
-        if message.kind == "result" and (self.awaits_output or message.call_id in self.open_calls):
-            self.open_calls = [call for call in self.open_calls if call != message.call_id]
+        if message.kind in ("call", "local") and _runs_claude_find(message):
+            self.calls = [*self.calls[-_MAX_OPEN_SEARCHES:], message.call_id]
             return True
-        is_run = message.kind in ("call", "local") and _runs_claude_find(message)
-        self.awaits_output = is_run and not message.call_id
-        if is_run and message.call_id:
-            self.open_calls = [*self.open_calls[-_MAX_OPEN_SEARCHES:], message.call_id]
-        return is_run
+        return message.kind == "result" and bool(message.call_id) and message.call_id in self.calls
 
 
 def _runs_claude_find(message: Message) -> bool:

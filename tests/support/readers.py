@@ -16,6 +16,7 @@ from index.agents import AGENTS
 from index.refresh.builder import WrittenFiles
 from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, StartOver, ToolUse, Usage
 from index.transcripts.files import Scan
+from index.transcripts.stage import Stage, edits_made
 from index.zstd import zstd
 from tests.support import SAMPLE_HOMES
 
@@ -27,6 +28,7 @@ class Read:
     source: Source
     reading: ReadContext
     events: list
+    stage: Stage
 
     @property
     def thread(self):
@@ -38,7 +40,11 @@ class Read:
 
     @property
     def said(self):
-        return [(message.role, message.kind, message.text) for message in self.messages]
+        return [(message.role, message.kind, message.text) for message in self.messages if is_shown(message)]
+
+    @property
+    def edits(self):
+        return list(edits_made(self.messages, None))
 
     @property
     def wrote(self):
@@ -64,9 +70,13 @@ def discover(agent, home, scan=None):
     return list(agent.discover(str(home), agent.read_shared(str(home)), scan or Scan()))
 
 
-def read(agent, source, reading=None):
-    reading = reading or ReadContext()
-    return Read(source, reading, list(agent.read(source, reading)))
+def is_shown(message):
+    return message.text or message.failed or message.kind == "call"
+
+
+def read(agent, source, reading=None, stage=None):
+    reading, stage = reading or ReadContext(), stage or Stage()
+    return Read(source, reading, list(stage.run(agent.read(source, reading), agent.tools, reading)), stage)
 
 
 def read_home(agent, home):
@@ -105,9 +115,13 @@ def check_sample_home(agent, home):
     assert reads.keys() == sessions.keys()
     for session_id, expected in sessions.items():
         found, thread = reads[session_id], reads[session_id].thread
-        whole = Read(found.source, ReadContext(), list(agent.read_whole(found.source, ReadContext())))
-        assert found.typed() == whole.typed() == expected["typed"]
-        assert whole.typed(inherited=True) == expected.get("typed_inherited", [])
+        referred = [
+            event.text
+            for event in agent.referred_history(found.source)
+            if getattr(event, "is_prompt", False) and not event.rewound
+        ]
+        assert found.typed() == expected["typed"]
+        assert referred + found.typed(inherited=True) == expected.get("typed_inherited", [])
         assert found.tokens == (expected["total_tokens"] or 0)
         assert found.tool_calls == expected["tool_calls"]
         assert thread.directory == expected["directory"]
@@ -187,7 +201,7 @@ def check_continuing_equals_fresh(agent, home):
             if first.reading.parser_state is not None:
                 with suppress(StartOver):
                     stored = msgspec.msgpack.decode(msgspec.msgpack.encode(first.reading), type=ReadContext)
-                    rest = read(agent, source, stored)
+                    rest = read(agent, source, stored, first.stage)
                     assert (first.events + rest.events, rest.reading) == (fresh.events, fresh.reading)
                     continued += 1
     return continued
@@ -241,9 +255,28 @@ def check_no_bytes_crash(agent, home):
 
 def check_storable(agent, source):
     """All that a reader gives has the declared types, and survives being stored."""
-    reading = ReadContext()
-    for value in (*agent.read_whole(source, reading), reading, source):
+    found = read(agent, source)
+    for value in (*found.events, found.reading, source):
+        if isinstance(value, Message):
+            value.arguments = None  # They are never stored, and may be any JSON.
         assert msgspec.msgpack.decode(msgspec.msgpack.encode(value), type=type(value)) == value
 
 
-HOME_CHECKS = [check_sample_home, check_compressed_mirror, check_knows_its_files, check_no_bytes_crash]
+def check_results_pair_with_calls(agent, home):
+    for found in read_home(agent, home).values():
+        calls = {}
+        for message in found.messages:
+            if message.kind == "call" or message.command:
+                assert message.call_id not in ("", *calls)
+                calls[message.call_id] = message.tool
+            elif message.kind == "result":
+                assert calls[message.call_id] == message.tool
+
+
+HOME_CHECKS = [
+    check_sample_home,
+    check_results_pair_with_calls,
+    check_compressed_mirror,
+    check_knows_its_files,
+    check_no_bytes_crash,
+]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import msgspec
 
 from index.agents.base import Command, OpenApp, Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
-from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, plain_name, stamp_of
 from index.transcripts.sqlite import with_log
 
@@ -26,7 +26,11 @@ class Antigravity(TerminalAgent):
     label = "Antigravity"
     program = "agy"
     home_variable: str = "GEMINI_HOME"
-    read_tools = ("view_file",)
+    tools = Tools(
+        read=("view_file",),
+        write=("write_to_file", "replace_file_content", "multi_replace_file_content"),
+        scratch_files=r"[/\\]brain[/\\][0-9a-f-]{36}[/\\]",
+    )
     skip_permissions_flags = ("--dangerously-skip-permissions",)
     can_fork = False
     prompt_flags = ("-i",)

@@ -4,9 +4,16 @@ import os
 from collections.abc import Iterator
 
 from index.agents.antigravity.metadata import Listing, note_annotation, note_database, note_unlisted
-from index.agents.antigravity.steps import Call, Step, database_steps, database_usage, transcript_steps
-from index.transcripts.events import Event, Message, ReadContext, Source, Thread, ToolUse, Unreadable
-from index.transcripts.fields import between, epoch, path_argument, tool_call, with_text, without_blocks
+from index.agents.antigravity.steps import Step, database_steps, database_usage, transcript_steps
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Unreadable
+from index.transcripts.fields import (
+    between,
+    epoch,
+    marked,
+    tool_call,
+    tool_result,
+    without_blocks,
+)
 from index.transcripts.json_lines import decode_object
 
 _INJECTED = ("ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")
@@ -27,21 +34,14 @@ def read_conversation(home: str, source: Source, context: ReadContext) -> Iterat
             database = None
     is_listed = bool(thread.directory or thread.subagent_of or database)
     read_steps = database_steps if database == source.path else transcript_steps
-    open_calls: list[Message] = []
+    open_calls: list[str] = []
     for step, rewound in read_steps(source.path, context):
         time = epoch(step.created_at)
-        inherited = _is_inherited(time, thread)
-        messages = _messages(step, time, open_calls, thread.session_id)
+        messages = _messages(step, time, open_calls)
         if step.is_prompt and not is_listed:
             note_unlisted(home, messages[0], thread)
             is_listed = True
-        if step.is_prompt and thread.subagent_of:
-            messages[0].role = "assistant"
-        if not rewound:
-            yield from with_text(messages, inherited)
-        if not inherited:
-            for number, call in enumerate(step.tool_calls or ()):
-                yield ToolUse(f"{thread.session_id}:{step.step_index}:{time}:{number}", time, "", call.name)
+        yield from marked(messages, _is_inherited(time, thread), rewound)
     if database:
         yield from (use for use in database_usage(database, thread.session_id) if not _is_inherited(use.time, thread))
 
@@ -63,7 +63,7 @@ def _is_inherited(time: float | None, thread: Thread) -> bool:
     return bool(thread.forked_from and time and thread.created and time < thread.created)
 
 
-def _messages(step: Step, time: float | None, open_calls: list[Message], session_id: str) -> list[Message]:
+def _messages(step: Step, time: float | None, open_calls: list[str]) -> list[Message]:
     """Results carry no id, and follow their calls in order."""
     text = step.content or ""
     if step.is_prompt:
@@ -71,19 +71,11 @@ def _messages(step: Step, time: float | None, open_calls: list[Message], session
             text = between(text, "<USER_REQUEST>", "</USER_REQUEST>")
         return [Message("user", without_blocks(text, _INJECTED), time)]
     if step.type == "PLANNER_RESPONSE":
-        calls = enumerate(step.tool_calls or ())
-        open_calls[:] = [_call(call, f"{step.step_index}:{number}", time, session_id) for number, call in calls]
-        return [Message("assistant", text, time), *open_calls]
+        calls = [tool_call(call.name, call.args, time, str(n)) for n, call in enumerate(step.tool_calls or ())]
+        open_calls[:] = [call.call_id for call in calls]
+        return [Message("assistant", text, time), *calls]
     is_rejected_call = step.type == "ERROR_MESSAGE" and bool(open_calls)
     if step.source != "MODEL" and not is_rejected_call:
         return []
-    call = open_calls.pop(0) if open_calls else Message("tool", "")
     failed = is_rejected_call or step.status in _FAILED
-    return [Message("tool", text or step.error or "", time, "result", call.tool, call_id=call.call_id, failed=failed)]
-
-
-def _call(call: Call, call_id: str, time: float | None, session_id: str) -> Message:
-    # The agent keeps its own plans in the conversation's folder.
-    paths = path_argument(call.args, "TargetFile")
-    wrote = tuple(path for path in paths if f"/brain/{session_id}/" not in path.replace("\\", "/"))
-    return tool_call(call.name, call.args, time, wrote, call_id)
+    return [tool_result(text or step.error or "", time, open_calls.pop(0) if open_calls else "", failed)]

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent, WorktreeFolder, mentions_reply
 from index.agents.claude import desktop
-from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object, first_records
 
@@ -20,6 +20,7 @@ _LONGEST_SLUG = 200
 # Set for the processes that the client starts. Older versions set only the last.
 _CHILD_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
 NAME_FILE = "custom-title.json"
+_WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
 
 class Claude(TerminalAgent):
@@ -29,7 +30,13 @@ class Claude(TerminalAgent):
     home_variable = "CLAUDE_CONFIG_DIR"
     usual_home = ".claude"
     aliases = ("claude-code",)
-    read_tools = ("Read",)
+    tools = Tools(
+        read=("Read",),
+        write=_WRITING_TOOLS,
+        subagent=("Agent", "Task", "TaskOutput"),
+        quiet=(*_WRITING_TOOLS, "TodoWrite", "TaskUpdate", "TaskCreate", "Skill", "ToolSearch", "EnterPlanMode"),
+        has_unique_ids=True,
+    )
     skip_permissions_flags = ("--dangerously-skip-permissions", "bypassPermissions")
     prompt_flags = ("--",)
     prompt_log = "history.jsonl"

@@ -13,15 +13,18 @@ from index.agents.claude.injected import CHANNEL_OPENING, split_user_text
 from index.agents.claude.rewinds import NO_PARENT_FIELD, rewound_ids
 from index.agents.claude.services import CLOUDS, service_of
 from index.hashes import stable_hash
-from index.transcripts.events import Event, Kind, Message, ReadContext, Source, StartOver, Thread, ToolUse, Usage
-from index.transcripts.fields import argument_text, epoch, note_open_call, path_argument, tool_call
+from index.transcripts.edits import Edit
+from index.transcripts.events import Event, Message, ReadContext, Source, StartOver, Thread, Usage
+from index.transcripts.fields import (
+    argument_text,
+    epoch,
+    marked,
+    tool_call,
+    tool_result,
+)
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import read_lines
 
-_WRITING_TOOLS = frozenset(("Write", "Edit", "MultiEdit", "NotebookEdit"))
-_SUBAGENT_TOOLS = frozenset(("Agent", "Task", "TaskOutput"))
-# Their output only confirms the call, in the same words every time.
-_SILENT_TOOLS = _WRITING_TOOLS | {"TodoWrite", "TaskUpdate", "TaskCreate", "Skill", "ToolSearch", "EnterPlanMode"}
 _REJECTION = "The user doesn't want to proceed with this tool use."
 _FRESH_STARTS = ("/clear", "Implement the following plan:")
 _DESKTOP_ENTRYPOINTS = ("claude-desktop", "claude-desktop-3p", "local-agent")
@@ -32,7 +35,6 @@ _TYPED_ORIGINS = ("human", "channel")
 _SEPARATE_ITERATIONS = ("advisor_message", "compaction")
 _SLUG_CHARS = 200
 _MAX_DIRECTORIES = 50
-_MAX_BRANCHES = 20
 _MAX_QUEUED = 200
 
 
@@ -77,7 +79,15 @@ class Detail(Struct, gc=False):
 
 
 class ToolOutcome(Struct, gc=False):
+    """Any tool may use these names for anything."""
+
     answers: Any = None
+    filePath: Any = None
+    originalFile: Any = None
+    oldString: Any = None
+    newString: Any = None
+    replaceAll: Any = None
+    content: Any = None
 
 
 class Record(Struct, gc=False):
@@ -136,7 +146,6 @@ class _State(Struct):
     """From here on, a different `session_id` is a stale id of the process, and does not mark a fork's copy."""
     summaries: dict[str, str] = {}
     has_begun: bool = False
-    open_calls: dict[str, str] = {}
     queue: list[str] = []
     absorbed: list[int] = []
     """Hashes of the prompts taken from the queue, which a later record may repeat."""
@@ -156,7 +165,7 @@ def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
                 continue
             if is_rewound:
                 context.seen[_branch_key(record.uuid)] = 0
-                events = [event for event in events if not isinstance(event, Message)]
+                events = [*marked(events, rewound=True)]
             if record.type == "user" and record.parentUuid != NO_PARENT_FIELD and any(map(_is_turn, events)):
                 if is_continued and _branch_key(record.parentUuid) in context.seen:
                     raise StartOver
@@ -180,7 +189,7 @@ def _events(record: Record, state: _State, seen: dict[int, int]) -> list[Event]:
 
 
 def _is_turn(event: Event) -> bool:
-    return isinstance(event, Message) and event.role == "user" and event.kind in ("text", "command")
+    return isinstance(event, Message) and event.is_prompt and not event.rewound
 
 
 def _branch_key(uuid: str | None) -> int:
@@ -198,7 +207,7 @@ class _Commands:
         if self.waiting and _answers_command(record):
             yield from self.release(is_answered=True)
         for event in events:
-            if self.waiting and isinstance(event, Message):
+            if self.waiting and isinstance(event, Message) and not event.rewound:
                 yield from self.release(is_answered=False)
             if isinstance(event, Message) and event.kind == "command":
                 self.waiting.append(event)
@@ -272,10 +281,7 @@ def _update_thread(record: Record, state: _State) -> bool:
     if record.entrypoint:
         thread.in_desktop_app = record.entrypoint in _DESKTOP_ENTRYPOINTS
         thread.scripted = record.entrypoint.startswith("sdk-")
-    if record.gitBranch and record.gitBranch not in (thread.branch, "HEAD"):
-        if thread.branch and thread.branch not in thread.earlier_branches:
-            thread.earlier_branches = (*thread.earlier_branches[-_MAX_BRANCHES:], thread.branch)
-        thread.branch = record.gitBranch
+    thread.switch_to(record.gitBranch)
     if state.is_subagent:
         thread.subagent_of = thread.subagent_of or record.sessionId or None
         return False
@@ -338,12 +344,12 @@ def _messages(record: Record, time: float | None, state: _State) -> list[Message
         return [Message("summary", text_of(record.message.content), time)]
     blocks = blocks_of(record.message.content)
     if record.type == "assistant":
-        return _reply(blocks, time, state) if record.message.model != "<synthetic>" else []
+        return _reply(blocks, record.message.model, time) if record.message.model != "<synthetic>" else []
     origin = record.origin or (Detail(kind="system") if record.promptSource == "system" else None)
     messages = _prompt(blocks, origin, time)
     for block in blocks:
         if block.type == "tool_result":
-            messages += _tool_result(block, record.toolUseResult, time, state)
+            messages += _tool_result(block, record.toolUseResult, time)
     return messages
 
 
@@ -361,34 +367,38 @@ def _prompt(blocks: list[Block], origin: Detail | None, time: float | None) -> l
     return messages
 
 
-def _reply(blocks: list[Block], time: float | None, state: _State) -> list[Message]:
+def _reply(blocks: list[Block], model: str, time: float | None) -> list[Message]:
     messages = []
     for block in blocks:
         if block.type == "tool_use":
-            note_open_call(state.open_calls, block.id, block.name)
-            wrote = path_argument(block.input, "file_path", "notebook_path") if block.name in _WRITING_TOOLS else ()
-            messages.append(tool_call(block.name, block.input, time, wrote, block.id))
+            messages.append(tool_call(block.name, block.input, time, block.id, model))
         elif block.text and not block.text.isspace():
             messages.append(Message("assistant", block.text.strip(), time))
     return messages
 
 
-def _tool_result(block: Block, outcome: object, time: float | None, state: _State) -> list[Message]:
-    tool = state.open_calls.pop(block.tool_use_id, "")
-    if isinstance(outcome, ToolOutcome) and (answers := argument_text(outcome.answers)):
-        return [Message("user", answers, time, "answer")]
+def _tool_result(block: Block, outcome: object, time: float | None) -> list[Message]:
+    if isinstance(outcome, ToolOutcome) and outcome.answers and (answers := argument_text(outcome.answers)):
+        return [Message("user", answers, time, "answer", call_id=block.tool_use_id)]
     text = text_of(block.content)
     if text.startswith(_REJECTION):
         said = text.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0].strip()
-        refusal = Message("tool", "", time, "result", tool, call_id=block.tool_use_id, failed=True)
-        return [refusal, Message("user", said, time, "answer")] if said else [refusal]
-    if tool in _SILENT_TOOLS and not block.is_error:
-        return []
+        return [tool_result("", time, block.tool_use_id, failed=True), Message("user", said, time, "answer")]
     if "<system-reminder>" in text:
         text = re.sub(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)", "", text)
-    kind: Kind = "report" if tool in _SUBAGENT_TOOLS else "result"
-    failed = bool(block.is_error)
-    return [Message("tool", text, time, kind, tool, call_id=block.tool_use_id, failed=failed)] if text or failed else []
+    result = tool_result(text, time, block.tool_use_id, block.is_error)
+    if isinstance(outcome, ToolOutcome) and isinstance(outcome.filePath, str):
+        result.edits = _reported_edit(outcome)
+    return [result]
+
+
+def _reported_edit(outcome: ToolOutcome) -> tuple[Edit, ...]:
+    """It differs from the call where the client has fitted the text to the file, or the person has changed it."""
+    path, old, new = outcome.filePath, outcome.oldString, outcome.newString
+    before = outcome.originalFile if isinstance(outcome.originalFile, str) else None
+    if isinstance(old, str) and isinstance(new, str):
+        return (Edit(path, "replace", old, new, outcome.replaceAll is True, takes_line_end=True, before=before),)
+    return (Edit(path, "write", new=outcome.content, before=before),) if isinstance(outcome.content, str) else ()
 
 
 def _queued_prompt(record: Record, state: _State) -> list[Message]:
@@ -423,9 +433,6 @@ def _usage_events(payload: Payload, uuid: str, time: float | None) -> Iterator[E
         for position, step in enumerate(tokens.iterations or ()):
             if step.type in _SEPARATE_ITERATIONS:
                 yield _usage(f"{call_id}:{position}", time, step.model or payload.model, step)
-    for block in blocks_of(payload.content):
-        if block.type == "tool_use":
-            yield ToolUse(uuid[-12:] + block.id[-12:], time, payload.model, block.name)
 
 
 def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usage:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent
 from index.agents.editors import EDITORS, editor_of, open_in_editor, string_setting, user_folders
-from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
 
 MESSAGES = ".messages.json"
@@ -30,7 +30,16 @@ class Cline(TerminalAgent):
     program = "cline"
     home_variable: str = "CLINE_DATA_DIR"
     id_characters = "0123456789abcdefghijklmnopqrstuvwxyz_-"
-    read_tools = ("read_files", "readFile")
+    tools = Tools(
+        read=("read_files", "readFile"),
+        write=("editor", "newFileCreated", "editedExistingFile", "appliedDiff", "insertContent", "searchAndReplace"),
+        delete=("fileDeleted",),
+        patch=("apply_patch",),
+        subagent=("spawn_agent",),
+        quiet=("submit_and_exit",),
+        question="ask_question",
+        answer=r"(?s).+",
+    )
     can_fork = False
     prompt_flags = ("-i",)
 

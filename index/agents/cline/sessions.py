@@ -7,34 +7,31 @@ from typing import Any
 from msgspec import Struct, field
 
 from index.agents.cline import MESSAGES
-from index.transcripts.commands import shell_command
 from index.transcripts.events import (
     READ_ERRORS,
+    UNKNOWN_FORMAT,
     Event,
     Message,
     ReadContext,
     Source,
-    Thread,
-    ToolUse,
     Unreadable,
-    Usage,
 )
 from index.transcripts.fields import (
     Count,
     argument_text,
     between,
     epoch,
-    has_text,
     json_or_text,
-    patched_paths,
-    path_argument,
+    marked,
+    string_at,
+    tool_call,
+    tool_result,
     usage_from_prompt,
     without_blocks,
 )
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import first_records, read_document
 
-_SUBMIT = "submit_and_exit"
 _TYPED = r'<user_input\b[^>]*>|<user_command slash="([^"]*)"[^>]*>'
 
 
@@ -100,28 +97,18 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     session = read_document(source.path, _Session, context)
     turns = session.messages
     if turns is None or (turns and not any(turn.role and turn.blocks for turn in turns)):
-        raise Unreadable("a session in a format that this version cannot read")
+        raise Unreadable(UNKNOWN_FORMAT)
     manifest = _note_session(source, session, context)
     texts = [block.text or "" for turn in turns if turn.role == "user" for block in turn.blocks]
     tagged = sum(1 for text in texts if re.search(_TYPED, text))
     thread.scripted = manifest.interactive is False and tagged <= 1 and not thread.subagent_of
-    tools: dict[str, str] = {}
     for position, turn in enumerate(turns):
         time = epoch(turn.ts)
         inherited = bool(thread.forked_from and time and thread.created and time < thread.created)
-        tools |= {block.id: block.name for block in turn.blocks if block.type == "tool_use"}
-        for block in turn.blocks:
-            if block.type == "tool_result":
-                message = _result(block, block.name or tools.get(block.tool_use_id, ""), time)
-            elif block.type == "tool_use":
-                message = _call(block, time)
-            else:
-                message = _text(turn, block.text or "", time, thread, bool(tagged)) if block.type == "text" else None
-            if message and has_text(message):
-                message.inherited = inherited
-                yield message
-        if not inherited:
-            yield from _usage_events(turn, time, f"{thread.session_id}:{turn.id or position}")
+        events = _events(
+            turn, time, f"{thread.session_id}:{turn.id or position}", bool(tagged and not thread.subagent_of)
+        )
+        yield from marked(events, inherited)
 
 
 def is_session(path: str) -> bool:
@@ -154,7 +141,7 @@ def _note_session(source: Source, session: _Session, context: ReadContext) -> _M
     return manifest
 
 
-def _text(turn: _Turn, text: str, time: float | None, thread: Thread, prompts_are_tagged: bool) -> Message | None:
+def _text(turn: _Turn, text: str, time: float | None, prompts_are_tagged: bool) -> Message | None:
     metadata = turn.metadata or _Details()
     if metadata.kind in ("compaction", "compaction_summary"):
         return Message("summary", text, time)
@@ -167,25 +154,10 @@ def _text(turn: _Turn, text: str, time: float | None, thread: Thread, prompts_ar
         text = without_blocks(between(text, tag[0], "</user_input>"), ("mode_notice",))
     if (command := re.match(_TYPED, text)) and command[1]:  # Its content is the command's template.
         return Message("user", f"/{command[1]}", time, "command")
-    if thread.subagent_of:
-        return Message("assistant", text, time)
     return Message("user", text, time) if tag or not prompts_are_tagged else None
 
 
-def _call(block: _Block, time: float | None) -> Message:
-    if block.name == _SUBMIT:
-        return Message("assistant", "".join(path_argument(block.input, "summary")), time)
-    command = shell_command(block.name, block.input)
-    text = command or argument_text(block.input)
-    wrote = path_argument(block.input, "path") if block.name == "editor" else ()
-    if block.name == "apply_patch":
-        wrote = patched_paths(text)
-    return Message("tool", text, time, "call", block.name, wrote, call_id=block.id, command=command)
-
-
-def _result(block: _Block, tool: str, time: float | None) -> Message | None:
-    if tool == _SUBMIT:
-        return None
+def _result(block: _Block, time: float | None) -> Message:
     content = json_or_text(block.content)
     failed, texts = bool(block.is_error), []
     for part in content if isinstance(content, list) else [content]:
@@ -195,17 +167,23 @@ def _result(block: _Block, tool: str, time: float | None) -> Message | None:
                 texts.append([part[key] for key in ("text", "result", "error") if key in part] or part)
         else:
             texts.append(part)
-    text = argument_text(texts)
-    if tool == "ask_question" and not failed:
-        return Message("user", text, time, "answer")
-    is_report = tool == "spawn_agent"
-    return Message(
-        "tool", text, time, "report" if is_report else "result", tool, call_id=block.tool_use_id, failed=failed
-    )
+    return tool_result(argument_text(texts), time, block.tool_use_id, failed)
 
 
-def _usage_events(turn: _Turn, time: float | None, call_id: str) -> Iterator[Usage | ToolUse]:
+def _events(turn: _Turn, time: float | None, call_id: str, prompts_are_tagged: bool) -> Iterator[Event]:
     model = turn.model_info.id if turn.model_info else ""
+    for block in turn.blocks:
+        if block.type == "tool_result":
+            yield _result(block, time)
+        elif block.type == "tool_use" and block.name == "submit_and_exit":
+            yield Message("assistant", string_at(block.input, "summary"), time)
+            yield tool_call(block.name, None, time, block.id, model)
+        elif block.type == "tool_use":
+            call = tool_call(block.name, block.input, time, block.id, model)
+            call.text = call.command or call.text
+            yield call
+        elif block.type == "text" and (message := _text(turn, block.text or "", time, prompts_are_tagged)):
+            yield message
     if tokens := turn.metrics:
         yield usage_from_prompt(
             call_id,
@@ -216,6 +194,3 @@ def _usage_events(turn: _Turn, time: float | None, call_id: str) -> Iterator[Usa
             cache_write=tokens.cache_write_tokens,
             output=tokens.output_tokens,
         )
-    for position, block in enumerate(turn.blocks):
-        if block.type == "tool_use":
-            yield ToolUse(f"{call_id}:{position}", time, model, block.name)

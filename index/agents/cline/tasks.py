@@ -14,12 +14,12 @@ from msgspec import Struct
 from index.agents.cline import API_HISTORY, HISTORY_ITEM, UI_MESSAGES
 from index.transcripts.events import (
     READ_ERRORS,
+    UNKNOWN_FORMAT,
     Event,
     Message,
     ReadContext,
     Source,
     Thread,
-    ToolUse,
     Unreadable,
     Usage,
 )
@@ -28,17 +28,16 @@ from index.transcripts.fields import (
     Part,
     between,
     epoch,
-    has_text,
     json_or_text,
-    path_argument,
+    string_at,
     text_of,
     tool_call,
+    tool_result,
     usage_from_prompt,
 )
 from index.transcripts.files import plain_name, read_small_text
 from index.transcripts.json_lines import decode_object, read_array
 
-_WRITING_TOOLS = ("newFileCreated", "editedExistingFile", "appliedDiff", "insertContent", "searchAndReplace")
 _CALLS = ("tool", "command", "use_mcp_server", "browser_action_launch")
 _REPLIES = ("text", "completion_result", "followup", "plan_mode_respond", "act_mode_respond")
 _ERRORS = ("error", "diff_error", "rooignore_error", "clineignore_error")
@@ -124,8 +123,7 @@ def read_task(source: Source, context: ReadContext) -> Iterator[Event]:
     has_usage = False
     for event in _events(entries, thread, context):
         has_usage = has_usage or isinstance(event, Usage)
-        if not isinstance(event, Message) or has_text(event):
-            yield event
+        yield event
     if not has_usage and (facts.tokens_in or facts.tokens_out):
         yield Usage(thread.session_id, epoch(facts.ts), "", facts.tokens_in, output=facts.tokens_out)
 
@@ -142,7 +140,7 @@ def _entries(paths: dict[str, str], context: ReadContext) -> list[_Entry]:
     try:
         shown = read_array(paths[UI_MESSAGES], _Entry, context) if UI_MESSAGES in paths else []
         if shown and not any(entry.kind for entry in shown):
-            raise Unreadable("a task in a format that this version cannot read")
+            raise Unreadable(UNKNOWN_FORMAT)
     except READ_ERRORS:
         if API_HISTORY not in paths:
             raise
@@ -152,42 +150,37 @@ def _entries(paths: dict[str, str], context: ReadContext) -> list[_Entry]:
         return [entry for entry in shown if not entry.partial]
     turns = read_array(paths[API_HISTORY], _Turn, context)
     if turns and not any(turn.role for turn in turns):
-        raise Unreadable("a task in a format that this version cannot read")
+        raise Unreadable(UNKNOWN_FORMAT)
     return [entry for turn in turns for entry in _as_shown(turn)]
 
 
 def _events(entries: list[_Entry], thread: Thread, context: ReadContext) -> Iterator[Event]:
-    model = tool = open_call = ""
+    model, has_open_call = "", False
     unapproved = _unapproved(entries)
     for position, entry in enumerate(entries):
         time, kind, text = epoch(entry.ts), entry.kind, entry.text or ""
-        call_id = f"{thread.session_id}:{position}"
-        model = "".join(path_argument(entry.model_info, "modelId")) or model
-        if kind == "task" or (kind == "text" and position == 0):
-            yield Message("assistant" if thread.subagent_of else "user", text.strip(), time)
-        elif kind == "user_feedback":
+        model = string_at(entry.model_info, "modelId") or model
+        if kind in ("task", "user_feedback") or (kind == "text" and position == 0):
             yield Message("user", text.strip(), time)
         elif kind in _REPLIES:
             yield Message("assistant", _reply(entry), time)
         elif kind in _CALLS:
-            call = _call(entry, time, call_id)
-            tool, open_call = call.tool, call_id
+            has_open_call = True
+            yield _call(entry, time, model)
             if position in unapproved:
-                call.wrote = ()
-            yield call
-            yield ToolUse(call_id, time, model, tool)
+                yield tool_result("", time, failed=True)
         elif kind in _OUTPUTS:
-            yield Message("tool", text, time, "result", tool, call_id=open_call, failed=kind in _ERRORS)
+            yield tool_result(text, time, "" if has_open_call else "of no call", kind in _ERRORS)
         elif kind == "subtask_result":
-            yield Message("tool", text, time, "report", tool)
+            yield Message("tool", text, time, "report")
         elif kind == "condense_context":
-            yield Message("summary", "".join(path_argument(entry.context_condense, "summary")), time)
+            yield Message("summary", string_at(entry.context_condense, "summary"), time)
         elif kind in _TOKEN_REPORTS and (request := decode_object(text or "{}", _Request, context)):
             # A request holds the result of the call before it.
-            if open_call and re.search(_REFUSAL, request.request or ""):
-                yield Message("tool", "", time, "result", tool, call_id=open_call, failed=True)
-            open_call = ""
-            if (usage := _usage(request, call_id, time, model)).total:
+            if has_open_call and re.search(_REFUSAL, request.request or ""):
+                yield tool_result("", time, failed=True)
+            has_open_call = False
+            if (usage := _usage(request, f"{thread.session_id}:{position}", time, model)).total:
                 yield usage
 
 
@@ -203,24 +196,23 @@ def _unapproved(entries: list[_Entry]) -> set[int]:
 def _reply(entry: _Entry) -> str:
     text = entry.text or ""
     if entry.kind not in ("text", "completion_result"):
-        text = "".join(path_argument(json_or_text(text), "question", "response")) or text
+        text = string_at(fields := json_or_text(text), "question") or string_at(fields, "response") or text
     return re.sub(r"(?s)<thinking>.*?</thinking>", "", text).removesuffix("HAS_CHANGES").strip()
 
 
-def _call(entry: _Entry, time: float | None, call_id: str) -> Message:
+def _call(entry: _Entry, time: float | None, model: str) -> Message:
     text = entry.text or ""
     if entry.kind == "command":
-        return tool_call(entry.kind, text.removesuffix("REQ_APP"), time, call_id=call_id)
+        return tool_call(entry.kind, text.removesuffix("REQ_APP"), time, model=model)
     arguments = json_or_text(text)
-    tool = "".join(path_argument(arguments, "tool", "toolName")) or entry.kind
-    wrote: tuple[str, ...] = ()
+    tool = string_at(arguments, "tool") or string_at(arguments, "toolName") or entry.kind
     if isinstance(arguments, dict):
         arguments.pop("tool", None)
-        if tool in _WRITING_TOOLS:
-            batch = arguments.get("batchDiffs")
-            edits = batch if isinstance(batch, list) else [arguments]
-            wrote = tuple(path for edit in edits for path in path_argument(edit, "path"))
-    return tool_call(tool, arguments, time, wrote, call_id)
+        # For all but a new file, `content` is what was shown: mostly a diff.
+        is_new_file = tool == "newFileCreated" and not string_at(arguments, "content").startswith(("@@ ", "--- "))
+        if "content" in arguments and "diff" not in arguments and not is_new_file:
+            arguments["diff"] = arguments.pop("content")
+    return tool_call(tool, arguments, time, model=model)
 
 
 def _usage(request: _Request, call_id: str, time: float | None, model: str) -> Usage:
@@ -259,8 +251,8 @@ def _as_shown(turn: _Turn) -> Iterator[_Entry]:
 
 def _shown_call(name: str, arguments: Any, time: float | None) -> _Entry:
     if name == "attempt_completion":
-        return _Entry(time, "completion_result", text="".join(path_argument(arguments, "result")))
+        return _Entry(time, "completion_result", text=string_at(arguments, "result"))
     if name == "execute_command":
-        return _Entry(time, "command", text="".join(path_argument(arguments, "command")))
+        return _Entry(time, "command", text=string_at(arguments, "command"))
     fields = arguments if isinstance(arguments, dict) else {}
     return _Entry(time, "tool", text=msgspec.json.encode(fields | {"tool": _SHOWN_TOOLS.get(name, name)}).decode())

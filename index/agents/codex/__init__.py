@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder
-from index.transcripts.events import READ_ERRORS, Event, Message, ReadContext, Source, Stamp
+from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
 from index.transcripts.json_lines import decode_line, read_document, read_lines
 from index.transcripts.sqlite import open_database, text_columns, with_log
@@ -32,7 +32,12 @@ class Codex(TerminalAgent):
     usual_home = ".codex"
     can_be_copied = True
     own_files = ("auth.json", "config.toml")
-    read_tools = ("read_file",)
+    tools = Tools(
+        read=("read_file",),
+        patch=("apply_patch", "exec", "exec_command", "shell", "shell_command", "local_shell", "container.exec"),
+        subagent=("wait_agent", "close_agent"),
+        question="request_user_input",
+    )
     skip_permissions_flags = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
     directory_flag = "--cd"
     prompt_flags = ("--",)
@@ -75,17 +80,13 @@ class Codex(TerminalAgent):
         thread.name, thread.imported_from = name or thread.name, original or None
         thread.archived = os.path.basename(os.path.dirname(source.path)) == "archived_sessions"
 
-    def read_whole(self, source: Source, context: ReadContext) -> Iterator[Event]:
+    def referred_history(self, source: Source) -> Iterator[Event]:
         from index.agents.codex.parser import read_thread
         from index.agents.codex.records import ancestors_of
 
         for files, cut in reversed(ancestors_of(source.files) if source.files else []):
             with suppress(*READ_ERRORS):
-                for event in read_thread(files, ReadContext(), cut):
-                    if isinstance(event, Message):
-                        event.inherited = True
-                        yield event
-        yield from self.read(source, context)
+                yield from read_thread(files, ReadContext(), cut)
 
     def source_at(self, path: str) -> tuple[str, Source] | None:
         from index.agents.codex.records import is_rollout

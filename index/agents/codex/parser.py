@@ -13,23 +13,22 @@ from index.agents.codex.tool_text import (
     goal_in_context,
     is_injected,
     opening_of,
-    parsed_json,
     result_message,
     review_command,
-    string_at,
     summary_text,
     typed_text,
 )
 from index.hashes import stable_hash
-from index.transcripts.events import Event, Message, ReadContext, Stamp, StartOver, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, ReadContext, Stamp, StartOver, Thread, Usage
 from index.transcripts.fields import (
     Part,
     argument_text,
     between,
     epoch,
-    has_text,
-    note_open_call,
+    json_or_text,
+    marked,
     shell_escape,
+    string_at,
     text_of,
     usage_from_prompt,
 )
@@ -94,7 +93,6 @@ class _State(Struct, omit_defaults=True):
 
     enveloped: bool = False
     model: str = ""
-    open_calls: dict[str, str] = {}
     subagent: str = ""
     """What kind of subagent the thread is, if any."""
     reviewing: bool = False
@@ -143,25 +141,21 @@ class _Parser:
             inherited = self._is_inherited(line, time)
             if line.type == "turn_context" and line.payload and not (inherited and self.thread.directory):
                 self.thread.move_to(line.payload.cwd)
-            for event in self._events(line, time):
-                if not isinstance(event, Message):
-                    if not inherited:
-                        yield event
-                elif (line.ordinal or 0) < cut and not any(position in span for span in rolled_back):
-                    yield from self._emit(event, line, inherited)
+            rewound = (line.ordinal or 0) >= cut or any(position in span for span in rolled_back)
+            for event in marked(self._events(line, time), inherited, rewound):
+                if not isinstance(event, Message) or rewound:
+                    yield event
+                elif not (inherited and self.state.subagent) and (event.role == "tool" or event.text.strip()):
+                    yield from self._emit(event, line)
 
     def flush(self) -> list[Message]:
         prompts, self.pending_prompts = self.pending_prompts, []
         return prompts
 
-    def _emit(self, message: Message, line: Line, inherited: bool) -> Iterator[Message]:
-        if not has_text(message) or (inherited and self.state.subagent):
-            return
-        message.wrote = self.thread.written_paths(message.wrote)
+    def _emit(self, message: Message, line: Line) -> Iterator[Message]:
         if message.role == "user" and message.kind != "local" and not self.state.importing:
             self.state.has_own_prompt, self.thread.imported = True, False
-        if inherited:
-            message.inherited = True
+        if message.inherited:
             message.time = self.state.copied_turn_time or message.time
         if message.kind in ("text", "command") and (line.payload or line).role == "user":
             self.pending_prompts.append(message)
@@ -218,7 +212,7 @@ class _Parser:
             return
         thread.session_id = header.id or ""
         thread.directory = header.cwd or None
-        thread.branch = string_at(header.git, "branch")
+        thread.branch = string_at(header.git, "branch") or None
         thread.created = epoch(header.timestamp) or time
         state.first_own_ordinal = header.subagent_history_start_ordinal or 0
         state.copying = bool(header.forked_from_id and not header.history_base and not state.first_own_ordinal)
@@ -266,9 +260,9 @@ class _Parser:
 
     def _item(self, item: Payload, time: float | None) -> Iterator[Event]:
         if item.type in _CALLS:
-            yield from self._call(item, time)
+            yield self._call(item, time)
         elif item.type in _OUTPUTS:
-            yield result_message(item, self.state.open_calls.pop(item.call_id or "", ""), time)
+            yield result_message(item, time)
         elif item.role == "user":
             for part in [Part(text=item.content)] if isinstance(item.content, str) else item.content or ():
                 yield from self._user_part((part.text or "").strip(), time)
@@ -283,7 +277,7 @@ class _Parser:
             command = command.partition("<command>")[2].strip()
             yield from shell_escape(command, between(result, "Output:", "</result>"), time)
         elif text.startswith("<subagent_notification>"):
-            report = parsed_json(between(text, ">", "</subagent_notification>"))
+            report = json_or_text(between(text, ">", "</subagent_notification>"))
             status = report.get("status") if isinstance(report, dict) else report
             yield Message("tool", argument_text(status), time, "report")
         elif not self.state.goal and (objective := goal_in_context(text)):
@@ -319,22 +313,15 @@ class _Parser:
     def _reply(self, text: str, time: float | None) -> Message:
         self.state.tokens_carried_over = False
         if self.state.reviewing or self.state.subagent == "review":
-            text = argument_text(parsed_json(text))  # a reviewer answers in JSON
+            text = argument_text(json_or_text(text))  # a reviewer answers in JSON
         return Message("assistant", "" if text == _IMPORT_MARKER else text, time)
 
-    def _call(self, call: Payload, time: float | None) -> Iterator[Event]:
+    def _call(self, call: Payload, time: float | None) -> Message:
+        message = call_message(call, time, self.state.model)
+        script = call.input if message.tool == "exec" and isinstance(call.input, str) else ""
+        self.state.model_sets_goal = message.tool == "create_goal" or "tools.create_goal(" in script
         self.state.tokens_carried_over = False
-        tool = call.name or call.type.removesuffix("_call")
-        if call.call_id:
-            note_open_call(self.state.open_calls, call.call_id, tool)
-        script = call.input if tool == "exec" and isinstance(call.input, str) else ""
-        self.state.model_sets_goal = tool == "create_goal" or "tools.create_goal(" in script
-        is_mcp = call.namespace and call.namespace.startswith("mcp__")
-        full_name = f"{(call.namespace or '').rstrip('_')}__{tool}" if is_mcp else tool
-        message = call_message(call, full_name, time)
-        key = call.call_id or call.id or str(stable_hash(message.text))  # Ids are stored unmasked.
-        yield message
-        yield ToolUse(self._call_id(key, time), time, self.state.model, tool)
+        return message
 
     def _usage_from_running_total(self, info: RunningTokens, time: float | None) -> Iterator[Usage]:
         """The same count is written again and again; only a total that has moved stands for a model call."""
@@ -349,7 +336,7 @@ class _Parser:
 
     def _usage(self, tokens: Tokens, key: str, model: str | None, time: float | None) -> Usage:
         return usage_from_prompt(
-            self._call_id(key, time),
+            f"{self.thread.session_id}:{key}:{time}",  # Some providers give every call the same id.
             time,
             model or self.state.model,
             prompt=tokens.input_tokens,
@@ -357,10 +344,6 @@ class _Parser:
             cache_write=tokens.cache_write_input_tokens,
             output=tokens.output_tokens,
         )
-
-    def _call_id(self, key: str, time: float | None) -> str:
-        """Some providers give every call the same id."""
-        return f"{self.thread.session_id}:{key}:{time}"
 
 
 def _is_internal(header: Payload) -> bool:

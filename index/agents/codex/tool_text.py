@@ -1,7 +1,6 @@
 """Extracts readable text from Codex's prompts, tool calls and tool outputs."""
 
 import html
-import os
 import re
 from contextlib import suppress
 from typing import Any
@@ -10,8 +9,15 @@ import msgspec
 
 from index.agents.codex.records import Payload
 from index.transcripts.commands import shell_command
-from index.transcripts.events import Kind, Message
-from index.transcripts.fields import argument_text, patched_paths, without_blocks
+from index.transcripts.edits import Edit
+from index.transcripts.events import Message
+from index.transcripts.fields import (
+    argument_text,
+    json_or_text,
+    string_at,
+    tool_result,
+    without_blocks,
+)
 
 _INJECTED_TAGS = (
     "environment_context",
@@ -36,23 +42,9 @@ _KEY = r"""[\w-]+|"[^"\n]{1,60}"|'[^'\n]{1,60}'"""
 _LITERAL = rf"(?s)(?:([{{,])\s*+(?:({_KEY}): ?)?|\b(\w+) = )?(\[\s*+)?({_STRING})(:)?"
 
 
-def string_at(value: Any, *keys: str) -> str | None:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, str) and value else None
-
-
 def opening_of(text: str) -> str:
     """A prefix that is long enough to identify the text."""
     return text.lstrip()[:80].rstrip()
-
-
-def parsed_json(text: str) -> Any:
-    """The object or list that `text` holds as JSON; otherwise `text`."""
-    if text.startswith(("{", "[")):
-        with suppress(msgspec.DecodeError, ValueError, RecursionError):
-            return msgspec.json.decode(text)
-    return text
 
 
 def is_injected(text: str) -> bool:
@@ -90,31 +82,28 @@ def summary_text(text: str) -> str:
     return text.partition("\n")[2] if text.startswith("Another language model started") else text
 
 
-def call_message(call: Payload, tool: str, time: float | None) -> Message:
-    arguments = call.arguments or call.input or call.action
-    folder = ""
-    if isinstance(arguments, str) and call.name == "exec" and call.input:
-        arguments, command = _script_contents(arguments)
+def call_message(call: Payload, time: float | None, model: str) -> Message:
+    tool, given = call.name or call.type.removesuffix("_call"), call.arguments or call.input or call.action
+    if call.namespace and call.namespace.startswith("mcp__"):
+        tool = f"{call.namespace.rstrip('_')}__{tool}"
+    if isinstance(given, str) and call.name == "exec" and call.input:
+        arguments: Any = _literal_objects(given) or given
+        text, command = _script_contents(given, arguments) if isinstance(arguments, list) else (given, "")
     else:
-        arguments = parsed_json(arguments) if isinstance(arguments, str) else arguments
+        arguments = shown = json_or_text(given)
         command = shell_command(tool, arguments)
-    if isinstance(arguments, dict):
-        folder = string_at(arguments, "workdir") or ""
-        if command and isinstance(arguments.get("command"), list):
-            arguments["command"] = command
-        arguments = {key: value for key, value in arguments.items() if key not in ("workdir", "type")}
-    text = argument_text(arguments)
-    wrote = tuple(os.path.join(folder, path) for path in patched_paths(text))
+        if isinstance(arguments, dict):
+            shown = arguments | {"workdir": None, "type": None}
+            if command and isinstance(arguments.get("command"), list):
+                shown["command"] = command
+        text = argument_text(shown)
     if command.startswith("apply_patch"):  # The client applies it; no shell has this program.
         command = ""
-    return Message("tool", text, time, "call", tool, wrote, call_id=call.call_id or "", command=command)
+    return Message("tool", text, time, "call", tool, call.call_id or "", False, command, arguments, model)
 
 
-def _script_contents(script: str) -> tuple[str, str]:
+def _script_contents(script: str, objects: list[dict[str, Any]]) -> tuple[str, str]:
     """The string literals, and the commands among them, in the JavaScript that the `exec` tool takes."""
-    objects = _literal_objects(script)
-    if not objects:
-        return script, ""
     keys = ("cmd", "command") if "exec_command(" in script or "shell_command(" in script else ()
     commands = [command.strip() for fields in objects for key in keys if (command := string_at(fields, key))]
     text = "\n".join([argument_text(fields | {"workdir": None}) for fields in objects])
@@ -145,20 +134,16 @@ def _unescaped(quoted: str) -> str:
     return re.sub(r"""\\([nt\\"'`$])""", lambda match: {"n": "\n", "t": "\t"}.get(match[1], match[1]), quoted[1:-1])
 
 
-def result_message(item: Payload, tool: str, time: float | None) -> Message:
-    if isinstance(item.output, list):
-        text = "\n".join(filter(None, [_output_text(part.text) for part in item.output if part.text]))
-    else:
-        text = _output_text(argument_text(item.output))
-    if tool == "request_user_input" and isinstance(item.output, str) and item.output.startswith('{"answers"'):
-        return Message("user", text, time, "answer")
-    kind: Kind = "report" if tool in ("wait_agent", "close_agent") else "result"
-    message = Message("tool", text, time, kind, tool, call_id=item.call_id or "")
+def result_message(item: Payload, time: float | None) -> Message:
+    parts = [part.text or "" for part in item.output] if isinstance(item.output, list) else [argument_text(item.output)]
+    message = tool_result("\n".join(filter(None, map(_output_text, parts))), time, item.call_id or "")
     # A script's error comes after whatever it has printed, which may include patches that did apply.
-    pattern = rf"(?m)^(?:Script error:\s*)?(?:Error: )?{_PATCH_ERROR}" if tool == "exec" else rf"\A{_PATCH_ERROR}"
-    if re.search(pattern, text):
-        applied = "".join(re.findall(r"Success\. Updated the following files:((?:\n[AMD] .+)+)", text))
+    is_script = "".join(parts[:1]).startswith("Script ")
+    pattern = rf"(?m)^(?:Script error:\s*)?(?:Error: )?{_PATCH_ERROR}" if is_script else rf"\A{_PATCH_ERROR}"
+    if re.search(pattern, message.text):
+        applied = "".join(re.findall(r"Success\. Updated the following files:((?:\n[AMD] .+)+)", message.text))
         message.failed, message.wrote = True, tuple(re.findall(r"\n[AM] (.+)", applied))
+        message.edits = tuple(Edit(line[2:], "unknown") for line in applied.split("\n")[1:])
     return message
 
 
@@ -170,9 +155,9 @@ def _output_text(text: str) -> str:
         text = text[header.end() :] if header else text
     if text.startswith(("Warning: truncated output", "Total output lines: ")):
         text = text.partition("\n\n")[2] or text
-    if from_shell:
+    if from_shell or text.startswith('{"answers"'):
         return text
-    value = parsed_json(text)
+    value = json_or_text(text)
     if isinstance(value, dict) and isinstance(output := value.get("output"), str):
         return output
     return argument_text(value)

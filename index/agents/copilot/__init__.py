@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from index.agents.base import SharedData, TerminalAgent
-from index.transcripts.events import Event, ReadContext, Source
+from index.transcripts.events import Event, ReadContext, Source, Tools
 from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 
 _SESSIONS = "session-state"
@@ -19,7 +19,14 @@ class Copilot(TerminalAgent):
     home_variable = "COPILOT_HOME"
     usual_home = ".copilot"
     can_be_copied = True
-    read_tools = ("view",)
+    tools = Tools(
+        read=("view",),
+        write=("create", "edit", "str_replace_editor"),
+        patch=("apply_patch",),
+        subagent=("task", "read_agent"),
+        question="ask_user",
+        answer=r"(?s)\AUser (?:selected|responded): (.*)",
+    )
     skip_permissions_flags = ("--allow-all", "--allow-all-tools", "--yolo")
     can_fork = False
     prompt_flags = ("-i",)

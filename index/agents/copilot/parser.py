@@ -6,24 +6,22 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from index.transcripts.commands import shell_command
-from index.transcripts.events import Event, Kind, Message, ReadContext, Source, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
     Count,
     argument_text,
     epoch,
-    note_open_call,
-    patched_paths,
-    path_argument,
-    shell_escape,
+    marked,
+    string_at,
+    tool_call,
+    tool_result,
+    typed_command,
     usage_from_prompt,
-    with_text,
     without_blocks,
 )
 from index.transcripts.files import read_small_text
 from index.transcripts.json_lines import first_records, read_lines
 
-_WRITING_TOOLS = ("create", "edit", "str_replace_editor")
 _INJECTED_TAGS = ("skill-context", "system_notification", "system_reminder", "reminder", "current_datetime")
 _NOT_TYPED = ("skill", "system", "autopilot", "schedule")
 _MAX_WORKSPACE_BYTES = 1 << 18
@@ -90,7 +88,6 @@ class _State(Struct):
 
     model: str = ""
     has_usage_records: bool = False
-    open_calls: dict[str, str] = field(default_factory=dict)
     totals: dict[str, tuple[int, int, int]] = field(default_factory=dict)
     """By model: the requests, input and output at the last shutdown."""
     restarts: int = 0
@@ -125,7 +122,7 @@ class _Parser:
         time, created = epoch(record.timestamp), self.thread.created
         inherited = bool(time and created and time < created)
         self._update_thread(record, inherited)
-        yield from with_text(self._messages(record, time), inherited)
+        yield from marked(self._messages(record, time), inherited)
         if not inherited:
             yield from self._usage_events(record, time)
 
@@ -155,19 +152,19 @@ class _Parser:
             case "session.compaction_complete":
                 yield Message("summary", data.summary_content or "", time)
             case "tool.user_requested":
-                yield from shell_escape("".join(path_argument(data.arguments, "command")), "", time)
+                yield typed_command(string_at(data.arguments, "command"), time)
             case "tool.execution_start":
-                note_open_call(self.state.open_calls, data.tool_call_id, data.tool_name)
-                yield _call(data, time, self.thread)
+                yield tool_call(data.tool_name, data.arguments, time, data.tool_call_id, self.state.model)
             case "tool.execution_complete":
-                yield _result(data, self.state.open_calls.pop(data.tool_call_id, ""), time)
+                outcome = data.result or data.error or ""
+                text = outcome if isinstance(outcome, str) else argument_text(outcome.content or outcome.message)
+                text = re.sub(r"<[^<>\n]{0,40}with exit code 0>$", "", text).rstrip()
+                yield tool_result(text, time, data.tool_call_id, not data.success)
 
-    def _usage_events(self, record: _Record, time: float | None) -> Iterator[Usage | ToolUse]:
+    def _usage_events(self, record: _Record, time: float | None) -> Iterator[Usage]:
         data, state = record.data, self.state
         call_id = f"{self.thread.session_id}:{record.id or time}"
-        if record.type == "tool.execution_start":
-            yield ToolUse(call_id, time, state.model, data.tool_name)
-        elif record.type == "session.usage_record" and data.usage:
+        if record.type == "session.usage_record" and data.usage:
             state.has_usage_records = True
             yield from self._withdraw_reply_tokens(time)
             yield _usage(call_id, time, data.usage.model or state.model, data.usage)
@@ -202,24 +199,6 @@ class _Parser:
 
     def _reply_usage(self, model: str, output: int, time: float | None) -> Usage:
         return Usage(f"{self.thread.session_id}:{model}:replies:{self.state.sitting}", time, model, output=output)
-
-
-def _call(data: _Data, time: float | None, thread: Thread) -> Message:
-    text = argument_text(data.arguments)
-    writes = data.tool_name in _WRITING_TOOLS and path_argument(data.arguments, "command") != ("view",)
-    wrote = path_argument(data.arguments, "path") if writes else patched_paths(text)
-    wrote, command = thread.written_paths(wrote), shell_command(data.tool_name, data.arguments)
-    return Message("tool", text, time, "call", data.tool_name, wrote, call_id=data.tool_call_id, command=command)
-
-
-def _result(data: _Data, tool: str, time: float | None) -> Message:
-    outcome = data.result or data.error or ""
-    text = outcome if isinstance(outcome, str) else argument_text(outcome.content or outcome.message)
-    if tool == "ask_user" and (answer := re.match(r"User (?:selected|responded): ", text)):
-        return Message("user", text[answer.end() :], time, "answer")
-    kind: Kind = "report" if tool in ("task", "read_agent") else "result"
-    text = re.sub(r"<[^<>\n]{0,40}with exit code 0>$", "", text).rstrip()
-    return Message("tool", text, time, kind, tool, call_id=data.tool_call_id, failed=not data.success)
 
 
 def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usage:

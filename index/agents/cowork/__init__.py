@@ -4,12 +4,16 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 
+from msgspec.structs import replace
+
 from index.agents.base import Agent, Command, OpenApp, Resume, ResumeRequest, SharedData, Unavailable
+from index.agents.claude import AGENT as CLAUDE
 from index.agents.claude.desktop import COWORK_FOLDER, WINDOWS_PACKAGE, data_folders, organisation_folders
 from index.transcripts.events import Event, ReadContext, Source, Stamp
 from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 
 AUDIT_LOG = "audit.jsonl"
+VM_FOLDER = "/sessions/"
 _PREFIX = "local_"
 _SHORT_ID_CHARS = 8
 
@@ -18,7 +22,7 @@ class Cowork(Agent):
     name = "cowork"
     label = "Cowork"
     id_characters = "0123456789abcdef-local_"
-    read_tools = ("Read",)
+    tools = replace(CLAUDE.tools, scratch_files=f"^{VM_FOLDER}")
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         return data_folders(environ)

@@ -7,13 +7,11 @@ from msgspec import field
 from index.agents.claude import AGENT as CLAUDE
 from index.agents.claude.desktop import COWORK_FOLDER, DesktopRecord, read_record
 from index.agents.claude.parser import Record, read_records, read_transcript
-from index.agents.cowork import AUDIT_LOG
+from index.agents.cowork import AUDIT_LOG, VM_FOLDER
 from index.transcripts.events import UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Stamp, Thread, Unreadable
-from index.transcripts.fields import epoch, has_text, without_blocks
+from index.transcripts.fields import epoch, without_blocks
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import first_records, read_lines
-
-_VM_FOLDER = "/sessions/"
 
 
 class _AuditRecord(Record):
@@ -38,8 +36,9 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
         for event in _log_events(log, own):
             if isinstance(event, Message):
                 fingerprints.add(fingerprint := hash((event.role, event.time, event.text)))
-                if fingerprint in earlier or not has_text(_tidied(event)):
+                if fingerprint in earlier:
                     continue
+                _tidied(event)
             yield event
         earlier |= fingerprints
         thread.generated_title = own.thread.name or own.thread.generated_title or thread.generated_title
@@ -63,7 +62,7 @@ def _note_record(record: DesktopRecord, thread: Thread) -> None:
 
 
 def _is_project(directory: str) -> bool:
-    return bool(directory) and not directory.startswith(_VM_FOLDER) and COWORK_FOLDER not in directory
+    return bool(directory) and not directory.startswith(VM_FOLDER) and COWORK_FOLDER not in directory
 
 
 def _start_time(log: Stamp) -> tuple[float, int]:
@@ -95,7 +94,6 @@ def _audit_records(path: str, context: ReadContext) -> Iterator[Record]:
 
 def _tidied(message: Message) -> Message:
     message.inherited = False
-    message.wrote = tuple(path for path in message.wrote if not path.startswith(_VM_FOLDER))
     if message.role == "user":
         message.text = without_blocks(message.text, ("uploaded_files",))
     return message

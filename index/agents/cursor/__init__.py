@@ -14,7 +14,7 @@ from index.agents.base import (
     app_data_folder,
 )
 from index.agents.editors import CURSOR, open_in_editor
-from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 from index.transcripts.sqlite import with_log
 
@@ -32,7 +32,16 @@ class Cursor(TerminalAgent):
     label = "Cursor"
     program = "cursor-agent"
     home_variable = "CURSOR_DATA_DIR"
-    read_tools = ("read_file", "read_file_v2", "Read", "ReadFile")
+    tools = Tools(
+        read=("read_file", "read_file_v2", "Read", "ReadFile"),
+        write=(
+            *("edit_file_v2", "edit_file", "search_replace", "write", "apply_patch", "edit_notebook"),
+            *("Write", "StrReplace", "Edit", "MultiEdit", "EditNotebook"),
+        ),
+        delete=("delete_file", "Delete"),
+        patch=("apply_patch", "ApplyPatch"),
+        subagent=("task_v2", "Task"),
+    )
     skip_permissions_flags = ("--force", "--yolo", "-f")
     resumes_anywhere = False
     can_fork = False

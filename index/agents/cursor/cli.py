@@ -14,8 +14,17 @@ from msgspec import Struct, field
 from index.agents.cursor import META, STORE, TRANSCRIPTS, chat_id_of, directory_md5, tools
 from index.agents.editors import local_path
 from index.hashes import path_slug
-from index.transcripts.events import READ_ERRORS, Event, Message, ReadContext, Source, Thread, ToolUse, Unreadable
-from index.transcripts.fields import between, epoch, has_text, without_blocks
+from index.transcripts.events import (
+    READ_ERRORS,
+    UNKNOWN_FORMAT,
+    Event,
+    Message,
+    ReadContext,
+    Source,
+    Thread,
+    Unreadable,
+)
+from index.transcripts.fields import between, epoch, without_blocks
 from index.transcripts.files import folder_above, names_in, open_bytes, plain_name, read_small_text
 from index.transcripts.json_lines import decode_object, first_records, read_lines
 from index.transcripts.protobuf import Protobuf
@@ -120,10 +129,7 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
         messages[-1].time = max(messages[-1].time or 0, epoch(sidecar.updated_at_ms) or 0) or None
     elif messages and not any(_time(turn.text) for turn in turns or store.turns):
         messages[-1].time = epoch(max(file.mtime_ns for file in source.files) / 1e9)
-    for position, message in enumerate(messages):
-        yield message
-        if message.kind == "call":
-            yield ToolUse(f"{thread.session_id}:{position}", message.time, "", message.tool)
+    yield from messages
 
 
 def is_transcript(path: str) -> bool:
@@ -188,7 +194,7 @@ def _json_turns(path: str, context: ReadContext) -> Iterator[_Turn]:
         elif line.type not in ("turn_ended", "metadata", "error"):
             unknown += 1
     if unknown and not known:
-        raise Unreadable("a transcript in a format that this version cannot read")
+        raise Unreadable(UNKNOWN_FORMAT)
 
 
 def _text_turns(path: str) -> Iterator[_Turn]:
@@ -198,7 +204,7 @@ def _text_turns(path: str) -> Iterator[_Turn]:
     turn = r"^(user|assistant):\n((?:<user_query>.*?</user_query>|.)*?)(?=\n+(?:user|assistant):\n|\Z)"
     sections = re.findall(turn, text, re.DOTALL | re.MULTILINE)
     if text.strip() and not sections:
-        raise Unreadable("a transcript in a format that this version cannot read")
+        raise Unreadable(UNKNOWN_FORMAT)
     for role, body in sections:
         yield _Turn(role, body if role == "user" else list(_text_blocks(body)))
 
@@ -239,7 +245,7 @@ def _read_store(path: str, context: ReadContext) -> _Store:
                 context.skip("chat without a list of its messages")
     turns = [turn for data in blobs if (turn := decode_object(data, _Turn, context)) and turn.role]
     if blobs and not turns:
-        raise Unreadable("a store in a format that this version cannot read")
+        raise Unreadable(UNKNOWN_FORMAT)
     turns = [turn for turn in turns if turn.role != "system"]
     stated = re.search(r"<user_info>[\s\S]*?^Workspace Path: (.+?)\r?$", turns[0].text, re.MULTILINE) if turns else None
     uris = [local_path(uri.decode(errors="replace")) for uri in root.blobs(_WORKSPACES)]
@@ -256,12 +262,12 @@ def _messages(turns: list[_Turn], thread: Thread) -> Iterator[Message]:
             messages = [Message("summary", turn.text, time)]
         elif turn.role == "user":
             time = _time(turn.text) or time
-            messages = [Message("assistant" if thread.subagent_of else "user", _typed(turn.text), time)]
+            messages = [Message("user", _typed(turn.text), time)]
         elif turn.role in ("assistant", "tool"):
             messages = [message for block in turn.blocks if (message := _block_message(block, time))]
         else:
             continue
-        yield from filter(has_text, messages)
+        yield from (message for message in messages if message.role == "tool" or message.text.strip())
 
 
 def _typed(text: str) -> str:
@@ -279,7 +285,7 @@ def _block_message(block: _Block, time: float | None) -> Message | None:
             return tools.call(block.name or block.tool_name, block.input or block.args, time, block.tool_call_id)
         case "tool-result":
             is_error = isinstance(block.result, str) and block.result.startswith(("Error", "Rejected"))
-            return tools.result(block.tool_name, block.result, time, block.tool_call_id, block.is_error or is_error)
+            return tools.result(block.result, time, block.tool_call_id, block.is_error or is_error)
     return None
 
 

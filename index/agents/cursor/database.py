@@ -18,16 +18,16 @@ from index.agents.cursor import DATABASE, tools
 from index.agents.editors import local_path, note_workspace, paths_of
 from index.transcripts.events import (
     READ_ERRORS,
+    UNKNOWN_FORMAT,
     Event,
     Message,
     ReadContext,
     Source,
     Thread,
-    ToolUse,
     Unreadable,
     Usage,
 )
-from index.transcripts.fields import Count, epoch, has_text, json_or_text
+from index.transcripts.fields import Count, epoch, json_or_text, marked
 from index.transcripts.files import Scan, stamp_of
 from index.transcripts.json_lines import decode_array, decode_object
 from index.transcripts.sqlite import open_database, text_columns, with_log
@@ -37,7 +37,6 @@ _TABLES = ("cursorDiskKV", "composerHeaders", "ItemTable", "sqlite_master")
 _HASHED_BYTES = 16_384
 _PROMPT = 1
 _FAILURES = ("error", "cancelled", "rejected")
-_UNKNOWN_FORMAT = "it holds chats in a format that this version cannot read"
 
 
 class _Details(Struct, rename="camel", gc=False):
@@ -110,7 +109,7 @@ def chat_versions(path: str) -> dict[str, str]:
             versions[key] = _fingerprint(database, row)
         headers = _header_rows(database)
         if not versions and (headers or _has_bubbles(database)):
-            raise Unreadable(_UNKNOWN_FORMAT)
+            raise Unreadable(UNKNOWN_FORMAT)
         extras: dict[str, list[object]] = defaultdict(list)
         for key, row in _rows(database, "composerConvHeaders:"):
             extras[key.partition(":")[0]].append(_fingerprint(database, row))
@@ -137,20 +136,18 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
         _note_directory(source.path, chat, header, thread)
     model = (chat.model_config and chat.model_config.model_name) or ""
     time = thread.created
-    messages: list[Message] = []
-    for position, bubble in enumerate([*bubbles, *rewound]):
-        time = epoch(bubble.created_at) or time
+    # Older bubbles have no times.
+    ended = epoch(chat.last_updated_at or header.last_updated_at)
+    last_with_text = max(
+        (n for n, bubble in enumerate(bubbles, 1) if bubble.text or bubble.tool_former_data), default=0
+    )
+    for position, bubble in enumerate([*bubbles, *rewound], 1):
+        time = epoch(bubble.created_at) or (ended if position == last_with_text else None) or time
         model = (bubble.model_info and bubble.model_info.model_name) or model
-        call_id = f"{chat_id}:{bubble.bubble_id or position}"
-        if position < len(bubbles):
-            messages += filter(has_text, _messages(bubble, time, call_id, thread))
-        if bubble.tool_former_data and (tool := bubble.tool_former_data.name):
-            yield ToolUse(call_id, time, model, tool)
+        yield from marked(_messages(bubble, time, model), rewound=position > len(bubbles))
         if (tokens := bubble.token_count) and (tokens.input_tokens or tokens.output_tokens):
+            call_id = f"{chat_id}:{bubble.bubble_id or position}"
             yield Usage(call_id, time, model, tokens.input_tokens, output=tokens.output_tokens)
-    if messages and not bubbles[-1].created_at:  # Older bubbles have no times.
-        messages[-1].time = epoch(chat.last_updated_at or header.last_updated_at) or messages[-1].time
-    yield from messages
 
 
 def _rows(database: Connection, prefix: str) -> list[tuple[str, int]]:
@@ -285,7 +282,7 @@ def _bubbles(
         if chat.listed is None:
             return sorted(stored.values(), key=lambda bubble: epoch(bubble.created_at) or 0), []
     if listed and not stored and not _has_bubbles(database):
-        raise Unreadable(_UNKNOWN_FORMAT)
+        raise Unreadable(UNKNOWN_FORMAT)
     bubbles = []
     for item in listed:
         if bubble := stored.pop(item.bubble_id, None):
@@ -307,15 +304,14 @@ def _with_inline_tools(bubbles: list[_Bubble], chat: _Chat, context: ReadContext
     return bubbles
 
 
-def _messages(bubble: _Bubble, time: float | None, call_id: str, thread: Thread) -> Iterator[Message]:
+def _messages(bubble: _Bubble, time: float | None, model: str) -> Iterator[Message]:
     if not bubble.is_simulated_msg:
-        is_typed = bubble.type == _PROMPT and not thread.subagent_of
-        yield Message("user" if is_typed else "assistant", (bubble.text or "").strip(), time)
+        yield Message("user" if bubble.type == _PROMPT else "assistant", (bubble.text or "").strip(), time)
     if (tool := bubble.tool_former_data) and tool.name:
         arguments, raw = json_or_text(tool.params), json_or_text(tool.raw_args)
         if isinstance(arguments, dict) and isinstance(raw, dict):
             arguments = raw | arguments
         outcomes = (tool.status, tool.user_decision, tool.additional_data and tool.additional_data.status)
         failed = any(outcome in _FAILURES for outcome in outcomes)
-        yield tools.call(tool.name, arguments or raw, time, call_id)
-        yield tools.result(tool.name, json_or_text(tool.result), time, call_id, failed)
+        yield tools.call(tool.name, arguments or raw, time, model=model)
+        yield tools.result(json_or_text(tool.result), time, "", failed)

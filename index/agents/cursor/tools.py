@@ -1,29 +1,17 @@
-"""Cursor's tool calls, under the names of both the editor and the CLI."""
+"""Cursor's tool calls, as both the editor and the CLI record them."""
 
 from typing import Any
 
-from index.transcripts.commands import shell_command
-from index.transcripts.events import Kind, Message
-from index.transcripts.fields import argument_text, patched_paths, path_argument
-
-_WRITING_TOOLS = (
-    *("edit_file_v2", "edit_file", "search_replace", "write", "apply_patch", "delete_file", "edit_notebook"),
-    *("Write", "StrReplace", "Edit", "MultiEdit", "Delete", "EditNotebook"),
-)
-_PATH_KEYS = ("relativeWorkspacePath", "path", "file_path", "target_file", "target_notebook")
-_SUBAGENT_TOOLS = ("task_v2", "Task")
+from index.transcripts.events import Message
+from index.transcripts.fields import argument_text, tool_call, tool_result
 
 
-def call(tool: str, arguments: Any, time: float | None, call_id: str) -> Message:
-    command = shell_command(tool, arguments)
-    text = command or argument_text(arguments)
-    wrote = path_argument(arguments, *_PATH_KEYS) if tool in _WRITING_TOOLS else ()
-    if tool in ("apply_patch", "ApplyPatch"):
-        wrote = patched_paths(text) or wrote
-    return Message("tool", text, time, "call", tool, wrote, call_id=call_id, command=command)
+def call(tool: str, arguments: Any, time: float | None, call_id: str = "", model: str = "") -> Message:
+    message = tool_call(tool, arguments, time, call_id, model)
+    message.text = message.command or message.text  # The rest is the editor's own analysis of the command.
+    return message
 
 
-def result(tool: str, output: Any, time: float | None, call_id: str, failed: bool) -> Message:
-    kind: Kind = "report" if tool in _SUBAGENT_TOOLS else "result"
+def result(output: Any, time: float | None, call_id: str, failed: bool) -> Message:
     failed = failed or (isinstance(output, dict) and bool(output.get("rejected") or output.get("error")))
-    return Message("tool", argument_text(output), time, kind, tool, call_id=call_id, failed=failed)
+    return tool_result(argument_text(output), time, call_id, failed)

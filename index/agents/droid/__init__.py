@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
-from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 
 _SETTINGS = ".settings.json"
@@ -18,7 +18,9 @@ class Droid(TerminalAgent):
     home_variable: str = "FACTORY_HOME_OVERRIDE"
     usual_home = ".factory"
     can_be_copied = True
-    read_tools = ("Read",)
+    tools = Tools(
+        read=("Read",), write=("Create", "Edit", "MultiEdit"), patch=("ApplyPatch",), subagent=("Task", "TaskOutput")
+    )
     skip_permissions_flags = ("--auto", "--skip-permissions-unsafe")
     skip_permissions_values = ("high",)
     prompt_flags = ()

@@ -5,25 +5,20 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from index.transcripts.events import Event, Kind, Message, ReadContext, Source, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
     Count,
     Part,
-    argument_text,
     epoch,
-    note_open_call,
-    patched_paths,
-    path_argument,
+    marked,
     text_of,
     tool_call,
-    with_text,
+    tool_result,
     without_blocks,
 )
 from index.transcripts.files import plain_name, read_small_text
 from index.transcripts.json_lines import decode_object, first_records, read_lines
 
-_WRITING_TOOLS = ("Create", "Edit", "MultiEdit")
-_SUBAGENT_TOOLS = ("Task", "TaskOutput")
 _INJECTED = ("system-reminder", "system-notification")
 _NOTICES = ("Request interrupted by user", "Request cancelled by user")
 _PLACEHOLDER_TITLE = "New Session"
@@ -92,7 +87,6 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     settings = _settings(source, context)
     thread.archived = bool(settings.archived_at)
     thread.scripted = _Tag("exec") in settings.tags
-    open_calls: dict[str, str] = {}
     last_inherited_id = latest = None
     for record in read_lines(source.path, _Record, context):
         time = epoch(record.timestamp)
@@ -101,10 +95,9 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
             _note_header(record, thread)
             last_inherited_id = record.forked_at_message_id
         elif record.type == "compaction_state":
-            yield from with_text([Message("summary", record.summary_text, time)], inherited)
+            yield from marked([Message("summary", record.summary_text, time)], inherited)
         elif record.type == "message":
-            messages = list(_messages(record, time, open_calls, thread))
-            yield from with_text(messages, inherited)
+            yield from marked(_messages(record, time, record.message.model_id or settings.model), inherited)
             if record.id == last_inherited_id:
                 last_inherited_id = None
             if inherited:
@@ -112,10 +105,6 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
             thread.created, latest = thread.created or time, time or latest
             # Someone has resumed it in the terminal, which leaves the tag.
             thread.scripted = thread.scripted and record.message.user_message_source != "cli_tui"
-            model = record.message.model_id or settings.model
-            for position, message in enumerate(messages):
-                if message.kind == "call":
-                    yield ToolUse(f"{thread.session_id}:{record.id}:{position}", time, model, message.tool)
     if (tokens := settings.token_usage) and latest:
         prompt = tokens.input_tokens, tokens.cache_read_tokens, tokens.cache_creation_tokens
         yield Usage(thread.session_id, latest, settings.model, *prompt, tokens.output_tokens)
@@ -139,26 +128,19 @@ def _note_header(header: _Record, thread: Thread) -> None:
         thread.generated_title = header.title or None
 
 
-def _messages(record: _Record, time: float | None, open_calls: dict[str, str], thread: Thread) -> Iterator[Message]:
+def _messages(record: _Record, time: float | None, model: str) -> Iterator[Message]:
     payload = record.message
     blocks = [_Block("text", payload.content)] if isinstance(payload.content, str) else payload.content
     texts = [without_blocks(block.text, _INJECTED) for block in blocks if block.type == "text"]
     text = "\n\n".join(text for text in texts if text and text not in _NOTICES)
     for block in blocks:
         if block.type == "tool_result":
-            tool, output = open_calls.pop(block.tool_use_id, ""), text_of(block.content)
-            kind: Kind = "report" if tool in _SUBAGENT_TOOLS else "result"
-            failed = bool(block.is_error) or output.startswith('{"success":false')
-            yield Message("tool", output, time, kind, tool, call_id=block.tool_use_id, failed=failed)
+            output = text_of(block.content)
+            yield tool_result(output, time, block.tool_use_id, block.is_error or output.startswith('{"success":false'))
     if record.id.startswith("task-completion:"):
         yield Message("tool", text, time, "report")
     elif payload.role in ("user", "assistant") and payload.visibility not in ("llm_only", "user_only"):
-        yield Message("user" if payload.role == "user" and not thread.subagent_of else "assistant", text, time)
+        yield Message("user" if payload.role == "user" else "assistant", text, time)
     for block in blocks:
         if block.type == "tool_use":
-            note_open_call(open_calls, block.id, block.name)
-            arguments = argument_text(block.input)
-            wrote = path_argument(block.input, "file_path") if block.name in _WRITING_TOOLS else ()
-            if block.name == "ApplyPatch":
-                wrote = patched_paths(arguments)
-            yield tool_call(block.name, block.input, time, wrote, block.id)
+            yield tool_call(block.name, block.input, time, block.id, model)

@@ -7,7 +7,7 @@ from typing import Any
 
 from index.agents.base import McpConfig, SharedData, TerminalAgent
 from index.hashes import path_sha256
-from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object, first_records
 
@@ -22,7 +22,9 @@ class Gemini(TerminalAgent):
     program = "gemini"
     home_variable: str = "GEMINI_CLI_HOME"
     usual_home = ".gemini"
-    read_tools = ("read_file",)
+    tools = Tools(
+        read=("read_file",), write=("write_file", "replace", "edit"), subagent=("invoke_agent", "delegate_to_agent")
+    )
     skip_permissions_flags = ("--yolo", "-y", "yolo")
     prompt_flags = ("-i",)
     session_variables = ("GEMINI_SESSION_ID",)

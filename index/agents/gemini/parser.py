@@ -7,23 +7,22 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from index.transcripts.events import Event, Kind, Message, ReadContext, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, ReadContext, Thread
 from index.transcripts.fields import (
     Count,
     argument_text,
     between,
     epoch,
-    path_argument,
+    marked,
     shell_escape,
     tool_call,
+    tool_result,
     usage_from_prompt,
-    with_text,
     without_blocks,
 )
 from index.transcripts.files import file_contains, plain_name
 from index.transcripts.json_lines import read_document, read_lines
 
-_WRITING_TOOLS = ("write_file", "replace", "edit")
 _INJECTED_TAGS = ("session_context", "loaded_context", "hook_context", "system_instruction")
 _INJECTED_OPENINGS = (
     "<session_context>",
@@ -173,12 +172,10 @@ class _Parser:
             self.imported = self.imported or time
             self.thread.created = self.imported or self.thread.created
         inherited = bool(time and self.imported and time < self.imported)
-        if message.id not in self.rewound:
-            yield from with_text(self._new_messages(message, time), inherited)
-        if not inherited:
-            yield from self._usage_events(message, time)
+        yield from marked(self._new_events(message, time), inherited, message.id in self.rewound)
 
-    def _new_messages(self, message: Record, time: float | None) -> Iterator[Message]:
+    def _new_events(self, message: Record, time: float | None) -> Iterator[Event]:
+        model = message.model or ""
         if message.type == "user" and self._is_new("prompt", message.id):
             yield from _user_messages(message, time, by_person=self.thread.resumable)
         elif message.type in ("gemini", "qwen"):  # Qwen Code began as a fork.
@@ -186,20 +183,15 @@ class _Parser:
             if text and text not in _STOCK_REPLIES:
                 yield Message("assistant", self._unseen_text(message.id, text), time)
             for position, call in enumerate(message.tool_calls or ()):
-                if self._is_new("call", message.id, call.id or position):
-                    yield tool_call(call.name, call.args, time, _wrote(call))
-                if call.result and self._is_new("result", message.id, call.id or position):
-                    kind: Kind = "report" if call.name in ("invoke_agent", "delegate_to_agent") else "result"
-                    yield Message("tool", _result_text(call), time, kind, call.name)
-
-    def _usage_events(self, message: Record, time: float | None) -> Iterator[Usage | ToolUse]:
-        call_id, model = f"{self.thread.session_id}:{message.id}", message.model or ""
+                call_id, failed = f"{message.id}:{call.id or position}", call.status in ("error", "cancelled")
+                if self._is_new("call", call_id):
+                    yield tool_call(call.name, call.args, time, call_id, model)
+                if (call.result or failed) and self._is_new("result", call_id):
+                    yield tool_result(_result_text(call), time, call_id, failed)
         if (tokens := message.tokens) and self._is_new("usage", message.id, tokens.input, tokens.output):
             prompt, output = tokens.input + tokens.tool, tokens.output + tokens.thoughts
+            call_id = f"{self.thread.session_id}:{message.id}"
             yield usage_from_prompt(call_id, time, model, prompt=prompt, cache_read=tokens.cached, output=output)
-        for position, call in enumerate(message.tool_calls or ()):
-            if self._is_new("use", message.id, call.id or position):
-                yield ToolUse(f"{call_id}:{call.id or position}", time, model, call.name)
 
     def _unseen_text(self, message_id: str, text: str) -> str:
         """A reply can come again, after other messages, with more text or with other text."""
@@ -237,12 +229,6 @@ def _user_messages(message: Record, time: float | None, by_person: bool) -> Iter
         yield Message("assistant", text, time)
     else:
         yield Message("user", text, time, "command" if shown and re.match(r"/[\w:-]+(\s|$)", text) else "text")
-
-
-def _wrote(call: Call) -> tuple[str, ...]:
-    if call.name in _WRITING_TOOLS and call.status not in ("error", "cancelled"):
-        return path_argument(call.args, "file_path", "absolute_path", "path")
-    return ()
 
 
 def _result_text(call: Call) -> str:

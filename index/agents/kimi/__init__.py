@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
-from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, names_in, stamp_of
 
 _LOG = "wire.jsonl"
@@ -20,7 +20,12 @@ class Kimi(TerminalAgent):
     home_variable = "KIMI_CODE_HOME"
     usual_home = ".kimi-code"
     id_characters = "0123456789abcdef-session_"
-    read_tools = ("Read", "ReadFile")
+    tools = Tools(
+        read=("Read", "ReadFile"),
+        write=("Write", "Edit", "WriteFile", "StrReplaceFile"),
+        subagent=("Agent", "Task"),
+        question="AskUserQuestion",
+    )
     skip_permissions_flags = ("--auto", "--yolo", "-y")
     can_fork = False
     resumes_anywhere = False

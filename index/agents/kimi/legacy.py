@@ -6,9 +6,17 @@ from hashlib import md5
 
 from msgspec import Struct, field
 
-from index.agents.kimi.parser import ToolCall, call_message, result_message
-from index.transcripts.events import Event, Message, ReadContext, Thread, ToolUse, Usage
-from index.transcripts.fields import Count, Part, epoch, json_or_text, text_of, with_text
+from index.agents.kimi.parser import ToolCall
+from index.transcripts.events import Event, Message, ReadContext, Thread, Usage
+from index.transcripts.fields import (
+    Count,
+    Part,
+    epoch,
+    json_or_text,
+    text_of,
+    tool_call,
+    tool_result,
+)
 from index.transcripts.files import folder_above, read_small_text
 from index.transcripts.json_lines import decode_object, read_lines
 
@@ -56,24 +64,20 @@ class _SideFile(Struct, gc=False):
 
 def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[Event]:
     _note_session(session_folder, context.thread)
-    open_calls: dict[str, str] = {}
     for position, record in enumerate(read_lines(path, _Record, context)):
         kind, payload, time = record.message.type, record.message.payload, epoch(record.timestamp)
-        call_id = f"{context.thread.session_id}:{position}"
         if kind in ("TurnBegin", "SteerInput"):
-            yield from with_text([Message("user", text_of(payload.user_input).strip(), time)], False)
+            yield Message("user", text_of(payload.user_input).strip(), time)
         elif kind == "ContentPart":
-            yield from with_text([Message("assistant", payload.text, time)], False)
+            yield Message("assistant", payload.text, time)
         elif kind == "ToolCall":
-            tool, arguments = payload.function.name, json_or_text(payload.function.arguments)
-            yield call_message(payload.id, tool, arguments, time, open_calls)
-            yield ToolUse(call_id, time, "", tool)
+            yield tool_call(payload.function.name, json_or_text(payload.function.arguments), time, payload.id)
         elif kind == "ToolResult":
             result = payload.return_value
-            yield result_message(payload.tool_call_id, text_of(result.output), result.is_error, time, open_calls)
+            yield tool_result(text_of(result.output), time, payload.tool_call_id, result.is_error)
         elif kind == "StatusUpdate" and (tokens := payload.token_usage):
             prompt = tokens.input_other, tokens.input_cache_read, tokens.input_cache_creation
-            yield Usage(call_id, time, "", *prompt, tokens.output)
+            yield Usage(f"{context.thread.session_id}:{position}", time, "", *prompt, tokens.output)
 
 
 def _note_session(folder: str, thread: Thread) -> None:

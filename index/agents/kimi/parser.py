@@ -6,27 +6,23 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from index.transcripts.events import Event, Kind, Message, ReadContext, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, ReadContext, Thread, Usage
 from index.transcripts.fields import (
     Count,
     Part,
-    argument_text,
     between,
     epoch,
     json_or_text,
-    note_open_call,
-    path_argument,
+    marked,
     text_of,
     tool_call,
+    tool_result,
     typed_command,
-    with_text,
     without_blocks,
 )
 from index.transcripts.files import file_contains, read_small_text
 from index.transcripts.json_lines import decode_object, first_records, read_lines
 
-_WRITING_TOOLS = ("Write", "Edit", "WriteFile", "StrReplaceFile")
-_SUBAGENT_TOOLS = ("Agent", "Task")
 _PROMPTS = ("turn.prompt", "turn.steer")
 _PLACEHOLDER_TITLE = "New Session"
 
@@ -117,26 +113,17 @@ def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[E
     agent = os.path.basename(os.path.dirname(path))
     _note_state(state or _State(), os.path.basename(session_folder), agent, thread)
     forked_at, undone = _forks_and_undos(path)
-    open_calls: dict[str, str] = {}
     model = ""
     for position, record in enumerate(read_lines(path, _Record, context)):
         time = epoch(record.time)
         # A fork also copies its parent's subagents, and does not mark their logs.
-        is_copied_subagent = bool(thread.subagent_of and time and thread.created and time < thread.created)
-        inherited = position < forked_at or is_copied_subagent
-        messages = list(_messages(record, time, open_calls, thread))
-        if position not in undone and not is_copied_subagent:
-            yield from with_text(messages, inherited)
-        if inherited:
+        if thread.subagent_of and time and thread.created and time < thread.created:
             continue
-        call_id = f"{thread.session_id}:{position}"
-        if record.type == "usage.record" and (tokens := record.usage):
+        yield from marked(_messages(record, time, model, thread), position < forked_at, position in undone)
+        if record.type == "usage.record" and (tokens := record.usage) and position >= forked_at:
             model = record.model if isinstance(record.model, str) else ""
             prompt = tokens.input_other, tokens.input_cache_read, tokens.input_cache_creation
-            yield Usage(call_id, time, model, *prompt, tokens.output)
-        for number, message in enumerate(messages):
-            if message.kind == "call":
-                yield ToolUse(f"{call_id}:{number}", time, model, message.tool)
+            yield Usage(f"{thread.session_id}:{position}", time, model, *prompt, tokens.output)
 
 
 def _note_state(state: _State, session_id: str, agent: str, thread: Thread) -> None:
@@ -175,19 +162,18 @@ def _origin(record: _Record) -> _Origin:
     return record.origin if isinstance(record.origin, _Origin) else _Origin()
 
 
-def _messages(record: _Record, time: float | None, open_calls: dict[str, str], thread: Thread) -> Iterator[Message]:
+def _messages(record: _Record, time: float | None, model: str, thread: Thread) -> Iterator[Message]:
     if record.type in _PROMPTS:
         yield from _prompt(record, time, thread)
     elif record.type == "context.append_message" and isinstance(record.message, _ContextMessage):
-        yield from _context_message(record.message, time, open_calls)
+        yield from _context_message(record.message, time, model)
     elif record.type == "context.append_loop_event" and isinstance(event := record.event, _LoopEvent):
         if event.type == "content.part" and event.part.type == "text":
             yield Message("assistant", event.part.text or "", time)
         elif event.type == "tool.call":
-            yield call_message(event.tool_call_id, event.name, event.args, time, open_calls)
+            yield tool_call(event.name, event.args, time, event.tool_call_id, model)
         elif event.type == "tool.result":
-            output, failed = text_of(event.result.output), bool(event.result.is_error)
-            yield result_message(event.tool_call_id, output, failed, time, open_calls)
+            yield tool_result(text_of(event.result.output), time, event.tool_call_id, event.result.is_error)
     elif record.type == "context.apply_compaction":
         summary = text_of(record.summary.content) if isinstance(record.summary, _ContextMessage) else record.summary
         yield Message("summary", summary or record.contextSummary or "", time)
@@ -206,17 +192,16 @@ def _prompt(record: _Record, time: float | None, thread: Thread) -> Iterator[Mes
         yield Message("user", without_blocks(text_of(typed), ("system-reminder", "system")), time)
 
 
-def _context_message(message: _ContextMessage, time: float | None, open_calls: dict[str, str]) -> Iterator[Message]:
+def _context_message(message: _ContextMessage, time: float | None, model: str) -> Iterator[Message]:
     """Shell escapes, and the replies of an imported session. Other such messages repeat a prompt, or are injected."""
     text = text_of(message.content)
     if message.role == "assistant":
         yield Message("assistant", text, time)
         for call in message.tool_calls:
             function = call.function or call
-            yield call_message(call.id, function.name, json_or_text(function.arguments), time, open_calls)
+            yield tool_call(function.name, json_or_text(function.arguments), time, call.id, model)
     elif message.role == "tool":
-        failed = bool(message.is_error) or text.startswith("<system>ERROR")
-        yield result_message(message.tool_call_id, text, failed, time, open_calls)
+        yield tool_result(text, time, message.tool_call_id, message.is_error or text.startswith("<system>ERROR"))
     elif message.origin.kind == "shell_command":
         from html import unescape
 
@@ -224,18 +209,4 @@ def _context_message(message: _ContextMessage, time: float | None, open_calls: d
             yield typed_command(unescape(between(text, "<bash-input>", "</bash-input>")), time)
         else:
             streams = (between(text, f"<bash-{name}>", f"</bash-{name}>") for name in ("stdout", "stderr"))
-            yield Message("tool", unescape("\n".join(filter(None, streams))), time, "result")
-
-
-def call_message(call_id: str, tool: str, arguments: Any, time: float | None, open_calls: dict[str, str]) -> Message:
-    note_open_call(open_calls, call_id, tool)
-    wrote = path_argument(arguments, "path") if tool in _WRITING_TOOLS else ()
-    return tool_call(tool, arguments, time, wrote, call_id)
-
-
-def result_message(call_id: str, output: str, failed: bool, time: float | None, open_calls: dict[str, str]) -> Message:
-    tool = open_calls.pop(call_id, "")
-    if tool == "AskUserQuestion" and (answers := argument_text((decode_object(output, dict) or {}).get("answers"))):
-        return Message("user", answers, time, "answer")
-    kind: Kind = "report" if tool in _SUBAGENT_TOOLS else "result"
-    return Message("tool", output, time, kind, tool, call_id=call_id, failed=failed)
+            yield tool_result(unescape("\n".join(filter(None, streams))), time)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from index.agents.base import Caller, SharedData, TerminalAgent
-from index.transcripts.events import UNKNOWN_FORMAT, Event, ReadContext, Source, Stamp
+from index.transcripts.events import UNKNOWN_FORMAT, Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
 from index.transcripts.sqlite import with_log
 
@@ -17,7 +17,14 @@ class OpenCode(TerminalAgent):
     home_variable: str = "XDG_DATA_HOME"
     usual_home = os.path.join(".local", "share", "opencode")
     database_variable = "OPENCODE_DB"
-    read_tools = ("read",)
+    tools = Tools(
+        read=("read",),
+        write=("write", "edit", "multiedit"),
+        patch=("apply_patch", "patch"),
+        subagent=("task", "subagent"),
+        question="question",
+        answer=r'"="(.*?)"(?=, "|\. You can now)',
+    )
     skip_permissions_flags = ("--auto", "--yolo")
     # It opens the session from anywhere, but works in the recorded folder, and sends nothing if that is gone.
     resumes_anywhere = False

@@ -6,21 +6,19 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct, field
 
-from index.transcripts.commands import shell_command
-from index.transcripts.events import Event, Message, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, Thread, Usage
 from index.transcripts.fields import (
     Count,
     argument_text,
     between,
     epoch,
-    patched_paths,
-    path_argument,
+    marked,
     shell_escape,
-    with_text,
+    tool_call,
+    tool_result,
     without_blocks,
 )
 
-_WRITING_TOOLS = ("write", "edit", "multiedit")
 SHELL_ESCAPE_NOTICE = "The following tool was executed by the user"
 _INJECTED = ("system-reminder", "environment_details")
 # The oh-my-opencode plug-in marks the prompts that it sends itself.
@@ -102,16 +100,13 @@ def events_of(session: SessionRecord, turns: Iterable[Turn], thread: Thread) -> 
         inherited = bool(time and thread.created and time < thread.created)
         rewound = rewound or bool(session.revert and session.revert.messageID == message.id)
         if message.role == "user":
-            messages: Iterable[Message] = [_prompt(parts, time, thread)]
+            events: Iterable[Event] = [_prompt(parts, time, thread)]
         elif after_shell_notice:
-            messages = _shell_escapes(parts, time)
+            events = _shell_escapes(parts, time)
         else:
-            messages = _reply(message, parts, time)
-            if not inherited:
-                yield from _usage_events(message, parts, time, f"{session.id}:{message.id}")
+            events = [*_usage(message, parts, time, f"{session.id}:{message.id}"), *_reply(message, parts, time)]
         after_shell_notice = any(part.synthetic and part.text == SHELL_ESCAPE_NOTICE for part in parts)
-        if not rewound:
-            yield from with_text(messages, inherited)
+        yield from marked(events, inherited, rewound)
 
 
 def _note_session(session: SessionRecord, thread: Thread) -> None:
@@ -139,7 +134,7 @@ def _prompt(parts: list[Part], time: float | None, thread: Thread) -> Message:
     # `opencode run` puts quotes around an argument that has spaces.
     if " " in text and re.fullmatch(r'"(?:\\"(?!$)|[^"])*+"', text):
         text = text[1:-1].replace('\\"', '"')
-    return Message("assistant" if thread.subagent_of else "user", without_blocks(text, _INJECTED), time)
+    return Message("user", without_blocks(text, _INJECTED), time)
 
 
 def _is_said(part: Part) -> bool:
@@ -157,31 +152,18 @@ def _reply(message: MessageRecord, parts: list[Part], time: float | None) -> Ite
         if _is_said(part):
             yield Message("summary" if message.summary is True else "assistant", part.text, time)
         elif part.type == "tool":
-            yield _call(part, time)
-            yield _result(part, time)
+            yield tool_call(part.tool, part.state.input, time, model=message.modelID)
+            yield tool_result(_output(part), time, failed=part.state.status != "completed")
 
 
-def _call(part: Part, time: float | None) -> Message:
-    text = argument_text(part.state.input)
-    wrote = path_argument(part.state.input, "filePath", "path") if part.tool in _WRITING_TOOLS else patched_paths(text)
-    wrote = wrote if part.state.status == "completed" else ()
-    return Message("tool", text, time, "call", part.tool, wrote, command=shell_command(part.tool, part.state.input))
-
-
-def _result(part: Part, time: float | None) -> Message:
+def _output(part: Part) -> str:
     text = part.state.output or part.state.error or ""
     if part.tool == "task":
-        return Message("tool", between(text, "<task_result>", "</task_result>") or text, time, "report", part.tool)
-    if part.tool == "subagent":
-        return Message("tool", re.sub(r"</?subagent\b[^>]*>", "", text).strip(), time, "report", part.tool)
-    if part.tool == "question" and (answers := re.findall(r'"="(.*?)"(?=, "|\. You can now)', text)):
-        return Message("user", "\n".join(answers), time, "answer")
-    return Message("tool", text, time, "result", part.tool)
+        return between(text, "<task_result>", "</task_result>") or text
+    return re.sub(r"</?subagent\b[^>]*>", "", text).strip() if part.tool == "subagent" else text
 
 
-def _usage_events(
-    message: MessageRecord, parts: list[Part], time: float | None, call_id: str
-) -> Iterator[Usage | ToolUse]:
+def _usage(message: MessageRecord, parts: list[Part], time: float | None, call_id: str) -> Iterator[Usage]:
     # Where one message took several model calls, its own count is only that of the last.
     steps = [part.tokens for part in parts if part.type == "step-finish"]
     for position, tokens in enumerate(steps if len(steps) > 1 else [message.tokens]):
@@ -192,6 +174,3 @@ def _usage_events(
             if tokens.total:
                 output = max(tokens.total - sum(prompt), tokens.output)
             yield Usage(f"{call_id}:{position}", time, message.modelID, *prompt, output)
-    for position, part in enumerate(parts):
-        if part.type == "tool":
-            yield ToolUse(f"{call_id}:tool{position}", time, message.modelID, part.tool)

@@ -36,7 +36,7 @@ def read_database_session(source: Source, context: ReadContext) -> Iterator[Even
         read_turns = _v2_turn_rows if table == _V2 else _turn_rows
         has_messages = False
         for event in events_of(session, read_turns(database, source.key, context), context.thread):
-            has_messages = has_messages or isinstance(event, Message)
+            has_messages = has_messages or (isinstance(event, Message) and bool(event.text))
             yield event
     if not has_messages and UNKNOWN_TYPE in context.skipped:
         raise Unreadable(UNKNOWN_FORMAT)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from index.agents.base import SharedData, TerminalAgent
-from index.transcripts.events import Event, ReadContext, Source
+from index.transcripts.events import Event, ReadContext, Source, Tools
 from index.transcripts.files import Scan, folder_above, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object
 
@@ -16,7 +16,7 @@ class Pi(TerminalAgent):
     home_variable = "PI_CODING_AGENT_DIR"
     usual_home = os.path.join(".pi", "agent")
     can_be_copied = True
-    read_tools = ("read",)
+    tools = Tools(read=("read",), write=("write", "edit"))
     prompt_flags = ()
     session_variables = ("PI_SESSION_ID",)
     caller_variables = ("PI_CODING_AGENT",)

@@ -6,16 +6,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from index.transcripts.events import Event, Message, ReadContext, Source, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
     Count,
     Part,
     epoch,
-    path_argument,
+    marked,
     shell_escape,
     text_of,
     tool_call,
-    with_text,
+    tool_result,
     without_blocks,
 )
 from index.transcripts.files import plain_name
@@ -40,7 +40,6 @@ class _Message(Struct, rename="camel", gc=False):
     content: str | list[_Block] | None = None
     model: str = ""
     usage: _Tokens | None = None
-    tool_name: str = ""
     tool_call_id: str = ""
     is_error: bool = False
     command: str = ""
@@ -67,22 +66,25 @@ class _Entry(_Link, rename="camel", gc=False):
 
 
 def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
-    abandoned = _abandoned_entries(source.path)
+    thread, abandoned = context.thread, _abandoned_entries(source.path)
     # Extensions keep a subagent's run in a folder that is named like its parent's file.
     parents = re.findall(r"[/\\]\d{4}-[\dT-]+Z_([^/\\]+)(?=[/\\])", source.path)
-    context.thread.subagent_of = parents[-1] if parents else None
+    thread.subagent_of = parents[-1] if parents else None
     model = ""
     for entry in read_lines(source.path, _Entry, context):
         if entry.type == "session":
-            _note_header(entry, context.thread)
+            _note_header(entry, thread)
         elif entry.type == "session_info":
-            context.thread.name = (entry.name or "").strip() or None
+            thread.name = (entry.name or "").strip() or None
         else:
             model = (entry.message or entry).model or model
-            yield from _events(entry, context.thread, model, entry.id in abandoned)
-    if not context.thread.session_id:  # The header is damaged.
-        context.thread.session_id = plain_name(source.path).removesuffix(".jsonl").rpartition("Z_")[2]
-        context.thread.resumable = False
+            time = epoch(entry.timestamp)
+            inherited = bool(thread.forked_from and time and thread.created and time < thread.created)
+            if not (inherited and thread.subagent_of):
+                yield from marked(_events(entry, time, model, thread), inherited, entry.id in abandoned)
+    if not thread.session_id:  # The header is damaged.
+        thread.session_id = plain_name(source.path).removesuffix(".jsonl").rpartition("Z_")[2]
+        thread.resumable = False
 
 
 def is_session(path: str) -> bool:
@@ -114,29 +116,7 @@ def _note_header(header: _Entry, thread: Thread) -> None:
         thread.forked_from = parent[1]
 
 
-def _events(entry: _Entry, thread: Thread, model: str, abandoned: bool) -> Iterator[Event]:
-    time = epoch(entry.timestamp)
-    inherited = bool(thread.forked_from and time and thread.created and time < thread.created)
-    if not abandoned and not (inherited and thread.subagent_of):
-        for message in with_text(_messages(entry, time), inherited):
-            if message.role == "user" and thread.subagent_of:
-                message.role, message.kind = "assistant", "text"
-            yield message
-    if inherited:
-        return
-    call_id = f"{thread.session_id}:{entry.id or time}"
-    if tokens := (entry.message or entry).usage:
-        yield Usage(call_id, time, model, tokens.input, tokens.cache_read, tokens.cache_write, tokens.output)
-    for position, call in enumerate(_calls(entry.message)):
-        yield ToolUse(f"{call_id}:{position}", time, model, call.name)
-
-
-def _calls(message: _Message | None) -> list[_Block]:
-    blocks = message.content if message and isinstance(message.content, list) else []
-    return [block for block in blocks if block.type == "toolCall"]
-
-
-def _messages(entry: _Entry, time: float | None) -> Iterator[Message]:
+def _events(entry: _Entry, time: float | None, model: str, thread: Thread) -> Iterator[Event]:
     message = entry.message or _Message()
     if entry.type in ("compaction", "branch_summary"):
         yield Message("summary", entry.summary, time)
@@ -144,14 +124,16 @@ def _messages(entry: _Entry, time: float | None) -> Iterator[Message]:
         yield _prompt(text_of(message.content), time)
     elif message.role == "assistant":
         yield Message("assistant", text_of(message.content), time)
-        for call in _calls(message):
-            wrote = path_argument(call.arguments, "path", "file_path") if call.name in ("write", "edit") else ()
-            yield tool_call(call.name, call.arguments, time, wrote, call.id)
+        for block in message.content if isinstance(message.content, list) else ():
+            if block.type == "toolCall":
+                yield tool_call(block.name, block.arguments, time, block.id, model)
     elif message.role == "toolResult":
-        text, call_id = text_of(message.content), message.tool_call_id
-        yield Message("tool", text, time, "result", message.tool_name, call_id=call_id, failed=message.is_error)
+        yield tool_result(text_of(message.content), time, message.tool_call_id, message.is_error)
     elif message.role == "bashExecution":
         yield from shell_escape(message.command, message.output, time)
+    if tokens := (entry.message or entry).usage:
+        call_id = f"{thread.session_id}:{entry.id or time}"
+        yield Usage(call_id, time, model, tokens.input, tokens.cache_read, tokens.cache_write, tokens.output)
 
 
 def _prompt(text: str, time: float | None) -> Message:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
 from index.hashes import path_slug
-from index.transcripts.events import Event, ReadContext, Source
+from index.transcripts.events import Event, ReadContext, Source, Tools
 from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 
 _SESSIONS_VARIABLE = "QWEN_RUNTIME_DIR"
@@ -18,7 +18,13 @@ class Qwen(TerminalAgent):
     program = "qwen"
     home_variable: str = "QWEN_HOME"
     usual_home = ".qwen"
-    read_tools = ("read_file",)
+    tools = Tools(
+        read=("read_file",),
+        write=("write_file", "edit", "replace", "notebook_edit"),
+        subagent=("agent", "task"),
+        question="ask_user_question",
+        answer=r"(?ms)^\*\*[^\n]*?\*\*: (.*?)\s*(?=^\*\*|\Z)",
+    )
     skip_permissions_flags = ("--yolo", "-y", "yolo")
     prompt_flags = ("-i",)
     resumes_anywhere = False

@@ -1,31 +1,27 @@
 """Parses a Qwen Code transcript into events. Records form a tree as in Claude Code, and messages are Gemini's."""
 
-import re
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 
 from msgspec import Struct, field
 
-from index.transcripts.events import Event, Kind, Message, ReadContext, Thread, ToolUse, Usage
+from index.transcripts.events import Event, Message, ReadContext, Thread, Usage
 from index.transcripts.fields import (
     Count,
     argument_text,
     epoch,
-    path_argument,
+    marked,
     tool_call,
+    tool_result,
     usage_from_prompt,
-    with_text,
     without_blocks,
 )
 from index.transcripts.files import file_contains, plain_name
 from index.transcripts.json_lines import first_records, read_lines
 
-_WRITING_TOOLS = ("write_file", "edit", "replace", "notebook_edit")
-_SUBAGENT_TOOLS = ("agent", "task")
 _INJECTED = ("system-reminder", "qwen:user-prompt-submit-context")
 _ATTACHMENTS = "--- Content from referenced files ---"
-_ANSWERS = "User has provided the following answers:"
 
 
 class _Function(Struct, gc=False):
@@ -106,10 +102,7 @@ def read_transcript(path: str, context: ReadContext) -> Iterator[Event]:
             messages = []  # The text that the command expanded to.
         if record.type != "system" or messages:
             after_command = any(message.kind == "command" for message in messages)
-        if record.uuid not in rewound:
-            yield from with_text(messages, inherited=bool(record.forked_from))
-        if record.type == "assistant" and not record.forked_from:
-            yield from _usage_events(record, time)
+        yield from marked([*messages, *_usage(record, time)], bool(record.forked_from), record.uuid in rewound)
 
 
 def _rewound_uuids(path: str) -> set[str]:
@@ -128,10 +121,7 @@ def _rewound_uuids(path: str) -> set[str]:
 
 def _update_thread(record: _Record, time: float | None, thread: Thread) -> None:
     thread.move_to(record.cwd)
-    if record.git_branch and record.git_branch not in (thread.branch, "HEAD"):
-        if thread.branch and thread.branch not in thread.earlier_branches:
-            thread.earlier_branches += (thread.branch,)
-        thread.branch = record.git_branch
+    thread.switch_to(record.git_branch)
     if record.is_sidechain and record.session_id not in ("", thread.session_id):
         thread.subagent_of = record.session_id
     if record.forked_from:
@@ -156,10 +146,11 @@ def _messages(record: _Record, time: float | None) -> Iterator[Message]:
             yield Message("assistant", "".join(_texts(record.message)).strip(), time)
         for part in record.message.parts:
             if call := part.function_call:
-                wrote = path_argument(call.args, "file_path", "notebook_path") if call.name in _WRITING_TOOLS else ()
-                yield tool_call(call.name, call.args, time, wrote, call.id)
-            elif part.function_response:
-                yield _result(part.function_response, record.tool_call_result.status, time)
+                yield tool_call(call.name, call.args, time, call.id, record.model)
+            elif result := part.function_response:
+                has_error = isinstance(result.response, dict) and "error" in result.response
+                failed = has_error or record.tool_call_result.status in ("error", "cancelled")
+                yield tool_result(argument_text(result.response), time, result.id, failed)
     elif record.subtype == "slash_command" and payload.phase == "invocation":
         yield Message("user", payload.raw_command, time, "command" if payload.sent_to_model else "local")
     elif record.subtype == "chat_compression" and payload.compressed_history:
@@ -177,22 +168,10 @@ def _typed_text(record: _Record) -> str:
     return "\n".join(filter(None, [without_blocks(text, _INJECTED) for text in texts]))
 
 
-def _result(result: _Function, status: str, time: float | None) -> Message:
-    text = argument_text(result.response)
-    if result.name == "ask_user_question" and text.startswith(_ANSWERS):
-        return Message("user", re.sub(r"(?m)^\*\*.*?\*\*: ", "", text.removeprefix(_ANSWERS)).strip(), time, "answer")
-    failed = status in ("error", "cancelled") or (isinstance(result.response, dict) and "error" in result.response)
-    kind: Kind = "report" if result.name in _SUBAGENT_TOOLS else "result"
-    return Message("tool", text, time, kind, result.name, call_id=result.id, failed=failed)
-
-
-def _usage_events(record: _Record, time: float | None) -> Iterator[Usage | ToolUse]:
+def _usage(record: _Record, time: float | None) -> Iterator[Usage]:
     call_id = record.uuid or f"{record.session_id}:{time}"
-    if tokens := record.usage_metadata:
+    if record.type == "assistant" and (tokens := record.usage_metadata):
         prompt, cached = tokens.prompt_token_count, tokens.cached_content_token_count
         # Providers differ on whether the output includes reasoning, but the total is right in all.
         output = max(tokens.total_token_count - prompt, tokens.candidates_token_count)
         yield usage_from_prompt(call_id, time, record.model, prompt=prompt, cache_read=cached, output=output)
-    for position, part in enumerate(record.message.parts):
-        if part.function_call:
-            yield ToolUse(f"{call_id}:{position}", time, record.model, part.function_call.name)

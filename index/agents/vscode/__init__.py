@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from index.agents.base import Agent, Command, Resume, ResumeRequest, SharedData
 from index.agents.editors import VS_CODE, VS_CODE_BUILDS, editor_of, open_in_editor, user_folders
-from index.transcripts.events import Event, ReadContext, Source, Stamp
+from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, stamp_of
 
 _CHATS = "chatSessions"
@@ -15,7 +15,7 @@ class VSCode(Agent):
     name = "vscode"
     resumes_anywhere = False
     label = "VS Code"
-    read_tools = ("copilot_readFile",)
+    tools = Tools(read=("copilot_readFile",), write=("edit",), has_unique_ids=True)
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         return user_folders(VS_CODE_BUILDS, environ)

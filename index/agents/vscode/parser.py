@@ -9,8 +9,25 @@ import msgspec
 from msgspec import Struct
 
 from index.agents.editors import local_path, note_workspace, paths_of, uri_path
-from index.transcripts.events import Event, Kind, Message, ReadContext, Source, ToolUse, Unreadable, Usage
-from index.transcripts.fields import Count, argument_text, epoch, has_text, json_or_text, path_argument
+from index.transcripts.events import (
+    UNKNOWN_FORMAT,
+    Event,
+    Message,
+    ReadContext,
+    Source,
+    Unreadable,
+    Usage,
+)
+from index.transcripts.fields import (
+    Count,
+    argument_text,
+    epoch,
+    json_or_text,
+    marked,
+    string_at,
+    tool_call,
+    tool_result,
+)
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import decode_object, first_records, read_document, read_lines
 
@@ -57,7 +74,6 @@ class _Item(Struct, rename="camel", gc=False):
     is_edit: bool | None = None
     edits: Any = None
     tool_id: str = ""
-    tool_call_id: str = ""
     invocation_message: Any = None
     tool_specific_data: _ToolData | None = None
     result_details: Any = None
@@ -119,7 +135,7 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
     else:
         chat, rewound = _replay(source.path, context)
     if chat.requests is None or (chat.requests and not any(request.message for request in chat.requests)):
-        raise Unreadable("a chat in a format that this version cannot read")
+        raise Unreadable(UNKNOWN_FORMAT)
     thread.session_id = chat.session_id or name
     thread.created = epoch(chat.creation_date)
     thread.generated_title = chat.custom_title or chat.computed_title or None
@@ -129,14 +145,12 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
         note_workspace(workspace.path, thread)
 
     for position, request in enumerate(rewound):
-        yield from _usage_events(request, epoch(request.timestamp), f"{name}:rewound{position}")
+        yield from marked(_events(request, epoch(request.timestamp), f"{name}:rewound{position}"), rewound=True)
     time = thread.created
     for position, request in enumerate(chat.requests, 1):
         ended = epoch(chat.last_message_date) if position == len(chat.requests) else None
         time = epoch(request.timestamp) or ended or time
-        if not request.is_undone:
-            yield from filter(has_text, [*_prompt(request, time), *_response(request.items, time)])
-        yield from _usage_events(request, time, f"{name}:{position}")
+        yield from marked(_events(request, time, f"{name}:{position}"), rewound=request.is_undone)
 
 
 def is_chat(path: str) -> bool:
@@ -161,7 +175,7 @@ def _replay(path: str, context: ReadContext) -> tuple[_Chat, list[_Request]]:
         except (LookupError, TypeError, AttributeError):
             context.skip("change that does not fit the chat")
     if context.skipped and not applied:
-        raise Unreadable("a chat in a format that this version cannot read")
+        raise Unreadable(UNKNOWN_FORMAT)
     chat, cut = (decode_object(msgspec.json.encode(at), _Chat, context) for at in (state, {"requests": removed}))
     return chat or _Chat(), (cut and cut.requests) or []
 
@@ -196,9 +210,9 @@ def _prompt(request: _Request, time: float | None) -> Iterator[Message]:
         yield Message("user", prompt.text.strip(), time, "command" if is_command else "text")
 
 
-def _response(items: list[_Item], time: float | None) -> Iterator[Message]:
+def _response(items: list[_Item], time: float | None, request_id: str, model: str) -> Iterator[Message]:
     text, after_edit = "", False
-    for item in items:
+    for position, item in enumerate(items):
         if item.kind in (None, "markdownContent", "markdownVuln"):
             piece = _markdown(item.value or item.content)
             # An edit is shown inside a code block that is otherwise empty.
@@ -212,36 +226,49 @@ def _response(items: list[_Item], time: float | None) -> Iterator[Message]:
                 text = re.sub(r"`{3,}[\w+#-]*\s*\Z", "", text)
             yield Message("assistant", text.strip(), time)
             text = ""
-            yield from _tool_messages(item, time)
+            yield from _tool_messages(item, time, f"{request_id}:{position}", model)
     yield Message("assistant", text.strip(), time)
 
 
 def _markdown(value: Any) -> str:
-    return value if isinstance(value, str) else "".join(path_argument(value, "value"))
+    return value if isinstance(value, str) else string_at(value, "value")
 
 
 def _reference_name(item: _Item) -> str:
     """The reference is a file's URI, a range in a file, or a symbol."""
     target = item.inline_reference
-    if name := _markdown(item.name) or "".join(path_argument(target, "name")):
+    if name := _markdown(item.name) or string_at(target, "name"):
         return name
     path = uri_path(target.get("uri", target) if isinstance(target, dict) else target)
     return re.split(r"[/\\]", path or "")[-1]
 
 
-def _tool_messages(item: _Item, time: float | None) -> Iterator[Message]:
+def _tool_messages(item: _Item, time: float | None, call_id: str, model: str) -> Iterator[Message]:
     if item.kind in _EDITS and (path := uri_path(item.uri)):
-        yield Message("tool", f"{path}\n{argument_text(item.edits)}".strip(), time, "call", "edit", (path,))
+        # The editor records ranges and their new text, but not the text that was there.
+        arguments = {"path": path, "diff": argument_text(item.edits)}
+        yield Message("tool", argument_text(arguments).strip(), time, "call", "edit", arguments=arguments, model=None)
     if item.kind != _TOOL:
         return
     data = item.tool_specific_data or _ToolData()
     details = item.result_details if isinstance(item.result_details, dict) else {}
-    command = "".join(path_argument(data.command_line, "userEdited", "original")) or data.command
-    text = argument_text(command or data.prompt or data.raw_input or json_or_text(details.get("input")))
-    yield Message("tool", text or _markdown(item.invocation_message), time, "call", item.tool_id, command=command or "")
-    output = "".join(path_argument(data.terminal_command_output, "text")) or data.result or _output(details)
-    kind: Kind = "report" if data.result else "result"
-    yield Message("tool", argument_text(output), time, kind, item.tool_id)
+    command = string_at(data.command_line, "userEdited") or string_at(data.command_line, "original") or data.command
+    call = tool_call(
+        item.tool_id,
+        command or data.prompt or data.raw_input or json_or_text(details.get("input")),
+        time,
+        call_id,
+        model,
+    )
+    call.text, call.command = (
+        call.text or _markdown(item.invocation_message),
+        command if isinstance(command, str) else "",
+    )
+    yield call
+    output = string_at(data.terminal_command_output, "text") or data.result or _output(details)
+    result = tool_result(argument_text(output), time, call_id, details.get("isError") is True)
+    result.kind = "report" if data.result else "result"
+    yield result
 
 
 def _output(details: dict[str, Any]) -> Any:
@@ -253,13 +280,12 @@ def _output(details: dict[str, Any]) -> Any:
     return [json_or_text(part.get("value")) for part in texts]
 
 
-def _usage_events(request: _Request, time: float | None, fallback_id: str) -> Iterator[Usage | ToolUse]:
+def _events(request: _Request, time: float | None, fallback_id: str) -> Iterator[Event]:
     call_id, model = request.request_id or fallback_id, (request.model_id or "").removeprefix("copilot/")
+    yield from _prompt(request, time)
+    yield from _response(request.items, time, call_id, model)
     tokens = (request.result and request.result.metadata) or _Tokens()
     prompt = max(request.prompt_tokens or 0, tokens.prompt_tokens or 0)
     output = max(request.completion_tokens or 0, tokens.output_tokens or 0)
     if prompt or output:
         yield Usage(call_id, time, model, prompt, output=output)
-    for position, item in enumerate(request.items):
-        if item.kind == _TOOL:
-            yield ToolUse(f"{call_id}:{item.tool_call_id or position}", time, model, item.tool_id)

@@ -82,7 +82,7 @@ def test_a_fork_by_reference_is_indexed_without_its_parents_turns(sample):
 
 def test_a_fork_that_refers_to_itself_ends(rollout):
     found = rollout(prompt("again"), history_base={"thread_id": ID})
-    assert [message.text for message in codex.read_whole(found.source, ReadContext())][-1] == "again"
+    assert [message.text for message in codex.referred_history(found.source)] in ([], ["again"])
 
 
 def test_a_second_rewind_can_take_back_the_first(sample):

@@ -258,4 +258,4 @@ def test_the_cli_resumes_only_what_it_has_a_store_for(dot_cursor):
 
 def test_a_transcript_in_an_unknown_format_is_reported(dot_cursor, cli):
     write_lines(transcript(dot_cursor, "x"), [{"speaker": "human", "says": "Go"}])
-    assert "cannot read" in cli("search", "--no-llm", "login").err
+    assert "does not know" in cli("search", "--no-llm", "login").err

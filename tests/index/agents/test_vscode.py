@@ -102,5 +102,5 @@ def test_of_a_chat_copied_to_another_workspace_the_newest_is_listed(sample_home,
     "change", [{"kind": 0, "v": {"turns": []}}, {"kind": 0, "v": {"requests": [{"prompt": "Go"}]}}]
 )
 def test_an_unknown_format_is_reported(chat, change):
-    with pytest.raises(Unreadable, match="cannot read"):
+    with pytest.raises(Unreadable, match="does not know"):
         chat([], change)
