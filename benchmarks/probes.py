@@ -90,25 +90,23 @@ def mcp_search(environment: dict[str, str]) -> Iterator[Callable[[str], float]]:
 def picker_search(environment: dict[str, str]) -> Callable[[str], float]:
     """Times what an open picker does for a keystroke, from the query to the text of its rows. Drawing is fzf's."""
     from claude_find.app import App
-    from claude_find.picker.screen import row_texts
+    from claude_find.picker.sessions import SessionList
     from claude_find.picker.state import PickerState
+    from claude_find.resume.plan import ResumeOptions
+    from claude_find.search.background import IdleWork
     from claude_find.settings import GeneralOptions, load_settings
-    from claude_find.status import SessionStatus
-    from claude_find.term.terminal import Paint
-    from claude_find.views.rows import RowLayout
     from index.library import Request
 
     os.environ.clear()
     os.environ.update(environment)
     app = App(load_settings(GeneralOptions()))
     app.refresh()
-    state, status = PickerState(app, Request(""), None, None, lists_all=True), SessionStatus(app)
+    view = SessionList(PickerState(app, Request(""), None, None, lists_all=True), ResumeOptions(), IdleWork(app))
 
     def timed(query: str) -> float:
         start = time.perf_counter()
-        state.set_query(query)
-        rows = state.arrange(cursor=1)
-        list(row_texts(rows, RowLayout([row.session for row in rows], status, 112), True, Paint(styled=True)))
+        view.set_query(query)
+        list(view.listing(116, 80)[1])
         return time.perf_counter() - start
 
     return timed

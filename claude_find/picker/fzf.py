@@ -19,7 +19,7 @@ from typing import NamedTuple, Self
 
 # Sourced by fzf's shell with the kind of question as $1 and a row's number as $2.
 _ASK_SCRIPT = r"""mkfifo "$PICKER/$$" && test -p "$PICKER/questions" &&
-printf '%s\0' "$$ $1 ${2:--} ${FZF_POS:-1} ${FZF_COLUMNS:-0} \
+printf '%s\0' "$$ $1 ${2:--} ${FZF_KEY:--} ${FZF_BORDER_LABEL:-0} ${FZF_POS:-1} ${FZF_COLUMNS:-0} \
 ${FZF_PREVIEW_COLUMNS:-0} ${FZF_PREVIEW_LINES:-0} $FZF_QUERY" > "$PICKER/questions" &&
 cat "$PICKER/$$"
 """
@@ -43,6 +43,10 @@ class Question(NamedTuple):
     process: int
     kind: str
     row: str
+    key: str
+    """The last one pressed."""
+    step: int
+    """The last that `mark_step` set, which shows a question to be from before an action."""
     cursor: int
     columns: int
     preview_columns: int
@@ -53,6 +57,11 @@ class Question(NamedTuple):
 def asking(kind: str, row: str = "") -> str:
     """The shell line that asks this process and prints its answer."""
     return f'set -- {kind} {row}; . "$PICKER/ask"'
+
+
+def mark_step(step: int) -> str:
+    """An action for fzf. There is no border, so its label is free to carry a number."""
+    return f"change-border-label({step})"
 
 
 def program() -> str:
@@ -81,7 +90,6 @@ class Fzf:
         self._command = [os.fsencode(program()), *map(str.encode, options), b"--with-shell=/bin/sh -c"]
         self._cleanup = contextlib.ExitStack()
         self._unread = b""
-        self.output = b""
         self.exit_code: int | None = None
 
     def __enter__(self) -> Self:
@@ -109,16 +117,16 @@ class Fzf:
         assert self._process.stdout
         ready, _, _ = select.select([self._questions, self._process.stdout.fileno()], [], [], timeout)
         if self._process.stdout.fileno() in ready:
-            self.output = self._process.stdout.read()
+            self._process.stdout.read()
             self.exit_code = self._process.wait()
             return []
         *lines, self._unread = (self._unread + (os.read(self._questions, 1 << 16) if ready else b"")).split(b"\0")
         questions = []
         for line in lines:
             with contextlib.suppress(ValueError):
-                process, kind, row, *numbers, query = line.decode(errors="replace").split(" ", 7)
-                cursor, columns, width, height = map(int, numbers)
-                questions.append(Question(int(process), kind, row, cursor, columns, width, height, query))
+                process, kind, row, key, *numbers, query = line.decode(errors="replace").split(" ", 9)
+                step, cursor, columns, width, height = map(int, numbers)
+                questions.append(Question(int(process), kind, row, key, step, cursor, columns, width, height, query))
         return questions
 
     def wake(self) -> None:

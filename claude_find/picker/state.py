@@ -10,7 +10,7 @@ from claude_find.search.pipeline import Search, StageName
 from claude_find.search.ranking import ClaudeOptions, Row, advice
 from claude_find.term.formats import cells, counted
 from claude_find.views.results import Reporter
-from index.library import BadQuery, Note, Request
+from index.library import BadQuery, Filters, Note, Request, Session
 from index.projects import current_project, project_name
 
 _RECENT_LISTED = 500
@@ -82,13 +82,9 @@ class PickerState:
             self.ask_claude()
         return True
 
-    def next_agent(self) -> None:
-        """Goes through the agents that have sessions, and then back to all of them."""
-        agents = list(
-            dict.fromkeys(session.agent for session in self._request.filters.apply(self.app.library.sessions))
-        )
-        choices: list[str | None] = [None, *sorted(agents), None]
-        self.only_agent = choices[choices.index(self.only_agent) + 1] if self.only_agent in choices else None
+    def in_scope(self) -> list[Session]:
+        """The sessions that the flags and the choice of project leave, whatever is typed."""
+        return self._scope().apply(self.app.library.sessions)
 
     def use_semantic(self) -> None:
         """For the searches from now on, once semantic search has been turned on."""
@@ -126,6 +122,10 @@ class PickerState:
     def status(self, shared: list[str], columns: int) -> str:
         """`shared` is what every row has in common. Where that does not fit, what says least gives way."""
         ranking, count = self.search.ranking, counted(len(self.rows), "session")
+        if ranking.is_listing and len(self.rows) == ranking.request.limit:
+            filters = ranking.results.query.filters if ranking.results else ranking.request.filters
+            if (total := len(filters.apply(self.app.library.sessions))) > len(self.rows):
+                count = f"{len(self.rows):,} of {total:,} sessions"
         parts, background = [count], self.app.library.background
         if background:
             parts.append(
@@ -188,11 +188,14 @@ class PickerState:
     def _key(self, text: str) -> tuple[str, bool, str | None]:
         return text.strip(), self.only_this_project, self.only_agent
 
+    def _scope(self) -> Filters:
+        filters = self._request.filters
+        if self.only_this_project == bool(filters.projects):
+            return filters
+        return replace(filters, projects=(current_project(),) if self.only_this_project else ())
+
     def _new_search(self, text: str, is_typing: bool) -> Search:
-        request = replace(self._request, text=text.strip(), is_typing=is_typing)
-        if self.only_this_project != bool(request.filters.projects):
-            projects = (current_project(),) if self.only_this_project else ()
-            request = replace(request, filters=replace(request.filters, projects=projects))
+        request = replace(self._request, text=text.strip(), is_typing=is_typing, filters=self._scope())
         if self.only_agent:
             request = replace(request, filters=replace(request.filters, agents=(self.only_agent,)))
         if request.text:

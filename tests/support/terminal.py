@@ -54,6 +54,15 @@ class Terminal:
     def press(self, *keys):
         self._tmux("send-keys", *keys)
 
+    def paste(self, text, line_end="\r"):
+        """As a terminal sends it to a program that has asked for bracketed paste."""
+        (self._folder / "pasted").write_text(text)
+        self._tmux("load-buffer", self._folder / "pasted", ";", "paste-buffer", "-p", "-s", line_end)
+
+    def choose(self, words):
+        """From the picker's menu."""
+        self.type(f"\x18{words}", "Enter")
+
     def resize(self, columns, rows):
         self._tmux("resize-window", "-x", columns, "-y", rows)
 

@@ -13,13 +13,12 @@ import pytest
 from rich.cells import cell_len
 
 from claude_find.app import App
-from claude_find.picker import live
+from claude_find.picker import live, state
 from claude_find.picker.fzf import Question
 from claude_find.picker.screen import footer
 from claude_find.picker.state import PickerState
 from claude_find.resume.plan import ResumeOptions
 from claude_find.settings import GeneralOptions, load_settings
-from claude_find.term.terminal import Paint
 from index.library import Request
 from index.ranking.results import Hit, Results
 from tests.support.scripted_claude import eventually, is_running
@@ -198,7 +197,7 @@ def test_typing_searches_everything_and_only_a_key_calls_the_model(terminal, slo
 def test_no_query_lists_the_newest_first_with_a_preview_and_asks_nobody(terminal, slow_claude, ids):
     assert rows(open_picker(terminal, columns=160)) == ["Walrus", *BIRDS]
     terminal.wait_for("newest first", "Nine calves.", "herd.md", "branch tusks", "claude --")
-    terminal.wait_for("enter resume", "^F fork", "^O read", "^Y copy", "^G help")
+    terminal.wait_for("enter resume", "^O read", "^X all actions")
     terminal.press("C-r", "Escape")
     assert terminal.exit_code() == 130
     assert slow_claude.callers == []
@@ -218,9 +217,9 @@ def test_enter_on_no_match_starts_nothing(terminal, agents):
     open_picker(terminal, "--no-llm")
     terminal.type("xylophone")
     terminal.wait_for("0 sessions", "None of the query's words")
-    terminal.press("C-y", "Enter")
-    assert (terminal.exit_code(), agents.starts) == (1, [])
-    assert "No session matches" in terminal.screen()
+    terminal.press("C-o", "Enter", "C-x")
+    terminal.wait_for("No session is selected")
+    assert agents.starts == []
 
 
 def test_a_first_query_without_a_match_opens_no_picker(terminal):
@@ -230,26 +229,29 @@ def test_a_first_query_without_a_match_opens_no_picker(terminal):
 
 def test_the_fork_key_and_the_resuming_options(terminal, resumed):
     open_picker(terminal, "--no-llm", "pelican", "--skip-permissions")
-    terminal.press("Down", "C-f")
+    terminal.press("Down")
+    terminal.choose("fork")
     assert resumed() == ["Bittern", "--fork-session", "--dangerously-skip-permissions"]
 
 
 def test_the_scope_key_switches_between_this_project_and_all(terminal, home):
     os.chdir(home / "arctic")
     open_picker(terminal, "--no-llm", "survey")
-    terminal.press("C-a")
+    terminal.choose("this project")
     terminal.wait_until(lambda screen: rows(screen) == ["Walrus"] and "only arctic" in screen)
-    terminal.press("C-a")
+    terminal.choose("all projects")
     terminal.wait_until(lambda screen: len(rows(screen)) == 9)
 
 
 def test_the_copy_key_uses_a_clipboard_program_or_else_the_terminal(terminal, program, ids, home):
     open_picker(terminal, "--no-llm")
-    terminal.press("C-y")
+    terminal.choose("copy resume")
     terminal.wait_for("terminal's clipboard")
     program("pbcopy", f"import sys; open({str(home / 'copied')!r}, 'w').write(sys.stdin.read())")
-    terminal.press("Down", "C-y")
-    assert pointed_at(terminal.wait_for("Copied")) == "Albatross"
+    terminal.wait_until(lambda screen: pointed_at(screen) == "Walrus")
+    terminal.press("Down")
+    terminal.choose("copy resume")
+    terminal.wait_until(lambda screen: "Copied" in screen and pointed_at(screen) == "Albatross")
     assert (home / "copied").read_text() == f"cd {home / 'shop'} && claude --resume {ids['Albatross']}"
     terminal.press("Escape")
     assert base64.b64encode(f"cd {home / 'arctic'} && claude --resume {ids['Walrus']}".encode()) in terminal.received()
@@ -338,28 +340,77 @@ def test_a_cut_address_fills_its_line_of_the_preview(terminal, session):
     assert "this one https://example.org/northern-waters" in screen
 
 
-def test_the_keys_for_help_the_preview_and_the_agent(terminal, sample_home):
-    sample_home("codex")
-    terminal.start("--no-llm", columns=80, rows=24).wait_for("began")
-    terminal.press("C-g")
-    terminal.wait_for("next agent", "scroll the preview", "guess by meaning")
-    terminal.press("C-g")
-    terminal.wait_for("began")
+def test_the_menu_lists_the_keys_and_goes_back_to_the_same_row(terminal):
+    open_picker(terminal, "--no-llm", "pelican", columns=80, rows=24)
+    terminal.press("Down", "Down", "C-x")
+    terminal.wait_for("Cormorant survey", "^O     Read it all", "Fork")
+    terminal.type("marks")
+    terminal.wait_for("open elsewhere")
+    terminal.press("Escape")
+    terminal.wait_until(lambda screen: pointed_at(screen) == "Cormorant" and "find> pelican" in screen)
     terminal.press("C-_")
-    terminal.wait_until(lambda screen: "began" not in screen)
-    terminal.press("Tab")
-    terminal.wait_for("9 sessions", "only claude", "Heron")
-    terminal.wait_until(lambda screen: "codex" not in screen)  # fzf draws the header before the rows.
-    terminal.press("Tab")
+    terminal.wait_until(lambda screen: "began" not in screen and pointed_at(screen) == "Cormorant")
+
+
+def test_only_agents_with_a_session_in_the_project_are_offered(terminal, sample_home, home):
+    sample_home("codex")
+    os.chdir(home / "arctic")
+    terminal.start("--no-llm", columns=80, rows=24).wait_for("began")
+    terminal.choose("one agent")
+    terminal.wait_for("Claude Code (9 sessions)", "Codex (")
+    terminal.type("codex", "Enter")
     terminal.wait_until(lambda screen: "only codex" in screen and not rows(screen))
-    terminal.press("Tab")
-    terminal.wait_until(lambda screen: "only" not in screen.splitlines()[1])
+    terminal.choose("this project")
+    terminal.choose("one agent")
+    assert "Codex" not in terminal.wait_for("Claude Code (1 session)", "All agents")
+
+
+def test_fzfs_editing_and_moving_keys_do_only_that(terminal, resumed, cli, home):
+    for path in (home / ".claude").rglob("*.jsonl"):
+        os.utime(path, (time.time() - 28 * 86_400,) * 2)
+    open_picker(terminal, "--no-llm")
+    terminal.type("xelica", "C-a", "C-d", "p", "C-f", "C-b", "C-e", "n", "C-w", "C-y")
+    terminal.wait_until(lambda screen: "find> pelican" in screen and rows(screen) == list(BIRDS))
+    terminal.press("C-j", "C-j", "C-n", "C-k", "C-p", "C-j")
+    terminal.wait_until(lambda screen: pointed_at(screen) == "Cormorant" and "find> pelican " in screen)
+    terminal.press("Enter")
+    assert resumed() == ["Cormorant"]
+    assert not cli("keep", "--list", "--json").json["keep"]["automatic"]
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\n"], ids=["CR", "LF"])
+@pytest.mark.parametrize("frames", [0, 60, 700], ids=["short", "longer than a query", "endless"])
+def test_a_paste_is_a_query(terminal, agents, resumed, line_end, frames):
+    open_picker(terminal, "--no-llm")
+    middle = '  File "/usr/lib/thing.py", line 10, in call\n' * frames
+    first, last = ("Fulmar", "error") if frames > 500 else ("Traceback", "Fulmar")
+    terminal.paste(f"\n{first}\tsurvey:\n{middle}{last}\n", line_end)
+    terminal.wait_until(lambda screen: pointed_at(screen) == "Fulmar")
+    assert agents.starts == []
+    terminal.press("Enter")
+    assert resumed() == ["Fulmar"]
+
+
+def test_a_query_that_fills_the_line_can_still_be_accepted(terminal, resumed):
+    open_picker(terminal, "--no-llm")
+    terminal.paste("pelican " * 200)
+    terminal.wait_until(lambda screen: rows(screen) == list(BIRDS))
+    terminal.press("Down", "Enter")
+    assert resumed() == ["Bittern"]
+
+
+def test_the_header_says_when_it_lists_only_the_newest(monkeypatch):
+    monkeypatch.setattr(state, "_RECENT_LISTED", 5)
+    app = App(load_settings(GeneralOptions()))
+    app.refresh()
+    assert PickerState(app, Request(""), None, None, lists_all=True).status([], 80).startswith("5 of 9 sessions")
 
 
 def test_the_pin_key_marks_the_row_and_it_leads_the_next_list(terminal, cli, ids):
     open_picker(terminal, "--no-llm", "pelican")
-    terminal.press("Down", "C-t")
-    assert pointed_at(terminal.wait_for("Pinned.", "[pinned")) == "Bittern"
+    terminal.press("Down")
+    terminal.choose("pin")
+    terminal.wait_until(lambda screen: "Pinned." in screen and "[pinned" in screen and pointed_at(screen) == "Bittern")
     assert cli("timeline", "--pinned", "--json").ids == [ids["Bittern"]]
     terminal.press("C-u")
     terminal.wait_until(lambda screen: rows(screen)[:2] == ["Bittern", "Walrus"])
@@ -371,7 +422,7 @@ def test_the_command_key_copies_the_matching_command(terminal, session, program,
         transcript.tool("Bash", {"command": command, "description": "Tidy up"}, "done")
     program("pbcopy", f"import sys; open({str(home / 'copied')!r}, 'w').write(sys.stdin.read())")
     terminal.start("--no-llm", "docker prune").wait_for("began")
-    terminal.press("C-e")
+    terminal.choose("shell command")
     terminal.wait_for("Copied its command")
     assert (home / "copied").read_text() == "docker system prune --volumes"
 
@@ -380,7 +431,7 @@ def test_the_hand_over_key_asks_which_agent_and_starts_it(terminal, agents, home
     for name in set(os.listdir(home / "bin")) - {"claude", "codex", "sh", "cat", "env", "mkfifo", "rm"}:
         (home / "bin" / name).unlink()
     open_picker(terminal, "--no-llm")
-    terminal.press("C-x")
+    terminal.choose("hand over")
     number = re.search(r"(\d)\W+Codex", terminal.wait_for("Codex"))[1]
     terminal.type(number, "Enter")
     assert terminal.exit_code() == 0
@@ -391,8 +442,15 @@ def test_a_key_accepts_the_offer_to_keep_what_is_about_to_expire(terminal, cli, 
     for path in (home / ".claude").rglob("*.jsonl"):
         os.utime(path, (time.time() - 28 * 86_400,) * 2)
     open_picker(terminal, "--no-llm", columns=130)
-    terminal.wait_for("may delete 9 sessions", "^K")
-    terminal.press("C-k")
+    terminal.wait_for("may delete 9 sessions", "^X")
+    terminal.choose("keep")
+    terminal.wait_for("Keep copies of all sessions?")
+    terminal.press("Enter")
+    terminal.wait_until(pointed_at)
+    assert not cli("keep", "--list", "--json").json["keep"]["automatic"]
+    terminal.choose("keep")
+    terminal.wait_for("Keep copies of all sessions?", "Yes")
+    terminal.press("Down", "Enter")
     terminal.wait_for("Your sessions are kept")
     assert cli("keep", "--list", "--json").json["keep"]["automatic"]
 
@@ -401,21 +459,19 @@ def test_a_long_note_is_wrapped_and_not_cut(terminal, slow_claude):
     terminal.start("pelican", columns=80, rows=24).wait_for("Sending Claude", "--no-llm", "once.")
 
 
-def test_the_first_answer_leaves_room_for_the_advice_the_offer_and_what_rows_share(terminal, slow_claude, home):
+def test_the_first_answer_leaves_room_for_the_advice_and_what_rows_share(terminal, slow_claude, home):
     for path in (home / ".claude").rglob("*.jsonl"):
         os.utime(path, (time.time() - 28 * 86_400,) * 2)
     (home / "shop").rmdir()
-    terminal.start("pelican", columns=80, rows=24).wait_for("Sending Claude", "^K keep")
+    terminal.start("pelican", columns=80, rows=24).wait_for("Sending Claude")
     slow_claude.answer(s1=20)
-    terminal.wait_for("no good match · ranked by Claude · all claude, shop, dir gone", "Try other words", "^K keep")
-    terminal.press("C-k")
-    terminal.wait_until(lambda screen: "Your sessions are kept" in screen and "^K" not in screen)
+    terminal.wait_for("no good match · ranked by Claude · all claude, shop, dir gone", "Try other words")
     terminal.press("Escape")
     terminal.wait_for("[exit 130]", "Sending Claude")
 
 
 def test_a_note_that_does_not_fit_hides_no_later_one():
-    assert footer(["First.", "long " * 60, "Third."], ["keys"], Paint(styled=False), 76) == "First. Third.\nkeys"
+    assert footer(["First.", "long " * 60, "Third."], [], 76) == "First. Third.\n"
 
 
 def test_a_resize_lays_the_rows_out_again(terminal, session):
@@ -550,7 +606,9 @@ def test_an_open_picker_holds_the_rows_of_its_latest_lists_only(monkeypatch):
 
     def rows_held_after(queries):
         for number in range(queries):
-            loop._answer(Question(0, "list", "-", 1, 80, 0, 0, "pelican" + " " * (number % 2) + f" {number}"))
+            loop._stack.answer(
+                Question(0, "list", "-", "-", 0, 1, 80, 0, 0, "pelican" + " " * (number % 2) + f" {number}")
+            )
         gc.collect()
         return sum(isinstance(thing, (Hit, Results)) for thing in gc.get_objects())
 

@@ -248,11 +248,13 @@ def test_building_goes_newest_first_and_continues_after_an_interrupt(topics, cli
     assert find(PARAPHRASE)[0] == topics["database"].id
 
 
-def test_one_key_in_the_picker_turns_it_on(terminal, cli, session, home, model_folder):
+def test_the_picker_turns_it_on_once_confirmed(terminal, cli, session, home, model_folder):
     shutil.copytree(model_folder, home / ".local/share/claude-find/model")
     session().turn("the puppy keeps barking at the postman")
     session().turn("rotate the noisy database logs")
-    terminal.start("--no-llm", "noisy dog", columns=130).wait_for("^S", "1 session")
-    terminal.press("C-s")
+    terminal.start("--no-llm", "noisy dog", columns=130).wait_for("1 session")
+    terminal.choose("meaning")
+    terminal.wait_for("Downloads a 23 MB model")
+    terminal.type("yes", "Enter")
     terminal.wait_for("by words and meaning", "puppy")
     assert cli("index", "--json").json["semantic"]

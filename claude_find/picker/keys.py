@@ -1,0 +1,97 @@
+"""The one table of the picker's actions: the keys, the menu and the footer all come from it.
+
+Few actions have a key. fzf's own keys for editing and moving stay as they are, Alt does not work on a Mac by default,
+and an editor's terminal takes many of the rest.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from claude_find.picker import actions
+from claude_find.picker.actions import Target
+from claude_find.picker.view import Choice, Menu, Outcome, confirmation, key_label
+
+MENU_KEY = "ctrl-x"
+
+_LEGEND = """\
+Shift-↑↓, ^V and the wheel scroll the preview. Esc goes back.
+12t: turns. [live]: open elsewhere. [gone]: no folder. [kept]: copied.
+[prompts]: only those are left. n/a: ruled out. ?: a guess by meaning.
+Filters: project: agent: since:7d until: during: branch: file: not:"""
+
+
+class Action(NamedTuple):
+    label: str
+    about: str
+    run: Callable[[Target], Outcome]
+    applies: Callable[[Target], object] = lambda target: target.row
+    key: str = ""
+    hint: str = ""
+    """With one, the footer names its key."""
+    confirm: bool = False
+    """For what lasts or downloads."""
+
+
+ACTIONS = (
+    Action("Resume", "In the session's folder.", actions.resume, key="enter", hint="resume"),
+    Action("Read it all", "In the pager, opened at the match.", actions.read, key="ctrl-o", hint="read"),
+    Action("Fork", "Continue in a copy, and leave the session as it is.", partial(actions.resume, fork=True)),
+    Action("Hand over to another agent", "A new session starts from a brief of this one.", actions.hand_over),
+    Action("Copy the resume command", "To paste into another terminal.", actions.copy_resume_command),
+    Action("Copy the matching shell command", "With no query, the last that it ran.", actions.copy_shell_command),
+    Action("Pin or unpin", "A pinned session leads the list, and a copy of it is kept.", actions.toggle_pin),
+    Action(
+        "Ask Claude to rank these",
+        "Sends the query and masked excerpts. If Claude has answered already, sorts the rows into its order.",
+        actions.rerank,
+        lambda target: target.state.claude,
+        key="ctrl-r",
+        hint="re-rank",
+    ),
+    Action(
+        "Only this project",
+        "The current folder's, with its subfolders and worktrees.",
+        actions.toggle_project,
+        lambda target: not target.state.only_this_project,
+    ),
+    Action("All projects", "", actions.toggle_project, lambda target: target.state.only_this_project),
+    Action("Only one agent, or all", "Lists those that have sessions here.", actions.choose_agent, lambda _: True),
+    Action(
+        "Keep copies of all sessions",
+        "Copies every transcript, now and from now on, to where the agents' clean-up cannot reach. "
+        "To stop: claude-find keep --auto off",
+        actions.turn_on_keeping,
+        lambda target: target.state.offers_keeping,
+        confirm=True,
+    ),
+    Action(
+        "Turn on search by meaning",
+        "Downloads a 23 MB model from huggingface.co, once, and runs it on this machine. "
+        "To stop: claude-find index --no-semantic",
+        actions.turn_on_semantic,
+        lambda target: target.app.can_offer_semantic,
+        confirm=True,
+    ),
+    Action("Hide or show the preview", "", actions.toggle_preview, lambda _: True, key="ctrl-/"),
+    Action("Other keys, marks and filters", _LEGEND, lambda _: "", lambda _: True),
+)
+
+
+def choices(target: Target) -> list[Choice]:
+    """What can be done with the target, and the menu that lists it."""
+    found = [_choice(action, target) for action in ACTIONS if action.applies(target)]
+    heading = target.row.session.headline if target.row else "No session is selected."
+    return [*found, Choice("", lambda: Menu(heading, found), key=MENU_KEY)]
+
+
+def hints(target: Target) -> list[str]:
+    """Those for a row are named with or without one, so that the footer keeps still."""
+    needs_row = Action._field_defaults["applies"]
+    named = [action for action in ACTIONS if action.hint and (action.applies is needs_row or action.applies(target))]
+    return [*(f"{key_label(action.key)} {action.hint}" for action in named), f"{key_label(MENU_KEY)} all actions"]
+
+
+def _choice(action: Action, target: Target) -> Choice:
+    choice = Choice(action.label, partial(action.run, target), action.about, action.key)
+    return choice._replace(run=partial(confirmation, choice)) if action.confirm else choice

@@ -1,0 +1,54 @@
+"""Tells a pressed Enter or Tab from one in pasted text, which fzf takes for the same key.
+
+fzf has no event for a paste, but it holds back its `change` event until the paste has ended. So such a key first only
+types a space. If `change` follows at once, the key was pressed, and the space is taken back. Otherwise it stays.
+"""
+
+from claude_find.picker.fzf import Question, asking
+
+KEYS = ("enter", "tab", "ctrl-j")
+"""A pasted line ends in the first or the last, depending on the terminal."""
+
+LONGEST_QUERY = 999
+"""fzf holds one character more, and drops what is typed beyond it."""
+
+# Two events that never occur by themselves. `change` triggers whichever is bound.
+_TYPED, _PROBED = "jump", "jump-cancel"
+_ARM, _DISARM = f"unbind({_TYPED})+rebind({_PROBED})", f"unbind({_PROBED})+rebind({_TYPED})"
+# A long paste keeps its start and its end, where a traceback names the error.
+_CROWDED_CHARS, _HEAD_CHARS, _TAIL_CHARS = 700, 150, 400
+# Each line costs a round trip. Beyond this many, the query is left to fill up.
+_MOST_LINES = 500
+
+
+def bindings(on_typing: str) -> list[str]:
+    return [
+        f"change:trigger({_TYPED},{_PROBED})",
+        f"start:+unbind({_PROBED})",
+        f"{_TYPED}:{on_typing}",
+        f"{_PROBED}:transform({asking('probed')})",
+        *(f"{key}:transform({asking('probe', '{1}')})" for key in KEYS),
+    ]
+
+
+class PasteProbe:
+    """Answers the questions of `bindings`, with actions for fzf."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Question] = []
+
+    def start(self, question: Question) -> str:
+        self._waiting.append(question)
+        query = question.query
+        if len(self._waiting) > _MOST_LINES:
+            return f"unbind({','.join(KEYS)})"
+        if len(self._waiting) > 1 and len(query) > _CROWDED_CHARS:
+            return f"change-query:{query[:_HEAD_CHARS].rpartition(' ')[0]} {query[-_TAIL_CHARS:].partition(' ')[2]} "
+        return f"{_ARM}+{'end-of-line+backward-delete-char' if len(query) > LONGEST_QUERY else 'put( )'}"
+
+    def finish(self, question: Question) -> tuple[Question | None, str]:
+        """The question of the key, if it was pressed and not pasted, and what fzf is to do first."""
+        waiting, self._waiting = self._waiting, []
+        if not waiting or question.key not in KEYS:
+            return None, f"{_DISARM}+rebind({','.join(KEYS)})+trigger({_TYPED})"
+        return waiting[-1], _DISARM if len(waiting[-1].query) > LONGEST_QUERY else f"{_DISARM}+backward-delete-char"
