@@ -1,10 +1,14 @@
-"""`exclude_projects`: which threads are kept out of the index."""
+"""`exclude_projects`: which threads are kept out of the index.
+
+A thread has one list of places, and is excluded if any of them is. Where a place cannot be told, it is excluded.
+"""
 
 import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -15,7 +19,29 @@ from index.projects import Move, ProjectPattern, aliases_on_disk, all_paths, bel
 from index.transcripts.events import Stamp, Thread
 from index.transcripts.files import read_small_text, stamp_of
 
+UNKNOWN = ""
 _ALIASES_FILE = "claude-find-aliases.jsonl"
+
+
+class Place(Struct, frozen=True):
+    """A folder or file that a thread has worked in, in the form that its transcript gives."""
+
+    text: str
+    form: Literal["path", "named", "sha256", "slug", "unknown"] = "path"
+    """A path that a tool call only named is most often a file."""
+    may_be_remote: bool = False
+    """Then `~/clients/acme` also means that path in another machine's home folder."""
+
+
+def places_of(thread: Thread, is_remote: bool) -> list[Place]:
+    places = [Place(path, "path", is_remote) for path in (thread.directory, *thread.earlier_directories) if path]
+    places += [Place(path, "path", may_be_remote=True) for path in thread.other_folders]
+    if thread.directory_sha256:
+        places.append(Place(thread.directory_sha256, "sha256", is_remote))
+    if thread.directory_slug and not thread.directory:
+        places.append(Place(thread.directory_slug, "slug", is_remote))
+    # A subagent goes by its parent.
+    return places or ([Place("", "unknown")] if thread.session_id and not thread.subagent_of else [])
 
 
 class Exclusions(Struct, dict=True):
@@ -28,67 +54,15 @@ class Exclusions(Struct, dict=True):
     data_folder: str | None = None
     moves: list[Move] = []
     """A moved project is excluded by any path that it has had."""
-    is_for_machine: bool = False
-    """For another machine's sessions, where `~/clients/acme` also means that path in its home folder."""
-
-    def on(self, machine: str | None) -> "Exclusions":
-        return self._for_machines if machine else self
-
-    def set_moves(self, moves: list[Move]) -> None:
-        self.moves = self._for_machines.moves = moves
 
     @property
     def rules(self) -> object:
         """All that decides what is excluded, for telling whether an index was built by the same."""
         return [self.patterns, self.moves] if self.patterns and self.moves else self.patterns
 
-    def matches(self, directory: str | None) -> bool:
-        return bool(self.matching(directory))
-
-    def matching(self, directory: str | None) -> list[str]:
-        """The patterns that exclude this directory."""
-        if not directory or not self.patterns:
-            return []
-        aliases = [*aliases_on_disk(directory), *self.recorded_aliases().get(directory, ())]
-        if self.moves:
-            paths = [path for known in (directory, *aliases) for path in all_paths(known, self.moves)]
-            aliases = [alias for path in paths for alias in (path, *aliases_on_disk(path)) if alias != directory]
-        return [
-            text
-            for text, pattern in self._compiled.items()
-            if pattern.matches(directory, aliases) or (self.is_for_machine and _is_under_other_home(directory, text))
-        ]
-
-    def matching_thread(self, thread: Thread) -> list[str]:
-        """The patterns that exclude it by any folder that it has worked in or had open."""
-        if thread.prompts_only and not thread.directory:  # It could be of any project.
-            return self.patterns
-        found = [text for path in (thread.directory, *thread.earlier_directories) for text in self.matching(path)]
-        found += [text for path in thread.other_folders for text in self.matching_other_folder(path)]
-        if not thread.directory:
-            found += self.matching_slug(thread.directory_slug)
-        return found + self.matching_hash(thread.directory_sha256)
-
-    def matching_other_folder(self, path: str) -> list[str]:
-        """For one of `Thread.other_folders`, which may be on any machine."""
-        return self._for_machines.matching(path)
-
-    def matching_hash(self, sha256: str | None) -> list[str]:
-        """For a transcript that records only a hash of its directory."""
-        if not sha256:
-            return []
-        if self.is_for_machine:  # Its paths are unknown here, so none can be ruled out.
-            return self.patterns
-        named = [text for text, pattern in self._compiled.items() if sha256 in pattern.folder_hashes]
-        return named or self._matching_moved(sha256, path_sha256)
-
-    def matching_slug(self, slug: str | None) -> list[str]:
-        """Likewise for a slug. It does not show where a folder's name ends, so `shop` also excludes `shop-admin`."""
-        named = [text for text, pattern in self._compiled.items() if slug and pattern.matches_slug(slug)]
-        if slug and self.is_for_machine:
-            relative = {text: path for text in self.patterns if (path := _below_own_home(text)) is not None}
-            named += [text for text, path in relative.items() if ProjectPattern(path or "*").matches_slug(slug)]
-        return named or self._matching_moved(slug, path_slug)
+    def matching(self, places: Iterable[Place]) -> set[str]:
+        """The patterns that exclude any of the places. `UNKNOWN` stands for all, where a place cannot be told."""
+        return {pattern for place in places for pattern in self._matching(place)} if self.patterns else set()
 
     def recorded_aliases(self) -> dict[str, tuple[str, ...]]:
         stamp = stamp_of(os.path.join(self.data_folder, _ALIASES_FILE)) if self.data_folder else None
@@ -106,13 +80,49 @@ class Exclusions(Struct, dict=True):
                     with open(os.path.join(self.data_folder, _ALIASES_FILE), "ab", opener=open_private) as file:
                         file.write(b"\n" + msgspec.json.encode([directory, alias]))
 
-    def _matching_moved(self, key: str | None, encode: Callable[[str], str]) -> list[str]:
-        paths = (path for move in self.moves for path in (move.old, move.new) if encode(path) == key)
-        return self.matching(next(paths, None))
+    def _matching(self, place: Place) -> list[str]:
+        text, compiled = place.text, self._compiled.items()
+        if place.form in ("path", "named"):
+            aliases = self._aliases(text) if place.form == "path" else self._file_aliases(text)
+            return [
+                name
+                for name, pattern in compiled
+                if pattern.matches(text, aliases) or (place.may_be_remote and _is_under_other_home(text, name))
+            ]
+        if place.form == "slug":  # It does not show where a folder's name ends, so `shop` also excludes `shop-admin`.
+            named = [name for name, pattern in compiled if pattern.matches_slug(text)]
+            if place.may_be_remote:
+                relative = {name: path for name in self.patterns if (path := _below_own_home(name)) is not None}
+                named += [name for name, path in relative.items() if ProjectPattern(path or "*").matches_slug(text)]
+            return named or self._matching_moved(text, path_slug)
+        if place.form == "sha256" and not place.may_be_remote:
+            named = [name for name, pattern in compiled if text in pattern.folder_hashes]
+            return named or self._matching_moved(text, path_sha256)
+        return [UNKNOWN]
+
+    def _aliases(self, path: str) -> list[str]:
+        aliases = [*aliases_on_disk(path), *self.recorded_aliases().get(path, ())]
+        if not self.moves:
+            return aliases
+        moved = [other for known in (path, *aliases) for other in all_paths(known, self.moves)]
+        return [alias for other in moved for alias in (other, *aliases_on_disk(other)) if alias != path]
+
+    def _file_aliases(self, path: str) -> list[str]:
+        """By its folder, since looking at the disk is slow and a folder has many files."""
+        if os.path.isdir(path) or os.path.islink(path):
+            return self._aliases(path)
+        folder, name = os.path.split(path)
+        if folder not in self._folder_aliases:
+            self._folder_aliases[folder] = self._aliases(folder)
+        return [f"{alias}/{name}" for alias in self._folder_aliases[folder]]
 
     @cached_property
-    def _for_machines(self) -> "Exclusions":
-        return msgspec.structs.replace(self, is_for_machine=True)
+    def _folder_aliases(self) -> dict[str, list[str]]:
+        return {}
+
+    def _matching_moved(self, key: str, encode: Callable[[str], str]) -> list[str]:
+        paths = (path for move in self.moves for path in (move.old, move.new) if encode(path) == key)
+        return list(self.matching(map(Place, paths)))
 
     @cached_property
     def _compiled(self) -> dict[str, ProjectPattern]:

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
-from itertools import chain
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
 
 from index.exclusions import Exclusions
+from index.hashes import stable_hash
 from index.notes import Note
 from index.projects import Move, relocated
 from index.query.filters import BadQuery, add_filter, agent_name, check_length, is_period
@@ -146,7 +146,7 @@ class Library:
         """The sessions change in place. What a move excludes goes at the next `refresh`."""
         if (pins, moves) != (self._pins, self.cache.exclusions.moves):
             self._pins, self._searcher = pins, None
-            self.cache.exclusions.set_moves(moves)
+            self.cache.exclusions.moves = moves
             self._apply_user_data(self.threads)
 
     def follow_background(self) -> bool:
@@ -295,8 +295,19 @@ class Library:
         return counts
 
     def is_excluded(self, thread: Session) -> bool:
-        exclusions = self.cache.exclusions.on(thread.machine)
-        return exclusions.matches(thread.directory) or bool(exclusions.matching_thread(thread.entry.thread))
+        return thread in self.catalog.excluded or bool(self.exclusions_of(thread))
+
+    def exclusions_of(self, thread: Session) -> set[str]:
+        """The patterns that leave it out. An empty one stands for all, if its folder is not known."""
+        stored, patterns = self.cache.stored.homes.get(thread.home.key), self.cache.exclusions.patterns
+        left_out = stored.excluded.get(thread.version) if stored and self.is_built_by_exclusions else None
+        recorded = {patterns[position] for position in left_out.patterns} if left_out else set()
+        return recorded | self.cache.exclusions.matching(thread.places)
+
+    @property
+    def is_built_by_exclusions(self) -> bool:
+        """False if they have changed and the index could not be rebuilt."""
+        return self.cache.stored.exclusions == stable_hash(self.cache.exclusions.rules)
 
     def excluded_threads(self) -> Iterator[Session]:
         """The index holds nothing of them, not even an id, so their files are read now."""
@@ -310,14 +321,12 @@ class Library:
 
     def unused_exclusions(self) -> list[str]:
         """The patterns of `exclude_projects` that match no session."""
-        exclusions = self.cache.exclusions
-        unused = set(exclusions.patterns)
-        for thread in chain(self.threads, self.excluded_threads()):
-            if not unused:
-                break
-            if thread.directory or not thread.prompts_only:  # Any pattern hides prompts of no known project.
-                unused -= set(exclusions.on(thread.machine).matching_thread(thread.entry.thread))
-        return sorted(unused)
+        exclusions, homes = self.cache.exclusions, self.cache.stored.homes.values()
+        positions = {position for home in homes for each in home.excluded.values() for position in each.patterns}
+        used = exclusions.matching(place for thread in self.catalog.excluded for place in thread.places)
+        return [
+            text for position, text in enumerate(exclusions.patterns) if position not in positions and text not in used
+        ]
 
     def indexed_homes(self) -> list[Home]:
         """Those of earlier runs too."""

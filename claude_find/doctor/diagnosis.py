@@ -155,12 +155,13 @@ class _Diagnoser:
         return self._diagnosis(thread, [*findings, *self._hidden_copy(thread)], shown)
 
     def of_excluded(self, thread: Session) -> Diagnosis:
-        detail = f"Its project, {thread.directory or 'known only by a hash'}, is excluded."
-        if thread.other_folders:
-            folders_open = ", ".join(filter(None, (thread.directory, *thread.other_folders)))
-            detail = f"A folder that it had open is excluded: it had {folders_open}."
-        if thread.prompts_only and not thread.directory:
-            detail = "Only its prompts are left. Their log names no project, so any exclusion hides them."
+        patterns = self._app.library.exclusions_of(thread)
+        if named := ", ".join(sorted(filter(None, patterns))):
+            detail = f"It worked in an excluded project, or used a file of one: {named}."
+        elif patterns:
+            detail = "Its folder is not known, so it could be of any project, and any exclusion hides it."
+        else:
+            detail = "The session that started it, or one of its subagents, is excluded."
         fix = f"Take it out of exclude_projects in {folders.config_file()}."
         thread.follow(self._app.library.moves)
         if thread.moves:

@@ -10,7 +10,7 @@ from claude_find.folders import absolute
 from claude_find.status import SessionStatus
 from claude_find.term import shell
 from claude_find.term.terminal import tell
-from index.exclusions import Exclusions
+from index.exclusions import Exclusions, Place
 from index.library import Session, resolve
 from index.projects import Move, below_home, current_directory, project_root
 
@@ -27,7 +27,7 @@ def use_directory(session: Session, app: App, typed: str) -> str:
         with app.editing_user_data() as data:
             data.moves.append(move)
         tell(f"Remembered that {old} is now {new}. To undo that: {undo}")
-        if Exclusions(app.settings.config.exclude_projects).matches(directory):
+        if Exclusions(app.settings.config.exclude_projects).matching([Place(directory)]):
             tell("That folder is in exclude_projects, so the project's sessions are no longer listed.")
     elif session.moves and directory != session.directory:
         tell(f"This time only. Its folder is remembered as {session.directory}; to change that, first run: {undo}")

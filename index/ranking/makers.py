@@ -21,11 +21,11 @@ def find_makers(references: References, sessions: list[Session]) -> list[Maker]:
         Maker(session, made, is_unique=True)
         for commit in references.hashes
         for session in sessions
-        for made in session.made("commits")
+        for made in session.made("commit")
         if is_same_commit(made.name, commit)
     ]
     for number in references.numbers:
-        found = [(session, made) for session in sessions for made in session.made("pull_requests")]
+        found = [(session, made) for session in sessions for made in session.made("pull_request")]
         makers += [
             Maker(session, made, bool(number.repository), number.is_sure)
             for session, made in found

@@ -4,7 +4,7 @@ import os
 import zlib
 from array import array
 from collections.abc import Iterable, Iterator
-from itertools import filterfalse
+from itertools import filterfalse, pairwise
 
 import msgspec
 from msgspec import Raw, Struct
@@ -12,17 +12,19 @@ from msgspec import Raw, Struct
 from index.hashes import stable_hash
 from index.projects import without_device_prefix
 from index.refresh.git_work import GitWork
+from index.refresh.named_paths import NamedPaths
+from index.refresh.open_work import OpenWork
 from index.store.documents import CallLog, Document, Passage, Piece, heading_document, pack, passage_document
-from index.store.session_index import Entry, Summary
+from index.store.session_index import Entry, Remark, Summary
 from index.text.clipping import TurnPool, error_lines
 from index.text.languages import languages_of
 from index.text.plain import head_and_tail, one_line, strip_escapes
 from index.text.secrets import mask
 from index.text.terms import rough, stem_text
 from index.text.titles import TITLE_CHARS, Opening, candidate_titles, is_about_follow_up
-from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Tools, ToolUse, Usage
+from index.transcripts.events import Event, Link, Message, ReadContext, Source, Thread, Tools, ToolUse, Usage
 from index.transcripts.fields import argument_text
-from index.transcripts.machine_text import CONTINUED, HANDOVER_START, Handover, OwnSearches, handover_in
+from index.transcripts.machine_text import CONTINUED, HANDOVER_START, Handover, OwnSearches, handover_in, plan_in
 from index.transcripts.stage import Stage, absolute
 
 # Tool text ranks as well by its two ends as in full. A subagent's report is its whole contribution, so it gets more.
@@ -99,22 +101,28 @@ class EntryBuilder(Struct):
     own_searches: OwnSearches = msgspec.field(default_factory=OwnSearches)
     written: WrittenFiles = msgspec.field(default_factory=WrittenFiles)
     git: GitWork = msgspec.field(default_factory=GitWork)
+    open_work: OpenWork = msgspec.field(default_factory=OpenWork)
+    recap: Remark | None = None
+    plan: Link | None = None
     model_calls: dict[str, Usage] = {}
     tool_calls: dict[str, ToolUse] = {}
     call_log_rows: list[int] = []
     used_tools: bool = False
     started: float | None = None
     last_active: float | None = None
-    hours: dict[int, tuple[int, int]] = {}
-    """The times of the first and last message in each hour."""
+    minutes: set[int] = set()
+    """Those that have a message, since the epoch."""
     is_conversation: bool = False
     is_empty: bool = True
 
-    def add_events(self, events: Iterable[Event], tools: Tools) -> Iterator[Document]:
+    def add_events(self, events: Iterable[Event], tools: Tools, paths: NamedPaths | None) -> Iterator[Document]:
         """Takes a parser's events, and yields the document of each passage that they complete."""
         for event in self.stage.run(events, tools, self.context):
             self.is_empty = False
             if isinstance(event, Message):
+                self.open_work.add(event)
+                if paths:
+                    paths.add(event)
                 if self.own_searches.includes(event):
                     self._add_own_search(event)
                 elif event.text or event.failed or event.kind == "call":
@@ -136,6 +144,7 @@ class EntryBuilder(Struct):
         titles = candidate_titles(opening)
         if thread.generated_title and is_about_follow_up(thread.generated_title, prompts):
             thread.generated_title = None
+        thread.continues = thread.continues or self.plan
         if self.handover:
             _mark_as_continuation(thread, self.handover)
         titles = titles or _fallback_title(self.first_reply or self.first_tool, wrote)
@@ -156,12 +165,14 @@ class EntryBuilder(Struct):
             is_conversation=self.is_conversation,
             rows=array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
             read_to=self.context.offset,
+            has_open_tasks=bool(self.open_work.tasks),
+            awaits_reply=self.open_work.awaits_reply,
             commits=self.git.commits,
             pull_requests=self.git.pull_requests,
             skipped=skipped,
             raw_summary=Raw(msgspec.json.encode(self._summary(thread))),
             raw_wrote=Raw(msgspec.json.encode(wrote)),
-            raw_times=Raw(msgspec.json.encode(sorted({time for hour in self.hours.values() for time in hour}))),
+            raw_times=Raw(msgspec.json.encode([later - one for one, later in pairwise([0, *sorted(self.minutes)])])),
         )
         return entry, [*documents, heading_document(entry, wrote, call_log, checkpoint)]
 
@@ -174,6 +185,8 @@ class EntryBuilder(Struct):
             sample_stems="".join(f" {line}\n" for line in lines if line),
             first_turn_time=self.first_turn_time,
             ending=one_line(self.last_reply, _ENDING_CHARS),
+            recap=self.recap,
+            open_tasks=list(self.open_work.tasks.values()),
             heading_stems=" " + stem_text(rough(" ".join(filter(None, heading)))),
         )
 
@@ -198,9 +211,7 @@ class EntryBuilder(Struct):
             if time := message.time:
                 self.started = min(self.started or time, time)
                 self.last_active = max(self.last_active or time, time)
-                second = int(time)
-                first, last = self.hours.get(second // 3600, (second, second))
-                self.hours[second // 3600] = min(first, second), max(last, second)
+                self.minutes.add(int(time) // 60)
         if is_turn and self.passage_chars:
             yield self._close_passage()
         self.git.add(message, self.row)
@@ -246,7 +257,12 @@ class EntryBuilder(Struct):
             self.first_reply = self.first_reply or self.last_reply
             if message.turn <= 1:
                 self.first_outcome = self.last_reply
+        elif message.kind == "recap":
+            self.recap = Remark(one_line(text, _ENDING_CHARS), message.time)
         elif message.role == "user" and message.kind != "local":
+            self.recap = None
+            if not self.first_prompts and not message.inherited:
+                self.plan = plan_in(message.text)
             if is_turn and not self.pool.count:
                 self.first_turn_time = message.time
             self.pool.add(text)
@@ -340,7 +356,8 @@ def _masked(thread: Thread) -> Thread:
         name=tidy(thread.name, _NAME_CHARS),
         generated_title=tidy(thread.generated_title, TITLE_CHARS),
         branch=tidy(thread.branch, _NAME_CHARS),
-        linked_pull_requests=tuple(filter(None, [tidy(url, _NAME_CHARS) for url in thread.linked_pull_requests])),
+        linked_pull_requests={mask(url[:_NAME_CHARS]): time for url, time in thread.linked_pull_requests.items()},
+        plan_name=tidy(thread.plan_name, _NAME_CHARS),
         earlier_branches=tuple(filter(None, [tidy(branch, _NAME_CHARS) for branch in thread.earlier_branches])),
         directory=_usable_directory(thread.directory),
         earlier_directories=tuple(filter(None, map(_usable_directory, thread.earlier_directories))),
@@ -349,7 +366,7 @@ def _masked(thread: Thread) -> Thread:
 
 def _mark_as_continuation(thread: Thread, handover: Handover) -> None:
     """An agent's own title for it would describe the brief, or be its first words."""
-    thread.continues = handover.agent, handover.session_id
+    thread.continues = Link("hand-over", handover.agent, handover.session_id)
     thread.generated_title = one_line(CONTINUED + handover.title, TITLE_CHARS)
     if thread.name and thread.name.startswith(HANDOVER_START[:_SHORTEST_ECHO]):
         thread.name = None

@@ -6,10 +6,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from index.store.session_index import is_same_commit
-from index.text.plain import strip_escapes
+from index.store.session_index import Made, is_same_commit
+from index.text.plain import one_line, strip_escapes
 from index.text.secrets import mask
 from index.transcripts.events import Message
+from index.transcripts.fields import string_at
 
 _HASH = r"[0-9a-f]{7,64}"
 _GIT = r"""\bgit(?:\.exe)?(?: +(?:-[cC] +(?:[^\s"']|"[^"\n]*"|'[^'\n]*')++|--[\w-]+(?:=\S+)?))* +"""
@@ -19,19 +20,22 @@ _MOVES_HEAD = rf"{_GIT}(?:checkout|switch|reset|pull|rebase)(?![\w-])(?! +(?:--c
 _SHOWS_HEAD = (
     rf"""{_GIT}(?:log|show|rev-parse)(?: +(?:-(?:[^\s"';&|)]|"[^"]*"|'[^']*')*+|\d+|HEAD|2>&1))* *(?:$|[;&|)\n])"""
 )
-_SUBJECT = (
-    r"""(?:(?: -[a-z]*m|--message)[ =]*\$?["'](?:\$\(cat *<<.*\n)?|(?:-F|--file)[ =]*- *<<.*\n)\s*([^\n"'`$\\]+)"""
-)
+_MESSAGE_OPTION = r"(?: -[a-z]*m|--message)[ =]*|(?:-F|--file)[ =]*- *(?=<<)"
+_TITLE_OPTION = r"(?:--title| -t)[ =]+|(?:-f|-F|--field|--raw-field) +title="
+# A here-document, double quotes, single quotes, or one word.
+_VALUE = r"""(?:"\$\(cat *)?<<.*\n\s*(.+)|"\s*((?:[^"\\\n]|\\.)++)|\$?'\s*([^'\n]+)|([\w./:-]+)"""
 _OPENS = r"\b(?:gh +pr +(?:create|new)|glab +mr +(?:create|new)|hub +pull-request|tea +(?:pr|pulls) +create)\b"
 _POSTS = r"\bgh +api\b(?=.*/pulls[\"']? )(?=.*\bhead=)"
 _OPENING_TOOL = r"(?i)create_?(?:pull_?request|merge_?request|pr)(?![a-z_])"
 _COMMITTING_TOOL = r"(?i)(?:git_commit|create_commit|push_files|create_or_update_file)$"
 _POLLING_TOOL = r"(?i)output|stdin|wait|^exec$|^read_bash$"
 
-_COMMIT_LINE = rf"(?m)(?:^|\s)\[(?:detached HEAD|[^\s\[\]]+)(?: \([^()\n]+\))? ({_HASH})\] "
+_COMMIT_LINE = rf"(?m)(?:^|\s)\[(?:detached HEAD|[^\s\[\]]+)(?: \([^()\n]+\))? ({_HASH})\] ([^\n]*?)(?=\\n|$)"
 _NO_COMMIT = r"nothing to commit|no changes added|nothing added to|Already up.to.date|Fast-forward|CONFLICT \(|fatal: "
 _PULL_REQUEST_URL = r"https?://[\w.:-]+(?:/[\w.~-]+)+?/(?:pull|pulls|merge_requests|pull-requests)/\d+"
-_SUBJECT_CHARS = 40
+_TITLE_CHARS = 200
+# A log may cut a subject short, and a shell may expand a part of it.
+_SUBJECT_START = r"[^\"'`$\\]{1,40}"
 _MAX_OPEN_CALLS = 20
 _MAX_RECORDED = 2000
 # The output of a slow command comes with a later call that polls for it.
@@ -47,6 +51,16 @@ class _Call(Struct, array_like=True):
     is_poll: bool = False
 
 
+def _values(option: str, command: str) -> list[str]:
+    """The first line of each value that the option has in a shell command."""
+    found = re.findall(f"(?:{option})(?:{_VALUE})", command.replace("\\\n", " "))
+    return [here or re.sub(r"\\(.)", r"\1", double) or "".join(others) for here, double, *others in found]
+
+
+def _tidy(title: str) -> str:
+    return one_line(mask(title[: _TITLE_CHARS * 10].strip().partition("\n")[0]), _TITLE_CHARS)
+
+
 @lru_cache(maxsize=1024)
 def _is_named(pattern: str, tool: str) -> bool:
     return bool(re.search(pattern, tool))
@@ -55,25 +69,30 @@ def _is_named(pattern: str, tool: str) -> bool:
 class GitWork(Struct):
     """Give it every message, in order. Only a call that makes something counts, since others may quote such output."""
 
-    commits: dict[str, int] = {}
-    """Each hash as it was printed, with the row that has it."""
-    pull_requests: dict[str, int] = {}
+    commits: dict[str, Made] = {}
+    """By each hash as it was printed."""
+    pull_requests: dict[str, Made] = {}
     open_calls: dict[str, _Call] = {}
     commit_wait: int = 0
     """For how many more calls to look for the hash of a commit that has not printed one."""
     subjects: list[str] = []
-    """How the messages of those commits begin, where the command says."""
+    """Of those commits, where the call says."""
     pull_request_wait: int = 0
+    title: str = ""
+    """Of the pull request that is being opened."""
 
-    def add(self, message: Message, row: int) -> None:
+    def add(self, message: Message, passage: int) -> None:
         if message.inherited:
             return
         if message.kind == "call" or message.command:
             self._add_call(message)
         elif message.role == "tool" and (call := self.open_calls.get(message.call_id)):
             output = strip_escapes(message.text)
-            self._find_commits(call, output, message.failed, row)
-            self._find_pull_requests(call, output, row)
+            for commit, subject in self._commits_in(call, output, message.failed):
+                if len(self.commits) < _MAX_RECORDED and not any(is_same_commit(commit, old) for old in self.commits):
+                    self.commits[commit] = Made(passage, _tidy(subject), message.time, message.turn)
+            if (url := self._pull_request_in(call, output)) and len(self.pull_requests) < _MAX_RECORDED:
+                self.pull_requests.setdefault(mask(url), Made(passage, self.title, message.time, message.turn))
 
     def is_making(self, message: Message) -> bool:
         """Whether it is a command that commits or opens a pull request, or the output of one."""
@@ -89,19 +108,29 @@ class GitWork(Struct):
             call.opens = bool(re.search(_OPENS, command) or re.search(_POSTS, command.replace("\\\n", " ")))
         elif not command and not message.wrote:
             call.opens = _is_named(_OPENING_TOOL, message.tool)
-            call.commits = "tool" if _is_named(_COMMITTING_TOOL, message.tool) else ""
+            if _is_named(_COMMITTING_TOOL, message.tool):
+                call.commits, self.subjects = "tool", [_tidy(string_at(message.arguments, "message"))]
         if call.opens:
+            self.title = _tidy(self._title_in(message))
             self.pull_request_wait = _CALLS_TO_WAIT
         call.is_poll = not command and _is_named(_POLLING_TOOL, message.tool)
         if call.commits or self.commit_wait or self.pull_request_wait:
             self.open_calls = dict([*self.open_calls.items(), (message.call_id, call)][-_MAX_OPEN_CALLS:])
 
+    def _title_in(self, call: Message) -> str:
+        if not call.command:
+            return string_at(call.arguments, "title")
+        opening = re.search(_OPENS, call.command)
+        if titles := _values(_TITLE_OPTION, call.command[opening.start() if opening else 0 :]):
+            return titles[0]
+        # With --fill the title is a commit's subject, or else the branch's name.
+        return "".join(self.subjects[-1:]) if "--fill" in call.command else ""
+
     def _read_git_command(self, command: str, call: _Call) -> None:
         commits = list(re.finditer(_COMMITS, command))
         if commits:
             call.commits, self.commit_wait = "shell", _CALLS_TO_WAIT
-            subjects = re.findall(_SUBJECT, mask(command[commits[0].start() :]))
-            self.subjects = [subject[:_SUBJECT_CHARS].strip() for subject in subjects if subject.strip()]
+            self.subjects = list(filter(None, map(_tidy, _values(_MESSAGE_OPTION, command[commits[0].start() :]))))
         if self.commit_wait:
             after = command[commits[-1].end() :] if commits else command
             if not re.search(_MOVES_HEAD, after):
@@ -109,12 +138,11 @@ class GitWork(Struct):
             elif not commits:
                 self.commit_wait = 0
 
-    def _find_commits(self, call: _Call, output: str, failed: bool, row: int) -> None:
+    def _commits_in(self, call: _Call, output: str, failed: bool) -> list[tuple[str, str]]:
+        """Each hash with its subject, if that is known."""
         if call.commits == "tool":
-            named = re.findall(rf"(?:/commits?/|\bhash:? )({_HASH})\b", output) or re.findall(
-                r"\b[0-9a-f]{40}\b", output
-            )
-            found = [] if failed else named[:1]
+            named = re.findall(rf"(?:/commits?/|\bhash:? )({_HASH})\b", output)
+            found = [] if failed else self._with_subject(named or re.findall(r"\b[0-9a-f]{40}\b", output))
         elif call.commits or self.commit_wait:
             found = re.findall(_COMMIT_LINE, output)
             if not found and (call.commits or call.is_poll) and re.search(_NO_COMMIT, output):
@@ -122,44 +150,43 @@ class GitWork(Struct):
             elif not found and self.commit_wait:
                 found = self._quiet_commits(call, output, failed)
         else:
-            return
+            return []
         if found:
             self.commit_wait = 0
-        for commit in found:
-            if len(self.commits) < _MAX_RECORDED and not any(is_same_commit(commit, known) for known in self.commits):
-                self.commits[commit] = row
+        return found
 
-    def _quiet_commits(self, call: _Call, output: str, failed: bool) -> list[str]:
+    def _quiet_commits(self, call: _Call, output: str, failed: bool) -> list[tuple[str, str]]:
         """A log names a commit by its subject. Without one, it is the HEAD that is shown or pushed next."""
         found = []
         for subject in self.subjects:
-            entry = rf"(?m)^[*| ]*(?:commit ({_HASH}).*\n(?:\w+: .*\n)+\s*|({_HASH})\b.*?){re.escape(subject)}"
-            if subject in output and (match := re.search(entry, output)):
-                found.append(match[1] or match[2])
+            start = "".join(re.findall(_SUBJECT_START, subject)[:1]).strip()
+            entry = rf"(?m)^[*| ]*(?:commit ({_HASH}).*\n(?:\w+: .*\n)+\s*|({_HASH})\b.*?){re.escape(start)}"
+            if start and start in output and (match := re.search(entry, output)):
+                found.append((match[1] or match[2], subject))
         if found:
-            return found[::-1] if len(found) > 1 and output.find(found[0]) < output.find(found[-1]) else found
+            return found[::-1] if output.find(found[0][0]) < output.find(found[-1][0]) else found
         if failed and call.commits:
             self.commit_wait = 0
             return []
         if call.shows_head:
-            head = re.search(rf"(?m)^(?:commit |\* )?({_HASH})\b(.*)", output)
-            # Another subject there means that the commit was not made.
-            return [head[1]] if head and not (self.subjects and head[2].strip()) else []
-        return (
-            re.findall(rf"(?m)^ *(?:\+ )?{_HASH}\.\.\.?({_HASH}) +\S+ -> (?!\w+/)", output)[:1]
-            if "To " in output
-            else []
-        )
+            head = re.search(rf"(?m)^(?:commit |\* )?({_HASH})\b(?: \([^()]*\))?(.*)", output)
+            if not head or (self.subjects and head[2].strip()):  # Another subject means that it was not made.
+                return []
+            return [(head[1], head[2])] if head[2].strip() else self._with_subject([head[1]])
+        pushed = rf"(?m)^ *(?:\+ )?{_HASH}\.\.\.?({_HASH}) +\S+ -> (?!\w+/)"
+        return self._with_subject(re.findall(pushed, output)) if "To " in output else []
 
-    def _find_pull_requests(self, call: _Call, output: str, row: int) -> None:
+    def _with_subject(self, hashes: list[str]) -> list[tuple[str, str]]:
+        return [(commit, "".join(self.subjects[-1:])) for commit in hashes[:1]]
+
+    def _pull_request_in(self, call: _Call, output: str) -> str | None:
         if not call.opens and not (self.pull_request_wait and call.is_poll):
-            return
+            return None
         # A client prints the address on a line of its own. A description may mention others.
-        urls = re.findall(rf"(?m)^\s*({_PULL_REQUEST_URL})\s*$", output)
+        urls: list[str] = re.findall(rf"(?m)^\s*({_PULL_REQUEST_URL})\s*$", output)
         if call.opens and not urls:
             urls = re.findall(_PULL_REQUEST_URL, output)
         urls = [url for url in urls if "/repos/" not in url]
-        if urls and "already exists" not in output and len(self.pull_requests) < _MAX_RECORDED:
-            self.pull_requests.setdefault(mask(urls[0]), row)
         if urls:
             self.pull_request_wait = 0
+        return urls[0] if urls and "already exists" not in output else None

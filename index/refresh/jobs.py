@@ -1,24 +1,31 @@
 """Reading one source, from the start or from its checkpoint."""
 
+import contextlib
 from collections.abc import Iterator
+from itertools import islice
 
 import msgspec
 from msgspec import Struct
 
 from index.agents import AGENTS
-from index.exclusions import Exclusions
+from index.exclusions import Exclusions, places_of
 from index.hashes import stable_hash
 from index.refresh.builder import EntryBuilder
+from index.refresh.named_paths import NamedPaths
 from index.store.documents import Document, unpack
-from index.store.session_index import CacheDamaged, Entry
-from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, ReadContext, Source, StartOver, Thread
+from index.store.session_index import CacheDamaged, Entry, Excluded
+from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, Message, ReadContext, Source, StartOver, Thread
 from index.transcripts.files import COMPRESSED, describe, sampled_hash
+from index.transcripts.stage import Stage
 
 # A smaller file is quick to read again, so it gets no checkpoint.
 CONTINUE_FROM_BYTES = 4_000_000
 # Whether a file has only grown is judged by this much of it, in evenly spread blocks.
 _HASHED_BYTES = 4_000_000
 _STEP_DOCUMENTS = 40
+# No text of an excluded project may be written, and only a file's end shows whether it is one. So the text of a file up
+# to this size is held until then, and a larger file is read twice.
+_HELD_BYTES = 32_000_000
 
 
 class Job(Struct):
@@ -27,6 +34,8 @@ class Job(Struct):
     number: int
     exclusions: Exclusions
     checkpoint: bytes = b""
+    is_remote: bool = False
+    """It is from another machine."""
     size: int = 0
     """How many bytes there are to read."""
     parents: list[str] = []
@@ -42,7 +51,8 @@ class Step(Struct, omit_defaults=True):
     documents: list[Document] = []
     done: bool = False
     entry: bytes = b""
-    """As JSON. A job that ends without one was of an excluded project."""
+    """As JSON."""
+    excluded: Excluded | None = None
     awaits_parent: str = ""
 
 
@@ -64,14 +74,14 @@ def run(job: Job) -> Iterator[Step]:
             return
         except (StartOver, CacheDamaged):
             yield Step(job.number, drop_thread=True)
-    # The directory is only certain at the end of a file, and no text of an excluded project may be written before.
-    thread = _thread_of(job) if job.exclusions.patterns else Thread()
-    if _is_excluded(thread, job.exclusions):
-        yield Step(job.number, done=True)
-    elif thread.subagent_of and thread.subagent_of not in job.parents:
-        yield Step(job.number, done=True, awaits_parent=thread.subagent_of)
-    else:
-        yield from _read(job, EntryBuilder())
+    is_large = job.size > _HELD_BYTES
+    # The start of a subagent's file names its parent, which may not have been cleared yet.
+    is_subagent = "subagents" in job.source.path and not job.parents
+    if job.exclusions.patterns and (is_large or is_subagent):
+        if refusal := _refusal(job, *_skim(job, None if is_large else 1)):
+            yield refusal
+            return
+    yield from _read(job, EntryBuilder(), is_cleared=is_large)
 
 
 def failure(job: Job, cause: str) -> Step:
@@ -80,16 +90,17 @@ def failure(job: Job, cause: str) -> Step:
     return Step(job.number, drop_thread=True, done=True, entry=msgspec.json.encode(entry))
 
 
-def _read(job: Job, builder: EntryBuilder) -> Iterator[Step]:
+def _read(job: Job, builder: EntryBuilder, is_cleared: bool = False) -> Iterator[Step]:
     growing = job.source.files[0] if job.source.files else None
     large = growing and growing.size >= CONTINUE_FROM_BYTES and not growing.path.endswith(COMPRESSED)
     content_hash = sampled_hash(growing.path, growing.size, _HASHED_BYTES) if growing and large else None
     agent = AGENTS[job.agent]
+    paths = NamedPaths(builder.context) if job.exclusions.patterns and not is_cleared else None
     documents, error, is_transient = [], None, False
     try:
-        for document in builder.add_events(agent.read(job.source, builder.context), agent.tools):
+        for document in builder.add_events(agent.read(job.source, builder.context), agent.tools, paths):
             documents.append(document)
-            if len(documents) == _STEP_DOCUMENTS:
+            if len(documents) == _STEP_DOCUMENTS and not paths:
                 yield Step(job.number, documents=documents)
                 documents = []
         if builder.is_empty and agent.has_unknown_format(job.source):
@@ -100,8 +111,8 @@ def _read(job: Job, builder: EntryBuilder) -> Iterator[Step]:
         error = describe(caught) if isinstance(caught, READ_ERRORS) else f"unexpected content ({type(caught).__name__})"
         # A database may only have been busy, and a network disk away. A change of permissions shows in the ctime.
         is_transient = not job.source.files or (isinstance(caught, OSError) and not isinstance(caught, PermissionError))
-    if _is_excluded(builder.context.thread, job.exclusions):
-        yield Step(job.number, drop_thread=True, done=True)
+    if refusal := _refusal(job, builder.context.thread, paths):
+        yield refusal
         return
     continuable = (
         content_hash is not None and bool(builder.context.parser_state) and builder.context.continuable and not error
@@ -112,17 +123,26 @@ def _read(job: Job, builder: EntryBuilder) -> Iterator[Step]:
     yield Step(job.number, documents=documents + last_documents, done=True, entry=msgspec.json.encode(entry))
 
 
-def _thread_of(job: Job) -> Thread:
-    reading = ReadContext()
-    try:
-        for _ in AGENTS[job.agent].read(job.source, reading):
-            pass
-    except Exception:  # `_read` reports it.
-        pass
-    return reading.thread
+def _skim(job: Job, most_events: int | None) -> tuple[Thread, NamedPaths]:
+    agent, context = AGENTS[job.agent], ReadContext()
+    paths, events = NamedPaths(context), agent.read(job.source, context)
+    with contextlib.suppress(Exception):  # `_read` reports it.
+        for event in islice(Stage().run(events, agent.tools, context), most_events):
+            if isinstance(event, Message):
+                paths.add(event)
+    del events  # A parser that is stopped early completes the thread as it closes.
+    return context.thread, paths
 
 
-def _is_excluded(thread: Thread, exclusions: Exclusions) -> bool:
+def _refusal(job: Job, thread: Thread, paths: NamedPaths | None) -> Step | None:
+    """The step that ends the job, if the thread is excluded or must wait for its parent."""
+    exclusions, parent = job.exclusions, thread.subagent_of
     for directory in (thread.directory, *thread.earlier_directories, *thread.other_folders):
         exclusions.record_aliases(directory)
-    return bool(exclusions.matching_thread(thread))
+    if matching := exclusions.matching([*places_of(thread, job.is_remote), *(paths.places() if paths else ())]):
+        positions = [position for position, pattern in enumerate(exclusions.patterns) if pattern in matching]
+        excluded = Excluded(positions, stable_hash(parent) if parent else 0)
+        return Step(job.number, drop_thread=True, done=True, excluded=excluded)
+    if exclusions.patterns and parent and parent not in job.parents and not job.checkpoint:
+        return Step(job.number, done=True, awaits_parent=parent)
+    return None

@@ -14,7 +14,7 @@ from index.hashes import stable_hash
 from index.refresh.homes import Home, Listing
 from index.refresh.jobs import Job, Step, has_only_grown, run
 from index.store.fulltext import FullText, TextWriter
-from index.store.session_index import Entry, HomeIndex, SessionIndex
+from index.store.session_index import Entry, Excluded, HomeIndex, SessionIndex
 from index.transcripts.events import Source
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -123,7 +123,7 @@ class Update:
             if entry and (entry.version == version or (may_lack_detail and entry.source.files == source.files)):
                 new.entries.append(entry)
             elif version in old.excluded:
-                new.excluded.add(version)
+                new.excluded[version] = old.excluded[version]
             else:
                 job = self._job(home, source, entry)
                 self._jobs[job.number] = job, new
@@ -135,21 +135,20 @@ class Update:
                 self._writer.drop_thread(entry.number)
 
     def _job(self, home: Home, source: Source, entry: Entry | None) -> Job:
-        agent, guessed_size = (
-            home.agent,
-            _LOGGED_SESSION_BYTES if home.origin.kind == "prompts" else _DATABASE_ROW_BYTES,
-        )
+        guessed_size = _LOGGED_SESSION_BYTES if home.origin.kind == "prompts" else _DATABASE_ROW_BYTES
         size = sum(stamp.size for stamp in source.files) if source.files else guessed_size
-        exclusions = self._exclusions.on(home.origin.machine)
+        number = entry.number if entry else self._new.next_number
+        job = Job(home.agent, source, number, self._exclusions, is_remote=bool(home.origin.machine), size=size)
         if entry is None:
             self._new.next_number += 1
-            return Job(agent, source, self._new.next_number - 1, exclusions, size=size)
-        if has_only_grown(entry, source):
-            checkpoint = FullText(self._text_index).stored_bytes(entry.number, 0, "checkpoint")
-            if checkpoint:
-                return Job(agent, source, entry.number, exclusions, checkpoint, size - entry.read_to)
-        self._outdated[entry.number] = entry
-        return Job(agent, source, entry.number, exclusions, size=size)
+        elif has_only_grown(entry, source) and (checkpoint := self._checkpoint(number)):
+            job.checkpoint, job.size = checkpoint, size - entry.read_to
+        else:
+            self._outdated[number] = entry
+        return job
+
+    def _checkpoint(self, number: int) -> bytes:
+        return FullText(self._text_index).stored_bytes(number, 0, "checkpoint")
 
     def _subagents_due(self) -> list[Job]:
         """Those whose parents turned out not to be excluded. When there are none, the rest count as excluded."""
@@ -161,7 +160,7 @@ class Update:
             del self._awaiting[number]
             job, home = self._jobs[number]
             if not due:
-                home.excluded.add(stable_hash(job.source))
+                home.excluded[stable_hash(job.source)] = Excluded()
         return [msgspec.structs.replace(self._jobs[number][0], parents=[parent]) for number, parent in due.items()]
 
     def _apply(self, step: Step) -> None:
@@ -183,8 +182,8 @@ class Update:
                 home.signature = 0
         elif step.awaits_parent:
             self._awaiting[step.number] = step.awaits_parent
-        elif step.done:
-            home.excluded.add(stable_hash(job.source))
+        elif step.excluded:
+            home.excluded[stable_hash(job.source)] = step.excluded
 
 
 def _modified(job: Job) -> int:

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from index.exclusions import Exclusions
-from index.hashes import path_sha256, path_slug
+from index.hashes import path_sha256, path_slug, stable_hash
 from index.projects import current_directory, usual_spellings
 from index.refresh.homes import Home
+from index.sessions.chains import link_work
 from index.sessions.session import Session
 from index.sessions.titles import title_patterns
 from index.store.session_index import Entry, SessionIndex
@@ -33,16 +34,17 @@ class Catalog:
         left_out = _superseded_copies(self.threads) | _superseded_prompts(self.threads)
         aliases = exclusions.recorded_aliases()
         directories = {directory for thread in self.threads for directory in thread.directories if directory}
-        excluded, spellings = set(filter(exclusions.matches, directories)), usual_spellings(directories)
-        left_out |= _excluded_elsewhere(self.threads, exclusions)
+        spellings = usual_spellings(directories)
+        self.excluded = _excluded(self.threads, stored, exclusions)
+        """Those that could not be told while they were read, or that an outdated index still holds."""
+        left_out |= self.excluded
         chosen: dict[tuple[str, str], Session] = {}
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
             if directory := thread.directory:
                 thread.directory_aliases = aliases.get(directory, ())
                 thread.directory = spellings.get(directory, directory)
-            is_excluded = excluded and excluded.intersection(thread.directories)
-            if thread.id and thread.is_conversation and not is_excluded and thread not in left_out:
+            if thread.id and thread.is_conversation and thread not in left_out:
                 parent = thread.subagent_of
                 key = thread.agent, f"{parent}/{thread.id}" if parent else thread.id
                 if (first := chosen.setdefault(key, thread)) is not thread:
@@ -61,17 +63,18 @@ class Catalog:
         _hide_imported_copies(self.sessions)
         _group_look_alikes(self.sessions)
         _assign_links(self.sessions)
+        link_work(self.sessions)
 
 
-def _excluded_elsewhere(threads: list[Session], exclusions: Exclusions) -> set[Session]:
-    """By more than a directory on this machine. An index that could not be updated may still hold them."""
+def _excluded(threads: list[Session], stored: SessionIndex, exclusions: Exclusions) -> set[Session]:
     if not exclusions.patterns:
         return set()
-    # Matching looks at the disk, and many threads share a folder.
-    folders = set(filter(exclusions.matching_other_folder, {path for each in threads for path in each.other_folders}))
-    by_folder = {thread for thread in threads if folders.intersection(thread.other_folders)}
-    others = (thread for thread in threads if thread.machine or not thread.entry.thread.directory)
-    return by_folder | {each for each in others if exclusions.on(each.machine).matching_thread(each.entry.thread)}
+    # Matching looks at the disk, and many threads share a place.
+    places = {thread: thread.places for thread in threads}
+    excluded = {place for place in set().union(*places.values()) if exclusions.matching([place])}
+    # What a subagent found is in its report to its parent.
+    parents = {left_out.parent for home in stored.homes.values() for left_out in home.excluded.values()}
+    return {thread for thread in threads if excluded.intersection(places[thread]) or stable_hash(thread.id) in parents}
 
 
 def _best_copy(copies: list[Session]) -> Session:

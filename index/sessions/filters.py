@@ -28,6 +28,7 @@ class Filters(Struct, frozen=True):
     during: tuple[tuple[float, float], ...] = ()
     """The start and end of each period."""
     pinned: bool = False
+    unfinished: bool = False
     hidden: frozenset[str] = frozenset()
     """Ids to leave out."""
     inline: "Filters | None" = None
@@ -53,6 +54,7 @@ class Filters(Struct, frozen=True):
         tests: list[tuple[object, Callable[[Session], bool]]] = [
             (hidden, lambda session: session.id not in hidden),
             (self.pinned, lambda session: session.is_pinned),
+            (self.unfinished, lambda session: session.is_unfinished),
             (self.agents, lambda session: session.agent in self.agents),
             (periods != [ALL_TIME], lambda session: any(session.was_active(*period) for period in periods)),
             (self.branches, lambda session: any(map(self._is_wanted_branch, session.branches))),

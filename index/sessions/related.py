@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from index.projects import project_name, project_root
 from index.sessions.catalog import Catalog
-from index.sessions.session import Session
+from index.sessions.session import Session, Step
 from index.text.plain import one_line
 from index.text.terms import prepare, stem_text, stems_of, words_of
 
@@ -78,9 +78,9 @@ def related(session: Session, catalog: Catalog, limit: int, hidden: Collection[s
 def _family_link(session: Session, other: Session) -> _Link | None:
     own_parent, other_parent = _parent_id(session), _parent_id(other)
     kind: Kind
-    if session.entry.thread.continues == other.key:
+    if session.came_from == Step(other, "hand-over"):
         kind, shared = "handed-from", "This session began with a brief of it"
-    elif other.entry.thread.continues == session.key:
+    elif other.came_from == Step(session, "hand-over"):
         kind, shared = "handed-to", "It began with a brief of this session"
     elif other.agent != session.agent:
         return None

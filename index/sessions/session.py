@@ -7,22 +7,41 @@ from typing import Literal
 from msgspec import Struct
 
 from index.agents import AGENTS
+from index.exclusions import Place, places_of
 from index.projects import Move, former_paths, relocated
 from index.refresh.homes import Home
 from index.sessions.titles import choose_title
-from index.store.session_index import Entry
+from index.store.session_index import Entry, Remark
 from index.transcripts.edits import Edit
-from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, Unreadable
+from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, Unreadable, Way
 from index.transcripts.files import describe
+
+_KINDS: tuple[Literal["commit"], Literal["pull_request"]] = ("commit", "pull_request")
 
 
 class Made(Struct, frozen=True):
     """A commit or a pull request."""
 
+    kind: Literal["commit", "pull_request"]
     name: str
     """Its hash or URL."""
-    address: tuple[int, int] | None
-    """The thread's number and the row that has it."""
+    title: str
+    """Empty if the transcript does not say."""
+    time: float | None
+    turn: int | None = None
+    address: tuple[int, int] | None = None
+    """The thread's number and the passage that has it."""
+
+    @property
+    def short_name(self) -> str:
+        return self.name[:7] if self.kind == "commit" else f"#{self.name.rpartition('/')[2]}"
+
+
+class Step(Struct, frozen=True):
+    """To the session before or after this one, in one piece of work."""
+
+    session: "Session"
+    way: Way
 
 
 class Session:
@@ -53,6 +72,8 @@ class Session:
         self.subagents: list[Entry] = []
         self.subagent_threads: list[Session] = []
         self.parent: Session | None = None
+        self.came_from: Step | None = None
+        self.went_on: list[Step] = []
         self.linked_pull_requests: list[str] = []
         """Those of the client's links that no other session has a better claim to."""
         self.inherited_rows = 0
@@ -94,6 +115,11 @@ class Session:
         return self.position >= 0
 
     @property
+    def is_automated(self) -> bool:
+        """Nobody was at the keyboard."""
+        return self.is_background or self.entry.thread.scripted
+
+    @property
     def is_background(self) -> bool:
         """A subagent whose parent is gone, or a run that a program started and that did nothing but answer."""
         thread = self.entry.thread
@@ -108,8 +134,15 @@ class Session:
         return self.directory, *self.former_directories
 
     @property
-    def other_folders(self) -> tuple[str, ...]:
-        return self.entry.thread.other_folders
+    def places(self) -> list[Place]:
+        """For exclusions. A hash that no known folder has could be of any folder."""
+        thread, is_remote = self.entry.thread, bool(self.machine)
+        places = places_of(thread, is_remote)
+        if self.directory and not thread.directory:
+            places.append(Place(self.directory, "path", is_remote))
+        elif not self.directory and thread.directory_sha256:
+            places.append(Place("", "unknown"))
+        return places
 
     @property
     def services(self) -> set[str]:
@@ -270,28 +303,77 @@ class Session:
         return max(filter(None, times), default=None)
 
     def commits(self) -> list[str]:
-        """The hashes that it made, as they were printed. Oldest first, then its subagents'."""
-        return [made.name for made in self.made("commits")]
+        """The hashes that it made, as they were printed."""
+        return [made.name for made in self.made("commit")]
 
     def pull_requests(self) -> list[str]:
-        """The URLs that it opened, in the same order."""
-        return [made.name for made in self.made("pull_requests")]
+        """The URLs that it opened."""
+        return [made.name for made in self.made("pull_request")]
 
-    def made(self, kind: Literal["commits", "pull_requests"]) -> list[Made]:
-        """With its subagents' work, and without what it inherited."""
+    def made(self, kind: Literal["commit", "pull_request"] | None = None) -> list[Made]:
+        """Oldest first, with its subagents' work, and without what it inherited."""
         found: dict[str, Made] = {}
         for entry in (self.entry, *self.subagents):
-            for name, row in (entry.commits if kind == "commits" else entry.pull_requests).items():
-                found.setdefault(name, Made(name, (entry.number, row)))
-        if kind == "pull_requests":
-            for url in self.linked_pull_requests:
-                found.setdefault(url, Made(url, None))
+            for each_kind, records in zip(_KINDS, (entry.commits, entry.pull_requests), strict=True):
+                for name, made in records.items() if kind in (None, each_kind) else ():
+                    turn = made.turn if entry is self.entry else 0
+                    address = entry.number, made.passage
+                    found.setdefault(name, Made(each_kind, name, made.title, made.time, turn or None, address))
+        for url in self.linked_pull_requests if kind != "commit" else ():
+            found.setdefault(url, Made("pull_request", url, "", self.entry.thread.linked_pull_requests[url]))
         ancestor = self.parent
         while found and ancestor:
             for name in (*ancestor.entry.commits, *ancestor.entry.pull_requests):
                 found.pop(name, None)
             ancestor = ancestor.parent
-        return list(found.values())
+        return sorted(found.values(), key=lambda made: made.time or self.started)
+
+    @property
+    def open_tasks(self) -> list[str]:
+        """Those on the agent's own list when the session ended."""
+        return [task.text for task in self.entry.summary().open_tasks] if self.entry.has_open_tasks else []
+
+    @property
+    def recap(self) -> Remark | None:
+        """The client's own note of where the work stood after the last turn."""
+        return self.entry.summary().recap
+
+    @property
+    def is_cut_off(self) -> bool:
+        """It ends in the middle of a turn. A program's run often ends with a call, and a log has no replies."""
+        return self.entry.awaits_reply and not (self.is_automated or self.prompts_only)
+
+    @property
+    def is_unfinished(self) -> bool:
+        has_open_work = self.is_cut_off or (self.entry.has_open_tasks and not self.is_automated)
+        return has_open_work and not self.continued_in
+
+    @property
+    def continued_in(self) -> "Session | None":
+        """The session where its work went on after its own last message. Of several, the one that went furthest."""
+        if not self.went_on:
+            return None
+        later = max((step.session for step in self.went_on), key=lambda session: session.latest.last_active)
+        return later if later.latest.last_active >= self.last_active else None
+
+    @property
+    def latest(self) -> "Session":
+        """Of this session and all that came from it, the one with the last message."""
+        return max(reversed([self, *self.successors()]), key=lambda session: session.last_active)
+
+    def predecessors(self) -> Iterator["Session"]:
+        """Nearest first."""
+        session = self
+        while session.came_from:
+            session = session.came_from.session
+            yield session
+
+    def successors(self) -> list["Session"]:
+        """Nearest first."""
+        found = [self]
+        for session in found:
+            found += [step.session for step in session.went_on]
+        return found[1:]
 
     def wrote(self) -> list[str]:
         """The files that this session, not its parent, wrote or edited."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import accumulate
 from typing import BinaryIO, TypeVar
 
 import msgspec
@@ -26,6 +27,31 @@ class CacheDamaged(Exception):
     """The cache cannot be read, and should be rebuilt."""
 
 
+class Made(Struct, array_like=True, gc=False):
+    """A commit or a pull request, where a thread made it."""
+
+    passage: int
+    title: str
+    time: float | None
+    turn: int
+
+
+class Remark(Struct, array_like=True, gc=False):
+    """A task or a recap, and when the agent wrote it."""
+
+    text: str
+    time: float | None
+
+
+class Excluded(Struct, array_like=True, gc=False):
+    """All that is stored of a thread that the config leaves out."""
+
+    patterns: list[int] = []
+    """The positions in `exclude_projects` of those that match it."""
+    parent: int = 0
+    """For a subagent, a hash of its parent's id."""
+
+
 class Summary(Struct, omit_defaults=True):
     """An entry's text: its sampled turns and its last reply. It is decoded only when needed."""
 
@@ -35,6 +61,9 @@ class Summary(Struct, omit_defaults=True):
     first_turn_time: float | None = None
     ending: str = ""
     """The start of the last reply."""
+    recap: Remark | None = None
+    """Of the last turn."""
+    open_tasks: list[Remark] = []
     heading_stems: str = ""
     """Of the name, the agent's title and the project. Any other title is from the sample."""
 
@@ -67,10 +96,13 @@ class Entry(Struct, omit_defaults=True, gc=False):
     read_to: int = 0
     read_hash: int | None = None
     """A hash of the bytes read, for a large file that can be continued from `read_to`."""
-    commits: dict[str, int] = {}
-    """The hashes that it made, as they were printed, each with the row that has it."""
-    pull_requests: dict[str, int] = {}
-    """Likewise, the URLs that its tool calls opened."""
+    has_open_tasks: bool = False
+    awaits_reply: bool = False
+    """It ends in the middle of a turn."""
+    commits: dict[str, Made] = {}
+    """By their hashes, as they were printed."""
+    pull_requests: dict[str, Made] = {}
+    """Those that its tool calls opened, by their URLs."""
     skipped: dict[str, int] = {}
     error: str | None = None
     raw_summary: Raw = msgspec.field(default=Raw(b"{}"), name="summary")
@@ -97,10 +129,11 @@ class Entry(Struct, omit_defaults=True, gc=False):
         return decode_stored(self.raw_wrote, dict[str, int])
 
     def last_message_in(self, start: float, end: float) -> float | None:
-        """Exact for an hour or more: of each hour, the times of the first and last message are stored."""
+        """To the minute. Each minute that has a message is stored as its distance from the one before."""
         if not self.started or not self.last_active or self.started >= end or self.last_active < start:
             return None
-        return max((time for time in decode_stored(self.raw_times, list[int]) if start <= time < end), default=None)
+        times = (minute * 60 for minute in accumulate(decode_stored(self.raw_times, list[int])))
+        return max((time for time in times if start - 60 < time < end), default=None)
 
 
 class HomeIndex(Struct, omit_defaults=True):
@@ -111,8 +144,8 @@ class HomeIndex(Struct, omit_defaults=True):
     entries: list[Entry] = []
     problems: dict[str, str] = {}
     """Shared files that could not be read, and why."""
-    excluded: set[int] = set()
-    """The versions of the sources left out by the config. Nothing else of them is stored."""
+    excluded: dict[int, Excluded] = {}
+    """By the source's version."""
     log_scan: Raw = Raw(b"{}")
     """For a log of prompts, its `LogScan`. It is decoded only for an update."""
 

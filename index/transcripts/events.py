@@ -17,7 +17,9 @@ Service: TypeAlias = Literal["anthropic", "bedrock", "vertex", "foundry", "other
 # user:  "text" is a prompt; "command" a slash command that the model answers; "local" a slash or shell command that
 #        the client handles itself; "answer" a reply to the agent's question dialog.
 # tool:  "call" is the model's own call; "result" is any output; "report" is what a subagent sent back.
-Kind: TypeAlias = Literal["text", "command", "local", "answer", "call", "result", "report"]
+# summary: "recap" is the client's note of where the work stands; any other is from a compaction.
+Kind: TypeAlias = Literal["text", "command", "local", "answer", "call", "result", "report", "recap"]
+Way: TypeAlias = Literal["plan", "background", "hand-over", "delegation", "pull request"]
 
 
 class Stamp(Struct, frozen=True, array_like=True, gc=False):
@@ -42,6 +44,16 @@ class Source(Struct, frozen=True, gc=False, omit_defaults=True):
     """What the home's shared files say about this thread, in a form of the agent's choosing."""
 
 
+class Link(Struct, frozen=True, array_like=True, gc=False):
+    """How one session took up the work of another."""
+
+    way: Way
+    agent: str = ""
+    """Empty for its own."""
+    session_id: str = ""
+    """Empty if the transcript does not say."""
+
+
 class Thread(Struct, omit_defaults=True, gc=False):
     """The metadata of one transcript: a session, or one of its subagents."""
 
@@ -61,16 +73,20 @@ class Thread(Struct, omit_defaults=True, gc=False):
     """Who answered it. Only Claude Code's transcripts say."""
     branch: str | None = None
     earlier_branches: tuple[str, ...] = ()
-    linked_pull_requests: tuple[str, ...] = ()
-    """URLs that the client has noted as the thread's. It may only have worked on them."""
+    linked_pull_requests: dict[str, float | None] = {}
+    """URLs that the client has noted as the thread's, and when. It may only have worked on them."""
     name: str | None = None
     """Chosen by the person, or not distinguishable from such a name."""
     generated_title: str | None = None
     created: float | None = None
     """When the thread itself began. A fork's copied messages are older than this."""
     forked_from: str | None = None
-    continues: tuple[str, str] | None = None
-    """The agent and id of the session whose brief it began with. The index sets this, not the parser."""
+    continues: Link | None = None
+    """The session whose work it took up."""
+    continued_in: str | None = None
+    """The id of the same agent's session that it was moved to."""
+    plan_name: str | None = None
+    """The same for a session that makes a plan and for those that carry it out."""
     subagent_of: str | None = None
     archived: bool = False
     resumable: bool = True
@@ -133,6 +149,8 @@ class Message(Struct, gc=False):
     """On a result: its call was refused or went wrong."""
     command: str = ""
     """The shell command that this call or `!` line runs: alone, ready to copy and not masked."""
+    folder: str = ""
+    """Where a call ran, if the transcript says."""
     arguments: Any = None
     """A call's input, untouched."""
     model: str | None = ""

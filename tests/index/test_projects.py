@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from claude_find import folders
-from index.exclusions import Exclusions
+from index.exclusions import Exclusions, Place
 from index.hashes import path_sha256
 from index.projects import Move
 from tests.support.checks import everything_in
@@ -126,13 +126,83 @@ def test_doctor_names_an_exclusion_that_matches_nothing(cli, session, home):
 
 def test_a_move_made_during_a_run_also_holds_for_other_machines():
     exclusions = Exclusions(["/work/acme"])
-    assert not exclusions.on("laptop").matches("/old/shop")
-    exclusions.set_moves([Move("/old/shop", "/work/acme/shop", 1)])
-    assert exclusions.on("laptop").matches("/old/shop")
+    places = [Place("/old/shop", may_be_remote=True)]
+    assert not exclusions.matching(places)
+    exclusions.moves = [Move("/old/shop", "/work/acme/shop", 1)]
+    assert exclusions.matching(places)
 
 
 def test_a_hashed_directory_is_excluded_by_a_folder_above_it(home):
     (api := home / "clients" / "acme" / "api").mkdir(parents=True)
     exclusions = Exclusions([str(home / "clients")])
-    assert exclusions.matching_hash(path_sha256(str(api)))
-    assert not exclusions.matching_hash(path_sha256(str(home / "shop")))
+    assert exclusions.matching([Place(path_sha256(str(api)), "sha256")])
+    assert not exclusions.matching([Place(path_sha256(str(home / "shop")), "sha256")])
+
+
+@pytest.mark.parametrize("pattern", ["~/clients/acme", "acme"])
+@pytest.mark.parametrize(
+    ("tool", "arguments", "output"),
+    [
+        ("Read", {"file_path": "HOME/clients/acme/plan.md"}, ""),
+        ("Edit", {"file_path": "acme/src/plan.md", "old_string": "a", "new_string": "b"}, ""),
+        ("Grep", {"pattern": "price", "path": "acme"}, ""),
+        ("Grep", {"pattern": "price"}, "other/a.py:1:price\nacme/b.py:7:price"),
+        ("Bash", {"command": "cat ~/clients/acme/plan.md | head"}, ""),
+        ("Bash", {"command": 'cd other && diff a.md "../acme/the plan.md"'}, ""),
+        ("Bash", {"command": "git -C acme log"}, ""),
+        ("Bash", {"command": "python -c \"print(open('acme/plan.md').read())\""}, ""),
+        ("Bash", {"command": "cat $HOME/link/plan.md"}, ""),
+    ],
+)
+def test_a_session_that_used_an_excluded_file_is_excluded(cli, find, session, home, pattern, tool, arguments, output):
+    (home / "clients/acme").mkdir(parents=True)
+    (home / "link").symlink_to(home / "clients/acme")
+    arguments = {key: value.replace("HOME/clients", f"{home}/clients") for key, value in arguments.items()}
+    private = session(home / "clients").turn("pelican walrus").tool(tool, arguments, output)
+    public = session(home / "clients").turn("pelican, as for acme")
+    public.tool("Bash", {"command": "grep acme other/notes.md; curl https://example.com/acme/x"})
+    exclude(pattern)
+    assert find("pelican") == [public.id]
+    assert b"walrus" not in (home / ".cache/claude-find/session-index.json").read_bytes()
+    assert f"used a file of one: {pattern}" in cli("doctor", private.id).out
+
+
+def test_a_session_is_excluded_however_many_folders_it_was_in_before(find, session):
+    transcript = session("/work").turn("pelican")
+    for folder in [*range(120), "acme", "last"]:
+        transcript.directory = f"/work/{folder}"
+        transcript.turn("go on")
+    assert find("pelican") == [transcript.id]
+    exclude("/work/acme")
+    assert find("pelican") == []
+
+
+def test_a_session_with_no_folder_is_excluded_by_any_pattern(cli, find, session):
+    nowhere = session().user("pelican", cwd="").assistant("Done.", cwd="")
+    assert find("pelican") == [nowhere.id]
+    exclude("/work/acme")
+    assert find("pelican") == []
+    assert "Its folder is not known" in cli("doctor", nowhere.id).out
+    assert "matches no session" in cli("doctor").out
+
+
+def test_a_session_is_excluded_with_a_subagent_that_used_an_excluded_file(find, session):
+    parent, other = session("/work").turn("pelican"), session("/work").turn("pelican")
+    subagent = session("/work", parent.id)
+    subagent.path = parent.path.with_suffix("") / "subagents" / "agent-a1.jsonl"
+    subagent.path.parent.mkdir(parents=True)
+    subagent.turn("look around").tool("Read", {"file_path": "/work/acme/plan.md"})
+    exclude("/work/acme")
+    assert find("pelican") == [other.id]
+
+
+@pytest.mark.parametrize("held_bytes", [0, 10**9])
+def test_a_growing_transcript_leaves_the_index_once_it_uses_an_excluded_file(find, session, monkeypatch, held_bytes):
+    monkeypatch.setattr("index.refresh.jobs.CONTINUE_FROM_BYTES", 0)
+    monkeypatch.setattr("index.refresh.jobs._HELD_BYTES", held_bytes)
+    exclude("/work/acme")
+    transcript = session("/work").turn("pelican")
+    assert find("pelican") == [transcript.id]
+    transcript.tool("Read", {"file_path": "/work/acme/plan.md"})
+    assert find("pelican") == []
+    assert find("--reindex", "pelican") == []

@@ -34,7 +34,7 @@ class Claude(TerminalAgent):
         read=("Read",),
         write=_WRITING_TOOLS,
         subagent=("Agent", "Task", "TaskOutput"),
-        quiet=(*_WRITING_TOOLS, "TodoWrite", "TaskUpdate", "TaskCreate", "Skill", "ToolSearch", "EnterPlanMode"),
+        quiet=(*_WRITING_TOOLS, "TodoWrite", "TaskUpdate", "Skill", "ToolSearch", "EnterPlanMode"),
         has_unique_ids=True,
     )
     skip_permissions_flags = ("--dangerously-skip-permissions", "bypassPermissions")

@@ -34,7 +34,6 @@ _TYPED_ORIGINS = ("human", "channel")
 # The steps of a model call that its own counts leave out.
 _SEPARATE_ITERATIONS = ("advisor_message", "compaction")
 _SLUG_CHARS = 200
-_MAX_DIRECTORIES = 50
 _MAX_QUEUED = 200
 
 
@@ -119,6 +118,7 @@ class Record(Struct, gc=False):
     leafUuid: str | None = None
     relocatedCwd: str = ""
     prUrl: str = ""
+    slug: str | None = None
     provider: str = ""
 
 
@@ -139,7 +139,8 @@ class _State(Struct):
 
     thread: Thread
     is_subagent: bool
-    directories: list[str] = []
+    directories: dict[str, None] = {}
+    """In the order of their first use."""
     relocated: str = ""
     provider: str = ""
     past_copied_records: bool = False
@@ -282,6 +283,7 @@ def _update_thread(record: Record, state: _State) -> bool:
         thread.in_desktop_app = record.entrypoint in _DESKTOP_ENTRYPOINTS
         thread.scripted = record.entrypoint.startswith("sdk-")
     thread.switch_to(record.gitBranch)
+    thread.plan_name = thread.plan_name or record.slug
     if state.is_subagent:
         thread.subagent_of = thread.subagent_of or record.sessionId or None
         return False
@@ -303,8 +305,8 @@ def _is_id(text: str) -> bool:
 
 
 def _note_directory(directory: str, state: _State) -> None:
-    if directory and directory not in state.directories and len(state.directories) < _MAX_DIRECTORIES:
-        state.directories.append(directory)
+    if directory:
+        state.directories[directory] = None
 
 
 def _note_metadata(record: Record, state: _State) -> None:
@@ -320,7 +322,7 @@ def _note_metadata(record: Record, state: _State) -> None:
         state.relocated = record.relocatedCwd
     elif record.type == "pr-link" and record.prUrl not in state.thread.linked_pull_requests:
         if record.sessionId in ("", state.thread.session_id) and re.fullmatch(r"https?://\S+/\d+", record.prUrl):
-            state.thread.linked_pull_requests += (record.prUrl,)
+            state.thread.linked_pull_requests[record.prUrl] = epoch(record.timestamp)
     elif record.worktreeSession:
         _note_directory(record.worktreeSession.originalCwd, state)
 
@@ -329,7 +331,7 @@ def _messages(record: Record, time: float | None, state: _State) -> list[Message
     if record.type == "system":
         text = text_of(record.content)
         if record.subtype == "away_summary":
-            return [Message("summary", text.removesuffix("(disable recaps in /config)").strip(), time)]
+            return [Message("summary", text.removesuffix("(disable recaps in /config)").strip(), time, "recap")]
         commands = split_user_text(text, time) if record.subtype == "local_command" else ()
         return [
             Message("user", typed.text, time, "local", command=typed.command)
@@ -344,7 +346,7 @@ def _messages(record: Record, time: float | None, state: _State) -> list[Message
         return [Message("summary", text_of(record.message.content), time)]
     blocks = blocks_of(record.message.content)
     if record.type == "assistant":
-        return _reply(blocks, record.message.model, time) if record.message.model != "<synthetic>" else []
+        return _reply(blocks, record.message.model, time, record.cwd) if record.message.model != "<synthetic>" else []
     origin = record.origin or (Detail(kind="system") if record.promptSource == "system" else None)
     messages = _prompt(blocks, origin, time)
     for block in blocks:
@@ -367,11 +369,12 @@ def _prompt(blocks: list[Block], origin: Detail | None, time: float | None) -> l
     return messages
 
 
-def _reply(blocks: list[Block], model: str, time: float | None) -> list[Message]:
+def _reply(blocks: list[Block], model: str, time: float | None, folder: str) -> list[Message]:
     messages = []
     for block in blocks:
         if block.type == "tool_use":
             messages.append(tool_call(block.name, block.input, time, block.id, model))
+            messages[-1].folder = folder
         elif block.text and not block.text.isspace():
             messages.append(Message("assistant", block.text.strip(), time))
     return messages

@@ -162,7 +162,7 @@ def test_exclusions_hold(log, codex_log, chat, configure, find, cache, cli):
     assert find("pelican") == [allowed]
     stored = (cache / "session-index.json").read_text()
     assert [text for text in (moved.id, GONE, OTHER, left, "acme") if text in stored] == []
-    assert "any exclusion hides them" in cli("doctor", OTHER).out
+    assert "any exclusion hides it" in cli("doctor", OTHER).out
 
 
 def test_the_config_leaves_them_out(log, configure, find, cli):
