@@ -1,4 +1,4 @@
-"""From a REF, which is a name, an id, a fragment or a path, to one session."""
+"""From a REF, which is a name, a title, an id, a fragment or a path, to one session."""
 
 import os
 from collections.abc import Sequence
@@ -46,10 +46,14 @@ class Ambiguous(UserError):
 
 
 def find_session(app: App, ref: str, agent: str | None, advice: str, *, by_path: bool) -> Match:
-    """`agent` is as typed. `advice` ends the message when nothing matches."""
+    """`agent` is as typed. `by_path` also allows a whole title. `advice` ends the message when nothing matches."""
     check_length(ref)
     agent = chosen_agent(agent)
     sessions, matched_by = app.library.resolve(ref.strip(), agent)
+    if not sessions and by_path:
+        title = one_line(ref).casefold()
+        titled = (s for s in app.library.sessions if title in (s.title.casefold(), s.headline.casefold()))
+        sessions, matched_by = [session for session in titled if agent in (None, session.agent)], "title"
     if not sessions and by_path and ("/" in ref or os.sep in ref or os.path.isfile(ref)):
         sessions, matched_by = _sessions_at(app, absolute(ref), agent, advice), "path"
     if not sessions:

@@ -91,7 +91,6 @@ _FILTERS = [
 _RESUMING = [
     _switch("--fork", "continue in a copy, leaving the session as it is"),
     _switch("--recreate-dir", "create the session's directory if it is gone"),
-    _switch("--ask", "with --recreate-dir on a terminal, first ask whether the directory has moved"),
     _switch("--skip-permissions", "pass the agent's own flag for not asking"),
     _repeatable("--agent-arg", "ARG", "pass this to the agent (repeatable)"),
 ]
@@ -108,7 +107,6 @@ _SEARCH = [
     _repeatable("--exclude", "WORD", "leave out sessions that hold this word (repeatable)"),
     _value("--mode", None, "auto is hybrid once search by meaning is on, else lexical", choices=get_args(Mode)),
     _switch("--reindex", "rebuild the index first; alone, rebuild and exit"),
-    _switch("--redact", "accepted for scripts: search results are always masked"),
 ]
 _RERANK = [
     _switch("--no-llm", "no model call and no network", dest="llm", action="store_false", default=None),

@@ -8,7 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from claude_find import __version__
-from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Command, Option
+from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Command
+from claude_find.cli.overview import OVERVIEW
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.settings import GeneralOptions, NamedBy, Settings
 from claude_find.term import shell
@@ -18,15 +19,12 @@ from index.library import is_period
 Args = TypeVar("Args")
 
 PROGRAM = "claude-find"
-_DESCRIPTION = "Describe a past coding-agent conversation in plain English, and be back in it a moment later."
-
-# Every message is in English, and argparse's search for translations of its own takes longer than the parsing.
-vars(argparse)["_"] = lambda message: message
 
 
 class CommandLine(Struct, frozen=True):
     command: str
     is_named: bool
+    """False for a search that nothing marks as one, which may be a slip."""
     options: list[str]
     """Each joined to its value by `=`, so that a value may begin with a dash."""
     words: list[str]
@@ -60,22 +58,31 @@ def split(argv: list[str]) -> CommandLine:
             options.append(argument)
         else:
             words.append(argument)
-    if first_is_literal or not words or not _is_command(words[0], words[1:]):
-        return CommandLine("search", False, before + after, words)
+    if words[:1] == ["help"] and not first_is_literal and len(words) <= 2 and set(words[1:]) <= {*COMMANDS, "help"}:
+        return CommandLine(words[-1], True, ["--help"], []) if words[-1] in COMMANDS else split(["--help"])
+    if first_is_literal or not words or not _is_command(words[0], words[1:], after):
+        return CommandLine("search", first_is_literal, before + after, words)
     replaced = {flag for option in after if (flag := option.partition("=")[0]).endswith("-home")}
     return CommandLine(words[0], True, [o for o in before if o.partition("=")[0] not in replaced] + after, words[1:])
 
 
-def _is_command(name: str, rest: list[str]) -> bool:
-    if name == "timeline" and rest:
-        return is_period(" ".join(rest))
-    return name in COMMANDS and len(rest) <= COMMANDS[name].most_words
+def _is_command(name: str, rest: list[str], options: list[str]) -> bool:
+    """An option that a search does not have was meant for the command, whether or not that has it."""
+    if name not in COMMANDS:
+        return False
+    known = {flag for group in COMMANDS["search"].groups.values() for option in group for flag in option.flags}
+    return fits(name, rest) or any(option.partition("=")[0] not in known for option in options)
+
+
+def fits(name: str, words: list[str]) -> bool:
+    return is_period(" ".join(words)) if name == "timeline" and words else len(words) <= COMMANDS[name].most_words
 
 
 def parse(line: CommandLine) -> dict[str, Any]:
     if not line.is_named and {"-h", "--help"}.intersection(line.options):
-        overview_parser().parse_args(["--help"])
-    # Only this command's parser is built: all twelve would add a tenth to a search.
+        print(OVERVIEW)
+        raise SystemExit
+    # Only this command's parser is built: all of them would add a tenth to a search.
     parser = _Parser(prog=f"{PROGRAM} {line.command}", add_help=False)
     parser.line = line
     _define(parser, COMMANDS[line.command])
@@ -83,8 +90,6 @@ def parse(line: CommandLine) -> dict[str, Any]:
     if line.command == "search":
         values = vars(parser.parse_args(line.options)) | {"query": line.words}
     else:
-        # No other command calls a model, so a script may pass this to all of them.
-        parser.add_argument("--no-llm", action="store_true", help=argparse.SUPPRESS)
         values = vars(parser.parse_args([*line.options, *(["--", *line.words] if line.words else [])]))
     return {name: value for name, value in values.items() if value is not None}
 
@@ -119,25 +124,12 @@ def command_arguments(shape: type[Args], line: CommandLine, values: dict[str, An
 
 def subcommand_parser() -> argparse.ArgumentParser:
     """Every command at once, for the completions."""
-    examples = [COMMANDS[name].example for name in ("search", "timeline", "show")]
-    parser = argparse.ArgumentParser(
-        prog=PROGRAM,
-        usage=f"{PROGRAM} [QUERY ...] [options]\n       {PROGRAM} COMMAND [options]",
-        description=_DESCRIPTION,
-        epilog="examples:\n  " + "\n  ".join([f"{PROGRAM} --demo", *examples]),
-        formatter_class=_Formatter,
-    )
+    parser = argparse.ArgumentParser(prog=PROGRAM)
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
-    commands = parser.add_subparsers(title="commands (each has its own --help)", metavar="COMMAND", prog=PROGRAM)
+    commands = parser.add_subparsers(metavar="COMMAND", prog=PROGRAM)
     for name, command in COMMANDS.items():
         _define(commands.add_parser(name, help=command.summary, add_help=False), command)
-    return parser
-
-
-def overview_parser() -> argparse.ArgumentParser:
-    """For the overall help: the commands, and the options of the default one."""
-    parser = subcommand_parser()
-    _add_groups(parser, {f"search {title}": options for title, options in COMMANDS["search"].groups.items()})
+    commands.add_parser("help", help="show a command's options").add_argument("command", nargs="?", choices=COMMANDS)
     return parser
 
 
@@ -158,6 +150,8 @@ class _Parser(argparse.ArgumentParser):
         hint = f"See {self.prog} --help."
         if message.startswith("unrecognized") and self.line.command == "search":
             hint = f"To search for a word that begins with a dash, quote the query or put -- before it. {hint}"
+        elif message.startswith("unrecognized") and not fits(self.line.command, self.line.words):
+            hint += " To search for those words, put them all in quotes."
         elif message.startswith(("argument measure", "argument what")):
             hint = search_hint(self.line.command, self.line.words)
         raise UserError("bad_argument", f"{message[0].upper()}{message[1:]}. {hint}", BAD_USAGE)
@@ -193,16 +187,11 @@ def _define(parser: argparse.ArgumentParser, command: Command) -> None:
     parser.usage = f"%(prog)s {_usage_of_words(command)}[options]"
     if words:
         parser.add_argument(*words.flags, **words.settings)
-    _add_groups(parser, command.groups).add_argument("-h", "--help", action="help", help="show this help")
-
-
-def _add_groups(parser: argparse.ArgumentParser, groups: dict[str, list[Option]]) -> "argparse._ArgumentGroup":
-    """Returns the last group."""
-    for title, options in groups.items():
+    for title, options in command.groups.items():
         group = parser.add_argument_group(title)
         for option in options:
             group.add_argument(*option.flags, **option.settings)
-    return group
+    group.add_argument("-h", "--help", action="help", help="show this help")
 
 
 def _usage_of_words(command: Command) -> str:

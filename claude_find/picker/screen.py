@@ -48,8 +48,8 @@ def fzf_options(view: View[Any], footer_text: str) -> list[str]:
 
 def preview_window(view: View[Any]) -> str:
     beside, under = view.preview_percents
-    threshold, shown = _SIDE_BY_SIDE_COLUMNS * beside // 100, "nohidden" if view.has_preview else "hidden"
-    return f"right,{beside}%,wrap,noinfo,border-left,+{{2}},{shown},<{threshold}(down,{under}%,border-top,{shown})"
+    threshold = _SIDE_BY_SIDE_COLUMNS * beside // 100
+    return f"right,{beside}%,wrap,noinfo,border-left,+{{2}},<{threshold}(down,{under}%,border-top)"
 
 
 def columns(view: View[Any], screen_columns: int) -> tuple[int, int]:

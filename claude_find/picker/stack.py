@@ -60,7 +60,8 @@ class ViewStack:
                 return "+".join(filter(None, [first, pressed and self._press(pressed)]))
         if question.step != self._step:  # fzf has already asked for a later list.
             return ""
-        if question.kind == "list":
+        # An action that sets the query makes fzf ask as it does for typing.
+        if question.kind == "list" and not (self._is_switching and question.query == self.view.query):
             self.view.cursor, self._notice = 1, ""
         elif not self._is_switching:
             self._follow_cursor(question)
@@ -161,8 +162,12 @@ class ViewStack:
     def _show(self, before: View[Any]) -> str:
         view, self._step = self.view, self._step + 1
         view.reopen()
-        actions = [mark_step(self._step), f"change-preview-window[{screen.preview_window(view)}]"]
-        actions.append(screen.reload("update"))
+        actions = [] if view is before else [f"change-preview-window[{screen.preview_window(view)}]"]
+        actions += [
+            "show-preview" if view.has_preview else "hide-preview",
+            mark_step(self._step),
+            screen.reload("update"),
+        ]
         if view is before and not self._is_switching:
             return "+".join([*actions, f"pos({view.cursor})"])
         self._is_switching = True

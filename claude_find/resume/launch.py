@@ -96,7 +96,7 @@ def settle_directory(session: Session, app: App, options: ResumeOptions, can_sta
     directory = options.dir or session.directory
     if not directory or os.path.isdir(directory):
         return directory
-    if options.recreate_dir and not (options.ask and is_interactive()):
+    if options.recreate_dir:
         return _recreate(directory)
     if not is_interactive():
         raise UserError("cannot_resume", gone_advice(session, app))

@@ -3,7 +3,6 @@
 import os
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from claude_find.resume.copies import is_in_place, local_home, local_path
 from claude_find.settings import Settings
@@ -20,7 +19,6 @@ class ResumeOptions(Struct, frozen=True):
     dir: str | None = None
     """An existing folder to resume in, in place of the session's own."""
     recreate_dir: bool = False
-    ask: bool = False
     skip_permissions: bool = False
     agent_arg: tuple[str, ...] = ()
 
@@ -99,9 +97,6 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
     needs_directory = not isinstance(way, OpenApp) or way.needs_directory
     is_gone = needs_directory and not options.dir and status.directory_is_gone(session)
     line = shell.command_line(command.argv, directory if needs_directory else None, command.variables, command.unset)
-    if is_gone and not session.machine and not options.recreate_dir:
-        # A person who pastes the line is asked where the folder went. A script, which cannot be, gets an empty one.
-        options = replace(options, recreate_dir=True, ask=True)
     if is_gone or not is_in_place(session) or not line:
         line = own_line(session, options)
     return Launch(command, line, instruction, needs_copy and not options.fork, needs_directory)
@@ -136,7 +131,6 @@ def own_line(session: Session, options: ResumeOptions, command: str = "resume") 
     words = ["claude-find", command, session.path if by_path else session.id]
     switches = {
         "--recreate-dir": options.recreate_dir,
-        "--ask": options.ask,
         "--fork": options.fork,
         "--skip-permissions": options.skip_permissions,
     }

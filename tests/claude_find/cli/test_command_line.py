@@ -1,6 +1,7 @@
 """Which command the typed words select, and how a run ends."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -47,6 +48,49 @@ def known(session):
 )
 def test_words_that_are_a_search(cli, known, words, query):
     assert cli("--json", "--no-llm", *words).json["query"] == query
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("doctr", "doctor"),
+        ("hlep", "--help"),
+        ("version", "--version"),
+        ("help shwo", "help show"),
+        ("keep auto on", "keep --auto on"),
+        ("keep on", "keep --auto on"),
+        ("kepe list", "keep --list"),
+        ("index full", "index --full"),
+        ("setup mcp codex", "setup mcp --agent codex"),
+        ("stat tokens", "stats tokens"),
+        ("timelin last week", "timeline last week"),
+        ("shwo crash", "show crash"),
+        ("show crash html", "show crash --format html"),
+        ("pin crash some words", "pin crash --note 'some words'"),
+        ("resume crash please", "resume crash"),
+    ],
+)
+def test_a_likely_slip_makes_no_call_and_says_what_was_meant(cli, claude, known, typed, meant):
+    run = cli(*typed.split())
+    assert (run.code, run.out, claude.calls) == (2, "", [])
+    assert run.err.splitlines() == [
+        f"Did you mean: claude-find {meant}",
+        f"To search for those words: claude-find search {typed}",
+    ]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["shop", "slow query", "keep auto scaling", "keep agent alive", "setup mcp server for postgres", "help me debug"],
+)
+def test_words_near_a_command_are_still_a_search(cli, session, typed):
+    session().turn("the shop has a slow query")
+    assert cli("--json", "--no-llm", *typed.split()).json["query"] == typed
+
+
+def test_a_sessions_exact_title_is_a_ref(cli, session):
+    titled = session().turn("Why is CI/CD slow?")
+    assert cli("show", "why is CI/CD slow?", "--json").json["session_id"] == titled.id
 
 
 @pytest.mark.parametrize(
@@ -106,6 +150,8 @@ def test_a_ref_without_a_session_shows_a_search_that_works(cli, known, command, 
         (["resume", " "], "REF"),
         (["timeline", "--group-by", "mood"], "project"),
         (["timeline", "--fork"], "--fork"),
+        (["show", "crash", "--frobnicate", "3"], "claude-find show --help"),
+        (["timeline", "--no-llm"], "--no-llm"),
         (["stats", "bug"], "claude-find search stats bug"),
     ],
 )
@@ -124,13 +170,16 @@ def test_each_command_has_help_with_an_example(cli, command):
     assert (run.code, run.err) == (0, "")
     assert run.out.startswith(f"usage: claude-find {command}")
     assert COMMANDS[command].example in run.out
+    assert cli("help", command) == run
 
 
-def test_the_overall_help_lists_the_commands_and_the_search_options(cli):
+def test_the_overall_help_fits_a_screen_and_names_only_what_exists(cli):
     run = cli("--help")
-    assert run.code == 0
-    assert all(word in run.out for word in (*COMMANDS, "--no-llm", "--demo"))
-    assert "None" not in run.out
+    lines = run.out.splitlines()
+    assert (run.code, cli("help")) == (0, run)
+    assert len(lines) <= 40
+    assert max(map(len, lines)) <= 80
+    assert [name for name in COMMANDS if not re.search(rf"\b{name}\b", run.out)] == []
 
 
 def test_version(cli):
@@ -204,7 +253,7 @@ except KeyboardInterrupt:
     assert done.stdout.splitlines() == ["imported", "interrupted"]
 
 
-@pytest.mark.parametrize("command", [[], ["timeline"]])
+@pytest.mark.parametrize("command", [["search"], ["timeline"]])
 def test_the_help_lists_the_home_options_once(cli, command):
     text = cli(*command, "--help").out
     assert (text.count("-home DIR"), text.count("--NAME-home DIR")) == (1, 1)

@@ -110,7 +110,7 @@ def test_another_folder_is_not_remembered_while_the_old_one_exists(cli, session,
 def test_the_printed_command_asks_before_it_creates_the_folder(cli, session, home):
     transcript = session(home / "shop").turn("hello")
     run = cli("resume", transcript.id, "--print")
-    assert run.out == f"claude-find resume {transcript.id} --recreate-dir --ask\n"
+    assert run.out == f"claude-find resume {transcript.id}\n"
     assert "--dir PATH" in run.err
 
 

@@ -155,8 +155,9 @@ def test_where_the_directory_is_gone_the_command_is_one_that_works(cli, agents, 
     record = cli("resume", "--json", "--fork", "--agent-arg=-c", *words).json
     assert (record["directory_exists"], record["resumable"]) == (False, True)
     assert record["resume_command"].startswith("claude-find resume ")
+    assert subprocess.run(["sh", "-c", record["resume_command"]], capture_output=True).returncode == 1
     assert not (home / "gone").exists()
-    paste(record["resume_command"])
+    paste(f"{record['resume_command']} --recreate-dir")
     assert (agents.start["cwd"], agents.start["argv"][-2:]) == (str(home / "gone"), ["--fork-session", "-c"])
     assert agents.start["env"].get("CLAUDE_CONFIG_DIR") == (str(folder) if place == "other home" else None)
 
