@@ -1,5 +1,6 @@
 """`config.toml`. Every key is optional, and a wrong one is an error that names it."""
 
+import contextlib
 import io
 import os
 import posixpath
@@ -11,6 +12,8 @@ from msgspec import Meta, Struct
 
 from claude_find.errors import UserError
 from index.agents import AGENTS, ALIASES
+from index.fs import make_private_folder, replace_file
+from index.transcripts.events import Service
 
 Mode: TypeAlias = Literal["auto", "lexical", "semantic", "hybrid"]
 Auth: TypeAlias = Literal["auto", "subscription", "api-key", "claude"]
@@ -34,6 +37,8 @@ class Config(Struct):
     machines: dict[str, str] = {}
     agent_args: dict[str, list[str]] = {}
     exclude_projects: list[str] = []
+    rerank_also: list[str] | None = None
+    """None until the person has been asked, or has set it."""
     prompt_history: bool = True
     model_folder: str | None = None
 
@@ -59,6 +64,19 @@ def load_config(path: str) -> Config:
     if mistake := next(_mistakes(table, Config), None):
         raise UserError("bad_config", f"{path}: {mistake}")
     return _normalised(msgspec.convert(table, Config), path)
+
+
+def save_rerank_also(path: str, line: str) -> None:
+    """Adds it at the top, where it is in no table. The rest stays as it is, in the encoding that it has."""
+    import json
+
+    path, data = os.path.realpath(path), b""
+    make_private_folder(os.path.dirname(path))
+    with contextlib.suppress(FileNotFoundError), open(path, "r+b") as file:  # A read-only file is left alone.
+        data = file.read()
+    encoding = json.detect_encoding(data)
+    text = data.decode(encoding)
+    replace_file(path, (line + ("\r\n" if "\r\n" in text else "\n") + text).encode(encoding), durable=True)
 
 
 def _mistakes(table: dict[str, object], shape: type[Struct], prefix: str = "") -> Iterator[str]:
@@ -92,6 +110,16 @@ def _normalised(config: Config, path: str) -> Config:
             merged.setdefault(ALIASES.get(name, name), []).extend(value)
         return merged
 
+    def source(name: str) -> str:
+        known = ["*", *AGENTS, *get_args(Service), *config.machines]
+        if name in known or name in ALIASES:
+            return name if name in known else ALIASES[name]
+        if name.startswith(("~", ".")) or "/" in name or os.sep in name:
+            return absolute(name, "rerank_also")
+        detail = f"there is no source '{name}' for rerank_also. Use a home's path, or {', '.join(known)}."
+        raise UserError("bad_config", f"{path}: {detail}")
+
+    config.rerank_also = config.rerank_also and list(map(source, config.rerank_also))
     homes = by_agent("homes", config.homes)
     config.homes = {name: [absolute(home, f"homes.{name}") for home in homes[name]] for name in homes}
     for name in config.machines:

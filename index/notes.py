@@ -22,6 +22,8 @@ Code: TypeAlias = Literal[
     "expiring",
     "no_match",
     "first_call",
+    "withheld",
+    "no_call",
     "rerank_failed",
     "route",
     "searched_again",

@@ -1,20 +1,22 @@
-"""A query and candidates in, scores, reasons and searches out: calls to Claude, by the best available route."""
+"""Calls to Claude, by the best available route, and the prompts for them."""
 
-from rerank.call import Login, Outcome, Rerank, Settings, check_login
-from rerank.process import wait_for_children
-from rerank.scoring import MAX_CANDIDATES, Candidate, Excerpt, Judgement, Prompt, build_prompt
+from rerank.call import Connection, Login, Outcome, Settings, check_login
+from rerank.prompts import Prompt, Task
+from rerank.scoring import MAX_CANDIDATES, SCORING, Candidate, Excerpt, Judgement, Scores, scoring_prompt
 
 __all__ = [
     "MAX_CANDIDATES",
+    "SCORING",
     "Candidate",
+    "Connection",
     "Excerpt",
     "Judgement",
     "Login",
     "Outcome",
     "Prompt",
-    "Rerank",
+    "Scores",
     "Settings",
-    "build_prompt",
+    "Task",
     "check_login",
-    "wait_for_children",
+    "scoring_prompt",
 ]

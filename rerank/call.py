@@ -1,14 +1,16 @@
-"""The calls to Claude for one search: tries the routes in turn, within one timeout."""
+"""The calls to Claude for one search or question: tries the routes in turn, within one timeout."""
 
+import contextlib
 import re
 import time
+from typing import Generic
 
 from msgspec import Struct
 
 from rerank.errors import Failure, cancelled, quote, stopped, timed_out
 from rerank.process import Children
+from rerank.prompts import Prompt, T, Task
 from rerank.routes import Route, routes_for
-from rerank.scoring import Answer, Judgement, Prompt, read_answer
 
 # Wide enough for Bedrock ARNs, Vertex versions and "[1m]". It cannot start with a dash, so it is never a flag.
 MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_.:/@\[\]-]{0,255}"
@@ -21,16 +23,14 @@ class Settings(Struct, frozen=True):
     timeout: float = 90.0
 
 
-class Outcome(Struct, frozen=True):
+class Outcome(Struct, Generic[T], frozen=True):
     """`route` is the last one tried, and `failures` also covers earlier ones."""
 
-    judgements: dict[str, Judgement]
+    answer: T | None
+    """None if every route failed."""
     route: str
     model: str
     failures: list[str]
-    searches: list[str] = []
-    answered: bool = True
-    """False if every route failed. An answer with no judgements means that no session fits."""
 
 
 class Login(Struct, frozen=True):
@@ -40,8 +40,8 @@ class Login(Struct, frozen=True):
     detail: str
 
 
-class Rerank:
-    """The calls of one search, one at a time. They share the timeout, which starts with the first."""
+class Connection:
+    """Makes one call at a time. They share the timeout, which starts with the first."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -49,19 +49,23 @@ class Rerank:
         self._routes = routes_for(settings.auth, self._children)
         self._deadline: float | None = None
 
-    def ask(self, prompt: Prompt) -> Outcome:
-        """Blocks until the timeout at most, and until its children have ended. Failures are in the outcome."""
-        with self._children:
-            return self._try_routes(prompt)
+    def prepare(self, task: Task) -> None:
+        """Starts what the first call will need, and sends nothing. Whatever goes wrong is left for `ask` to report."""
+        for route in self._routes if re.fullmatch(MODEL_NAME, self._settings.model) else ():
+            with contextlib.suppress(Failure, OSError):
+                route.prepare(task, self._settings.model)
+                return
 
-    def cancel(self) -> None:
-        """Stops this call and any later one, from any thread. It does not block: `wait_for_children` does."""
-        self._children.cancelled.set()
+    def service(self) -> str:
+        """Who would see a prompt: anthropic, bedrock, vertex or foundry. Routes that back each other up agree."""
+        return self._routes[0].service(time.monotonic() + min(LOGIN_CHECK_SECONDS, self._settings.timeout))
 
-    def _try_routes(self, prompt: Prompt) -> Outcome:
+    def ask(self, prompt: Prompt[T]) -> Outcome[T]:
+        """Blocks until the timeout at most. Failures are in the outcome."""
         model, routes = self._settings.model, self._routes
         if not re.fullmatch(MODEL_NAME, model):
-            return self._failed(routes[0], [f"'{quote(model)}' is not a model name; give --model one such as sonnet."])
+            mistake = f"'{quote(model)}' is not a model name; give --model one such as sonnet."
+            return Outcome(None, routes[0].name, model, [mistake])
         if self._deadline is None:
             self._deadline = time.monotonic() + self._settings.timeout
         failures: list[str] = []
@@ -71,38 +75,40 @@ class Rerank:
             try:
                 answer = self._ask_route(route, prompt, now + (self._deadline - now) / (len(routes) - position))
             except Exception as error:
-                if self._children.cancelled.is_set():
-                    return self._failed(route, [str(cancelled())])
+                if self._children.is_stopped:
+                    return Outcome(None, route.name, model, [str(cancelled())])
                 failures.append(_explain(error, route))
             else:
                 self._routes = [route]  # A later call neither retries a route that failed nor changes who pays.
-                return Outcome(answer.judgements, route.name, model, failures, answer.searches)
-        return self._failed(routes[-1], failures)
+                return Outcome(answer, route.name, model, failures)
+        return Outcome(None, routes[-1].name, model, failures)
 
-    def _ask_route(self, route: Route, prompt: Prompt, deadline: float) -> Answer:
-        reply = route.ask(prompt, self._settings.model, deadline)
-        answer = read_answer(reply.content, prompt.keys)
+    def close(self) -> None:
+        """Stops any call and refuses later ones, from any thread and without blocking."""
+        self._children.stop()
+
+    def _ask_route(self, route: Route, prompt: Prompt[T], deadline: float) -> T:
+        if time.monotonic() >= deadline:
+            raise TimeoutError
+        reply = route.ask(prompt.task, prompt.user, self._settings.model, deadline)
+        answer = prompt.read(reply.content)
         if answer is None:
             raise stopped(reply.stop_reason)
         return answer
 
-    def _failed(self, route: Route, failures: list[str]) -> Outcome:
-        return Outcome({}, route.name, self._settings.model, failures, answered=False)
-
 
 def check_login(auth: str) -> Login:
-    """Which route a re-rank would take. It asks no model, so it cannot tell whether the API still accepts the login."""
+    """Which route a call would take. It asks no model, so it cannot tell whether the API still accepts the login."""
     problems: list[str] = []
-    with Children() as children:
-        for route in routes_for(auth, children):
-            try:
-                detail = route.describe_login(time.monotonic() + LOGIN_CHECK_SECONDS)
-            except TimeoutError:
-                problems.append("`claude auth status` did not answer; run `claude doctor`.")
-            except Exception as error:
-                problems.append(_explain(error, route))
-            else:
-                return Login(route.name, " ".join([detail, *problems]))
+    for route in routes_for(auth, Children()):
+        try:
+            detail = route.describe_login(time.monotonic() + LOGIN_CHECK_SECONDS)
+        except TimeoutError:
+            problems.append("`claude auth status` did not answer; run `claude doctor`.")
+        except Exception as error:
+            problems.append(_explain(error, route))
+        else:
+            return Login(route.name, " ".join([detail, *problems]))
     return Login(None, " ".join(problems))
 
 

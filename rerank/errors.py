@@ -3,7 +3,7 @@
 import os
 import re
 
-from rerank.scoring import one_line
+from rerank.prompts import one_line
 
 MAX_QUOTE_CHARS = 200
 SECRET_VARIABLE = r"KEY|TOKEN|SECRET|PASSWORD|HEADERS"
@@ -17,7 +17,7 @@ class Failure(Exception):
 
 
 def cancelled() -> Failure:
-    return Failure("The re-rank was cancelled.")
+    return Failure("The call to Claude was cancelled.")
 
 
 def timed_out(route: str) -> Failure:
@@ -25,11 +25,11 @@ def timed_out(route: str) -> Failure:
 
 
 def unusable_reply() -> Failure:
-    return Failure("Claude's reply held no usable scores; try again, or choose another --model.")
+    return Failure("Claude's reply held no usable answer; try again, or choose another --model.")
 
 
 def stopped(stop_reason: object) -> Failure:
-    """For a reply without scores, by the API's reason for ending it."""
+    """For a reply that cannot be used, by the API's reason for ending it."""
     match stop_reason:
         case "refusal":
             return Failure("Claude refused to answer, over the query or a session's text; try other words or --model.")

@@ -18,6 +18,7 @@ _LEGEND = """\
 Shift-↑↓, ^V and the wheel scroll the preview. Esc goes back.
 12t: turns. [live]: open elsewhere. [gone]: no folder. [kept]: copied.
 [prompts]: only those are left. n/a: ruled out. ?: a guess by meaning.
+[withheld]: Claude may not see it, so it keeps its local place.
 Filters: project: agent: since:7d until: during: branch: file: not:"""
 
 

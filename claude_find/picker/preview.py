@@ -71,7 +71,7 @@ class Preview:
         for position, path in enumerate(explanation.files):
             state = "exists" if self._status.file_exists(path) else "no longer exists"
             yield _Entry("file", f"{short_path(path, row.session.directory)} ({state})", is_essential=not position)
-        yield _Entry("Claude", row.reason or "")
+        yield _Entry("Claude", "Withheld: it was not shown this session." if row.withheld else row.reason or "")
         if row.found_by:
             yield _Entry("match", f"found by searching for: {row.found_by}", look="dim")
         elif hit.is_guess:

@@ -39,7 +39,9 @@ class SessionList(View[Row]):
     def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[Line[Row]]]:
         rows, with_scores = self._state.arrange(self.cursor), not self._state.search.ranking.is_listing
         width = columns - _SCORE_COLUMNS if with_scores else columns
-        layout = RowLayout([row.session for row in rows], self._status, width)
+        layout = RowLayout(
+            [row.session for row in rows], self._status, width, {row.session for row in rows if row.withheld}
+        )
         return self._state.status(layout.shared, columns), _lines(rows, layout, with_scores)
 
     def preview(self, item: Row, columns: int, height: int) -> str:
@@ -62,7 +64,7 @@ def _lines(rows: list[Row], layout: RowLayout, with_scores: bool) -> Iterator[Li
         score = score_text(row) + ("?" if row.hit and row.hit.is_guess else " ")
         if not with_scores:
             yield Line(row, layout.row(position, PAINT))
-        elif row.score is None:
+        elif row.score is None and not row.withheld:
             yield Line(row, PAINT(score + layout.row(position, Paint(styled=False)), "dim"))
         else:
             yield Line(row, PAINT(score, "bold") + layout.row(position, PAINT))

@@ -1,6 +1,7 @@
 """What the picker lists: the search for the typed query, and the order in which its rows are on screen."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -12,6 +13,9 @@ from claude_find.term.formats import cells, counted
 from claude_find.views.results import Reporter
 from index.library import BadQuery, Filters, Note, Request, Session
 from index.projects import current_project, project_name
+
+if TYPE_CHECKING:
+    from claude_find.search.claude import Claude
 
 _RECENT_LISTED = 500
 # The rows just below the cursor are where the eye is, and where the next key press lands.
@@ -38,13 +42,16 @@ class PickerState:
         """Called from another thread when a call has ended."""
         self.asked: Search | None = None
         """The search that Claude was last asked about. Its call goes on while the person types something else."""
+        self.started: Claude | None = None
+        """For the first call, if its client is starting up already."""
         self.reporter = Reporter(app)
         self._request, self._top = request, top
         self._recent_limit = _RECENT_LISTED if lists_all else request.limit
         self._ranked: dict[tuple[str, bool, str | None], Search] = {}
         self._shown: list[Row] = []
         self._mistake = ""
-        self._first_call_notice: list[Note] = []
+        self._is_notice_due = not request.text  # Otherwise it was given before the picker opened.
+        self._notice_to_confirm: list[Note] = []
         self._deferred_key: tuple[str, bool, str | None] | None = None
         """Of the search that Claude is to be asked about once the index is complete."""
         self.search = self._new_search(request.text, is_typing=False)
@@ -93,20 +100,28 @@ class PickerState:
     def ask_claude(self) -> None:
         if not self.claude or self._mistake or self.search.ranking.is_listing:
             return
+        self._notice_to_confirm = []
+        if self._is_notice_due:
+            from claude_find.search.consent import first_call_notice
+
+            self._is_notice_due = False
+            if notices := first_call_notice(self.app):
+                self._notice_to_confirm = [Note("first_call", f"Ask again to go ahead. {notices[0].text}")]
+                return
         if self.app.library.background:
             self._deferred_key = self._key(self.search.ranking.request.text)
             return
         if self.asked and self.asked is not self.search:
             self.asked.cancel()
         self.asked = self._ranked[self._key(self.search.ranking.request.text)] = self.search
-        self.search.ask_claude(self.claude)
+        self.search.ask_claude(self.claude, self.started)
+        self.started = None
 
     def advance_claude(self) -> bool:
         """True if the list on screen should change. Claude is only asked once the local stages are done."""
         has_advanced = False
         while self.asked and self.asked.stage != "semantic" and self.asked.advance(self.wake):
             has_advanced = True
-            self._first_call_notice += [note for note in self.asked.ranking.reports if note.code == "first_call"]
         return has_advanced and self.asked is self.search
 
     def arrange(self, cursor: int) -> list[Row]:
@@ -143,8 +158,11 @@ class PickerState:
             parts.append(order := _MODES[ranking.results.mode])
         if self.search.stage:
             parts.append(_ACTIVITIES[self.search.stage])
+        elif ranking.is_billed:
+            parts.insert(1, "billed to your API key")
         elif ranking.reports and not ranking.ranked_by:
-            parts.append("re-rank failed")
+            has_failed = any(notice.code == "rerank_failed" for notice in ranking.reports)
+            parts.append("re-rank failed" if has_failed else "Claude not asked")
         if self.rows and not self.search.stage and not background and ranking.match != "good":
             parts.insert(1, _VERDICTS[ranking.match])
         only = [*map(project_name, ranking.request.filters.projects), *filter(None, [self.only_agent])]
@@ -162,11 +180,13 @@ class PickerState:
         """The most telling first."""
         if self._mistake:
             return [Note("no_match", self._mistake)]
+        if self._notice_to_confirm:
+            return self._notice_to_confirm
         if self.app.library.background:  # What is missing or misspelt cannot be told yet.
             return self.app.notes
         ranking = self.search.ranking
         reports = [note for note in ranking.reports if note.code not in ("route", "first_call")]
-        # It fills the footer, so it leads only while Claude is asked. `close` says it again.
+        # It fills the footer, so it leads only while Claude is asked. It stays on stderr.
         notice = [note for note in ranking.reports if note.code == "first_call"]
         if self.search.stage:
             return reports + notice + ranking.notes + self.app.notes
@@ -177,13 +197,10 @@ class PickerState:
         """Ends any call, and says on stderr what the screen may have cut short."""
         if self.app.library.background:
             self.app.library.background.stop()
-        self.reporter.tell(self.app.notes + self._first_call_notice)
+        self.reporter.tell(self.app.notes)
         if self.asked:
-            from rerank import wait_for_children
-
             self.asked.cancel()
             self.reporter.tell(self.asked.ranking.reports)
-            wait_for_children()
 
     def _key(self, text: str) -> tuple[str, bool, str | None]:
         return text.strip(), self.only_this_project, self.only_agent

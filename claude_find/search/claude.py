@@ -1,21 +1,32 @@
-"""The stages that ask Claude. This is the one place where anything from a transcript leaves the machine."""
+"""The stages that ask Claude, and what they send."""
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 
 from msgspec.structs import replace
 
-from claude_find import folders
 from claude_find.app import App
-from claude_find.hints import should_show
+from claude_find.search.consent import Consent, doubtful_exclusions, first_call_notice, mistyped_exclusions
 from claude_find.search.ranking import ClaudeOptions, Ranking, Row
-from claude_find.search.wordings import distinct, in_turn, search_wordings
-from claude_find.term.formats import local_time, short_path
-from index.library import Note
+from claude_find.search.wordings import WORST_FIRST, distinct, in_turn, search_wordings
+from claude_find.term.formats import local_time
+from index.library import Match, Note
 from index.projects import project_label
 from index.text.plain import head_and_tail, one_line
-from index.text.secrets import mask_strictly
-from rerank import MAX_CANDIDATES, Candidate, Excerpt, Outcome, Prompt, Rerank, Settings, build_prompt
+from index.text.secrets import is_like_password, mask_strictly
+from rerank import (
+    MAX_CANDIDATES,
+    SCORING,
+    Candidate,
+    Connection,
+    Excerpt,
+    Outcome,
+    Prompt,
+    Scores,
+    Settings,
+    scoring_prompt,
+)
 
 _EXCERPT_CHARS = 400
 # Under this best score, the right session is seldom in the shortlist.
@@ -23,11 +34,6 @@ _SURE_SCORE = 85
 # The prompt's bands: "mainly about this", and "a real part of the conversation".
 _GOOD_SCORE, _WEAK_SCORE = 70, 40
 _NEW_CANDIDATES, _CARRIED_OVER = 22, 3
-_FIRST_CALL_NOTICE = (
-    "Sending Claude your query and up to two shortlists (dates, projects, titles and short excerpts, secrets masked), "
-    "on your subscription or else billed to your API key. --no-llm, or llm = false under [defaults] in {config}, sends "
-    "nothing. This is said only once."
-)
 
 
 class Claude:
@@ -35,64 +41,118 @@ class Claude:
 
     def __init__(self, app: App, options: ClaudeOptions) -> None:
         self._app, self._options = app, options
-        self._rerank = Rerank(Settings(options.model, options.auth, options.timeout))
-        self._local_rows: list[Row] = []
+        self._connection = Connection(Settings(options.model, options.auth, options.timeout))
+        self._local: Ranking | None = None
         self._searches: list[str] = []
 
-    def rerank(self, ranking: Ranking) -> tuple[Ranking, "_Call | None"]:
-        if not needs_call(ranking, self._app, self._options):
+    @cached_property
+    def notice(self) -> list[Note]:
+        """What a person must be told before the first call, if they have not been."""
+        return first_call_notice(self._app)
+
+    def prepare(self) -> None:
+        self._connection.prepare(SCORING)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def first_prompt(self, ranking: Ranking) -> tuple[Ranking, Prompt[Scores] | None]:
+        """What would be sent, if anything, and the ranking with what is withheld and why."""
+        if not _needs_call(ranking, self._app, self._options):
             return ranking, None
-        reports = []
-        if should_show(self._app.settings.data_folder, "first-call", times=1):
-            reports.append(Note("first_call", _FIRST_CALL_NOTICE.format(config=short_path(folders.config_file()))))
-        ranking, self._local_rows = replace(ranking, reports=reports), ranking.rows
+        if notices := mistyped_exclusions(self._app) or _password_notice(ranking):
+            return replace(ranking, reports=notices), None
+        rows = self._marked(ranking.rows)
+        ranking = replace(ranking, rows=rows, reports=self._withheld_notices(rows))
+        if rows and not _shown(rows):
+            return ranking, None
+        return ranking, prompt_for(ranking, _shown(rows))
 
-        def finish(outcome: Outcome) -> Ranking:
-            self._searches = outcome.searches
+    def rerank(self, ranking: Ranking) -> tuple[Ranking, "_Call | None"]:
+        ranking, prompt = self.first_prompt(ranking)
+        if not prompt:
+            return ranking, None
+        self._local = ranking = replace(ranking, reports=self.notice + ranking.reports)
+        self.prepare()
+
+        def finish(outcome: Outcome[Scores]) -> Ranking:
             how = f"{outcome.model} on the {outcome.route} route"
-            if not outcome.answered:
+            if not outcome.answer:
                 return _reported(ranking, outcome, f"Kept the local order, without {how}.")
-            return _reported(_judged(ranking, ranking.rows, outcome), outcome, f"Re-ranked by {how}.")
+            self._searches = outcome.answer.searches
+            return _reported(_judged(ranking, _shown(ranking.rows), outcome), outcome, f"Re-ranked by {how}.")
 
-        return ranking, _Call(self._rerank, prompt_for(ranking, ranking.rows), finish)
+        return ranking, _Call(self._connection, prompt, finish)
 
     def search_again(self, ranking: Ranking) -> tuple[Ranking, "_Call | None"]:
         """Runs Claude's searches locally, and has it score what they add against the person's own query."""
-        if not self._searches or not _may_search_again(ranking, self._options) or _best_score(ranking) >= _SURE_SCORE:
+        local, searches = self._local, self._searches
+        if (
+            not local
+            or not searches
+            or not _may_search_again(ranking, self._options)
+            or _best_score(ranking.rows) >= _SURE_SCORE
+        ):
             return ranking, None
-        new = new_candidates(self._app, ranking, self._local_rows[:MAX_CANDIDATES], self._searches)
-        quoted = ", ".join(f'"{search}"' for search in self._searches)
-        reports = [*ranking.reports, Note("searched_again", f"Claude also searched for {quoted}.")]
-        ranking = replace(ranking, searches=self._searches, reports=reports)
-        if not new:
-            return ranking, None
-        candidates = new + ranking.rows[:_CARRIED_OVER]
+        new = self._marked(new_candidates(self._app, ranking, local.rows[:MAX_CANDIDATES], searches))
+        quoted = ", ".join(f'"{search}"' for search in searches)
+        reports = [notice for notice in ranking.reports if notice.code != "withheld"]
+        reports += [
+            Note("searched_again", f"Claude also searched for {quoted}."),
+            *self._withheld_notices(local.rows + new),
+        ]
+        ranking = replace(ranking, searches=searches, reports=reports)
         # With no first order to show meanwhile, what the searches found is better than nothing.
-        waiting = ranking if ranking.rows else replace(ranking, rows=new, ranked_by=None, match="weak")
+        waiting = ranking if ranking.rows or not new else replace(ranking, rows=new, ranked_by=None, match="weak")
+        if not _shown(new):
+            return replace(waiting, rows=distinct(waiting.rows + new)[: ranking.request.limit]), None
+        candidates = _shown(new) + _shown(ranking.rows)[:_CARRIED_OVER]
 
-        def finish(outcome: Outcome) -> Ranking:
-            if not outcome.answered:
+        def finish(outcome: Outcome[Scores]) -> Ranking:
+            if not outcome.answer:
                 return _reported(waiting, outcome, "The second call failed, so the order stands.")
-            return _judged(replace(ranking, rows=self._local_rows + new), candidates, outcome)
+            return _judged(replace(ranking, rows=local.rows + new, match=local.match), candidates, outcome)
 
-        return waiting, _Call(self._rerank, prompt_for(ranking, candidates), finish)
+        return waiting, _Call(self._connection, prompt_for(ranking, candidates), finish)
+
+    @cached_property
+    def _consent(self) -> Consent:
+        return Consent(self._app, self._connection.service())
+
+    def _marked(self, rows: list[Row]) -> list[Row]:
+        return [replace(row, withheld=not self._consent.allows(row.session)) for row in rows]
+
+    def _withheld_notices(self, rows: list[Row]) -> list[Note]:
+        return self._consent.notices([row.session for row in rows if row.withheld])
 
 
 class _Call:
-    def __init__(self, rerank: Rerank, prompt: Prompt, finish: Callable[[Outcome], Ranking]) -> None:
-        self._rerank, self._prompt, self._finish = rerank, prompt, finish
+    def __init__(
+        self, connection: Connection, prompt: Prompt[Scores], finish: Callable[[Outcome[Scores]], Ranking]
+    ) -> None:
+        self._connection, self._prompt, self._finish = connection, prompt, finish
 
     def wait(self) -> None:
-        self._outcome = self._rerank.ask(self._prompt)
-
-    def cancel(self) -> None:
-        self._rerank.cancel()
+        self._outcome = self._connection.ask(self._prompt)
 
     def finish(self) -> Ranking:
         return self._finish(self._outcome)
 
 
-def needs_call(ranking: Ranking, app: App, options: ClaudeOptions) -> bool:
+def expects_call(text: str, app: App) -> bool:
+    """A guess from before the search, for starting the client early. Ids, names and filters hold no plain word."""
+    return any(word.isalpha() for word in text.split()) and not doubtful_exclusions(app)
+
+
+def _password_notice(ranking: Ranking) -> list[Note]:
+    if not is_like_password(ranking.request.text.strip()):
+        return []
+    return [
+        Note("no_call", "Claude was not asked, since the query looks like a password. Add a word to have it asked.")
+    ]
+
+
+def _needs_call(ranking: Ranking, app: App, options: ClaudeOptions) -> bool:
     if not ranking.results or ranking.is_listing:
         return False
     query = ranking.results.query
@@ -111,37 +171,59 @@ def new_candidates(app: App, ranking: Ranking, seen: list[Row], searches: list[s
     return [replace(row, score=None) for row in rows[: min(_NEW_CANDIDATES, ranking.request.limit)]]
 
 
-def prompt_for(ranking: Ranking, rows: list[Row]) -> Prompt:
+def prompt_for(ranking: Ranking, rows: list[Row]) -> Prompt[Scores]:
     assert ranking.results
     candidates = [_candidate(_key(position), row) for position, row in enumerate(rows[:MAX_CANDIDATES])]
-    return build_prompt(mask_strictly(ranking.results.query.typed), candidates, time.strftime("%Y-%m-%d"))
+    return scoring_prompt(mask_strictly(ranking.results.query.typed), candidates, time.strftime("%Y-%m-%d"))
 
 
 def _may_search_again(ranking: Ranking, options: ClaudeOptions) -> bool:
     return options.second_search and bool(ranking.results and ranking.results.is_prose)
 
 
-def _best_score(ranking: Ranking) -> int:
-    return max((row.score or 0 for row in ranking.rows), default=0)
+def _shown(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if not row.withheld]
 
 
-def _judged(ranking: Ranking, candidates: list[Row], outcome: Outcome) -> Ranking:
-    """The two kinds of score never mix: what Claude left out has none, and follows in the local order."""
+def _best_score(rows: list[Row]) -> int:
+    return max((row.score or 0 for row in rows), default=0)
+
+
+def _judged(local: Ranking, candidates: list[Row], outcome: Outcome[Scores]) -> Ranking:
+    """The two kinds of score never mix. What Claude left out follows in the local order, and what it was not shown
+    keeps its place. Neither has a score."""
+    assert outcome.answer
     scored = []
     for position, row in enumerate(candidates):
         if row.hit and row.hit.is_named:  # Claude sees no ids, so it cannot know.
             scored.append(replace(row, score=100, reason="The query names it."))
-        elif judgement := outcome.judgements.get(_key(position)):
+        elif judgement := outcome.answer.judgements.get(_key(position)):
             scored.append(replace(row, score=judgement.score, reason=judgement.reason or None))
     scored.sort(key=lambda row: -(row.score or 0))
-    rows = distinct([*scored, *(replace(row, score=None, reason=None) for row in ranking.rows)])
-    ranking = replace(ranking, rows=rows[: ranking.request.limit], ranked_by=outcome.model)
-    if _best_score(ranking) >= _GOOD_SCORE:
-        return replace(ranking, match="good")
-    return replace(ranking, match="weak" if _best_score(ranking) >= _WEAK_SCORE else "none")
+    reordered = iter(distinct([*scored, *(replace(row, score=None, reason=None) for row in _shown(local.rows))]))
+    rows = [replace(row, score=None) if row.withheld else next(reordered) for row in local.rows]
+    return replace(
+        local,
+        rows=rows[: local.request.limit],
+        ranked_by=outcome.model,
+        is_billed=outcome.route == "api-key",
+        match=max(_match_of(_best_score(scored)), _withheld_match(local), key=WORST_FIRST.index),
+    )
 
 
-def _reported(ranking: Ranking, outcome: Outcome, summary: str) -> Ranking:
+def _match_of(score: int) -> Match:
+    return "good" if score >= _GOOD_SCORE else "weak" if score >= _WEAK_SCORE else "none"
+
+
+def _withheld_match(local: Ranking) -> Match:
+    """Claude has not ruled these out, so they fit as well as the local search says."""
+    if local.rows and local.rows[0].withheld:
+        return local.match
+    best = _match_of(_best_score([row for row in local.rows if row.withheld]))
+    return min(best, local.match, key=WORST_FIRST.index)
+
+
+def _reported(ranking: Ranking, outcome: Outcome[Scores], summary: str) -> Ranking:
     failures = [Note("rerank_failed", failure) for failure in outcome.failures]
     return replace(ranking, reports=[*ranking.reports, *failures, Note("route", summary)])
 

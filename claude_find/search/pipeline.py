@@ -6,7 +6,7 @@ The command runs them all, the picker redraws after each, and the MCP server run
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
 
 from msgspec.structs import replace
 
@@ -14,6 +14,9 @@ from claude_find.app import App
 from claude_find.errors import UserError
 from claude_find.search.ranking import ClaudeOptions, Ranking, Row
 from index.library import Mode, Note, Request
+
+if TYPE_CHECKING:
+    from claude_find.search.claude import Claude
 
 StageName: TypeAlias = Literal["semantic", "other_wordings", "rerank", "second_search"]
 
@@ -26,8 +29,6 @@ class Call(Protocol):
 
     def wait(self) -> None:
         """Blocks. It may run in another thread, so it must not use the library."""
-
-    def cancel(self) -> None: ...
 
     def finish(self) -> Ranking: ...
 
@@ -42,6 +43,7 @@ class Search:
         """With `lexical_first`, nothing slow is loaded for the first ranking, and semantic search is a later stage."""
         self._app = app
         self._stages: deque[tuple[StageName, Stage]] = deque()
+        self._claude: Claude | None = None
         self._call: Call | None = None
         self._call_ended = threading.Event()
         if not lexical_first:
@@ -59,13 +61,13 @@ class Search:
         """The one that is running, or is next."""
         return self._stages[0][0] if self._stages else None
 
-    def ask_claude(self, options: ClaudeOptions) -> None:
-        """Adds Claude's stages, unless it has answered or has been asked already."""
+    def ask_claude(self, options: ClaudeOptions, started: "Claude | None" = None) -> None:
+        """Adds Claude's stages, unless it has answered or has been asked already. `started` has begun to start up."""
         from claude_find.search.claude import Claude
 
         is_asked = self.ranking.ranked_by or any(name not in _LOCAL_STAGES for name, _ in self._stages)
         if not is_asked and not self.ranking.is_listing:
-            claude = Claude(self._app, options)
+            self._claude = claude = started or Claude(self._app, options)
             self._stages += [("rerank", claude.rerank), ("second_search", claude.search_again)]
 
     def add_wordings(self, wordings: list[str]) -> None:
@@ -104,20 +106,25 @@ class Search:
 
     def cancel(self) -> None:
         """Drops Claude's stages. The ranking stays as it is."""
-        if self._call:
-            self._call.cancel()
+        if self._claude:
+            self._claude.close()
         self._call, self._stages = None, deque(stage for stage in self._stages if stage[0] in _LOCAL_STAGES)
 
     def _start_stage(self) -> Call | None:
         self.ranking, self._call = self._stages[0][1](self.ranking)
         if not self._call:
-            self._stages.popleft()
+            self._end_stage()
         return self._call
 
     def _finish_stage(self, call: Call) -> None:
         self._call = None
-        self._stages.popleft()
         self.ranking = call.finish()
+        self._end_stage()
+
+    def _end_stage(self) -> None:
+        self._stages.popleft()
+        if self._claude and not self._stages:
+            self._claude.close()
 
 
 def choose_mode(mode: str, app: App) -> Mode:

@@ -26,10 +26,12 @@ class Row(Struct, frozen=True):
     hit: "Hit | None" = None
     """Why it matched. None in a list of recent sessions."""
     score: int | None = None
-    """None when Claude ranked the others and left this one out."""
+    """None when Claude ranked the others, and left this one out or did not see it."""
     reason: str | None = None
     found_by: str | None = None
     """The other wording that found it. None for the person's own query."""
+    withheld: bool = False
+    """Claude was not allowed to see it."""
 
 
 class Ranking(Struct, frozen=True):
@@ -41,6 +43,8 @@ class Ranking(Struct, frozen=True):
     notes: list[Note] = []
     ranked_by: str | None = None
     """The model, once the order is Claude's."""
+    is_billed: bool = False
+    """Claude's answer was paid for with the API key."""
     reports: list[Note] = []
     """How the calls to Claude went."""
     searches: list[str] = []
@@ -108,4 +112,5 @@ def _match(row: Row, status: SessionStatus) -> dict[str, Any]:
         "unmatched_words": explanation.unmatched_words,
         "guess": row.hit.is_guess,
         "found_by": row.found_by,
+        "withheld": row.withheld,
     }

@@ -9,7 +9,7 @@ from claude_find.app import App
 from claude_find.search.ranking import Ranking, Row
 from index.library import Match, Request
 
-_WORST_FIRST: list[Match] = ["none", "weak", "good"]
+WORST_FIRST: list[Match] = ["none", "weak", "good"]
 
 
 def search_wordings(app: App, ranking: Ranking, wordings: list[str], limit: int) -> list[Ranking]:
@@ -42,4 +42,4 @@ def merge_wordings(app: App, ranking: Ranking, wordings: list[str]) -> Ranking:
     """Each row keeps the score that it has in its own search."""
     rankings = [ranking, *search_wordings(app, ranking, wordings, ranking.request.limit)]
     rows = in_turn(each.rows for each in rankings)[: ranking.request.limit]
-    return replace(ranking, rows=rows, match=max((each.match for each in rankings), key=_WORST_FIRST.index))
+    return replace(ranking, rows=rows, match=max((each.match for each in rankings), key=WORST_FIRST.index))

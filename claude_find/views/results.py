@@ -40,6 +40,8 @@ class Reporter:
 
 
 def score_text(row: Row) -> str:
+    if row.withheld and row.score is None:
+        return "  –"
     return "n/a" if row.score is None else f"{row.score:3}"
 
 
@@ -67,6 +69,8 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     assert ranking.results
     session, hit, explanation = row.session, row.hit, row.hit.explain()
     marks = status.marks(session)
+    if row.withheld:
+        marks.append("withheld from Claude")
     if hit.is_guess:
         marks.append("guess by meaning")
     facts = [
@@ -75,7 +79,7 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
         paint(one_line(project_label(session.directory)), "project"),
         paint(" ".join(f"[{mark}]" for mark in marks), "dim"),
     ]
-    look: Look = "dim" if row.score is None else "bold"
+    look: Look = "dim" if row.score is None and not row.withheld else "bold"
     title = f"{paint(session.headline, look)}  {' · '.join(filter(None, facts))}"
     files = [file_line(path, status, paint) for path in explanation.files]
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import pairwise
 
 from claude_find.status import SessionStatus
@@ -24,9 +24,11 @@ _COMPARED_CHARS = 600
 class RowLayout:
     """The rows of one list to choose from, with the width spent on what differs between them."""
 
-    def __init__(self, sessions: Sequence[Session], status: SessionStatus, width: int) -> None:
+    def __init__(
+        self, sessions: Sequence[Session], status: SessionStatus, width: int, withheld: Container[Session] = ()
+    ) -> None:
         self._sessions = sessions
-        marks = [status.marks(session) for session in sessions]
+        marks = [status.marks(session) + ["withheld"] * (session in withheld) for session in sessions]
         agents = [session.agent for session in sessions]
         projects = [_project(session) for session in sessions]
         self.shared: list[str] = []

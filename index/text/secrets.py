@@ -140,6 +140,17 @@ def mask_strictly(text: str) -> str:
     return _replace(text, spans)
 
 
+def is_like_password(text: str) -> bool:
+    """For a word with nothing around it. Versions, tickets and most identifiers are not: `react@18.2`, `S3Bucket`."""
+    if not re.fullmatch(r"[^\s,/:]{8,}", text) or re.fullmatch(r"[\w.-]*(?:@[\d.]+|#\d+|@[\w-]+\.[a-z.]+)", text):
+        return False
+    has_digit, has_both_cases = bool(re.search(r"\d", text)), text not in (text.lower(), text.upper())
+    if re.search(r"\w[!@#$%^&*]", text):
+        return has_digit or (has_both_cases and not text.endswith(("!", "*")))
+    has_digits_for_letters = len(re.findall(r"[A-Za-z]\d+[a-z]", text)) > 1
+    return text.isalnum() and has_digit and has_both_cases and (has_digits_for_letters or _is_random(text))
+
+
 def mask_private_keys(text: str) -> str:
     """The one kind of secret that runs over many lines."""
     if "PRIVATE KEY" not in text:

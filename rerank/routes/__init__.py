@@ -3,19 +3,23 @@
 from typing import Protocol
 
 from rerank.process import Children
+from rerank.prompts import Reply, Task
 from rerank.routes.api_key import ApiKey, key_variable
 from rerank.routes.claude_cli import Client, Subscription
-from rerank.scoring import Prompt, Reply
 
 
 class Route(Protocol):
-    """Both methods raise `Failure`, or `TimeoutError` at the deadline."""
+    """Its methods raise `Failure`, or `TimeoutError` at the deadline."""
 
     name: str
 
     def describe_login(self, deadline: float) -> str: ...
 
-    def ask(self, prompt: Prompt, model: str, deadline: float) -> Reply: ...
+    def service(self, deadline: float) -> str: ...
+
+    def prepare(self, task: Task, model: str) -> None: ...
+
+    def ask(self, task: Task, text: str, model: str, deadline: float) -> Reply: ...
 
 
 def routes_for(auth: str, children: Children) -> list[Route]:

@@ -8,8 +8,8 @@ import time
 from typing import Any
 
 from rerank.errors import Failure, api_error, quote, unsupported_proxy
-from rerank.process import Children, Command
-from rerank.scoring import Prompt, Reply
+from rerank.process import Child, Children, Command
+from rerank.prompts import Reply, Task
 
 SDK_CALL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "sdk_call.py")
 
@@ -37,34 +37,48 @@ class ApiKey:
     def __init__(self, children: Children, variable: str) -> None:
         self._children = children
         self._variable = variable
+        self._sdk: Child | None = None
 
     def describe_login(self, deadline: float) -> str:
         self._key()
-        return f"{self._variable} is set, and each re-rank is billed to it."
+        return f"{self._variable} is set, and each call is billed to it."
 
-    def ask(self, prompt: Prompt, model: str, deadline: float) -> Reply:
+    def service(self, deadline: float) -> str:
+        return "anthropic"
+
+    def prepare(self, task: Task, model: str) -> None:
+        """One child makes all the calls, since importing the SDK takes seconds."""
+        if not self._sdk:
+            self._sdk = self._children.start(Command([sys.executable, "-P", SDK_CALL], dict(os.environ)))
+
+    def ask(self, task: Task, text: str, model: str, deadline: float) -> Reply:
         argument = "api_key" if self._variable == "ANTHROPIC_API_KEY" else "auth_token"
-        job = {
-            "client": {argument: self._key(), "max_retries": 1, "timeout": max(deadline - time.monotonic(), 1)},
-            "request": request_for(prompt, model),
-        }
-        command = Command([sys.executable, "-P", SDK_CALL], lambda _: os.environ, json.dumps(job))
-        finished = self._children.run(command, deadline)
-        if finished.status != 0:
-            last_line = finished.stderr.strip().rpartition("\n")[2]
-            if "socks" in last_line.lower():
-                raise unsupported_proxy()
-            raise Failure(
-                f"The anthropic package failed ({quote(last_line)}); "
-                "check your ANTHROPIC_ and proxy variables, or reinstall claude-find."
-            )
-        answer = json.loads(finished.stdout)
+        client = {argument: self._key(), "max_retries": 1, "timeout": max(deadline - time.monotonic(), 1)}
+        self.prepare(task, model)
+        answer = self._exchange({"client": client, "request": request_for(task, text, model)}, deadline)
         if "text" in answer:
             return Reply(answer["text"], answer.get("stop_reason"))
         if answer.get("timed_out"):
             raise TimeoutError
         login = f"the key in {self._variable}"
         raise api_error(answer["status"], answer["message"], model=model, login=login, renew="set a valid one")
+
+    def _exchange(self, job: dict[str, object], deadline: float) -> Any:
+        assert self._sdk
+        self._sdk.send(job)
+        try:
+            for line in self._sdk.lines(deadline):
+                return json.loads(line)
+        except TimeoutError:
+            self._sdk.stop()
+            raise
+        last_line = self._sdk.stderr.strip().rpartition("\n")[2]
+        if "socks" in last_line.lower():
+            raise unsupported_proxy()
+        raise Failure(
+            f"The anthropic package failed ({quote(last_line)}); "
+            "check your ANTHROPIC_ and proxy variables, or reinstall claude-find."
+        )
 
     def _key(self) -> str:
         key = os.environ.get(self._variable, "").strip()
@@ -74,16 +88,16 @@ class ApiKey:
         return key
 
 
-def request_for(prompt: Prompt, model: str) -> dict[str, Any]:
+def request_for(task: Task, text: str, model: str) -> dict[str, Any]:
     model_id = _model_id(model)
-    output_config: dict[str, Any] = {"format": {"type": "json_schema", "schema": prompt.schema}}
+    output_config: dict[str, Any] = {"format": {"type": "json_schema", "schema": task.schema}}
     if not re.search(WITHOUT_EFFORT, model_id):
         output_config["effort"] = "low"
     return {
         "model": model_id,
         "max_tokens": MAX_REPLY_TOKENS,
-        "system": prompt.system,
-        "messages": [{"role": "user", "content": prompt.user}],
+        "system": task.system,
+        "messages": [{"role": "user", "content": text}],
         "output_config": output_config,
     }
 

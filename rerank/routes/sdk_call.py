@@ -1,4 +1,4 @@
-"""A program that makes one SDK call: a job on stdin, the answer on stdout, both JSON.
+"""A program that makes SDK calls: for each job on stdin, an answer on stdout, both one line of JSON.
 
 It is a process of its own because only that can be stopped at any point: the SDK's timeout is for each read, not for
 the call, and its import takes seconds, during which a thread would also slow the picker down.
@@ -47,4 +47,5 @@ def _server_message(error: anthropic.APIStatusError) -> str:
 
 
 if __name__ == "__main__":
-    json.dump(call(json.load(sys.stdin)), sys.stdout)
+    for line in sys.stdin:
+        print(json.dumps(call(json.loads(line))), flush=True)

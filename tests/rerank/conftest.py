@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture
 def short_grace(monkeypatch):
-    monkeypatch.setattr("rerank.process.GRACE_SECONDS", 0.1)
+    monkeypatch.setattr("rerank.routes.claude_cli.GRACE_SECONDS", 0.1)
 
 
 @pytest.fixture(autouse=True)

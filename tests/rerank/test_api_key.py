@@ -5,13 +5,12 @@ import threading
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 
-from rerank import Outcome, Rerank, Settings, check_login
-from rerank.process import Children, Finished
-from rerank.routes.api_key import SDK_CALL
-from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
+from rerank import Connection, Outcome, Scores, Settings, check_login
+from rerank.routes.api_key import ApiKey
+from tests.support.rerank_samples import ANSWER, JUDGEMENTS, PROMPT, SCORES, failure, is_emptied, rerank
+from tests.support.scripted_claude import eventually
 from tests.support.standin_api import Answer, Error, Raw, StandinApi, Text, Trickle
 
 KEY = "dummy-key"
@@ -29,36 +28,34 @@ def sdk_in_process(monkeypatch):
     """The same SDK call without its child process, whose import takes seconds. Lists the time that each was given."""
     from rerank.routes.sdk_call import call
 
-    run_child = Children.run
     budgets = []
 
-    def run(self, command, deadline):
-        if SDK_CALL not in command.arguments:
-            return run_child(self, command, deadline)
+    def exchange(self, job, deadline):
         budgets.append(deadline - time.monotonic())
-        return Finished(0, json.dumps(call(json.loads(command.stdin))), "")
+        return call(job)
 
-    monkeypatch.setattr(Children, "run", run)
+    monkeypatch.setattr(ApiKey, "prepare", lambda *_: None)
+    monkeypatch.setattr(ApiKey, "_exchange", exchange)
     return budgets
 
 
 def test_auto_falls_back_to_the_key_and_sends_the_prompt(api, temporary, capfd):
     outcome = rerank()
-    assert (outcome.judgements, outcome.route) == (JUDGEMENTS, "api-key")
+    assert (outcome.answer.judgements, outcome.route) == (JUDGEMENTS, "api-key")
     assert "no `claude` on PATH" in outcome.failures[0]
     (request,) = api.requests
     assert request.holds(KEY)
-    assert request.body["system"] == PROMPT.system
+    assert request.body["system"] == PROMPT.task.system
     assert request.body["messages"] == [{"role": "user", "content": PROMPT.user}]
-    assert request.body["output_config"]["format"]["schema"] == PROMPT.schema
+    assert request.body["output_config"]["format"]["schema"] == PROMPT.task.schema
     assert "tools" not in request.body
-    assert list(temporary.iterdir()) == []
+    assert is_emptied(temporary)
     assert capfd.readouterr() == ("", "")
 
 
 def test_auto_leaves_the_key_alone_when_the_subscription_answers(api, claude):
     claude.scores(s1=20, s2=95)
-    assert rerank() == Outcome(JUDGEMENTS, "subscription", "sonnet", [])
+    assert rerank() == Outcome(ANSWER, "subscription", "sonnet", [])
     assert api.traffic == []
 
 
@@ -70,7 +67,7 @@ def test_a_failed_subscription_route_never_turns_to_the_key(api):
 def test_a_hang_leaves_time_for_the_key(claude, sdk_in_process, short_grace):
     claude.on_call(hang=True)
     outcome = rerank(timeout=1.5)
-    assert (outcome.judgements, outcome.route) == (JUDGEMENTS, "api-key")
+    assert (outcome.answer.judgements, outcome.route) == (JUDGEMENTS, "api-key")
     assert "in time on the subscription route" in outcome.failures[0]
     assert sdk_in_process[0] <= 0.75
 
@@ -89,7 +86,7 @@ def test_a_hang_leaves_time_for_the_key(claude, sdk_in_process, short_grace):
     ],
 )
 def test_model_names(api, sdk_in_process, model, sent, effort):
-    assert rerank(auth="api-key", model=model) == Outcome(JUDGEMENTS, "api-key", model, [])
+    assert rerank(auth="api-key", model=model) == Outcome(ANSWER, "api-key", model, [])
     body = api.requests[0].body
     assert (body["model"], body["output_config"].get("effort")) == (sent, effort)
 
@@ -97,7 +94,7 @@ def test_model_names(api, sdk_in_process, model, sent, effort):
 def test_an_auth_token_counts_as_a_key(api, sdk_in_process, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "dummy-token\n")
-    assert rerank(auth="api-key").judgements == JUDGEMENTS
+    assert rerank(auth="api-key").answer.judgements == JUDGEMENTS
     assert api.requests[0].headers["authorization"] == "Bearer dummy-token"
 
 
@@ -115,9 +112,9 @@ def test_an_auth_token_counts_as_a_key(api, sdk_in_process, monkeypatch):
         (Text('{"scores": [{"key": "s1", "rea', stop_reason="max_tokens"), "cut off at its token limit"),
         (Text("", stop_reason="model_context_window_exceeded"), "context window"),
         (Text("", stop_reason="pause_turn"), "(pause_turn)"),
-        (Raw(b"<html>", "text/html"), "no usable scores"),
-        (Raw(b"{"), "no usable scores"),
-        (Raw(b'{"content": [7, {"type": "text"}]}'), "no usable scores"),
+        (Raw(b"<html>", "text/html"), "no usable answer"),
+        (Raw(b"{"), "no usable answer"),
+        (Raw(b'{"content": [7, {"type": "text"}]}'), "no usable answer"),
     ],
 )
 def test_errors_name_their_cause_and_never_the_key(api, sdk_in_process, reply, cause):
@@ -150,17 +147,16 @@ def test_a_broken_sdk_is_a_failure(home, monkeypatch):
     assert "half installed" in failure(rerank(auth="api-key"))
 
 
-def test_the_budget_covers_the_whole_call(api):
+def test_the_budget_covers_the_whole_call(api, temporary):
     api.script(Trickle())
-    before = psutil.Process().children()
     assert "in time on the api-key route" in failure(rerank(auth="api-key", timeout=0.3))
-    assert psutil.Process().children() == before
+    assert is_emptied(temporary)
 
 
 def test_cancel_ends_an_answer_that_never_finishes(api):
     api.script(Trickle())
-    job = Rerank(Settings(auth="api-key"))
-    threading.Thread(target=lambda: api.called.wait(60) and job.cancel(), daemon=True).start()
+    job = Connection(Settings(auth="api-key"))
+    threading.Thread(target=lambda: api.called.wait(60) and job.close(), daemon=True).start()
     assert "cancelled" in failure(job.ask(PROMPT))
 
 
@@ -181,15 +177,27 @@ def test_importing_the_package_loads_neither_the_sdk_nor_the_application():
 def test_a_second_call_keeps_to_the_route_that_worked_and_shares_the_timeout(api, claude, sdk_in_process):
     claude.on_status(stdout='{"loggedIn": false}')
     api.script(Answer({"s1": 30}, ["changelog tag notes"]), Answer({"s2": 95}))
-    job = Rerank(Settings())
+    job = Connection(Settings())
     first, second = job.ask(PROMPT), job.ask(PROMPT)
-    assert (first.searches, len(first.failures)) == (["changelog tag notes"], 1)
-    assert second == Outcome({"s2": JUDGEMENTS["s2"]}, "api-key", "sonnet", [])
+    job.close()
+    assert (first.answer.searches, len(first.failures)) == (["changelog tag notes"], 1)
+    assert second == Outcome(Scores({"s2": JUDGEMENTS["s2"]}, []), "api-key", "sonnet", [])
     assert len(claude.runs) == 1
     assert sdk_in_process[1] < sdk_in_process[0] < 90
 
 
+def test_the_sdk_is_imported_once_and_before_the_first_prompt(api, home, monkeypatch):
+    (home / "sitecustomize.py").write_text(f"open({str(home / 'starts')!r}, 'a').write('.')")
+    monkeypatch.setenv("PYTHONPATH", str(home))
+    job = Connection(Settings(auth="api-key"))
+    job.prepare(PROMPT.task)
+    assert eventually((home / "starts").exists)
+    assert (job.ask(PROMPT).answer, job.ask(PROMPT).answer) == (ANSWER, ANSWER)
+    job.close()
+    assert (home / "starts").read_text() == "."
+
+
 def test_nothing_fits_is_an_answer_and_the_key_is_not_tried(api, claude):
     claude.script(Answer({}))
-    assert rerank() == Outcome({}, "subscription", "sonnet", [], [], answered=True)
+    assert rerank() == Outcome(Scores({}, []), "subscription", "sonnet", [])
     assert api.traffic == []

@@ -1,11 +1,11 @@
 import json
 import os
-import sys
 
 import pytest
 
-from rerank import Login, Outcome, Rerank, Settings, build_prompt, check_login
-from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
+from rerank import Connection, Login, Outcome, Prompt, Scores, Settings, Task, check_login, scoring_prompt
+from tests.support.rerank_samples import ANSWER, JUDGEMENTS, PROMPT, SCORES, failure, is_emptied, rerank
+from tests.support.scripted_claude import eventually
 from tests.support.standin_api import Answer
 
 OTHER_LOGINS = {
@@ -27,14 +27,14 @@ def option(run, flag):
 
 def test_the_call_sends_the_prompt_from_a_private_folder(claude, temporary, capfd):
     claude.scores(s1=20, s2=95)
-    assert rerank(model="haiku") == Outcome(JUDGEMENTS, "subscription", "haiku", [])
+    assert rerank(model="haiku") == Outcome(ANSWER, "subscription", "haiku", [])
     (call,) = claude.calls
-    assert (call["stdin"], call["files"]) == (PROMPT.user, {option(call, "--system-prompt-file"): PROMPT.system})
-    assert json.loads(option(call, "--json-schema")) == PROMPT.schema
+    assert (call["stdin"], call["files"]) == (PROMPT.user, {option(call, "--system-prompt-file"): PROMPT.task.system})
+    assert json.loads(option(call, "--json-schema")) == PROMPT.task.schema
     assert option(call, "--model") == "haiku"
     assert (call["mode"], os.path.dirname(call["cwd"])) == (0o700, str(temporary))
     assert call["session"] != os.getsid(0)
-    assert list(temporary.iterdir()) == []
+    assert is_emptied(temporary)
     assert capfd.readouterr() == ("", "")
 
 
@@ -49,6 +49,7 @@ def test_the_call_is_locked_down(claude, monkeypatch, home, auth, sources):
     assert (option(call, "--tools"), option(call, "--setting-sources")) == ("", sources)
     assert json.loads(option(call, "--settings"))["cleanupPeriodDays"] == 36500
     assert call["env"]["CLAUDE_CODE_DISABLE_ATTACHMENTS"] == "1"
+    assert call["env"]["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] == "1"
     assert call["env"]["DISABLE_PROMPT_CACHING"] == "1"
     assert call["env"]["CLAUDE_CONFIG_DIR"] == str(home / "relative")
     assert not {"CLAUDECODE", "CLAUDE_CODE_SESSION_ID"} & set(call["env"])
@@ -59,7 +60,7 @@ def test_only_the_claude_route_sees_other_logins(claude, monkeypatch, auth, pass
     for name, value in OTHER_LOGINS.items():
         monkeypatch.setenv(name, value)
     claude.scores(s1=20, s2=95)
-    assert rerank(auth=auth) == Outcome(JUDGEMENTS, auth, "sonnet", [])
+    assert rerank(auth=auth) == Outcome(ANSWER, auth, "sonnet", [])
     assert all(set(run["env"]) & set(OTHER_LOGINS) == passed_on for run in claude.runs)
 
 
@@ -72,7 +73,7 @@ def test_a_proxy_without_a_key_still_carries_the_subscription(claude, monkeypatc
 def test_api_key_without_a_key_is_the_subscription(claude, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", " ")
     claude.scores(s1=20, s2=95)
-    assert rerank(auth="api-key") == Outcome(JUDGEMENTS, "subscription", "sonnet", [])
+    assert rerank(auth="api-key") == Outcome(ANSWER, "subscription", "sonnet", [])
 
 
 @pytest.mark.parametrize(
@@ -92,19 +93,37 @@ def test_nothing_is_sent_unless_the_login_is_a_subscription(claude, status, advi
     assert claude.calls == []
 
 
-@pytest.mark.parametrize("stored", ['{"primaryApiKey": "x"}', '{"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}'])
-def test_a_client_that_does_not_name_its_login_is_not_called_if_a_key_may_be_stored(claude, home, stored):
+def test_a_client_that_does_not_name_its_login_is_called_only_on_the_claude_route(claude):
     claude.on_status(stdout="Signed in.")
-    (home / ".claude.json").write_text(stored)
-    assert "did not say which login" in failure(rerank())
+    claude.scores(s1=20, s2=95)
+    assert "--auth claude" in failure(rerank())
     assert claude.calls == []
+    assert rerank(auth="claude").answer == ANSWER
 
 
-@pytest.mark.skipif(sys.platform != "linux" or os.path.exists("/etc/claude-code"), reason="a key could be stored")
-def test_a_client_that_does_not_name_its_login_is_called_if_no_key_can_be_stored(claude):
-    claude.on_status(stdout="Signed in.")
-    claude.scores(s1=90)
-    assert rerank().judgements["s1"].score == 90
+@pytest.mark.parametrize(
+    ("auth", "provider", "service"),
+    [("claude", "bedrock", "bedrock"), ("claude", "firstParty", "anthropic"), ("auto", "vertex", "anthropic")],
+)
+def test_the_service_is_the_one_that_the_route_can_reach(claude, auth, provider, service):
+    claude.on_status(stdout=json.dumps({"loggedIn": True, "authMethod": "x", "apiProvider": provider}))
+    assert Connection(Settings(auth=auth)).service() == service
+
+
+def test_a_prepared_client_gets_no_prompt_until_it_is_asked(claude):
+    claude.scores(s1=20, s2=95)
+    job = Connection(Settings())
+    job.prepare(PROMPT.task)
+    assert eventually(lambda: len(claude.started) == 2)
+    assert claude.calls == []
+    assert job.ask(PROMPT).answer == ANSWER
+    assert len(claude.started) == 2
+
+
+def test_any_prompt_is_read_by_its_own_reader(claude):
+    claude.answers(result='Here: {"colour": "red"}')
+    prompt = Prompt(Task("Name a colour.", {"type": "object"}), "Go.", lambda value: value.get("colour"))
+    assert rerank(prompt).answer == "red"
 
 
 def test_no_client():
@@ -113,7 +132,7 @@ def test_no_client():
 
 def test_a_client_that_cannot_start(program):
     program("claude", "").write_bytes(b"\0\0")
-    assert "could not be started" in failure(rerank())
+    assert "did not run properly" in failure(rerank())
 
 
 @pytest.mark.parametrize("auth", ["subscription", "claude"])
@@ -140,7 +159,7 @@ def test_an_old_client_is_not_asked_again_with_fewer_flags(claude, auth):
         ({"api_error": "max_output_tokens", "result": "API Error: exceeded"}, "cut off at its token limit"),
         ({"api_error": "max_output_tokens", "result": "reached its context window limit"}, "context window"),
         ({"result": "API Error: Unable to connect to API (UnsupportedProxyProtocol)"}, "SOCKS proxy"),
-        ({"subtype": "error_max_structured_output_retries", "errors": ["bad"]}, "no usable scores"),
+        ({"subtype": "error_max_structured_output_retries", "errors": ["bad"]}, "no usable answer"),
     ],
 )
 def test_errors_name_their_cause(claude, fields, cause):
@@ -148,16 +167,16 @@ def test_errors_name_their_cause(claude, fields, cause):
     assert cause in failure(rerank(auth="claude"))
 
 
-@pytest.mark.parametrize("stdout", ["", "hello", "[]", '{"is_error": false, "result": "[\\"s1\\"]"}'])
+@pytest.mark.parametrize("stdout", ["", "hello", "[]", '{"type": "result", "result": "[\\"s1\\"]"}'])
 def test_an_answer_without_scores_is_a_failure(claude, stdout):
     claude.on_call(stdout=stdout)
-    assert "no usable scores" in failure(rerank(auth="claude"))
+    assert "no usable answer" in failure(rerank(auth="claude"))
 
 
 def test_a_banner_verbose_events_and_a_text_answer_are_understood(claude):
     events = [{"type": "system"}, {"type": "result", "is_error": False, "result": f"```{json.dumps(SCORES)}```"}]
-    claude.on_call(stdout=f"[wrapper] starting\n{json.dumps(events)}")
-    assert rerank(auth="claude").judgements == JUDGEMENTS
+    claude.on_call(stdout="[wrapper] starting\n" + "\n".join(map(json.dumps, events)))
+    assert rerank(auth="claude").answer.judgements == JUDGEMENTS
 
 
 def test_a_crash_is_quoted_without_keys(claude, monkeypatch):
@@ -178,7 +197,7 @@ def test_a_bad_model_name_starts_nothing(claude, model):
 def test_check_login_asks_no_model(claude, temporary, auth, route):
     assert check_login(auth).route == route
     assert claude.calls == []
-    assert list(temporary.iterdir()) == []
+    assert is_emptied(temporary)
 
 
 def test_an_unusual_stop_reason_is_named(claude):
@@ -198,16 +217,16 @@ def test_every_argument_survives_cmd_exe(claude):
 
 def test_searches_from_the_query_alone_and_then_scores_take_one_login_check(claude):
     claude.script(Answer(searches=["release notes changelog"]), Answer({"Release notes": 90}))
-    job = Rerank(Settings())
-    first = job.ask(build_prompt("notas de la versión", [], "2026-04-01"))
-    assert first == Outcome({}, "subscription", "sonnet", [], ["release notes changelog"])
-    assert list(job.ask(PROMPT).judgements) == ["s1", "s2"]
+    job = Connection(Settings())
+    first = job.ask(scoring_prompt("notas de la versión", [], "2026-04-01"))
+    assert first == Outcome(Scores({}, ["release notes changelog"]), "subscription", "sonnet", [])
+    assert list(job.ask(PROMPT).answer.judgements) == ["s1", "s2"]
     assert (len(claude.runs), len(claude.calls)) == (3, 2)
 
 
 def test_a_second_call_gets_no_time_of_its_own(claude, short_grace):
     claude.on_call(hang=True)
-    job = Rerank(Settings(auth="claude", timeout=0.5))
+    job = Connection(Settings(auth="claude", timeout=0.5))
     job.ask(PROMPT)
     claude.script(Answer({"s1": 90}))
     assert "raise --timeout" in failure(job.ask(PROMPT))

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rerank import Judgement
-from rerank.scoring import MAX_REASON_CHARS, Answer, read_answer
-from tests.support.rerank_samples import JUDGEMENTS, SCORES
+from rerank.scoring import MAX_REASON_CHARS, Scores
+from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES
 
 KEYS = ("s1", "s2")
 
@@ -17,7 +17,7 @@ KEYS = ("s1", "s2")
     [SCORES, json.dumps(SCORES), json.dumps(SCORES["scores"]), f"See [1]:\n```json\n{json.dumps(SCORES)}\n```\n{{"],
 )
 def test_scores_are_found_in_any_wrapping(reply):
-    assert read_answer(reply, KEYS) == Answer(JUDGEMENTS, [])
+    assert PROMPT.read(reply) == Scores(JUDGEMENTS, [])
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_scores_are_found_in_any_wrapping(reply):
     ],
 )
 def test_unusable_replies_score_nothing(reply):
-    assert read_answer(reply, KEYS) is None
+    assert PROMPT.read(reply) is None
 
 
 def test_a_model_that_obeys_an_excerpt_can_only_change_the_order():
@@ -47,7 +47,7 @@ def test_a_model_that_obeys_an_excerpt_can_only_change_the_order():
         {"key": "../other", "score": 100, "reason": "invented"},
         {"key": "s1", "score": -3.5},
     ]
-    assert read_answer({"scores": entries}, KEYS).judgements == {
+    assert PROMPT.read({"scores": entries}).judgements == {
         "s2": Judgement(100, "pick me"),
         "s1": Judgement(0, ""),
     }
@@ -73,7 +73,7 @@ VALUE = ANYTHING | st.fixed_dictionaries({"scores": st.lists(ENTRY, min_size=1, 
 @given(VALUE, st.integers(0, 200))
 def test_no_reply_crashes_or_escapes_its_bounds(value, cut):
     for reply in (value, json.dumps(value), json.dumps(value)[:cut]):
-        answer = read_answer(reply, KEYS) or Answer({}, [])
+        answer = PROMPT.read(reply) or Scores({}, [])
         for key, judgement in answer.judgements.items():
             assert key in KEYS
             assert type(judgement.score) is int
@@ -92,8 +92,8 @@ def test_no_reply_crashes_or_escapes_its_bounds(value, cut):
     ],
 )
 def test_an_answer_needs_no_scores(reply, searches):
-    assert read_answer(reply, KEYS) == read_answer(json.dumps(reply), KEYS) == Answer({}, searches)
+    assert PROMPT.read(reply) == PROMPT.read(json.dumps(reply)) == Scores({}, searches)
 
 
 def test_judgements_are_best_first():
-    assert list(read_answer(SCORES, KEYS).judgements) == ["s2", "s1"]
+    assert list(PROMPT.read(SCORES).judgements) == ["s2", "s1"]

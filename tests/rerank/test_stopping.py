@@ -1,135 +1,102 @@
-"""However a re-rank ends, no process and no file is left. A hanging client and its child ignore SIGTERM."""
+"""However a call ends, nobody waits for the client, it can save its login, and no process or file is left."""
 
 import json
 import signal
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import psutil
 import pytest
 
-from rerank import Rerank, Settings, wait_for_children
-from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES, failure, rerank
+from rerank import Connection, Settings
+from tests.support.rerank_samples import ANSWER, PROMPT, SCORES, failure, is_emptied, rerank
 from tests.support.scripted_claude import eventually, is_running
-
-PRELUDE = """
-import signal, sys, threading
-from rerank import check_login
-from tests.support.rerank_samples import rerank
-signal.signal(signal.SIGINT, signal.default_int_handler)
-signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-"""
 
 
 def assert_nothing_left(claude, temporary):
-    assert list(temporary.iterdir()) == []
-    assert eventually(lambda: not any(is_running(pid) for run in claude.runs for pid in run["pids"]))
+    assert eventually(lambda: not any(is_running(pid) for run in claude.runs + claude.started for pid in run["pids"]))
+    assert is_emptied(temporary)
 
 
-def test_timeout(claude, temporary, short_grace):
-    claude.on_call(hang=True)
-    assert "raise --timeout" in failure(rerank(auth="claude", timeout=0.5))
+@pytest.mark.parametrize("hang", [True, "deaf"])
+def test_timeout(claude, temporary, short_grace, hang):
+    claude.on_call(hang=hang)
+    assert "raise --timeout" in failure(rerank(auth="claude", timeout=1))
+    assert_nothing_left(claude, temporary)
+
+
+def test_a_client_that_prints_without_end_is_stopped(claude, temporary, short_grace):
+    claude.on_call(flood=True)
+    assert "printed more than 4 MB" in failure(rerank(timeout=float("inf")))
     assert_nothing_left(claude, temporary)
 
 
 def test_a_grandchild_neither_delays_the_answer_nor_outlives_it(claude, temporary):
-    claude.on_call(leave_child=True, stdout=json.dumps({"is_error": False, "structured_output": SCORES}))
-    assert rerank(timeout=float("inf")).judgements == JUDGEMENTS
+    claude.on_call(leave_child=True, stdout=json.dumps({"type": "result", "structured_output": SCORES}))
+    assert rerank(timeout=float("inf")).answer == ANSWER
     assert_nothing_left(claude, temporary)
 
 
-def test_cancel_from_another_thread_also_stops_the_fallback(claude, temporary, standin_api, monkeypatch, short_grace):
+def test_closing_from_another_thread_also_stops_the_fallback(claude, temporary, standin_api, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
     claude.on_call(hang=True)
-    job = Rerank(Settings())
+    job = Connection(Settings())
     with ThreadPoolExecutor() as pool:
         running = pool.submit(job.ask, PROMPT)
-        call = claude.wait_for_call()
-        job.cancel()
-        wait_for_children()
-        assert not psutil.pid_exists(call["pids"][0])
-        assert_nothing_left(claude, temporary)
+        claude.wait_for_call()
+        job.close()
         assert "cancelled" in failure(running.result())
+    assert_nothing_left(claude, temporary)
     assert standin_api.traffic == []
 
 
-def test_cancel_before_run(claude, temporary):
-    job = Rerank(Settings())
-    job.cancel()
+def test_a_closed_connection_starts_nothing(claude, temporary):
+    job = Connection(Settings())
+    job.close()
+    job.prepare(PROMPT.task)
     assert "cancelled" in failure(job.ask(PROMPT))
-    job.cancel()
-    assert (claude.runs, list(temporary.iterdir())) == ([], [])
+    assert (claude.started, list(temporary.iterdir())) == ([], [])
 
 
-def test_cancel_just_as_run_starts(claude, temporary, short_grace):
+def test_closing_just_as_the_call_starts(claude, temporary):
     claude.on_call(hang=True)
-    before = psutil.Process().children()
     with ThreadPoolExecutor() as pool:
-        for head_start in range(15):
-            job = Rerank(Settings(auth="claude"))
+        for head_start in range(8):
+            job = Connection(Settings(auth="claude"))
             running = pool.submit(job.ask, PROMPT)
             with pytest.raises(TimeoutError):
-                running.result(head_start / 3000)
-            job.cancel()
-            wait_for_children()
-            assert (psutil.Process().children(), list(temporary.iterdir())) == (before, [])
+                running.result(head_start / 2000)
+            job.close()
             assert "cancelled" in failure(running.result())
-
-
-@pytest.mark.parametrize(
-    ("code", "sent", "status"),
-    [
-        ("rerank()", signal.SIGINT, -signal.SIGINT),
-        ("rerank()", signal.SIGTERM, 143),
-        ("check_login('auto')", signal.SIGTERM, 143),
-        ("threading.Thread(target=rerank, daemon=True).start(); threading.Event().wait()", signal.SIGTERM, 143),
-    ],
-)
-def test_the_process_is_told_to_stop(claude, temporary, code, sent, status):
-    claude.on_status(save_on_term=0.5)
-    command = [sys.executable, "-c", PRELUDE + code]
-    with subprocess.Popen(command, cwd=Path(__file__).parents[2], stderr=subprocess.DEVNULL) as process:
-        try:
-            assert eventually(lambda: claude.runs)
-        finally:
-            process.send_signal(sent)
-    assert (process.returncode, claude.saved_login) == (status, True)
     assert_nothing_left(claude, temporary)
 
 
-def test_no_temporary_folder_is_a_failure(claude, temporary, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(temporary / "missing"))
-    assert "No such file or directory" in failure(rerank())
+@pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
+def test_the_client_outlives_a_caller_that_is_killed_only_to_save_its_login(claude, temporary, sent):
+    claude.on_call(save_after=0.5)
+    command = [sys.executable, "-c", "from tests.support.rerank_samples import rerank; rerank()"]
+    with subprocess.Popen(command, cwd=Path(__file__).parents[2]) as process:
+        try:
+            claude.wait_for_call()
+        finally:
+            process.send_signal(sent)
+    assert eventually(lambda: claude.saved_login)
+    assert_nothing_left(claude, temporary)
 
 
 @pytest.mark.parametrize("wrapped", [False, True], ids=["client", "behind a wrapper script"])
-def test_a_cancelled_client_saves_its_login_while_the_caller_goes_on(claude, temporary, home, wrapped):
-    claude.on_call(save_on_term=1)
+def test_a_stopped_client_saves_its_login_while_the_caller_goes_on(claude, temporary, home, wrapped):
+    claude.on_call(save_after=2.5)
     if wrapped:
         client = (home / "bin" / "claude").rename(home / "client")
         (home / "bin" / "claude").write_text(f'#!/bin/sh\n{client} "$@"\nexit $?\n')
         (home / "bin" / "claude").chmod(0o755)
-    job = Rerank(Settings(auth="claude"))
+    job = Connection(Settings(auth="claude"))
     with ThreadPoolExecutor() as pool:
         pool.submit(job.ask, PROMPT)
         claude.wait_for_call()
-        job.cancel()
-        assert not claude.saved_login
-        wait_for_children()
-        assert claude.saved_login
-        assert_nothing_left(claude, temporary)
-
-
-def test_a_client_that_times_out_saves_its_login(claude):
-    claude.on_call(save_on_term=0.5)
-    assert "raise --timeout" in failure(rerank(auth="claude", timeout=2))
-    assert claude.saved_login
-
-
-def test_a_client_that_ends_at_once_is_not_waited_for(claude, monkeypatch):
-    monkeypatch.setattr("rerank.process.GRACE_SECONDS", float("inf"))
-    claude.on_call(save_on_term=0)
-    assert "raise --timeout" in failure(rerank(auth="claude", timeout=0.5))
+        job.close()
+    assert not claude.saved_login
+    assert eventually(lambda: claude.saved_login)
+    assert_nothing_left(claude, temporary)

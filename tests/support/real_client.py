@@ -41,7 +41,10 @@ class RealClient:
 
     def run(self, *arguments, stdin="", cwd=None):
         command = [self.program, *arguments]
-        return subprocess.run(command, input=stdin, cwd=cwd, capture_output=True, text=True, timeout=120, check=False)
+        quiet = os.environ | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+        return subprocess.run(
+            command, input=stdin, cwd=cwd, env=quiet, capture_output=True, text=True, timeout=120, check=False
+        )
 
     def transcripts(self):
         return sorted((self.home / ".claude" / "projects").rglob("*.jsonl"))
@@ -55,7 +58,6 @@ def real_client(home, standin_api, monkeypatch):
         pytest.skip("CLAUDE_FIND_TEST_CLIENT does not name a Claude Code to test with")
     if not (Path(path).is_absolute() and os.access(path, os.X_OK)):
         pytest.fail(f"CLAUDE_FIND_TEST_CLIENT must be the absolute path of a program, not {path}")
-    monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
     client = RealClient(home, standin_api)
     client.program.symlink_to(path)
     return client

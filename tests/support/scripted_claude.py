@@ -12,33 +12,41 @@ from tests.support.answers import answer_to
 SUBSCRIBED = {"loggedIn": True, "authMethod": "claude.ai", "apiProvider": "firstParty"}
 
 SOURCE = """
-import json, os, signal, subprocess, sys, time
+import json, os, subprocess, sys, time
 
-script = json.load(open(SCRIPT))["status" if sys.argv[-2:] == ["auth", "status"] else "call"]
+def log(name, entry):
+    with open(LOG + name, "a") as file:
+        file.write(json.dumps(entry) + "\\n")
+
+is_status = sys.argv[-2:] == ["auth", "status"]
+run = {
+    "argv": sys.argv[1:], "env": dict(os.environ), "pids": [os.getpid()], "session": os.getsid(0), "cwd": os.getcwd(),
+    "files": {name: open(name).read() for name in os.listdir()}, "mode": os.stat(".").st_mode & 0o777, "stdin": "",
+}
+log(".started", run)
+if not is_status:
+    message = json.loads(sys.stdin.readline() or "{}")
+    if message.get("type") != "user":
+        sys.exit()
+    run["stdin"] = message["message"]["content"]
+script = json.load(open(SCRIPT))["status" if is_status else "call"]
 if isinstance(script, list):
     made = sum("-p" in json.loads(line)["argv"] for line in open(LOG))
     script = script[min(made, len(script) - 1)]
-pids = [os.getpid()]
 if script.get("hang") or script.get("leave_child"):
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    pids.append(subprocess.Popen(["sleep", "60"]).pid)
-if "save_on_term" in script:
-    def save(*_):
-        time.sleep(script["save_on_term"])
-        open(LOG + ".saved", "w").close()
-        os._exit(143)
-    signal.signal(signal.SIGTERM, save)
-call = {
-    "argv": sys.argv[1:], "env": dict(os.environ), "stdin": sys.stdin.read(), "pids": pids, "session": os.getsid(0),
-    "cwd": os.getcwd(), "files": {name: open(name).read() for name in os.listdir()},
-    "mode": os.stat(".").st_mode & 0o777,
-}
-with open(LOG, "a") as log:
-    log.write(json.dumps(call) + "\\n")
-if script.get("hang") or "save_on_term" in script:
+    run["pids"].append(subprocess.Popen(["sleep", "60"]).pid)
+log("", run)
+if script.get("hang") == "deaf":
     time.sleep(60)
+if script.get("hang") or "save_after" in script:
+    assert json.loads(sys.stdin.readline())["request"] == {"subtype": "interrupt"}
+    time.sleep(script.get("save_after", 0))
+    log(".saved", True)
+    sys.exit()
+while script.get("flood"):
+    print("x" * 1000)
 if "answer" in script:
-    answer = answer_to(call["stdin"], **script["answer"])
+    answer = answer_to(run["stdin"], **script["answer"])
     print(json.dumps({"type": "result", "subtype": "success", "is_error": False, "structured_output": answer}))
 sys.stdout.write(script.get("stdout", ""))
 sys.stderr.write(script.get("stderr", ""))
@@ -49,8 +57,8 @@ sys.exit(script.get("exit", 0))
 class ScriptedClaude:
     """Logged in with a subscription until told otherwise.
 
-    A script has stdout, stderr, exit, hang, leave_child, or save_on_term: it waits for SIGTERM, and then takes that
-    many seconds to save its login.
+    A script has stdout, stderr, exit, leave_child, flood, hang (until it is interrupted, or with "deaf" for good), or
+    save_after: it waits for the interrupt, and then takes that many seconds to save its login.
     """
 
     def __init__(self, folder):
@@ -77,6 +85,12 @@ class ScriptedClaude:
     def scores(self, **by_key):
         entries = [{"key": key, "reason": f"about {key}", "score": score} for key, score in by_key.items()]
         self.answers(structured_output={"scores": entries})
+
+    @property
+    def started(self):
+        """Also the clients that were never given a prompt."""
+        log = self.log.with_name(self.log.name + ".started")
+        return [json.loads(line) for line in log.read_text().split("\n")[:-1]] if log.exists() else []
 
     @property
     def runs(self):

@@ -92,11 +92,12 @@ class Request:
 
 
 class StandinApi:
-    """`requests` lists the model calls, and `traffic` every request to any path."""
+    """`requests` lists the model calls, `traffic` every request to any path, and `tunnels` the proxy's hosts."""
 
     def __init__(self):
         self.requests = []
         self.traffic = []
+        self.tunnels = []
         self.called = threading.Event()
         self.closing = threading.Event()
         self.tls = None
@@ -185,6 +186,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_POST
 
     def do_CONNECT(self):
+        self.server.api.tunnels.append(self.path)
         self._start(200, {})
         with contextlib.suppress(OSError), self.server.api.tls.wrap_socket(self.connection, server_side=True) as tunnel:
             _Handler(tunnel, self.client_address, self.server)

@@ -102,7 +102,7 @@ class Terminal:
         assert self._tmux("display-message", "-p", flags).strip() == "alternate=0 cursor=1 mouse=0 wrap=1"
         assert (self._folder / "modes-after").read_text() == (self._folder / "modes-before").read_text()
         assert eventually(lambda: not self._processes()), [child.cmdline() for child in self._processes()]
-        assert not list(self.temporary.iterdir())
+        assert eventually(lambda: not list(self.temporary.iterdir()))
 
     def close(self):
         if self._shell:

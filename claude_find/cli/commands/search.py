@@ -1,8 +1,10 @@
 """`search [QUERY…]`: find, pick, resume."""
 
 import sys
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
 from claude_find.errors import FAILED
@@ -14,6 +16,9 @@ from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint, is_interactive, print_json, tell
 from claude_find.views.results import Reporter, result_block
 from index.library import Request, check_length
+
+if TYPE_CHECKING:
+    from claude_find.search.claude import Claude
 
 _LISTED_ON_A_TERMINAL = 8
 
@@ -44,28 +49,57 @@ def run(args: Args, app: App) -> int:
         return refresh_and_report(app, rebuild=True, as_json=args.json)
     mode = choose_mode(args.mode, app)
     picks = is_interactive() and not (args.print or args.json or args.show_prompt)
+    reporter = Reporter(app)
+    claude = _start_claude(text, args, app, reporter, picks) if args.llm and text and not args.show_prompt else None
+    try:
+        return _search(
+            args, app, Request(text, limit=args.limit, mode=mode, excluded_words=args.exclude), reporter, claude, picks
+        )
+    finally:
+        if claude:
+            claude.close()
+
+
+def _start_claude(text: str, args: Args, app: App, reporter: Reporter, picks: bool) -> "Claude":
+    """The client starts up while the local search runs."""
+    from claude_find.search.claude import Claude, expects_call
+
+    claude, is_expected = Claude(app, args.claude), expects_call(text, app)
+    if picks or (is_expected and sys.stderr.isatty()):
+        reporter.tell(claude.notice)
+    if is_expected:
+        claude.prepare()
+    return claude
+
+
+def _search(args: Args, app: App, request: Request, reporter: Reporter, claude: "Claude | None", picks: bool) -> int:
     app.refresh(rebuild=args.reindex, in_background=picks)
     # The warning comes once, so it must count every session. The picker gives it when the index is complete.
     if not args.json and not args.show_prompt and not app.library.background:
         app.notes += expiry_notes(app)
-    request = Request(text, app.filters(args.filters), args.limit, mode, args.exclude)
+    request = replace(request, filters=app.filters(args.filters))
+    if claude and picks:
+        from claude_find.search.consent import ask_about_other_agents
+
+        ask_about_other_agents(app)
     if picks and (app.library.sessions or app.library.background):
         from claude_find.picker.fzf import Unavailable
         from claude_find.picker.live import pick_and_resume
         from claude_find.picker.state import PickerState
 
         state = PickerState(app, request, args.claude if args.llm else None, args.top, lists_all=not args.has_limit)
+        state.reporter, state.started = reporter, claude
         try:
             return pick_and_resume(state, args.resuming)
         except Unavailable as error:
             tell(f"The live picker cannot run ({error}), so here is a fixed list.")
             app.refresh()
+            claude = None
     search = Search(app, request)
     if args.show_prompt:
         return _show_prompt(search.ranking, app, args)
     if args.llm:
-        search.ask_claude(args.claude)
-    reporter = Reporter(app)
+        search.ask_claude(args.claude, claude)
     ranking, status = search.run(reporter.before_call), SessionStatus(app)
     reporter.tell(app.notes + ranking.notes + ranking.reports)
     if args.json:
@@ -92,10 +126,11 @@ def _print_results(ranking: Ranking, status: SessionStatus, args: Args) -> None:
 
 
 def _show_prompt(ranking: Ranking, app: App, args: Args) -> int:
-    from claude_find.search.claude import needs_call, prompt_for
+    from claude_find.search.claude import Claude
 
-    Reporter(app).tell(app.notes + ranking.notes)
-    prompt = prompt_for(ranking, ranking.rows).render() if needs_call(ranking, app, args.claude) else ""
+    ranking, first = Claude(app, args.claude).first_prompt(ranking)
+    Reporter(app).tell(app.notes + ranking.notes + ranking.reports)
+    prompt = first.render() if first else ""
     if args.json and ranking.rows:
         print_json({"prompt": prompt})
     elif args.json:

@@ -76,12 +76,20 @@ class SlowClaude:
 def slow_claude(agents, claude, program, home, tmp_path):
     slow, scripted = SlowClaude(claude, tmp_path), (home / "bin/claude").rename(tmp_path / "scripted")
     source = f"""
-import os, sys, time
+import os, select, sys
 if "-p" in sys.argv:
+    prompt = sys.stdin.buffer.raw.readline()
+    if b"control_request" in prompt[:30]:
+        sys.exit()
     with open({str(slow.asked)!r}, "a") as asked:
         print(os.getpid(), file=asked)
     while not os.path.exists({str(slow.gate)!r}):
-        time.sleep(0.01)
+        if select.select([0], [], [], 0.01)[0]:  # The interrupt.
+            sys.exit()
+    with open({str(tmp_path / "prompt")!r}, "w+b") as file:
+        file.write(prompt)
+        file.seek(0)
+        os.dup2(file.fileno(), 0)
 if "--resume" not in sys.argv:
     os.execv({str(scripted)!r}, sys.argv)
 """
@@ -146,7 +154,7 @@ def test_enter_never_waits_for_claude_and_leaves_nothing(terminal, slow_claude, 
     terminal.press("Enter")
     assert resumed() == ["Albatross"]
     assert (agents.start["cwd"], agents.start["descriptors"]) == (str(home / "shop"), [])
-    assert not any(map(is_running, slow_claude.callers))
+    assert eventually(lambda: not any(map(is_running, slow_claude.callers)))
     terminal.assert_left_clean()
 
 
@@ -456,18 +464,18 @@ def test_a_key_accepts_the_offer_to_keep_what_is_about_to_expire(terminal, cli, 
 
 
 def test_a_long_note_is_wrapped_and_not_cut(terminal, slow_claude):
-    terminal.start("pelican", columns=80, rows=24).wait_for("Sending Claude", "--no-llm", "once.")
+    terminal.start("pelican", columns=80, rows=24).wait_for("sends Claude", "--no-llm", "nothing.")
 
 
 def test_the_first_answer_leaves_room_for_the_advice_and_what_rows_share(terminal, slow_claude, home):
     for path in (home / ".claude").rglob("*.jsonl"):
         os.utime(path, (time.time() - 28 * 86_400,) * 2)
     (home / "shop").rmdir()
-    terminal.start("pelican", columns=80, rows=24).wait_for("Sending Claude")
+    terminal.start("pelican", columns=80, rows=24).wait_for("sends Claude")
     slow_claude.answer(s1=20)
     terminal.wait_for("no good match · ranked by Claude · all claude, shop, dir gone", "Try other words")
     terminal.press("Escape")
-    terminal.wait_for("[exit 130]", "Sending Claude")
+    terminal.wait_for("[exit 130]", "sends Claude")
 
 
 def test_a_note_that_does_not_fit_hides_no_later_one():
@@ -531,8 +539,8 @@ def test_the_terminal_is_left_clean(terminal, slow_claude, agents, ending, code)
     else:
         terminal.process("fzf").parent().send_signal(ending)
     assert (terminal.exit_code(), agents.starts) == (code, [])
-    assert terminal.screen().partition("only once.")[2].strip() == f"[exit {code}]"
-    assert not any(map(is_running, slow_claude.callers))
+    assert terminal.screen().partition("sends nothing.")[2].strip() == f"[exit {code}]"
+    assert eventually(lambda: not any(map(is_running, slow_claude.callers)))
     terminal.assert_left_clean()
 
 

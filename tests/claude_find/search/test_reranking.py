@@ -137,7 +137,7 @@ def test_a_signal_ends_the_run_quietly_and_leaves_nothing(claude, local, tmp_pat
         process.send_signal(number)
         assert (process.communicate(timeout=30)[0], process.returncode) == (b"", code)
     assert eventually(lambda: not any(map(is_running, pids)))
-    assert not list((tmp_path / "temporary").iterdir())
+    assert eventually(lambda: not list((tmp_path / "temporary").iterdir()))
 
 
 def test_a_session_named_by_its_id_stays_first(cli, claude, local):
@@ -145,11 +145,11 @@ def test_a_session_named_by_its_id_stays_first(cli, claude, local):
     assert cli("--json", f"{local[-1][:8]} pelican").ids[:2] == [local[-1], local[0]]
 
 
-def test_what_is_sent_and_who_pays_is_said_once_before_the_first_call(cli, claude, session):
-    session().turn("pelican")
-    claude.scores(s1=90)
-    assert "Sending" not in cli("pelican", "--no-llm").err + cli("pelican", "--show-prompt").err + cli("--json").err
-    notice = cli("pelican", "-q").err.splitlines()[0]
-    assert all(point in notice for point in ("query", "masked", "subscription", "API key", "--no-llm", "llm = false"))
-    assert "Sending" not in cli("pelican").err
-    assert len(claude.calls) == 2
+def test_a_pins_note_leaves_room_for_the_ending(cli, session):
+    transcript = (
+        session().turn("Look at the zoo").turn("What about the pelican?", "It eats.").turn("Go on", "Shipped it.")
+    )
+    cli("pin", transcript.id, "--note", "the design")
+    (line,) = [line for line in cli("--show-prompt", "pelican").out.splitlines() if line.startswith('{"key"')]
+    labels = [label for excerpt in json.loads(line)["excerpts"] for label in excerpt]
+    assert labels == ["asked", "note", "best match (user)", "ended"]

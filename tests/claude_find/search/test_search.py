@@ -182,7 +182,7 @@ def test_finding_nothing_exits_1_and_says_that_no_word_occurs(cli, claude, pelic
     assert "None of the query's words occurs" in run.err
     assert (as_json.code, as_json.ids) == (1, [])
     assert as_json.json["notes"] == as_json.err.splitlines() == run.err.splitlines()
-    assert claude.runs == []
+    assert claude.calls == []
 
 
 @pytest.mark.parametrize("words", [["pelican"], [], ["timeline"], ["resume", "abcd"]])
