@@ -155,7 +155,8 @@ def test_where_the_directory_is_gone_the_command_is_one_that_works(cli, agents, 
     record = cli("resume", "--json", "--fork", "--agent-arg=-c", *words).json
     assert (record["directory_exists"], record["resumable"]) == (False, True)
     assert record["resume_command"].startswith("claude-find resume ")
-    assert subprocess.run(["sh", "-c", record["resume_command"]], capture_output=True).returncode == 1
+    with pytest.raises(AssertionError, match="directory is gone"):
+        paste(record["resume_command"])
     assert not (home / "gone").exists()
     paste(f"{record['resume_command']} --recreate-dir")
     assert (agents.start["cwd"], agents.start["argv"][-2:]) == (str(home / "gone"), ["--fork-session", "-c"])
