@@ -1,6 +1,7 @@
 """Reading one source, from the start or from its checkpoint."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from itertools import islice
 
@@ -76,11 +77,11 @@ def run(job: Job) -> Iterator[Step]:
             yield Step(job.number, drop_thread=True)
     is_large = job.size > _HELD_BYTES
     # The start of a subagent's file names its parent, which may not have been cleared yet.
-    is_subagent = "subagents" in job.source.path and not job.parents
-    if job.exclusions.patterns and (is_large or is_subagent):
-        if refusal := _refusal(job, *_skim(job, None if is_large else 1)):
-            yield refusal
-            return
+    is_subagent = f"{os.sep}subagents{os.sep}" in job.source.path and not job.parents
+    is_skimmed = job.exclusions.patterns and (is_large or is_subagent)
+    if is_skimmed and (refusal := _refusal(job, *_skim(job, None if is_large else 1))):
+        yield refusal
+        return
     yield from _read(job, EntryBuilder(), is_cleared=is_large)
 
 
@@ -111,7 +112,8 @@ def _read(job: Job, builder: EntryBuilder, is_cleared: bool = False) -> Iterator
         error = describe(caught) if isinstance(caught, READ_ERRORS) else f"unexpected content ({type(caught).__name__})"
         # A database may only have been busy, and a network disk away. A change of permissions shows in the ctime.
         is_transient = not job.source.files or (isinstance(caught, OSError) and not isinstance(caught, PermissionError))
-    if refusal := _refusal(job, builder.context.thread, paths):
+    is_stub = not builder.is_conversation and not builder.context.thread.directory
+    if not is_stub and (refusal := _refusal(job, builder.context.thread, paths)):
         yield refusal
         return
     continuable = (

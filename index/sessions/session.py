@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct
 
@@ -16,13 +16,13 @@ from index.transcripts.edits import Edit
 from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, Unreadable, Way
 from index.transcripts.files import describe
 
-_KINDS: tuple[Literal["commit"], Literal["pull_request"]] = ("commit", "pull_request")
+MadeKind: TypeAlias = Literal["commit", "pull_request"]
 
 
 class Made(Struct, frozen=True):
     """A commit or a pull request."""
 
-    kind: Literal["commit", "pull_request"]
+    kind: MadeKind
     name: str
     """Its hash or URL."""
     title: str
@@ -310,11 +310,11 @@ class Session:
         """The URLs that it opened."""
         return [made.name for made in self.made("pull_request")]
 
-    def made(self, kind: Literal["commit", "pull_request"] | None = None) -> list[Made]:
+    def made(self, kind: MadeKind | None = None) -> list[Made]:
         """Oldest first, with its subagents' work, and without what it inherited."""
         found: dict[str, Made] = {}
         for entry in (self.entry, *self.subagents):
-            for each_kind, records in zip(_KINDS, (entry.commits, entry.pull_requests), strict=True):
+            for each_kind, records in zip(get_args(MadeKind), (entry.commits, entry.pull_requests), strict=True):
                 for name, made in records.items() if kind in (None, each_kind) else ():
                     turn = made.turn if entry is self.entry else 0
                     address = entry.number, made.passage

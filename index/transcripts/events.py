@@ -149,8 +149,6 @@ class Message(Struct, gc=False):
     """On a result: its call was refused or went wrong."""
     command: str = ""
     """The shell command that this call or `!` line runs: alone, ready to copy and not masked."""
-    folder: str = ""
-    """Where a call ran, if the transcript says."""
     arguments: Any = None
     """A call's input, untouched."""
     model: str | None = ""
@@ -165,6 +163,8 @@ class Message(Struct, gc=False):
     """What a call asks for. On a result, what the client says that it did instead."""
     wrote: tuple[str, ...] = ()
     """The edits' paths, absolute or relative to the thread's first directory. On a failure, those that did apply."""
+    folder: str = ""
+    """Where a call ran, if the transcript says."""
 
     @property
     def is_prompt(self) -> bool:

@@ -55,7 +55,7 @@ class Handover(Struct, frozen=True):
 
 
 def plan_in(prompt: str) -> Link | None:
-    """Claude Code carries a plan out in a new session, whose first prompt ends with the path of the one that made it."""
+    """Claude Code carries a plan out in a new session, whose first prompt ends with the planning session's path."""
     if not prompt.startswith("Implement the following plan"):
         return None
     named = re.findall(r"full transcript at: [^\n]*[/\\]([\w-]{1,100})\.jsonl", prompt[-2000:])
