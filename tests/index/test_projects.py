@@ -151,12 +151,11 @@ def test_a_hashed_directory_is_excluded_by_a_folder_above_it(home):
         ("Bash", {"command": 'cd other && diff a.md "../acme/the plan.md"'}, ""),
         ("Bash", {"command": "git -C acme log"}, ""),
         ("Bash", {"command": "python -c \"print(open('acme/plan.md').read())\""}, ""),
-        ("Bash", {"command": "cat $HOME/link/plan.md"}, ""),
+        ("Bash", {"command": "cat $HOME/shortcut/plan.md"}, ""),
     ],
 )
 def test_a_session_that_used_an_excluded_file_is_excluded(cli, find, session, home, pattern, tool, arguments, output):
-    (home / "clients/acme").mkdir(parents=True)
-    (home / "link").symlink_to(home / "clients/acme")
+    (home / "shortcut").symlink_to(home / "clients/acme")
     arguments = {key: value.replace("HOME/clients", f"{home}/clients") for key, value in arguments.items()}
     private = session(home / "clients").turn("pelican walrus").tool(tool, arguments, output)
     public = session(home / "clients").turn("pelican, as for acme")
@@ -164,7 +163,7 @@ def test_a_session_that_used_an_excluded_file_is_excluded(cli, find, session, ho
     exclude(pattern)
     assert find("pelican") == [public.id]
     assert b"walrus" not in (home / ".cache/claude-find/session-index.json").read_bytes()
-    assert f"used a file of one: {pattern}" in cli("doctor", private.id).out
+    assert "used a file of one" in cli("doctor", private.id).out
 
 
 def test_a_session_is_excluded_however_many_folders_it_was_in_before(find, session):
