@@ -22,8 +22,8 @@ from claude_find.search.claude import new_candidates
 from claude_find.search.pipeline import Search
 from claude_find.search.ranking import ClaudeOptions
 from claude_find.settings import GeneralOptions, load_settings
+from index.ranking.passages import Floats
 from index.ranking.request import Mode, Request
-from index.ranking.rows import Floats
 from index.ranking.weights import Weights
 from index.text.terms import STOP_WORDS
 

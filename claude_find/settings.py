@@ -55,7 +55,7 @@ def load_settings(options: GeneralOptions) -> Settings:
     if options.demo:
         from claude_find.demo import write_history
 
-        folder = own_folder(cache_folder(), "demo", "homes/written-for")
+        folder = own_folder(cache_folder(), "demo")
         make_own_folder(folder)
         paths = write_history(os.path.join(folder, "homes"), time.time())
         homes = dict.fromkeys(Home(agent, path) for agent, path in paths.items())

@@ -4,7 +4,7 @@ Every run imports this module, so whatever is slow to import is imported where i
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
@@ -29,9 +29,10 @@ from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:
     from index.ranking.excerpts import Excerpt
-    from index.ranking.locator import Locator
+    from index.ranking.matcher import Matcher, Place
     from index.ranking.results import Hit, Results
     from index.ranking.search import Searcher
+    from index.ranking.turns import Turn
     from index.refresh.background import BackgroundUpdate
     from index.semantic.state import Semantic
     from index.sessions.related import Relation
@@ -46,17 +47,19 @@ __all__ = [
     "Hit",
     "Home",
     "Library",
-    "Locator",
     "Match",
+    "Matcher",
     "Mode",
     "ModelUnavailable",
     "Note",
     "Origin",
     "Pin",
+    "Place",
     "Relation",
     "Request",
     "Results",
     "Session",
+    "Turn",
     "UsageRow",
     "add_filter",
     "agent_name",
@@ -189,23 +192,29 @@ class Library:
         return self.cache.homes
 
     def search(self, request: Request) -> "Results":
-        if self.cache.state == "current":
-            return self.with_repair(lambda: self.searcher.search(request))
-        try:
-            return self.searcher.search(request)
-        except CacheDamaged:  # The cache is busy or unwritable, so it cannot be rebuilt.
-            return self.searcher.search_samples(request)
+        return self.with_repair(lambda: self.searcher.search(request))
 
-    def locator(self, query: str, session: Session) -> "Locator":
-        """Finds the query in a message of the session, as a search understands it."""
-        text = self.as_printed(query, session) or query
-        return self.with_repair(lambda: self.searcher.locator(text))
+    def best_turns(
+        self, query: str, sessions: Sequence[Session], limit: int = 20, is_typing: bool = False
+    ) -> list["Turn"]:
+        """Best first, of sessions that are given likeliest first. Their text is the index's, and so is masked."""
 
-    def as_printed(self, query: str, session: Session) -> str | None:
-        """A commit or pull request can be asked for in many forms, of which the session that made it has one."""
+        def find() -> list["Turn"]:
+            # A repair makes new sessions.
+            listed = {session.key: session for session in self.sessions}
+            current = [listed[session.key] for session in sessions if session.key in listed]
+            return self.searcher.best_turns(query, current, limit, is_typing)
+
+        return self.with_repair(find)
+
+    def matcher(self, query: str, session: Session) -> "Matcher":
+        """Finds the query in the session's messages, as a search understands it."""
         from index.ranking.makers import as_printed
 
-        return as_printed(query, session)
+        made = as_printed(query, session)
+        matcher = self.with_repair(lambda: self.searcher.matcher(made or query))
+        matcher.wants_first = bool(made)
+        return matcher
 
     @property
     def searcher(self) -> "Searcher":

@@ -11,7 +11,6 @@ Code: TypeAlias = Literal[
     "period_empty",
     "model_unavailable",
     "vectors_missing",
-    "samples_only",
     "no_history",
     "index_stale",
     "unreadable",

@@ -40,9 +40,9 @@ def resolve(app: App, ref: str, agent: str | None) -> Answer:
 def show(app: App, ref: str, agent: str | None, around: str | None, tools: bool, max_chars: int) -> Answer:
     session = _find(app, ref, agent).session
     facts = record(session, SessionStatus(app))
-    locator = app.library.locator(around, session) if around else None
+    matcher = app.library.matcher(around, session) if around else None
     while True:
-        selection = select_messages(session, tools=tools, around=locator, max_chars=max_chars, redact=True)
+        selection = select_messages(session, tools=tools, around=matcher, max_chars=max_chars, redact=True)
         document = json_document(facts, selection)
         # Many short messages are mostly structure, which `max_chars` does not count.
         if _fits(to_json(document)) or max_chars == 1:
@@ -53,7 +53,7 @@ def show(app: App, ref: str, agent: str | None, around: str | None, tools: bool,
 def commands(app: App, ref: str, agent: str | None, around: str | None, max_chars: int) -> Answer:
     session = _find(app, ref, agent).session
     facts = record(session, SessionStatus(app))
-    found = select_commands(session, app.library.locator(around, session) if around else None, redact=True)
+    found = select_commands(session, app.library.matcher(around, session) if around else None, redact=True)
     while not _fits(to_json(document := commands_document(facts, found.within(max_chars)))) and max_chars:
         max_chars = max_chars * 2 // 3
     return document

@@ -74,7 +74,7 @@ def copy_shell_command(target: Target) -> str:
     from claude_find.show.commands import best_command
 
     session, words = target.session, target.words
-    if command := best_command(session, target.app.library.locator(words, session) if words else None):
+    if command := best_command(session, target.app.library.matcher(words, session) if words else None):
         return copy(command, "its command")
     return "No command of this session matches." if words else "This session ran no command."
 

@@ -1,7 +1,5 @@
 """The shell commands that a session ran, and those of them that a query means."""
 
-import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -15,10 +13,10 @@ from index.text.plain import one_line, plain
 from index.text.secrets import mask
 
 if TYPE_CHECKING:
-    from index.library import Locator
+    from index.library import Matcher, Place
 
-# What a term counts for, by where it is. People also recall a command by what it was for, or by what it printed.
-_IN_COMMAND, _IN_DESCRIPTION, _IN_EXCHANGE, _IN_OUTPUT = 1.0, 0.8, 0.35, 0.25
+# What a word counts for, by where it is. People also recall a command by what it was for, or by what it printed.
+_IN_COMMAND, _IN_DESCRIPTION, _IN_TURN, _IN_OUTPUT = 1.0, 0.8, 0.35, 0.25
 _SHARE_OF_BEST = 0.6
 # A long script holds many words by chance: at this length a command's score is halved.
 _HALVING_CHARS = 3000
@@ -58,7 +56,7 @@ class CommandList(Struct):
         return CommandList(commands, note, len(self.commands) - len(commands))
 
 
-def select_commands(session: Session, around: "Locator | None", *, redact: bool) -> CommandList:
+def select_commands(session: Session, around: "Matcher | None", *, redact: bool) -> CommandList:
     """Those of its subagents too."""
     candidates = _read_candidates(session, around, redact)
     if not candidates and session.prompts_only:
@@ -67,7 +65,9 @@ def select_commands(session: Session, around: "Locator | None", *, redact: bool)
         return CommandList([], "This session ran no shell commands.")
     commands = [candidate.command for candidate in candidates]
     if around:
-        _score(candidates, around)
+        scores, _ = around.score_turns([candidate.places + candidate.talk for candidate in candidates])
+        for command, score in zip(commands, scores, strict=True):
+            command.score = score / (1 + len(command.text) / _HALVING_CHARS)
         if not (best := max(command.score for command in commands)):
             query = one_line(around.text, _QUOTED_QUERY_CHARS)
             return CommandList([], f"No command in this session matches '{query}'; try other words.")
@@ -77,7 +77,7 @@ def select_commands(session: Session, around: "Locator | None", *, redact: bool)
     return CommandList(commands)
 
 
-def best_command(session: Session, query: "Locator | None", *, redact: bool = False) -> str | None:
+def best_command(session: Session, query: "Matcher | None", *, redact: bool = False) -> str | None:
     """Without a query, the last one."""
     return next((command.text for command in select_commands(session, query, redact=redact).best_first), None)
 
@@ -117,45 +117,34 @@ def _text_blocks(commands: Sequence[ShellCommand], paint: Paint) -> Iterator[str
 
 class _Candidate(Struct):
     command: ShellCommand
-    terms: dict[str, float]
-    """The query's terms in it or its output, each with the weight of the best place where it is."""
-    exchange_terms: set[str]
-    """Those in what was said from the prompt before it to the next. The exchange's commands share this set."""
+    places: list["Place"]
+    """Where the query matches in it, its description or its output."""
+    talk: list["Place"]
+    """Where it matches in what was said in the command's turn. The turn's commands share this list."""
 
 
-def _read_candidates(session: Session, locator: "Locator | None", redact: bool) -> list[_Candidate]:
-    def terms_in(text: str) -> set[str]:
-        return set().union(*locator.offsets(text)) if locator else set()
+def _read_candidates(session: Session, matcher: "Matcher | None", redact: bool) -> list[_Candidate]:
+    def places(text: str, weight: float) -> list["Place"]:
+        return matcher.places(text, weight=weight) if matcher else []
 
     candidates: list[_Candidate] = []
     by_call: dict[str, _Candidate] = {}
-    exchange_terms: set[str] = set()
+    talk: list[Place] = []
     subagent = None
     # Only the commands are shown, so only they are masked.
     for shown in read_messages(session, tools=True, subagents=True, redact=False):
         message = shown.message
         if shown.subagent != subagent or (message.role == "user" and message.kind != "answer"):
-            exchange_terms, subagent = set(), shown.subagent
+            talk, subagent = [], shown.subagent
         if text := plain(message.command).strip():
             command = ShellCommand(mask(text) if redact else text, message.time, message.role == "user", subagent)
-            terms = dict.fromkeys(terms_in(message.text), _IN_DESCRIPTION) | dict.fromkeys(terms_in(text), _IN_COMMAND)
-            candidates.append(_Candidate(command, terms, exchange_terms))
+            candidates.append(
+                _Candidate(command, places(text, _IN_COMMAND) + places(message.text, _IN_DESCRIPTION), talk)
+            )
             if message.call_id:
                 by_call[message.call_id] = candidates[-1]
         elif message.role != "tool":
-            exchange_terms |= terms_in(message.text)
+            talk += places(message.text, _IN_TURN)
         elif message.kind == "result" and (caller := by_call.get(message.call_id)):
-            caller.terms = dict.fromkeys(terms_in(message.text), _IN_OUTPUT) | caller.terms
+            caller.places += places(message.text, _IN_OUTPUT)
     return candidates
-
-
-def _score(candidates: Sequence[_Candidate], locator: "Locator") -> None:
-    frequency = Counter(term for candidate in candidates for term in candidate.terms)
-    for candidate in candidates:
-        places = dict.fromkeys(candidate.exchange_terms, _IN_EXCHANGE)
-        places |= {term: max(place, places.get(term, 0)) for term, place in candidate.terms.items()}
-        total = math.fsum(
-            place * locator.weights[term] * math.log(1 + len(candidates) / max(frequency[term], 1))
-            for term, place in places.items()
-        )
-        candidate.command.score = total / (1 + len(candidate.command.text) / _HALVING_CHARS)

@@ -48,8 +48,8 @@ class Selection(Struct):
     gap_after: Gap = Gap()
     note: str | None = None
     """Why there are no messages."""
-    term_weights: dict[str, float] = {}
-    """With a best match: how much each of the query's terms counts in this session."""
+    word_weights: list[float] = []
+    """With a best match: how much each of the query's words counts in this session."""
 
 
 class Outline(Struct, gc=False):

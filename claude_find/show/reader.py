@@ -1,11 +1,10 @@
 """Reading a session in the pager, opened at its best match."""
 
-import math
 import os
 import re
 import shlex
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -18,11 +17,11 @@ from index.library import Session
 from index.text.plain import one_line
 
 if TYPE_CHECKING:
-    from index.library import Locator
+    from index.library import Matcher
 
 _MARGIN = "  "
 _STYLE = re.compile(r"(\x1b\[[\d;]*m)")
-# A line is marked if it and its neighbours hold this much of the weight that the best match has.
+# A match is marked if it is this strong against the best.
 _SHARE_OF_BEST = 0.6
 _QUOTED_LINE_CHARS = 160
 
@@ -39,19 +38,19 @@ def reading_command(app: App, session: Session, query: str) -> str:
     return f"trap : INT; {show} {';' if pager_name() in (None, 'cat', 'more') else '||'} {wait}"
 
 
-def read(session: Session, selection: Selection, locator: "Locator | None") -> None:
+def read(session: Session, selection: Selection, matcher: "Matcher | None") -> None:
     from claude_find.show.terminal import Renderer
 
     is_from_picker = FROM_PICKER in os.environ
     leave = "q back to the picker" if is_from_picker else "q quit"
     best = next((shown for shown in selection.messages if shown.is_best_match), None)
-    if not locator or not best:
-        keys = f"{'No word of the query is here   ' if locator else ''}/ search   {leave}"
+    if not matcher or not best:
+        keys = f"{'No word of the query is here   ' if matcher else ''}/ search   {leave}"
         texts = (text for _, text in Renderer().blocks(session, selection))
-        page(texts, keys if locator or is_from_picker else None)
+        page(texts, keys if matcher or is_from_picker else None)
         return
     renderer = Renderer(margin=len(_MARGIN))
-    marker = _Marker(locator, selection.term_weights, renderer.message(best))
+    marker = _Marker(matcher, selection.word_weights, renderer.message(best))
     blocks = renderer.blocks(session, selection)
     # The pager needs a line number, so what comes before the match is rendered first. The rest streams.
     opening = []
@@ -70,42 +69,35 @@ def read(session: Session, selection: Selection, locator: "Locator | None") -> N
 class _Marker:
     """Highlights the query's words, and marks in the margin each place where enough of them stand together."""
 
-    def __init__(self, locator: "Locator", weights: dict[str, float], best_message: str) -> None:
-        self._locator, self._weights = locator, weights
+    def __init__(self, matcher: "Matcher", weights: list[float], best_message: str) -> None:
+        self._matcher, self._weights = matcher, weights
         self._paint = Paint.for_stream(sys.stdout)
-        lines = best_message.split("\n")
-        strengths = self._strengths(lines)
-        self.best_line = strengths.index(max(strengths))
+        strengths = self._strengths(best_message)
+        self.best_line = max(strengths, key=strengths.__getitem__, default=0)
         """Within the best message."""
-        self.best_text = one_line(_STYLE.sub("", lines[self.best_line]), _QUOTED_LINE_CHARS)
-        self._threshold = max(strengths)[0] * _SHARE_OF_BEST
+        self.best_text = one_line(_STYLE.sub("", best_message.split("\n")[self.best_line]), _QUOTED_LINE_CHARS)
+        self._threshold = strengths.get(self.best_line, 0) * _SHARE_OF_BEST
 
     def mark(self, shown: Shown | None, text: str) -> str:
-        lines = text.removesuffix("\n").split("\n")
-        if not shown or not self._locator.occurrences(_STYLE.sub("", text)):
-            return "".join(f"{_MARGIN}{line}\n" if line else "\n" for line in lines)
-        return "".join(self._marked_lines(lines, self.best_line if shown.is_best_match else None))
-
-    def _marked_lines(self, lines: list[str], best_line: int | None) -> Iterator[str]:
-        strengths = self._strengths(lines)
-        for number, (line, strength) in enumerate(zip(lines, strengths, strict=True)):
+        strengths = self._strengths(text) if shown else {}
+        lines = []
+        for number, line in enumerate(text.removesuffix("\n").split("\n")):
             # Of neighbouring lines, only the strongest is a stop, and the first if they are equal.
-            before, after = strengths[max(number - 1, 0) : number], strengths[number + 1 : number + 2]
-            is_peak = all(strength > other for other in before) and all(strength >= other for other in after)
-            is_stop = number == best_line or (is_peak and strength[1] > 0 and strength[0] >= self._threshold)
+            before, own, after = (strengths.get(number + step, 0) for step in (-1, 0, 1))
+            is_stop = before < own >= max(after, self._threshold)
             margin = f"{self._paint(MARK, 'match')} " if is_stop else _MARGIN
-            yield f"{margin}{self._highlighted(line) if strength[1] else line}\n"
+            lines.append(f"{margin}{self._highlighted(line) if strengths else line}\n" if line else "\n")
+        return "".join(lines)
 
-    def _strengths(self, lines: list[str]) -> list[tuple[float, float]]:
-        """For each line with a match: the weight of the terms on it and its neighbours, and of its own."""
-        terms = [{found.term for found in self._locator.occurrences(_STYLE.sub("", line))} for line in lines]
-        return [
-            (self._weight(set().union(*terms[max(number - 1, 0) : number + 2])), self._weight(own)) if own else (0, 0)
-            for number, own in enumerate(terms)
-        ]
-
-    def _weight(self, terms: set[str]) -> float:
-        return math.fsum(self._weights.get(term, 1) for term in terms)
+    def _strengths(self, styled: str) -> dict[int, float]:
+        """For each line on which a match starts, that of the best."""
+        text, strengths = _STYLE.sub("", styled), dict[int, float]()
+        line = position = 0
+        for place in self._matcher.all_places(text):
+            line, position = line + text.count("\n", position, place.start), place.start
+            if place.is_exact:
+                strengths[line] = max(place.strength(self._weights), strengths.get(line, 0))
+        return strengths
 
     def _highlighted(self, line: str) -> str:
         if not self._paint.styled:
@@ -115,8 +107,7 @@ class _Marker:
     def _reversed(self, text: str) -> str:
         """Reverse video can be turned off without ending the style around it."""
         pieces, position = [], 0
-        for start, end, _ in self._locator.occurrences(text):
-            if start >= position:
-                pieces += [text[position:start], f"\x1b[7m{text[start:end]}\x1b[27m"]
-                position = end
+        for start, end in self._matcher.spans(text):
+            pieces += [text[position:start], f"\x1b[7m{text[start:end]}\x1b[27m"]
+            position = end
         return "".join([*pieces, text[position:]])

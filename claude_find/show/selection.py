@@ -1,7 +1,5 @@
-"""Selects what to show of a session: all of it, both ends, or the exchanges that best match a query."""
+"""Selects what to show of a session: all of it, both ends, or the turns that best match a query."""
 
-import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -14,10 +12,10 @@ from index.library import Session
 from index.text.plain import one_line
 
 if TYPE_CHECKING:
-    from index.library import Locator
+    from index.library import Matcher, Place
 
 _QUOTED_QUERY_CHARS = 80
-_MAX_EXCHANGES = 5
+_MAX_TURNS = 5
 _SHARE_OF_BEST = 0.6
 # Below `_SHARE_OF_BEST`, so that what was said hides the same words in a file that was merely read.
 _TOOL_WEIGHT = 0.5
@@ -27,7 +25,7 @@ _PROMPT_SHARE = 0.2
 
 
 def select_messages(
-    session: Session, *, tools: bool, around: "Locator | None", max_chars: int | None, redact: bool
+    session: Session, *, tools: bool, around: "Matcher | None", max_chars: int | None, redact: bool
 ) -> Selection:
     """The messages' texts add up to `max_chars` at most.
 
@@ -46,29 +44,21 @@ def select_messages(
     return selection
 
 
-def select_at(session: Session, locator: "Locator", *, tools: bool, redact: bool, earliest: bool = False) -> Selection:
-    """The whole session with its best match flagged, and as much other text as the best exchanges need to match.
-
-    With `earliest`, the best match is the first that has the whole query.
-    """
+def select_at(session: Session, matcher: "Matcher", *, tools: bool, redact: bool) -> Selection:
+    """The whole session with its best match flagged, and as much other text as the best turns need to match."""
     read = partial(read_messages, session, tools=True, subagents=True, redact=redact)
-    exchanges = _find_exchanges(read(), locator, tools)
-    best, weights = _best_exchanges(exchanges, locator)
+    turns = _find_turns(read(), matcher, tools)
+    best, weights = _best_turns(turns, matcher)
     if not best:
         return select_messages(session, tools=tools, around=None, max_chars=None, redact=redact)
-    if earliest:
-        first = next(
-            (each for each in exchanges if any(match.terms >= set(weights) for match in each.matches)), best[0]
-        )
-        best = [first, *(exchange for exchange in best if exchange is not first)]
-    parts = [_readable_part(exchange, weights) for exchange in best]
-    outlines = [outline for exchange in exchanges for outline in exchange.outlines]
+    parts = [_readable_part(turn, weights) for turn in best]
+    outlines = [outline for turn in turns for outline in turn.outlines.values()]
     spans = {Span(outline.number, 0, outline.length) for outline in outlines if outline.is_wanted}
     spans.update(span for part, _ in parts for span in part)
     selection = cut(read(), outlines, spans)
     for span, shown in zip(sorted(spans), selection.messages, strict=False):
-        shown.is_best_match = span.number == parts[0][1].outline.number
-    selection.term_weights = weights
+        shown.is_best_match = span.number == parts[0][1].message
+    selection.word_weights = weights
     return selection
 
 
@@ -80,13 +70,13 @@ def json_document(record: dict[str, Any], selection: Selection) -> dict[str, Any
     }
 
 
-def _select_around(session: Session, locator: "Locator", tools: bool, max_chars: int | None, redact: bool) -> Selection:
+def _select_around(session: Session, matcher: "Matcher", tools: bool, max_chars: int | None, redact: bool) -> Selection:
     read = partial(read_messages, session, tools=True, subagents=True, redact=redact)
-    exchanges = _find_exchanges(read(), locator, tools)
-    spans = _best_spans(exchanges, locator, max_chars)
-    selection = cut(read(), [outline for exchange in exchanges for outline in exchange.outlines], spans)
+    turns = _find_turns(read(), matcher, tools)
+    spans = _best_spans(turns, matcher, max_chars)
+    selection = cut(read(), [outline for turn in turns for outline in turn.outlines.values()], spans)
     if not spans:
-        query = one_line(locator.text, _QUOTED_QUERY_CHARS)
+        query = one_line(matcher.text, _QUOTED_QUERY_CHARS)
         selection.note = f"Nothing in this session matches '{query}'; try other words."
     return selection
 
@@ -106,55 +96,40 @@ def _json_message(shown: Shown) -> dict[str, Any]:
     return always | {name: value for name, value in where_they_apply.items() if value}
 
 
-class _Match(Struct, gc=False):
-    outline: Outline
-    terms: frozenset[str]
-    offset: int
-    weight: float
-    is_synonym: bool = False
+class _Turn(Struct):
+    """A subagent's thread counts as one."""
+
+    outlines: dict[int, Outline] = {}
+    places: list["Place"] = []
 
 
-class _Exchange(Struct):
-    """A prompt and all that follows it, or a subagent's thread."""
-
-    outlines: list[Outline] = []
-    matches: list[_Match] = []
-
-
-def _find_exchanges(messages: Iterable[Shown], locator: "Locator", tools: bool) -> list[_Exchange]:
-    exchanges: list[_Exchange] = []
+def _find_turns(messages: Iterable[Shown], matcher: "Matcher", tools: bool) -> list[_Turn]:
+    turns: list[_Turn] = []
     subagent = None
     for number, shown in enumerate(messages):
         message = shown.message
-        if not exchanges or shown.subagent != subagent or (message.role == "user" and message.kind != "answer"):
-            exchanges.append(_Exchange())
+        if not turns or shown.subagent != subagent or (message.role == "user" and message.kind != "answer"):
+            turns.append(_Turn())
             subagent = shown.subagent
-        outline = Outline(number, len(message.text), not subagent and (tools or message.role != "tool"))
-        exchanges[-1].outlines.append(outline)
-        weight = _TOOL_WEIGHT if message.role == "tool" else 1.0
-        exchanges[-1].matches += [_Match(outline, *found, weight) for found in locator.offsets(message.text).items()]
-        if message.role == "user":
-            with_synonyms = locator.offsets(message.text, synonyms=True).items()
-            exchanges[-1].matches += [_Match(outline, *found, locator.synonym_weight, True) for found in with_synonyms]
-    return exchanges
+        is_tool = message.role == "tool"
+        turns[-1].outlines[number] = Outline(number, len(message.text), not subagent and (tools or not is_tool))
+        turns[-1].places += matcher.places(message.text, number, _TOOL_WEIGHT if is_tool else 1)
+    return turns
 
 
-def _best_exchanges(exchanges: Sequence[_Exchange], locator: "Locator") -> tuple[list[_Exchange], dict[str, float]]:
-    """Best first, and the weight of each term."""
-    matching = [exchange for exchange in exchanges if exchange.matches]
-    # As in a search, synonyms only reorder.
-    if all(match.is_synonym for exchange in matching for match in exchange.matches):
-        return [], {}
-    frequency = Counter(term for exchange in matching for term in _terms_of(exchange.matches))
-    weights = {term: locator.weights[term] * math.log(1 + len(exchanges) / count) for term, count in frequency.items()}
-    ranked = sorted(((_score(exchange, weights), exchange) for exchange in matching), key=lambda pair: -pair[0])
-    return [exchange for score, exchange in ranked if score >= ranked[0][0] * _SHARE_OF_BEST], weights
+def _best_turns(turns: Sequence[_Turn], matcher: "Matcher") -> tuple[list[_Turn], list[float]]:
+    """Best first, and the weight of each word."""
+    scores, weights = matcher.score_turns([turn.places for turn in turns])
+    ranked = [pair for pair in zip(scores, turns, strict=True) if pair[0]]
+    if not matcher.wants_first:
+        ranked.sort(key=lambda pair: -pair[0])
+    return [turn for score, turn in ranked if score >= ranked[0][0] * _SHARE_OF_BEST], weights
 
 
-def _best_spans(exchanges: Sequence[_Exchange], locator: "Locator", budget: int | None) -> list[Span]:
-    best, weights = _best_exchanges(exchanges, locator)
-    limit = _MAX_EXCHANGES if budget is None else min(max(budget // _SMALLEST_SHARE_CHARS, 1), _MAX_EXCHANGES)
-    parts = [_readable_part(exchange, weights) for exchange in best[:limit]]
+def _best_spans(turns: Sequence[_Turn], matcher: "Matcher", budget: int | None) -> list[Span]:
+    best, weights = _best_turns(turns, matcher)
+    limit = _MAX_TURNS if budget is None else min(max(budget // _SMALLEST_SHARE_CHARS, 1), _MAX_TURNS)
+    parts = [_readable_part(turn, weights) for turn in best[:limit]]
     if budget is None:
         return [span for spans, _ in parts for span in spans]
     kept: list[Span] = []
@@ -164,43 +139,26 @@ def _best_spans(exchanges: Sequence[_Exchange], locator: "Locator", budget: int 
     return kept
 
 
-def _terms_of(matches: Iterable[_Match]) -> set[str]:
-    return {term for match in matches for term in match.terms}
+def _readable_part(turn: _Turn, weights: list[float]) -> tuple[list[Span], "Place"]:
+    """Its wanted messages and its best match. Other text appears only to show a word that they lack."""
+    spans = {number: Span(number, 0, at.length) for number, at in turn.outlines.items() if at.is_wanted}
+    places = sorted(turn.places, key=lambda place: -place.strength(weights))
+    seen = {word for place in places if place.message in spans for word in place.words}
+    for place in places:
+        if place.is_exact and not seen.issuperset(place.words) and place.message not in spans:
+            outline = turn.outlines[place.message]
+            start = _start_around(place.start, _TOOL_EXCERPT_CHARS, outline.length)
+            spans[place.message] = window([outline], start, start + _TOOL_EXCERPT_CHARS)[0]
+            seen.update(place.words)
+    return sorted(spans.values()), next(place for place in places if place.message in spans)
 
 
-def _strength(match: _Match, weights: dict[str, float]) -> float:
-    return match.weight * math.fsum(weights[term] for term in match.terms)
-
-
-def _score(exchange: _Exchange, weights: dict[str, float]) -> float:
-    """For the terms anywhere in it, and once more for the most that stand together."""
-    strongest: dict[str, float] = {}
-    for match in exchange.matches:
-        strongest |= {term: max(match.weight, strongest.get(term, 0)) for term in match.terms}
-    together = max(_strength(match, weights) for match in exchange.matches)
-    return together + math.fsum(weights[term] * weight for term, weight in strongest.items())
-
-
-def _readable_part(exchange: _Exchange, weights: dict[str, float]) -> tuple[list[Span], _Match]:
-    """Its wanted messages and its best match. Other text appears only to show a term that they lack."""
-    spans = {at.number: Span(at.number, 0, at.length) for at in exchange.outlines if at.is_wanted}
-    visible = [match for match in exchange.matches if match.outline.is_wanted]
-    seen = _terms_of(visible)
-    for match in sorted(exchange.matches, key=lambda match: -_strength(match, weights)):
-        if not match.terms <= seen and match.outline.number not in spans:
-            start = _start_around(match.offset, _TOOL_EXCERPT_CHARS, match.outline.length)
-            spans[match.outline.number] = window([match.outline], start, start + _TOOL_EXCERPT_CHARS)[0]
-            seen |= match.terms
-            visible.append(match)
-    return sorted(spans.values()), max(visible, key=lambda match: _strength(match, weights))
-
-
-def _centred(spans: list[Span], focus: _Match, budget: int) -> list[Span]:
+def _centred(spans: list[Span], focus: "Place", budget: int) -> list[Span]:
     """A window on the match. Far from the prompt, it gives up some space to the prompt's start, which says why."""
     outlines = [Outline(span.number, span.end - span.start, True) for span in spans]
     offsets = {span.number: span.start for span in spans}
-    before = length_of(outline for outline in outlines if outline.number < focus.outline.number)
-    offset, total = before + focus.offset - offsets[focus.outline.number], length_of(outlines)
+    before = length_of(outline for outline in outlines if outline.number < focus.message)
+    offset, total = before + (focus.start + focus.end) // 2 - offsets[focus.message], length_of(outlines)
     opening = min(outlines[0].length, int(budget * _PROMPT_SHARE))
     if total <= budget or offset <= budget // 2 + opening or budget < _SMALLEST_SHARE_CHARS:
         opening = 0

@@ -4,7 +4,7 @@ import numpy as np
 
 from index.query.files import WantedFiles
 from index.query.times import Period
-from index.ranking.rows import Flags, Floats, best_places
+from index.ranking.passages import Flags, Floats, best_places
 from index.ranking.samples import POOL_SIZE
 from index.sessions.resolve import resolve
 from index.sessions.session import Session

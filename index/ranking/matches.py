@@ -1,4 +1,4 @@
-"""Where a query's terms are: how often each is in each field of each row."""
+"""Where a query's terms are: how often each is in each field of each passage."""
 
 import re
 from functools import cache
@@ -8,14 +8,14 @@ import numpy as np
 
 from index.query.parse import MAX_TERMS, Query, Term
 from index.query.synonyms import synonyms_of
-from index.ranking.rows import Flags, Floats, Rows
+from index.ranking.passages import Flags, Floats, Passages
 from index.store import documents
 from index.store.fulltext import FullText
 from index.store.session_index import is_same_commit
 from index.text.languages import forms_among, shared_prefix
 from index.text.terms import STOP_WORDS, is_unspaced, likely_forms, prepare, stem_text, stems_of
 
-# The order of fields in an array of counts. `Rows.lengths` has the first three.
+# The order of fields in an array of counts. `Passages.lengths` has the first three.
 _FIELD_COUNT = 5
 USER, ASSISTANT, TOOL, TITLE, PLACE = range(_FIELD_COUNT)
 
@@ -25,8 +25,8 @@ _MAX_PAIRS = 16
 _COUNTED_COMPLETIONS = 4
 _MAX_COMPLETIONS = 200
 _COMPLETION_WEIGHT = 0.5
-# A note is written in order to find the session again, so its words count for more than a title's.
-_NOTE_MENTIONS = 3
+# An annotation is written in order to find the session again, so its words count for more than a title's.
+_ANNOTATION_MENTIONS = 3
 
 
 def idf(document_frequency: Floats, total: int) -> Floats:
@@ -35,23 +35,25 @@ def idf(document_frequency: Floats, total: int) -> Floats:
 
 
 class Lookup:
-    """The full text's answers as arrays by row. Make one for each query, since it keeps the counts."""
+    """The full text's answers as arrays by passage. Make one for each query, since it keeps the counts."""
 
-    def __init__(self, text: FullText, rows: Rows) -> None:
+    def __init__(self, text: FullText, passages: Passages) -> None:
         self.text = text
-        self.rows = rows
+        self.passages = passages
         self._counts: dict[Term, Floats] = {}
-        self._note_stems = {row: stem_text(prepare(note)).split() for row, note in rows.notes.items()}
+        self._annotation_stems = {
+            passage: stem_text(prepare(annotation)).split() for passage, annotation in passages.annotations.items()
+        }
         self.inflections: dict[Term, list[Term]] = {}
         """For each term counted so far, its other forms that were found, such as those of another language."""
 
     def counts(self, term: Term) -> Floats:
-        """By field and row. Outside the talk a term counts once, and in tool text only where the talk lacks it."""
+        """By field and passage. Outside the talk a term counts once, and in tool text only where the talk lacks it."""
         if term not in self._counts:
             counts = self._counts[term] = self._stem_counts(term)
             self.inflections[term] = []
             for form, in_language in self._other_forms(term).items():
-                if (found := self._stem_counts(form) * in_language[self.rows.session]).any():
+                if (found := self._stem_counts(form) * in_language[self.passages.session]).any():
                     counts += found
                     self.inflections[term].append(form)
             if term.is_unfinished and not is_unspaced(term.word):
@@ -71,15 +73,15 @@ class Lookup:
                 completions.append(Term(stems[0], form))
                 counts += weight * self._stem_counts(completions[-1])
         self.inflections[term] += completions
-        has_any = self.rows.flags(self.text.with_any_form([form for form in forms if form not in STOP_WORDS]))
+        has_any = self.passages.flags(self.text.with_any_form([form for form in forms if form not in STOP_WORDS]))
         counts[TOOL] += weight * (has_any & ~counts.any(axis=0))
 
     def _other_forms(self, term: Term) -> dict[Term, Flags]:
         """One for each further English stem, with the sessions in whose language it is a form of the term."""
         forms: dict[str, Term] = {}
-        sessions = dict.fromkeys(self._other_lengths(term), np.ones(self.rows.session_count, np.bool_))
+        sessions = dict.fromkeys(self._other_lengths(term), np.ones(self.passages.session_count, np.bool_))
         forms_starting = cache(self.text.forms_starting)  # The languages often agree on the prefix.
-        for language, in_language in self.rows.in_language.items():
+        for language, in_language in self.passages.in_language.items():
             if term.is_part or not (prefix := shared_prefix(term.word, language)):
                 continue
             for word in forms_among(forms_starting(prefix), term.word, language):
@@ -97,70 +99,70 @@ class Lookup:
         return [Term(stems[0], form) for form in same if (stems := stems_of(form))]
 
     def _stem_counts(self, term: Term) -> Floats:
-        counts = np.zeros((_FIELD_COUNT, self.rows.count), np.float32)
+        counts = np.zeros((_FIELD_COUNT, self.passages.count), np.float32)
         for index, field in ((USER, documents.USER), (ASSISTANT, documents.ASSISTANT)):
             keys, found = self.text.term_counts(field, term.stem)
-            rows, known = self.rows.locate(keys)
-            counts[index, rows] = found[known]
+            passages, known = self.passages.locate(keys)
+            counts[index, passages] = found[known]
         for index, field in ((TITLE, documents.TITLE), (PLACE, documents.PLACE)):
-            counts[index] = self.rows.flags(self.text.with_any_stem([field], [term.stem]))
-        for row, stems in self._note_stems.items():
-            counts[TITLE, row] += _NOTE_MENTIONS * stems.count(term.stem)
+            counts[index] = self.passages.flags(self.text.with_any_stem([field], [term.stem]))
+        for passage, stems in self._annotation_stems.items():
+            counts[TITLE, passage] += _ANNOTATION_MENTIONS * stems.count(term.stem)
         forms = likely_forms(term.stem, term.stem if term.is_part else term.word)
         if not term.stem.isascii() and not is_unspaced(term.stem):
             forms += [form for form in self.text.forms_starting(term.stem) if stems_of(form)[:1] == [term.stem]]
-        counts[TOOL] = self.rows.flags(self.text.with_any_form(forms)) & (counts.sum(0) == 0)
+        counts[TOOL] = self.passages.flags(self.text.with_any_form(forms)) & (counts.sum(0) == 0)
         return counts
 
     def typed_in_order(self, text: str) -> Flags:
-        """The rows where the person wrote these words, one after the other."""
+        """The passages where the person wrote these words, one after the other."""
         stems = stem_text(prepare(text, query=True)).split()
         if len(stems) > 1:
-            return self.rows.flags(self.text.with_nearby([documents.USER], stems, 0))
-        return self.rows.flags(self.text.with_any_stem([documents.USER], stems))
+            return self.passages.flags(self.text.with_nearby([documents.USER], stems, 0))
+        return self.passages.flags(self.text.with_any_stem([documents.USER], stems))
 
     def with_token(self, token: str) -> Flags:
-        """The rows with exactly this token. `dl-316` is in `dl-316-fix` and `1.5` in `v1.5`, but not in `1.5.4`."""
+        """The passages with exactly this token. `dl-316` is in `dl-316-fix` and `1.5` in `v1.5`, but not in `1.5.4`."""
         forms = [token, f"v{token}"] if token[0].isdigit() else [token]
         for form in self.text.forms_starting(token):
             rest = form[len(token) :]
             if rest.startswith(("-", "_")) or (rest[:1] == "." and rest[1:].isalpha() and token[0] != "."):
                 forms.append(form)
-        return self.rows.flags(self.text.with_any_form(forms))
+        return self.passages.flags(self.text.with_any_form(forms))
 
     def session_frequency(self, form: str) -> int:
-        rows, _ = self.rows.locate(self.text.with_all_forms([form]))
-        return len(set(self.rows.session[rows].tolist()))
+        passages, _ = self.passages.locate(self.text.with_all_forms([form]))
+        return len(set(self.passages.session[passages].tolist()))
 
 
 class Matches:
     def __init__(self, query: Query, lookup: Lookup) -> None:
-        rows, text = lookup.rows, lookup.text
+        passages, text = lookup.passages, lookup.text
         self.terms = query.terms
         self._kind_words = query.files.kind_words if query.files else set()
-        self.counts: Floats = np.zeros((_FIELD_COUNT, len(self.terms), rows.count), np.float32)
-        """By field, term and row."""
+        self.counts: Floats = np.zeros((_FIELD_COUNT, len(self.terms), passages.count), np.float32)
+        """By field, term and passage."""
         for index, term in enumerate(self.terms):
             self.counts[:, index] = lookup.counts(term)
-        self.present: Flags = rows.sessions_with(self.counts.sum(axis=0) > 0)
+        self.present: Flags = passages.sessions_with(self.counts.sum(axis=0) > 0)
         """By term and session."""
-        self.synonyms: Floats = np.zeros((len(self.terms), rows.count), np.float32)
-        """By term and row: 1 where the person or the title has a synonym that is not in the query too."""
-        self.proximity: Floats = np.zeros(rows.count, np.float32)
-        """By row: the idf of each pair of neighbours in the query that is close together there."""
+        self.synonyms: Floats = np.zeros((len(self.terms), passages.count), np.float32)
+        """By term and passage: 1 where the person or the title has a synonym that is not in the query too."""
+        self.proximity: Floats = np.zeros(passages.count, np.float32)
+        """By passage: the idf of each pair of neighbours in the query that is close together there."""
         if query.keys:
             return
         stems = {term.stem for term in self.terms}
         for index, term in enumerate(self.terms):
             others = [other for other in synonyms_of(term.stem) if other not in stems]
-            self.synonyms[index] = rows.flags(text.with_any_stem((documents.USER, documents.TITLE), others))
+            self.synonyms[index] = passages.flags(text.with_any_stem((documents.USER, documents.TITLE), others))
         pairs = [pair for pair in pairwise(query.sequence[: MAX_TERMS * 2]) if len(stems.intersection(pair)) == 2]
         fields = documents.USER, documents.ASSISTANT, documents.TITLE
         completions = {term.stem: lookup.inflections[term] for term in self.terms if term.is_unfinished}
         for pair in list(dict.fromkeys(pairs))[:_MAX_PAIRS]:
             variants = [pair, *((pair[0], form.stem) for form in completions.get(pair[1], ()))]
-            near = rows.flags([key for each in variants for key in text.with_nearby(fields, each, _NEIGHBOUR_SLOP)])
-            self.proximity += near * idf(near.sum(), rows.count)
+            near = passages.flags([key for each in variants for key in text.with_nearby(fields, each, _NEIGHBOUR_SLOP)])
+            self.proximity += near * idf(near.sum(), passages.count)
 
     def unmatched_words(self, place: int | None = None) -> list[str]:
         """The query's words that are not in this session, or in none."""

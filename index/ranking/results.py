@@ -6,11 +6,12 @@ from msgspec.structs import replace
 from index.notes import Note
 from index.query.files import WRITING_WORDS
 from index.query.parse import Query
-from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, Matcher
+from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, best_excerpts
+from index.ranking.matcher import Matcher
 from index.ranking.request import Match, Mode, Request
 from index.sessions.session import Session
 from index.store.documents import Piece
-from index.store.fulltext import FullText
+from index.store.fulltext import Address, FullText
 from index.text.plain import one_line
 
 
@@ -21,7 +22,7 @@ class Explanation(Struct):
 
 
 class MatchedPassage(Struct, frozen=True):
-    address: tuple[int, int]
+    address: Address
     has_literal: bool
     matches_in_tool_text: bool
 
@@ -31,7 +32,7 @@ class Evidence(Struct):
 
     text: FullText
     passages: list[MatchedPassage]
-    most_similar_passage: tuple[int, int] | None
+    most_similar_passage: Address | None
     unmatched_words: list[str]
 
 
@@ -52,7 +53,7 @@ class Hit(Struct):
         return self.matcher.spans(text)
 
     def explain(self) -> Explanation:
-        excerpts = self.matcher.excerpts(self._matching_messages()) if self.query.text else []
+        excerpts = best_excerpts(self._matching_messages(), self.matcher) if self.query.text else []
         unmatched = self.evidence.unmatched_words if self.evidence and not self.is_named else []
         return Explanation(excerpts or self._fallback_excerpts(), self._files(unmatched), unmatched)
 
@@ -63,7 +64,10 @@ class Hit(Struct):
         messages: list[Piece] = []
         for passage in self.evidence.passages:
             pieces = text.talk(*passage.address)
-            if passage.matches_in_tool_text or (passage.has_literal and not self.matcher.has_literal(pieces)):
+            lacks_literal = passage.has_literal and not self.matcher.has_literal(
+                " ".join(piece.text for piece in pieces)
+            )
+            if passage.matches_in_tool_text or lacks_literal:
                 pieces += text.tool_text(*passage.address)
             messages += self._with_own_turns(pieces, passage.address)
         return messages
@@ -82,7 +86,7 @@ class Hit(Struct):
         first = [Piece("user", turn, summary.first_turn_time, 1) for turn in summary.sample[:1]]
         return first + [Piece("user", turn) for turn in summary.sample[1:]]
 
-    def _with_own_turns(self, pieces: list[Piece], address: tuple[int, int]) -> list[Piece]:
+    def _with_own_turns(self, pieces: list[Piece], address: Address) -> list[Piece]:
         """A subagent's turns are not the session's."""
         return pieces if address[0] == self.session.entry.number else [replace(piece, turn=None) for piece in pieces]
 

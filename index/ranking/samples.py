@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from rank_bm25 import BM25Plus
 
-from index.ranking.rows import Floats
+from index.ranking.passages import Floats
 from index.sessions.session import Session
 
 POOL_SIZE = 100

@@ -5,7 +5,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from index.ranking.matches import ASSISTANT, PLACE, TITLE, TOOL, USER, Matches, idf
-from index.ranking.rows import Flags, Floats, Rows, best_places
+from index.ranking.passages import Flags, Floats, Passages, best_places
 from index.ranking.samples import POOL_SIZE, Samples
 from index.ranking.weights import Weights
 from index.sessions.session import Session
@@ -20,7 +20,7 @@ _QUOTED_PROMPT_CHARS = 1500
 
 class Scores(Struct, frozen=True):
     sessions: Floats
-    rows: Floats
+    passages: Floats
     terms: Floats
     """Each term's weight times its inverse document frequency among sessions."""
 
@@ -36,11 +36,11 @@ class Scores(Struct, frozen=True):
 class Scorer:
     """Holds the statistics that do not depend on the query."""
 
-    def __init__(self, rows: Rows, sessions: list[Session], samples: Samples) -> None:
-        totals = rows.sum_by_session(rows.lengths)
-        self._rows, self._samples = rows, samples
-        self._passages = _BM25F(rows.lengths, _PASSAGE_K1)
-        self._sessions = _BM25F(totals, _SESSION_K1)
+    def __init__(self, passages: Passages, sessions: list[Session], samples: Samples) -> None:
+        totals = passages.sum_by_session(passages.lengths)
+        self._passages, self._samples = passages, samples
+        self._by_passage = _BM25F(passages.lengths, _PASSAGE_K1)
+        self._by_session = _BM25F(totals, _SESSION_K1)
         self._length = (totals[USER] + totals[ASSISTANT] + _LENGTH_FLOOR_CHARS) / _LENGTH_FLOOR_CHARS
         # One prompt, long or from a script, and no tool call: typically a summary of another session.
         self._is_quoting = np.zeros(len(sessions), np.bool_)
@@ -61,28 +61,28 @@ class Scorer:
         sample_scores = np.zeros_like(scores.sessions)
         sample_scores[pool] = self._samples.bm25(pool.tolist(), stems, own_counts)
         # A fork's sample is mostly its parent's.
-        sample_scores[self._rows.is_fork] = 0
+        sample_scores[self._passages.is_fork] = 0
         return replace(scores, sessions=(scores.sessions + weights.sample * sample_scores) * discount)
 
     def _full_text_scores(self, matches: Matches, weights: Weights, typed_share: Floats | None = None) -> Scores:
         """`typed_share` scales the person's own mentions, by term and session."""
-        rows = self._rows
-        row_weights = np.where(rows.inherited, weights.inherited, 1).astype(np.float32)
-        counts = matches.counts * row_weights
-        synonyms = matches.synonyms * row_weights
-        proximity = matches.proximity * row_weights
+        passages = self._passages
+        passage_weights = np.where(passages.inherited, weights.inherited, 1).astype(np.float32)
+        counts = matches.counts * passage_weights
+        synonyms = matches.synonyms * passage_weights
+        proximity = matches.proximity * passage_weights
         if typed_share is not None:
-            counts[USER] *= typed_share[:, rows.session]
-            proximity *= typed_share.mean(0)[rows.session]
+            counts[USER] *= typed_share[:, passages.session]
+            proximity *= typed_share.mean(0)[passages.session]
         term_weights = np.array([term.weight for term in matches.terms], np.float32)
-        totals = rows.sum_by_session(counts)
+        totals = passages.sum_by_session(counts)
 
-        whole = self._sessions.scores(totals, rows.sum_by_session(synonyms), term_weights, weights)
-        passages = self._passages.scores(counts, synonyms, term_weights, weights) + weights.neighbours * proximity
-        sessions = weights.whole_session * whole + weights.best_passage * rows.max_by_session(passages)
+        whole = self._by_session.scores(totals, passages.sum_by_session(synonyms), term_weights, weights)
+        each = self._by_passage.scores(counts, synonyms, term_weights, weights) + weights.neighbours * proximity
+        sessions = weights.whole_session * whole + weights.best_passage * passages.max_by_session(each)
         # Synonyms only reorder: a session needs one of the words themselves.
         sessions = np.where(matches.present.any(axis=0), sessions, 0).astype(np.float32)
-        return Scores(sessions, passages, self._sessions.idf(totals) * term_weights)
+        return Scores(sessions, each, self._by_session.idf(totals) * term_weights)
 
     def _without_templates(
         self, matches: Matches, weights: Weights, before: Scores, pool: list[int], own_share: Floats

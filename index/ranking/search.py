@@ -1,5 +1,6 @@
 """One search, from the typed text to the shortlist. docs/ranking.md describes the steps of `Searcher._rank`."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,14 +13,15 @@ from index.notes import Note
 from index.query.filters import BadQuery, filter_words
 from index.query.parse import Query, parse, parse_words
 from index.query.references import find_references
+from index.query.synonyms import synonyms_of
 from index.query.times import Period
 from index.ranking import boosts, spelling
-from index.ranking.excerpts import Matcher
-from index.ranking.literals import Literals, find_literals, has_symbols, rows_with_literal
+from index.ranking.literals import Literals, find_literals, has_symbols, passages_with_literal
+from index.ranking.matcher import Matcher, Word
 from index.ranking.matches import TOOL, Lookup, Matches
+from index.ranking.passages import Flags, Floats, Passages, best_places
 from index.ranking.request import Match, Request
 from index.ranking.results import Evidence, Hit, MatchedPassage, Results
-from index.ranking.rows import Flags, Floats, Rows, best_places
 from index.ranking.samples import Samples
 from index.ranking.scoring import Scorer, Scores
 from index.ranking.weights import Weights
@@ -29,9 +31,10 @@ from index.semantic.state import Semantic
 from index.sessions.catalog import Catalog
 from index.sessions.filters import Filters, listing
 from index.sessions.session import Session
+from index.store.fulltext import Address
 
 if TYPE_CHECKING:
-    from index.ranking.locator import Locator
+    from index.ranking.turns import Turn
     from index.semantic.vectors import Similarities
 
 # One or two words are a lookup, and too little for the embedding model to overrule.
@@ -43,6 +46,8 @@ _GOOD_COVERAGE, _WEAK_COVERAGE = 0.9, 0.5
 _GOOD_SIMILARITY, _WEAK_SIMILARITY = 0.4, 0.25
 _MAX_WORDS_NAMED = 12
 _PASSAGES_READ = 2
+# For the best turns: how many passages are looked at for each turn asked for, and how many with their tool text.
+_PASSAGES_PER_TURN, _TOOL_TEXTS_READ = 3, 10
 
 
 class Searcher:
@@ -74,39 +79,50 @@ class Searcher:
             return self._as_pasted(request, now) or results
         return results
 
-    def search_samples(self, request: Request) -> Results:
-        """Without the full text, for when that is damaged and cannot be rebuilt."""
-        text, filters = request.text, request.filters
-        query = parse_words(text, filters) if request.plain_words else parse(text, filters, datetime.now())
-        sessions = query.filters.apply(self.catalog.sessions)
-        pool, stems = [session.position for session in sessions], [term.stem for term in query.terms]
-        scores = np.zeros(len(self.catalog.sessions), np.float32)
-        scores[pool] = self._samples.bm25(pool, stems, self._samples.counts(pool, stems))
-        matcher = _plain_matcher(query)
-        hits = [Hit(session, score, query, matcher) for session, score in self._best(scores, scores > 0, request.limit)]
-        note = Note("samples_only", "The full text cannot be read, so only titles and sampled turns were searched.")
-        return _with_named_first(Results(request, query, hits, [note], fit="weak"), sessions)
-
-    def locator(self, text: str) -> "Locator":
-        """For finding the place in a session where the query matches. Raises as `search` does."""
-        from index.ranking.locator import Locator
-
+    def matcher(self, text: str) -> Matcher:
+        """For finding the query in the text of a session, which need not be in the index. Raises as `search` does."""
         query = parse(text, Filters(), datetime.now(), inline_filters=False)
         if not query.typed:
             raise BadQuery("--around needs some words to look for.")
         repaired = spelling.repair(query, self._lookup()) if self.catalog.sessions else query
-        return Locator(query, repaired, self.weights.synonym)
+        return self._turn_matcher(query, repaired, [term.weight for term in repaired.terms])
+
+    def best_turns(self, text: str, sessions: Sequence[Session], limit: int, is_typing: bool) -> list["Turn"]:
+        from index.ranking.turns import best_turns
+
+        query = parse(text, Filters(), datetime.now(), inline_filters=False, is_typing=is_typing)
+        if not query.typed or not sessions:
+            return []
+        passages, lookup = self._passages, self._lookup()
+        repaired = spelling.repair(query, lookup)
+        matches, allowed = Matches(repaired, lookup), passages.session_flags(sessions)
+        scores = self._scorer.score(matches, allowed, self.weights)
+        among = allowed[passages.session] & (passages.in_thread > 0) & ((scores.passages > 0) | (not query.terms))
+        chosen: dict[Session, dict[Address, bool]] = {session: {} for session in sessions}
+        for rank, passage in enumerate(best_places(scores.passages, among, limit * _PASSAGES_PER_TURN).tolist()):
+            in_talk = matches.counts[:TOOL, :, passage].any()
+            reads_tools = matches.counts[TOOL, :, passage].any() and (rank < _TOOL_TEXTS_READ or not in_talk)
+            chosen[self.catalog.sessions[passages.session[passage]]][passages.address(passage)] = bool(reads_tools)
+        return best_turns(self._turn_matcher(query, repaired, scores.terms.tolist()), lookup.text, chosen, limit)
+
+    def _turn_matcher(self, query: Query, repaired: Query, weights: list[float]) -> Matcher:
+        """A word as typed still counts, and the whole query is a literal, which also finds stop words."""
+        words = [
+            Word(weight, [typed, meant], [(other, self.weights.synonym) for other in synonyms_of(meant.stem)])
+            for typed, meant, weight in zip(query.terms, repaired.terms, weights, strict=True)
+        ]
+        return Matcher(query.typed, words, [] if len(words) == 1 else [query.typed.strip('" ') or query.typed])
 
     @cached_property
-    def _rows(self) -> Rows:
-        return Rows(self.catalog)
+    def _passages(self) -> Passages:
+        return Passages(self.catalog)
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self._rows, self.catalog.sessions, self._samples)
+        return Scorer(self._passages, self.catalog.sessions, self._samples)
 
     def _lookup(self) -> Lookup:
-        return Lookup(self._cache.full_text(), self._rows)
+        return Lookup(self._cache.full_text(), self._passages)
 
     def _was_typed(self, words: str) -> bool:
         return bool(self.catalog.sessions) and bool(self._lookup().typed_in_order(words).any())
@@ -116,13 +132,13 @@ class Searcher:
         query = parse(request.text, request.filters, now, inline_filters=False)
         if not self.catalog.sessions or len(query.typed.split()) < _PASTE_FROM_WORDS:
             return None
-        return self._answer(query, request) if rows_with_literal(self._lookup(), query.typed).any() else None
+        return self._answer(query, request) if passages_with_literal(self._lookup(), query.typed).any() else None
 
     def _answer(self, query: Query, request: Request) -> Results:
         sessions = query.filters.apply(self.catalog.sessions, with_hidden=True)
         for word in (*request.excluded_words, *query.excluded_words):
             if sessions:
-                has_word = self._rows.sessions_with(rows_with_literal(self._lookup(), word))
+                has_word = self._passages.sessions_with(passages_with_literal(self._lookup(), word))
                 sessions = [session for session in sessions if not has_word[session.position]]
         if not query.text or not sessions:
             return _with_named_first(self._list(query, listing(sessions), request), sessions)
@@ -133,13 +149,12 @@ class Searcher:
         return _with_named_first(Results(request, query, hits[: request.limit]), sessions)
 
     def _rank(self, query: Query, sessions: list[Session], request: Request) -> Results:
-        rows, weights, lookup = self._rows, self.weights, self._lookup()
-        allowed = np.zeros(rows.session_count, np.bool_)
-        allowed[[session.position for session in sessions if not session.is_hidden]] = True
+        passages, weights, lookup = self._passages, self.weights, self._lookup()
+        allowed = passages.session_flags(session for session in sessions if not session.is_hidden)
         repaired = spelling.repair(query, lookup) if weights.spelling else query
         matches = Matches(repaired, lookup)
         lexical = self._scorer.score(matches, allowed, weights)
-        literals = find_literals(query, lookup, lexical.rows * allowed[rows.session], sessions)
+        literals = find_literals(query, lookup, lexical.passages * allowed[passages.session], sessions)
         scores, tiers = lexical.sessions, literals.tiers * weights.literal
         has_words = tiers > 0 if query.keys else (scores > 0) | (tiers > 0)
 
@@ -154,8 +169,7 @@ class Searcher:
             listed = (scores > 0) | (tiers > 0) | boosts.is_similar(similarities.sessions)
             scores = boosts.fuse(scores, similarities.sessions, weights.semantic)
         scores = self._boost(query, np.where(listed & allowed, scores, 0))
-        # No score reaches the next tier, and none is zero.
-        best = self._best(tiers + 0.999 * scores / max(scores.max(), 1e-9) + 1e-6, listed & allowed, request.limit)
+        best = self._best(scores, tiers, listed & allowed, request.limit)
 
         findings = _Findings(repaired, lookup, matches, lexical, literals, similarities)
         matcher = findings.matcher()
@@ -187,15 +201,17 @@ class Searcher:
             scores = scores * boosts.file_factors(sessions, query.files, scores, self.weights.file)
         return scores
 
-    def _best(self, scores: Floats, among: Flags, limit: int) -> list[tuple[Session, int]]:
-        """With scores scaled so that the first has 100."""
-        places = best_places(scores, among, limit)
-        scaled = np.rint(100 * scores[places] / scores[places[:1]])
+    def _best(self, scores: Floats, tiers: Floats, among: Flags, limit: int) -> list[tuple[Session, int]]:
+        """Each with its height as a percentage of the first one's. A whole tier is as high as the best score."""
+        heights = tiers + scores / (scores.max() or 1)
+        places = np.flatnonzero(among)
+        places = places[np.lexsort((-tiers[places], -heights[places]))[:limit]]
+        scaled = np.rint(100 * heights[places] / (heights[places].max(initial=0) or 1))
         return [(self.catalog.sessions[place], int(score)) for place, score in zip(places, scaled, strict=True)]
 
     def _mentioning(self, period: Period) -> Flags:
         """The sessions in which the person spoke of that day or month."""
-        return self._rows.sessions_with(self._lookup().typed_in_order(period.name))
+        return self._passages.sessions_with(self._lookup().typed_in_order(period.name))
 
     def _list(self, query: Query, sessions: list[Session], request: Request) -> Results:
         period, active, notes = query.period, sessions, []
@@ -225,16 +241,18 @@ class _Findings(Struct):
 
     def matcher(self, *literals: str) -> Matcher:
         if self.query.keys:
-            return Matcher((), self.query.keys)
+            return Matcher(self.query.typed, (), self.query.keys)
         terms = zip(self.matches.terms, self.scores.terms.tolist(), strict=True)
-        forms = [(form, weight) for term, weight in terms for form in (term, *self.lookup.inflections[term])]
-        return Matcher(forms, [*self.literals.sessions, *literals])
+        words = [Word(weight, [term, *self.lookup.inflections[term]]) for term, weight in terms]
+        return Matcher(self.query.typed, words, [*self.literals.sessions, *literals])
 
     def evidence(self, session: Session) -> Evidence:
-        rows, place = self.lookup.rows, session.position
-        start, end = rows.bounds[place : place + 2].tolist()
-        similar_row = self.similarities.closest_row(place) if self.similarities else None
-        similar = rows.address(start + similar_row) if similar_row and start + similar_row < end else None
+        passages, place = self.lookup.passages, session.position
+        start, end = passages.bounds[place : place + 2].tolist()
+        similar_passage = self.similarities.closest_passage(place) if self.similarities else None
+        similar = (
+            passages.address(start + similar_passage) if similar_passage and start + similar_passage < end else None
+        )
         if self.query.keys:
             unmatched = [key for key, has_key in self.literals.sessions.items() if not has_key[place]]
         else:
@@ -281,26 +299,26 @@ class _Findings(Struct):
         """Reading is the slow part of explaining, so a second passage must add a term, and only the first is read with
         its tool text, if its rarest term is there.
         """
-        rows, has_literal = self.lookup.rows, self.literals.rows
-        scores = self.scores.rows[start:end] + np.where(has_literal[start:end], 1e3, 0)
-        scores[rows.row_in_thread[start:end] == 0] = 0  # A heading is no passage.
-        passages: list[MatchedPassage] = []
+        passages, has_literal = self.lookup.passages, self.literals.passages
+        scores = self.scores.passages[start:end] + np.where(has_literal[start:end], 1e3, 0)
+        scores[passages.in_thread[start:end] == 0] = 0  # A heading is no passage.
+        best: list[MatchedPassage] = []
         seen = np.zeros(len(self.matches.terms), np.bool_)
-        for row in (np.argsort(-scores, kind="stable")[:_PASSAGES_READ] + start).tolist():
-            counts = self.matches.counts[:, :, row]
-            in_row = counts.any(axis=0)
-            if scores[row - start] <= 0 or (passages and not (in_row & ~seen).any()):
+        for passage in (np.argsort(-scores, kind="stable")[:_PASSAGES_READ] + start).tolist():
+            counts = self.matches.counts[:, :, passage]
+            present = counts.any(axis=0)
+            if scores[passage - start] <= 0 or (best and not (present & ~seen).any()):
                 break
-            in_tool_text = not passages and in_row.any() and counts[TOOL, np.argmax(self.scores.terms * in_row)]
-            passages.append(MatchedPassage(rows.address(row), bool(has_literal[row]), bool(in_tool_text)))
-            seen |= in_row
-        return passages
+            in_tool_text = not best and present.any() and counts[TOOL, np.argmax(self.scores.terms * present)]
+            best.append(MatchedPassage(passages.address(passage), bool(has_literal[passage]), bool(in_tool_text)))
+            seen |= present
+        return best
 
 
 def _plain_matcher(query: Query) -> Matcher:
     if query.keys or not query.terms:
-        return Matcher((), query.keys or [query.text])
-    return Matcher([(term, 1.0) for term in query.terms])
+        return Matcher(query.typed, (), query.keys or [query.text])
+    return Matcher(query.typed, [Word(1.0, [term]) for term in query.terms])
 
 
 def _with_makers_first(results: Results, sessions: list[Session], findings: _Findings) -> Results:

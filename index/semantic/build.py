@@ -25,7 +25,7 @@ _SHORTEST_CHUNK = 16
 def build(
     vectors: Vectors, model: Model, catalog: Catalog, text: FullText, wait: bool
 ) -> Generator[tuple[int, int], None, None]:
-    """Yields how many rows of how many are done, after each chunk. Closing it at any point keeps what was made.
+    """Yields how many passages of how many are done, after each chunk. Closing it at any point keeps what was made.
 
     Without `wait`, it does nothing while another process is building.
     """
@@ -65,13 +65,13 @@ def _build(
     try:
         for session, size in zip(pending, sizes, strict=True):
             chunks = SessionChunks(version_of(session), [], [])
-            for row, chunk in _chunks(session, text):
+            for passage, chunk in _chunks(session, text):
                 chunks.keys.append(key := stable_hash(chunk))
-                chunks.rows.append(row)
+                chunks.passages.append(passage)
                 if key not in made:
                     vectors.append(key, model.embed(chunk))
                     made.add(key)
-                    yield done + row, total
+                    yield done + passage, total
             sessions[session_key(session)] = chunks
             done += size
             if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
@@ -83,12 +83,12 @@ def _build(
 
 
 def _chunks(session: Session, text: FullText) -> list[tuple[int, str]]:
-    """Each with its row, counted through the session's own thread and then its subagents'."""
-    chunks, first_row = [(0, session.title)], 0
+    """Each with its passage, counted through the session's own thread and then its subagents'."""
+    chunks, first_passage = [(0, session.title)], 0
     for entry in (session.entry, *session.subagents):
-        for row in range(1, entry.row_count):
-            chunks += [(first_row + row, chunk) for chunk in _passage_chunks(text.talk(entry.number, row))]
-        first_row += entry.row_count
+        for passage in range(1, entry.row_count):
+            chunks += [(first_passage + passage, chunk) for chunk in _passage_chunks(text.talk(entry.number, passage))]
+        first_passage += entry.row_count
     return chunks
 
 

@@ -16,7 +16,7 @@ class Semantic:
     def __init__(self, cache_folder: str, data_folder: str, model_folder: str | None = None) -> None:
         downloaded = own_folder(data_folder, "model", "tokenizer.json", "onnx/model_quantized.onnx")
         self.model_folder = model_folder or downloaded
-        self.vector_folder = own_folder(cache_folder, "vectors", "lock", "sessions.bin", "chunks.bin")
+        self.vector_folder = own_folder(cache_folder, "vectors")
         self._data_folder = data_folder
         self._may_download = model_folder is None
         # The choice and the model are in the data folder, so that clearing the cache undoes neither.

@@ -34,8 +34,8 @@ class SessionChunks(Struct, array_like=True):
 
     version: int
     keys: list[int]
-    rows: list[int]
-    """For each chunk, which of the session's rows it is from."""
+    passages: list[int]
+    """For each chunk, which of the session's passages it is from."""
 
 
 def session_key(session: Session) -> str:
@@ -117,11 +117,11 @@ class Similarities(NamedTuple):
     chunks: NDArray[np.float32]
     matrix: "ChunkMatrix"
 
-    def closest_row(self, place: int) -> int | None:
-        """The session's most similar passage, counted from its first row."""
+    def closest_passage(self, place: int) -> int | None:
+        """The session's most similar passage, counted from its first passage."""
         start, end = self.matrix.spans.get(place, (0, 0))
-        passages = np.flatnonzero(self.matrix.rows[start:end]) + start
-        return self.matrix.rows[passages[self.chunks[passages].argmax()]] if len(passages) else None
+        places = np.flatnonzero(self.matrix.passages[start:end]) + start
+        return self.matrix.passages[places[self.chunks[places].argmax()]] if len(places) else None
 
 
 class ChunkMatrix:
@@ -131,15 +131,15 @@ class ChunkMatrix:
         self.stamp = vectors.stamp
         self.catalog = catalog
         keys: list[int] = []
-        self.rows: list[int] = []
+        self.passages: list[int] = []
         self.spans: dict[int, tuple[int, int]] = {}
         for session in catalog.sessions:
             start, chunks = len(keys), vectors.sessions.get(session_key(session)) or SessionChunks(0, [], [])
-            for key, row in zip(chunks.keys, chunks.rows, strict=False):
+            for key, passage in zip(chunks.keys, chunks.passages, strict=False):
                 # What a fork copied counts only for its parent.
-                if row > session.inherited_rows or not session.inherited_rows:
+                if passage > session.inherited_rows or not session.inherited_rows:
                     keys.append(key)
-                    self.rows.append(row)
+                    self.passages.append(passage)
             if len(keys) > start:
                 self.spans[session.position] = start, len(keys)
         self._chunks = vectors.matrix(keys)

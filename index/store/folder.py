@@ -12,7 +12,6 @@ from index.store.session_index import FILE_NAME, TEXT_FOLDER, SessionIndex
 from index.transcripts.files import names_in
 
 _INDEX_START = rb'\{"format":\d+,"text_folder":"text-'
-_OLD_DRAFT = r"session-index\.json\.\d+\.tmp"
 _TANTIVY_FILE = r"[0-9a-f]{32}\.[\w.]+|meta\.json|\.managed\.json|\.tantivy-\w+\.lock|\.tmp\w{6}"
 _SEGMENT_FILES = ("idx", "pos", "term", "store", "fast", "fieldnorm")
 
@@ -50,10 +49,6 @@ def text_folders(folder: str) -> list[str]:
 def remove_leftovers(folder: str, current_text: str) -> None:
     """Older full texts, and what a killed refresh left. The caller holds the lock."""
     remove_drafts(folder)
-    for name in names_in(folder, FILE_NAME, ".tmp"):
-        if re.fullmatch(_OLD_DRAFT, name):
-            with contextlib.suppress(OSError):
-                os.unlink(os.path.join(folder, name))
     for name in set(text_folders(folder)) - {current_text}:
         # Windows refuses while another process has a file open. `.managed.json` goes last, so a later run retries.
         with contextlib.suppress(OSError):

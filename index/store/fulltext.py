@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import msgspec
 import tantivy
@@ -12,20 +12,22 @@ from tantivy import Occur, Query
 from index.store.documents import CallLog, Document, Piece, unpack
 from index.store.session_index import CacheDamaged
 
-ROW_BITS = 24
+PASSAGE_BITS = 24
 _READER_LOCK = ".tantivy-meta.lock"
 _HEAP_BYTES = 50_000_000
 
 Stored = TypeVar("Stored")
+Address: TypeAlias = tuple[int, int]
+"""Of a passage: its thread's number, and its own within the thread."""
 
 _K1, _B = 1.2, 0.75  # tantivy's fixed BM25 parameters
 # Single-precision scores tell counts apart up to several hundred, and BM25 has saturated long before.
 MAX_COUNT = 200
 
 
-def document_key(number: int, row: int) -> int:
-    """A thread's number followed by a row."""
-    return number << ROW_BITS | row
+def document_key(number: int, passage: int) -> int:
+    """A thread's number followed by a passage."""
+    return number << PASSAGE_BITS | passage
 
 
 def create_index(folder: str | None) -> tantivy.Index:
@@ -149,22 +151,22 @@ class FullText:
             }
         return sorted(counts, key=counts.__getitem__, reverse=True)[:limit]
 
-    def talk(self, number: int, row: int) -> list[Piece]:
-        return self._stored(number, row, "talk", list[Piece]) or []
+    def talk(self, number: int, passage: int) -> list[Piece]:
+        return self._stored(number, passage, "talk", list[Piece]) or []
 
-    def tool_text(self, number: int, row: int) -> list[Piece]:
-        return self._stored(number, row, "tool", list[Piece]) or []
+    def tool_text(self, number: int, passage: int) -> list[Piece]:
+        return self._stored(number, passage, "tool", list[Piece]) or []
 
-    def call_log(self, number: int, row: int) -> CallLog:
-        return self._stored(number, row, "call_log", CallLog) or CallLog()
+    def call_log(self, number: int, passage: int) -> CallLog:
+        return self._stored(number, passage, "call_log", CallLog) or CallLog()
 
-    def stored_bytes(self, number: int, row: int, field: str) -> bytes:
+    def stored_bytes(self, number: int, passage: int, field: str) -> bytes:
         with translating_errors(CacheDamaged):
-            hits = self._hits(Query.term_query(self._schema, "key", document_key(number, row)), 1)
+            hits = self._hits(Query.term_query(self._schema, "key", document_key(number, passage)), 1)
             return (self._searcher.doc(hits[0][1]).get_first(field) if hits else None) or b""
 
-    def _stored(self, number: int, row: int, field: str, shape: type[Stored]) -> Stored | None:
-        data = self.stored_bytes(number, row, field)
+    def _stored(self, number: int, passage: int, field: str, shape: type[Stored]) -> Stored | None:
+        data = self.stored_bytes(number, passage, field)
         return unpack(data, shape) if data else None
 
     def _form_query(self, form: str) -> Query:
@@ -208,9 +210,9 @@ class TextWriter:
         with translating_errors(OSError):
             self._writer.delete_documents_by_term("thread", number)
 
-    def drop_row(self, number: int, row: int) -> None:
+    def drop_row(self, number: int, passage: int) -> None:
         with translating_errors(OSError):
-            self._writer.delete_documents_by_term("key", document_key(number, row))
+            self._writer.delete_documents_by_term("key", document_key(number, passage))
 
     def commit(self) -> int:
         with translating_errors(OSError):

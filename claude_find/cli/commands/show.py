@@ -57,7 +57,7 @@ def run(args: Args, app: App) -> int:
         check_destination(path, session, app)
     redact = app.settings.is_inside_agent if args.redact is None else args.redact
     tools = args.tools or form == "html"
-    around = None if args.around is None else app.library.locator(args.around, session)
+    around = None if args.around is None else app.library.matcher(args.around, session)
     if args.commands or args.copy:
         found = select_commands(session, around, redact=redact)
         if args.copy and found.commands:
@@ -65,10 +65,9 @@ def run(args: Args, app: App) -> int:
         elif args.max_chars:
             found = found.within(args.max_chars)
         return _print_commands(found, session, form, path, app)
-    made = app.library.as_printed(args.at, session) if args.at else None
-    at = app.library.locator(args.at, session) if args.at and one_line(args.at) else None
+    at = app.library.matcher(args.at, session) if args.at and one_line(args.at) else None
     if at:
-        selection = select_at(session, at, tools=tools, redact=redact, earliest=bool(made))
+        selection = select_at(session, at, tools=tools, redact=redact)
     else:
         selection = select_messages(session, tools=tools, around=around, max_chars=args.max_chars, redact=redact)
     if selection.note:

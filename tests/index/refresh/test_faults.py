@@ -60,14 +60,6 @@ def test_while_another_process_writes_the_last_good_index_answers(indexed, chat,
     assert len(search(QUERY)["results"]) == 4
 
 
-def test_without_the_full_text_the_json_index_answers(indexed, cli, cache):
-    shutil.rmtree(next(cache.glob("text-*")))
-    with held_by_another_process(cache / "refresh.lock"):
-        run = cli(*SEARCH)
-    assert (run.ids[0], len(run.ids)) == (indexed[0].id, 3)
-    assert "sampled turns" in run.err
-
-
 @pytest.mark.parametrize(
     ("event", "text", "options"),
     [

@@ -1,12 +1,13 @@
-"""The catalog as arrays: a row for each heading and passage, with each session's rows side by side."""
+"""The catalog as arrays: every passage, with those of a session side by side. A thread's heading counts as one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from index.sessions.catalog import Catalog
-from index.store.fulltext import ROW_BITS
+from index.sessions.session import Session
+from index.store.fulltext import PASSAGE_BITS, Address
 from index.store.session_index import ASSISTANT_CHARS, ROW_WIDTH, TOOL_CHARS, USER_CHARS, CacheDamaged
 
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
@@ -14,7 +15,7 @@ Integers: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 Flags: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 
 
-class Rows:
+class Passages:
     def __init__(self, catalog: Catalog) -> None:
         sessions = catalog.sessions
         entries = [entry for session in sessions for entry in (session.entry, *session.subagents)]
@@ -35,12 +36,12 @@ class Rows:
         self.session_count = len(sessions)
         self.session: Integers = np.repeat(places, sizes)
         self.number: Integers = np.repeat(numbers, sizes)
-        self.row_in_thread: Integers = np.arange(self.count) - np.repeat(starts, sizes)
+        self.in_thread: Integers = np.arange(self.count) - np.repeat(starts, sizes)
         self.bounds: Integers = np.searchsorted(self.session, np.arange(self.session_count + 1))
         self.lengths: Floats = table.T[[USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS]].astype(np.float32, order="C")
-        """In characters, by field and row."""
-        self.notes = {int(self.bounds[each.position]): each.annotation for each in sessions if each.annotation}
-        """The person's notes, which are not in the full text, by the row of their session's heading."""
+        """In characters, by field and passage."""
+        self.annotations = {int(self.bounds[each.position]): each.annotation for each in sessions if each.annotation}
+        """They are not in the full text. By the passage that is their session's heading."""
         self.is_fork: Flags = np.array([session.inherited_rows > 0 for session in sessions], np.bool_)
         self.inherited: Flags = np.zeros(self.count, np.bool_)
         self.in_language: dict[str, Flags] = {}
@@ -56,12 +57,12 @@ class Rows:
                 self.inherited[heading] = bool(session.parent and session.title.startswith(session.parent.title))
 
     def locate(self, keys: Sequence[int]) -> tuple[Integers, Flags]:
-        """The rows of those document keys that belong to the catalog, and which keys those are."""
+        """The passages of those document keys that belong to the catalog, and which keys those are."""
         array = np.array(keys, dtype=np.int64)
-        numbers = np.minimum(array >> ROW_BITS, len(self._start_of) - 1)
-        rows = array & ((1 << ROW_BITS) - 1)
-        known = rows < self._size_of[numbers]
-        return (self._start_of[numbers] + rows)[known], known
+        numbers = np.minimum(array >> PASSAGE_BITS, len(self._start_of) - 1)
+        passages = array & ((1 << PASSAGE_BITS) - 1)
+        known = passages < self._size_of[numbers]
+        return (self._start_of[numbers] + passages)[known], known
 
     def flags(self, keys: Sequence[int]) -> Flags:
         flagged = np.zeros(self.count, np.bool_)
@@ -69,9 +70,13 @@ class Rows:
             flagged[self.locate(keys)[0]] = True
         return flagged
 
-    def address(self, row: int) -> tuple[int, int]:
-        """The thread's number and the row within it."""
-        return int(self.number[row]), int(self.row_in_thread[row])
+    def address(self, passage: int) -> Address:
+        return int(self.number[passage]), int(self.in_thread[passage])
+
+    def session_flags(self, sessions: Iterable[Session]) -> Flags:
+        flagged = np.zeros(self.session_count, np.bool_)
+        flagged[[session.position for session in sessions]] = True
+        return flagged
 
     def sessions_with(self, flags: Flags) -> Flags:
         return np.logical_or.reduceat(flags, self.bounds[:-1], axis=-1)

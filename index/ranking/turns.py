@@ -1,0 +1,115 @@
+"""The turns that best match a query, in one session or across several, read from the index."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from index.ranking.excerpts import Excerpt, excerpt_at, places_in
+from index.ranking.matcher import Matcher, Place
+from index.sessions.session import Session
+from index.store.documents import Piece
+from index.store.fulltext import Address, FullText
+
+# Each place in the list of sessions divides a turn's score by this much more.
+_RANK_DISCOUNT = 0.3
+_STRETCH_CHARS = 300
+# A match is worth half as much to the text that is this far from it.
+_CONTEXT_CHARS = 1000
+
+
+class Turn(Struct):
+    session: Session
+    number: int | None
+    """None in a subagent's thread."""
+    messages: list[Piece]
+    """The prompt and the replies, then any tool text that was read for the query."""
+    matcher: Matcher
+    places: list[Place]
+    weights: Sequence[float] = ()
+    score: float = 0
+
+    @property
+    def time(self) -> float | None:
+        return self.messages[0].time
+
+    @property
+    def prompt(self) -> str:
+        return self.messages[0].text
+
+    @property
+    def excerpt(self) -> Excerpt:
+        best = max(self.places, key=lambda place: place.strength(self.weights))
+        return excerpt_at(self.messages[best.message], best.start)
+
+    def highlights(self, text: str) -> list[tuple[int, int]]:
+        return self.matcher.spans(text)
+
+    def pieces(self, max_chars: int) -> list[Excerpt]:
+        """What was said, in order; if that is too long, its start and the stretches nearest to the best matches.
+
+        Tool text is there only to show a word that the rest lacks.
+        """
+        messages, starts = self.messages, [0, *accumulate(len(message.text) for message in self.messages)]
+        said = {word for place in self.places if messages[place.message].role != "tool" for word in place.words}
+        places = [p for p in self.places if messages[p.message].role != "tool" or not said.issuperset(p.words)]
+        peaks = [(starts[p.message] + p.start, p.strength(self.weights)) for p in places]
+
+        def value(stretch: tuple[int, int]) -> tuple[bool, float]:
+            offset = starts[stretch[0]] + stretch[1] + _STRETCH_CHARS // 2
+            near = (height / (1 + abs(offset - peak) / _CONTEXT_CHARS) for peak, height in peaks)
+            return stretch == (0, 0), max(near, default=0)
+
+        stretches = {
+            (at, start)
+            for at, message in enumerate(messages)
+            if message.role != "tool"
+            for start in range(0, len(message.text), _STRETCH_CHARS)
+        } | {(p.message, at - at % _STRETCH_CHARS) for p in places for at in (p.start, p.end - 1)}
+        kept = []
+        for at, start in sorted(sorted(stretches), key=value, reverse=True):
+            max_chars -= min(len(messages[at].text) - start, _STRETCH_CHARS) + 1
+            if max_chars < 0:
+                break
+            kept.append((at, start))
+        by_message = groupby(sorted(kept), key=lambda stretch: stretch[0])
+        return [_joined(messages[at], [start for _, start in group]) for at, group in by_message]
+
+
+def best_turns(
+    matcher: Matcher, text: FullText, passages: dict[Session, dict[Address, bool]], limit: int
+) -> list[Turn]:
+    """Of the turns with these passages, each with whether to read its tool text. The likeliest session is first."""
+    turns = [turn for session, chosen in passages.items() for turn in _turns(session, chosen, matcher, text)]
+    scores, weights = matcher.score_turns([turn.places for turn in turns])
+    ranks = {session: rank for rank, session in enumerate(passages)}
+    for turn, score in zip(turns, scores, strict=True):
+        turn.score, turn.weights = score / (1 + _RANK_DISCOUNT * ranks[turn.session]), weights
+    return sorted([turn for turn in turns if turn.score], key=lambda turn: -turn.score)[:limit]
+
+
+def _turns(session: Session, chosen: dict[Address, bool], matcher: Matcher, text: FullText) -> Iterator[Turn]:
+    """A long turn is several passages, so the whole thread's talk is read."""
+    for entry in (session.entry, *session.subagents):
+        if any(thread == entry.number for thread, _ in chosen):
+            talk = {(entry.number, at): text.talk(entry.number, at) for at in range(1, entry.row_count)}
+            turns: dict[int | None, list[Address]] = {}
+            number = None
+            for address, pieces in talk.items():
+                number = pieces[0].turn if pieces else number
+                turns.setdefault(number, []).append(address)
+            for number, addresses in turns.items():
+                if not chosen.keys().isdisjoint(addresses):
+                    messages = [piece for address in addresses for piece in talk[address]]
+                    messages += [piece for each in addresses if chosen.get(each) for piece in text.tool_text(*each)]
+                    own_number = number if entry is session.entry else None
+                    messages = [replace(message, turn=own_number) for message in messages]
+                    yield Turn(session, own_number, messages, matcher, places_in(messages, matcher))
+
+
+def _joined(message: Piece, starts: list[int]) -> Excerpt:
+    text, end = "", 0
+    for start in starts:
+        text += ("…" if start > end else "") + message.text[start : (end := start + _STRETCH_CHARS)]
+    return replace(message, text=text + ("…" if end < len(message.text) else ""))
