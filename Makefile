@@ -19,6 +19,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/deptry claude_find index rerank
 
 reference: .venv/installed
 	$(BIN)/python -m tests.support.reference > docs/commands.md

@@ -40,24 +40,32 @@ def peak_memory(command: Sequence[str], environment: dict[str, str]) -> int:
 
 def first_row_seconds(environment: dict[str, str], awaited: str, *arguments: str) -> float:
     """From starting the picker in a terminal until `awaited` is drawn, in any style."""
+    return seconds_until_drawn([CLAUDE_FIND, *arguments], environment, awaited)[0]
+
+
+def seconds_until_drawn(command: Sequence[str], environment: dict[str, str], *texts: str) -> list[float]:
+    """For each text, from the start. One that is never drawn gets the time of the last."""
     screen, terminal = pty.openpty()
     fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("HHHH", 40, 120, 0, 0))
     start = time.perf_counter()
-    process = subprocess.Popen([CLAUDE_FIND, *arguments], env=environment, preexec_fn=lambda: os.login_tty(terminal))
+    process = subprocess.Popen(command, env=environment, preexec_fn=lambda: os.login_tty(terminal))
     drawn = b""
-    while awaited.encode() not in _STYLES.sub(b"", drawn):
+    times: dict[str, float] = {}
+    while texts[-1] not in times:
         if not select.select([screen], [], [], 30)[0] or time.perf_counter() - start > _PATIENCE_SECONDS:
             process.terminate()
             raise SystemExit(f"The picker drew no row: {drawn[-500:]!r}")
         drawn += os.read(screen, 1 << 16)
-    elapsed = time.perf_counter() - start
+        for text in texts:
+            if text.encode() in _STYLES.sub(b"", drawn):
+                times.setdefault(text, time.perf_counter() - start)
     os.write(screen, b"\x03")
     while process.poll() is None:
         if select.select([screen], [], [], 0.05)[0]:
             os.read(screen, 1 << 16)
     os.close(screen)
     os.close(terminal)
-    return elapsed
+    return [times.get(text, times[texts[-1]]) for text in texts]
 
 
 @contextlib.contextmanager

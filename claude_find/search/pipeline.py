@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from claude_find.app import App
 from claude_find.errors import UserError
 from claude_find.search.ranking import ClaudeOptions, Ranking, Row
-from index.library import Mode, Note, Request
+from index.library import Mode, Request
 
 if TYPE_CHECKING:
     from claude_find.search.claude import Claude
@@ -140,8 +140,6 @@ def choose_mode(mode: str, app: App) -> Mode:
 def _search_locally(app: App, request: Request) -> Ranking:
     results = app.library.search(request)
     notes = list(results.notes) if app.library.sessions else []
-    if request.text == "help":
-        notes.append(Note("hint", "That was a search for the word. For the commands and options: claude-find --help"))
     return Ranking(
         request, [Row(hit.session, hit, hit.score) for hit in results.hits], results, notes, match=results.match
     )

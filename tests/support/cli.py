@@ -1,12 +1,13 @@
 """Runs the command, in this process for speed or as a real one."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
-COMMAND = str(Path(sys.executable).with_name("claude-find"))
+COMMAND = os.environ.get("CLAUDE_FIND_TEST_COMMAND") or str(Path(sys.executable).with_name("claude-find"))
 
 
 class Run(NamedTuple):
