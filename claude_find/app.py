@@ -37,6 +37,7 @@ class FilterOptions(Struct, frozen=True):
     days: float | None = None
     here: bool = False
     pinned: bool = False
+    unfinished: bool = False
     include_current: bool = False
 
 
@@ -107,7 +108,7 @@ class App:
 
     def filters(self, options: FilterOptions, named_callers: frozenset[str] = frozenset()) -> Filters:
         hidden = frozenset() if options.include_current else self.callers() | named_callers
-        filters, now = Filters(hidden=hidden, pinned=options.pinned), datetime.now()
+        filters, now = Filters(hidden=hidden, pinned=options.pinned, unfinished=options.unfinished), datetime.now()
         given = {
             "agent": options.agent,
             "project": (*options.project, current_project()) if options.here else options.project,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term.formats import iso
-from index.library import Session
+from index.library import Made, Session
 
 if TYPE_CHECKING:
     from index.library import Excerpt, Relation
@@ -37,18 +37,28 @@ def record(session: Session, status: SessionStatus, options: ResumeOptions | Non
         "annotation": status.masked_note(session),
         "machine": session.machine,
         "prompts_only": session.prompts_only,
-        "commits": session.commits(),
-        "pull_requests": session.pull_requests(),
+        **made_fields(session.made()),
+        "open_tasks": session.open_tasks,
+        "unfinished": session.is_unfinished,
+        "recap": recap.text if (recap := session.recap) else None,
+        "continued_in": later.id if (later := session.continued_in) else None,
+    }
+
+
+def made_fields(made: list[Made]) -> dict[str, Any]:
+    return {
+        "commits": [each.name for each in made if each.kind == "commit"],
+        "pull_requests": [each.name for each in made if each.kind == "pull_request"],
+        "made": [
+            {"kind": m.kind, "id": m.name, "title": m.title or None, "time": m.time and iso(m.time), "turn": m.turn}
+            for m in made
+        ],
     }
 
 
 def excerpt_record(excerpt: "Excerpt") -> dict[str, Any]:
     time = iso(excerpt.time) if excerpt.time else None
     return {"role": excerpt.role, "text": excerpt.text, "time": time, "turn": excerpt.turn}
-
-
-def timeline_record(session: Session, status: SessionStatus) -> dict[str, Any]:
-    return record(session, status) | {"last_reply": session.last_reply or None}
 
 
 def relation_record(relation: "Relation", status: SessionStatus) -> dict[str, Any]:

@@ -51,6 +51,7 @@ class SessionStatus:
         marks = {
             "pinned": session.is_pinned,
             "live": self.is_live(session),
+            "unfinished": session.is_unfinished and not self.is_live(session),
             "fork": session.forked_from,
             "subagent": session.subagent_of,
             "automated": session.is_background and not session.subagent_of,

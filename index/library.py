@@ -24,7 +24,7 @@ from index.sessions.catalog import Catalog
 from index.sessions.deleted import mark_deleted
 from index.sessions.filters import Filters
 from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
-from index.sessions.session import Session
+from index.sessions.session import Made, Session
 from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ __all__ = [
     "Hit",
     "Home",
     "Library",
+    "Made",
     "Match",
     "Matcher",
     "Mode",
@@ -206,6 +207,12 @@ class Library:
             return self.searcher.best_turns(query, current, limit, is_typing)
 
         return self.with_repair(find)
+
+    def last_reply(self, session: Session, periods: list[tuple[float, float]]) -> str:
+        """The start of its last reply in any of the periods, from the index."""
+        from index.sessions.replies import last_reply
+
+        return last_reply(session, self.cache.full_text(), periods)
 
     def matcher(self, query: str, session: Session) -> "Matcher":
         """Finds the query in the session's messages, as a search understands it."""

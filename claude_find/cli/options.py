@@ -86,6 +86,7 @@ _FILTERS = [
     _repeatable("--branch", "B", "only sessions on this git branch"),
     _repeatable("--file", "PATH", "only sessions that wrote or edited this file; the end of its path is enough"),
     _switch("--pinned", "only pinned sessions"),
+    _switch("--unfinished", "only sessions that ended with open tasks or in the middle of a turn"),
     _switch("--include-current", "inside an agent, do not leave out the calling session"),
 ]
 _RESUMING = [
@@ -191,19 +192,24 @@ COMMANDS = {
         ],
     ),
     "timeline": _command(
-        "list sessions by their last message",
-        "claude-find timeline last week --group-by project",
+        "sum up a period by project, or list sessions by their last message",
+        "claude-find timeline last week",
         _value("period", "PERIOD", "as --during; words that are no period make a search", nargs="*"),
         [
-            _switch("-l --long", "also say how each session ended"),
-            _value("--group-by", None, "headings (day)", choices=("day", "project", "agent", "none"), default="day"),
+            _switch("-l --long", "leave nothing out, and say how each session ended"),
+            _value(
+                "--group-by",
+                None,
+                "list the sessions under these headings",
+                choices=("day", "project", "agent", "none"),
+            ),
             _value("--limit", "N", "only the newest N", type=_COUNT),
             _JSON,
         ],
         filters=_FILTERS,
     ),
     "related": _command(
-        "list forks, parents, and sessions on the same files or topic",
+        "list the sessions of the same piece of work in order, then those on the same files or topic",
         "claude-find related webhook-retries",
         _REF,
         [_REF_AGENT, _value("--limit", "N", "at most this many (10)", type=_COUNT, default=10), _JSON],

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 from claude_find.app import App
 from claude_find.errors import UserError
-from claude_find.records import record, relation_record, timeline_record
+from claude_find.records import record, relation_record
 from claude_find.refs import Ambiguous, Match, find_session
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import search_document
@@ -12,6 +12,7 @@ from claude_find.show.commands import commands_document, select_commands
 from claude_find.show.selection import json_document, select_messages
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import to_json
+from claude_find.timeline import work_in, work_record
 from index.library import Filters, Request
 from index.text.plain import head_and_tail, one_line
 from index.text.secrets import mask
@@ -20,6 +21,7 @@ Answer: TypeAlias = dict[str, Any]
 
 # Codex cuts a reply, and Claude Code warns, at about 10,000 tokens. Ids, paths and CJK take under 3 bytes a token.
 MAX_REPLY_BYTES = 27_000
+_ONLY_IN_RESOLVE = ("home", "session_file", "modified")
 _MOST_CANDIDATES = 10
 _MOST_WORDINGS, _WORDING_CHARS = 3, 300
 _DETAIL_CHARS = 1000
@@ -60,9 +62,9 @@ def commands(app: App, ref: str, agent: str | None, around: str | None, max_char
 
 
 def timeline(app: App, filters: Filters, limit: int, offset: int) -> Answer:
-    sessions, status = filters.apply(app.library.sessions), SessionStatus(app)
-    results = [timeline_record(session, status) for session in sessions[offset : offset + limit]]
-    return {"total": len(sessions), "notes": [note.text for note in app.notes], "results": results}
+    work, status = work_in(app.library, filters), SessionStatus(app)
+    results = [work_record(each, status, filters) for each in work[offset : offset + limit]]
+    return {"total": len(work), "notes": [note.text for note in app.notes], "results": results}
 
 
 def related(app: App, ref: str, agent: str | None, limit: int, hidden: frozenset[str]) -> Answer:
@@ -81,9 +83,20 @@ def refusal(error: UserError) -> Answer:
 
 def bounded_json(answer: Answer) -> str:
     """Drops results from the end until the reply fits, and says so."""
+    answer = answer if "matched_by" in answer else _lean(answer)
     while not _fits(text := to_json(answer)) and answer.get("results"):
         answer = answer | {"results": answer["results"][:-1], "truncated": True}
     return text
+
+
+def _lean(value: Any) -> Any:
+    """Without the fields that say nothing, or that only `resolve` gives. Each costs the caller tokens."""
+    if isinstance(value, list):
+        return list(map(_lean, value))
+    if not isinstance(value, dict):
+        return value
+    empty = {key for key, item in value.items() if item is False or item in (None, "", [], {})} - {"results"}
+    return {key: _lean(item) for key, item in value.items() if key not in empty and key not in _ONLY_IN_RESOLVE}
 
 
 def _fits(reply: str) -> bool:

@@ -33,6 +33,7 @@ During = Annotated[
 Branch = Annotated[str | None, Field(description="Only sessions on this git branch")]
 File = Annotated[str | None, Field(description="Only sessions that wrote or edited this file; a path's end is enough")]
 Pinned = Annotated[bool, Field(description="Only the sessions that the user pinned")]
+Unfinished = Annotated[bool, Field(description="Only sessions that ended with open tasks or in the middle of a turn")]
 
 
 class _Server(MCPServer):
@@ -66,6 +67,7 @@ def build_server(service: Service) -> MCPServer:
         branch: Branch = None,
         file: File = None,
         pinned: Pinned = False,
+        unfinished: Unfinished = False,
         also: Annotated[
             list[str] | None, Field(description="Up to 3 other wordings, merged with the query's results")
         ] = None,
@@ -76,7 +78,9 @@ def build_server(service: Service) -> MCPServer:
         given = {"agent": agent, "project": project, "branch": branch, "file": file}
         given |= {"since": since, "until": until, "during": during}
         return service.call(
-            lambda: answers.search(app, query, _filters(app, context, pinned, **given), min(limit, 25), also or [])
+            lambda: answers.search(
+                app, query, _filters(app, context, pinned, unfinished, **given), min(limit, 25), also or []
+            )
         )
 
     @tool
@@ -101,7 +105,7 @@ def build_server(service: Service) -> MCPServer:
     @tool
     def timeline(
         context: Context,
-        limit: Annotated[int, Field(description="How many sessions; at most 50 are given", ge=1)] = 20,
+        limit: Annotated[int, Field(description="How many sessions; at most 100 are given", ge=1)] = 20,
         offset: Annotated[int, Field(description="How many of the newest to skip", ge=0)] = 0,
         agent: Agent = None,
         project: Project = None,
@@ -111,12 +115,13 @@ def build_server(service: Service) -> MCPServer:
         branch: Branch = None,
         file: File = None,
         pinned: Pinned = False,
+        unfinished: Unfinished = False,
     ) -> CallToolResult:
-        """List sessions by their last message, newest first: what was worked on in a period, a project or a file."""
+        """List sessions newest first, with the commits and pull requests that they made in the period asked for."""
         given = {"agent": agent, "project": project, "branch": branch, "file": file}
         given |= {"since": since, "until": until, "during": during}
         return service.call(
-            lambda: answers.timeline(app, _filters(app, context, pinned, **given), min(limit, 50), offset)
+            lambda: answers.timeline(app, _filters(app, context, pinned, unfinished, **given), min(limit, 100), offset)
         )
 
     @tool
@@ -126,17 +131,20 @@ def build_server(service: Service) -> MCPServer:
         limit: Annotated[int, Field(description="How many sessions; at most 25 are given", ge=1)] = 8,
         agent: Agent = None,
     ) -> CallToolResult:
-        """List a session's parent and forks, and sessions on the same files or topic, other projects included."""
+        """List the sessions of the same piece of work in order, then forks and sessions on the same files or topic."""
         callers = _named_callers(context)
         return service.call(lambda: answers.related(app, ref, agent, min(limit, 25), app.callers() | callers))
 
     return server
 
 
-def _filters(app: App, context: Context, pinned: bool, **given: str | None) -> Filters:
+def _filters(app: App, context: Context, pinned: bool, unfinished: bool, **given: str | None) -> Filters:
     values = {name: plain(value) for name, value in given.items() if value}
     lists = {name: [values[name]] for name in ("agent", "project", "branch", "file") if name in values}
-    return app.filters(msgspec.convert(values | lists | {"pinned": pinned}, FilterOptions), _named_callers(context))
+    return app.filters(
+        msgspec.convert(values | lists | {"pinned": pinned, "unfinished": unfinished}, FilterOptions),
+        _named_callers(context),
+    )
 
 
 def _named_callers(context: Context) -> frozenset[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from claude_find.outcome import came_from, made_lines, open_lines, went_on
 from claude_find.resume.plan import ResumeOptions, plan_resume
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
@@ -15,10 +16,10 @@ from index.agents import AGENTS
 from index.library import Session
 from index.text.plain import one_line
 
-_ORDER = ("", "note", "file", "Claude", "lacks", "began", "match", "ended", "made")
+_ORDER = ("", "note", "file", "Claude", "lacks", "from", "began", "match", "ended", "recap", "open", "next", "made")
 _LABEL_COLUMNS = 7
 _TURN_CHARS = 480
-_FILES_SHOWN = 6
+_FILES_SHOWN = _MADE_SHOWN = _TASKS_SHOWN = 6
 _FULL_LINE_SHARE = 0.75
 # Two texts that share this many characters in a row are taken for the same passage.
 _SAME_PASSAGE_CHARS = 40
@@ -46,7 +47,7 @@ class Preview:
         """All down to how the session ended fits in `height` lines. The rest may need scrolling."""
         session = self._row.session
         course = _course(session)
-        entries = [*_heading(session), *self._matches(course), *course, _made(session)]
+        entries = [*_heading(session), *self._matches(course), *course, *_outcome(session)]
         entries.sort(key=lambda entry: _ORDER.index(entry.label))
         self._share_lines(entries, height)
         wrote = session.wrote()
@@ -153,9 +154,12 @@ def _course(session: Session) -> list[_Entry]:
     ]
 
 
-def _made(session: Session) -> _Entry:
-    pull_requests = [f"PR #{url.rpartition('/')[2]}" for url in session.pull_requests()]
-    return _Entry("made", one_line(", ".join([*pull_requests, *(commit[:7] for commit in session.commits())]), 200))
+def _outcome(session: Session) -> Iterator[_Entry]:
+    yield _Entry("from", came_from(session))
+    yield _Entry("recap", session.recap.text if session.recap else "", is_essential=False)
+    yield _Entry("open", "; ".join(open_lines(session, _TASKS_SHOWN)) if session.is_unfinished else "")
+    yield _Entry("next", went_on(session) and f"went on {went_on(session)}")
+    yield _Entry("made", "; ".join(made_lines(session.made(), _MADE_SHOWN)))
 
 
 def _is_same_passage(text: str, excerpt: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from claude_find.outcome import made_lines
 from claude_find.term import shell
 from claude_find.term.formats import counted, local_time, short_path
 from index.agents import AGENTS
@@ -20,7 +21,7 @@ MAX_BYTES = 24_000
 MAX_BYTES_FOR_CMD = 7000
 _LAST_EXCHANGES = 3
 _EARLIER_EXCHANGES = 12
-_FILES = 40
+_FILES, _MADE = 40, 60
 _LAST_CALLS = 5
 _SHORT_CHARS, _LONG_CHARS = 300, 2400
 _MASKED_CHARS = 20_000
@@ -66,7 +67,7 @@ class _History:
             self.first = self.first or _Exchange(message.turn, "")
             (latest or self.first).reply = message.text
             self.open_calls.clear()
-        elif message.role == "summary":
+        elif message.role == "summary" and message.kind != "recap":
             self.summary = message.text
         elif message.kind == "call":
             self.open_calls.append(f"{message.tool}: {message.text}")
@@ -119,9 +120,12 @@ def _compose(session: Session, history: _History, show_command: str, scale: floa
     sections = {
         "What was asked": asked,
         "What was done": done,
+        "Pull requests and commits": _bullets(made_lines(session.made(), max(int(_MADE * scale), 1)), short),
         "Files written or edited": files,
         "The last exchanges": ending,
-        "Its last tool calls, with no reply after them": [f"- {_line(call, short)}" for call in history.open_calls],
+        "Its last tool calls, with no reply after them": _bullets(history.open_calls, short),
+        "Tasks that it left open": _bullets(session.open_tasks[:_FILES], short),
+        "Its own recap": [_quoted(session.recap.text, long)] if session.recap else [],
         "To read more": [f"Run: {show_command} --redact --max-chars 8000", "Add --around WORDS for one part of it."],
     }
     opening = Handover(session.agent, session.id, _line(session.title, _SHORT_CHARS)).text
@@ -147,6 +151,10 @@ def _facts(session: Session, exchanges: list[_Exchange]) -> str:
 
 def _section(heading: str, lines: Iterable[str]) -> str:
     return "\n".join([f"## {heading}", *filter(None, lines)])
+
+
+def _bullets(items: Iterable[str], limit: int) -> list[str]:
+    return [f"- {_line(item, limit)}" for item in items]
 
 
 def _quoted(text: str, limit: int) -> str:

@@ -17,7 +17,7 @@ from index.text.plain import one_line
 _AGE_COLUMNS = 4
 _NARROWEST_TITLE = 16
 _SHORTEST_ID = 8
-_SHORT_MARKS = {"dir gone": "gone", "archived": "arch", "prompts only": "prompts"}
+_SHORT_MARKS = {"dir gone": "gone", "archived": "arch", "prompts only": "prompts", "unfinished": "open"}
 _COMPARED_CHARS = 600
 
 
@@ -139,6 +139,9 @@ class IdTable:
         projects = {directory: _project(s) for directory, s in {s.directory: s for s in sessions}.items()}
         self._project_columns = min(max(map(cells, projects.values())), _project_columns(self._width))
         self._projects = {directory: fit(label, self._project_columns) for directory, label in projects.items()}
+
+    def short_id(self, session: Session) -> str:
+        return self._ids[session.id]
 
     def row(self, session: Session, when: str | None = None, marks: Sequence[str] | None = None) -> str:
         paint, marks = self._paint, self._status.marks(session) if marks is None else marks

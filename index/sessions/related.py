@@ -1,6 +1,6 @@
 """The sessions that belong with a given one: its family, and those on the same files or topic.
 
-_Files and words are weighted by inverse document frequency. Two sessions that wrote `refunds.py` are related and two
+Files and words are weighted by inverse document frequency. Two sessions that wrote `refunds.py` are related and two
 that wrote `uv.lock` are not; the same goes for "idempotency" and "test".
 """
 
@@ -9,15 +9,29 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import zip_longest
 from typing import Literal, NamedTuple, TypeAlias
 
 from index.projects import project_name, project_root
 from index.sessions.catalog import Catalog
-from index.sessions.session import Session, Step
+from index.sessions.session import Session
 from index.text.plain import one_line
 from index.text.terms import prepare, stem_text, stems_of, words_of
+from index.transcripts.events import Way
 
-Kind: TypeAlias = Literal["parent", "fork", "sibling", "handed-from", "handed-to", "cross-project", "files", "topic"]
+Kind: TypeAlias = Literal[
+    "continues",
+    "continued-in",
+    "handed-from",
+    "handed-to",
+    "same-work",
+    "parent",
+    "fork",
+    "sibling",
+    "cross-project",
+    "files",
+    "topic",
+]
 
 # Scores are cosines, from 0 to 1, to which files and mentions add.
 _SAME_TOPIC = 0.2
@@ -26,7 +40,14 @@ _FAINT_TOPIC = 0.06
 _NAMES_PROJECT, _NAMES_FILE = 0.18, 0.25
 _SAME_FILES = 0.17
 _FILES_WEIGHT = 0.6
-_FAMILY: dict[Kind, float] = {"parent": 30, "fork": 20, "sibling": 10, "handed-from": 30, "handed-to": 20}
+_FAMILY: dict[Kind, float] = {"parent": 30, "fork": 20, "sibling": 10}
+_WAYS: dict[Way, tuple[str, str]] = {
+    "plan": ("This session carries out its plan", "It carries out this session's plan"),
+    "background": ("It was moved to the background as this session", "This session was moved to it"),
+    "hand-over": ("This session began with a brief of it", "It began with a brief of this session"),
+    "delegation": ("It delegated this session", "This session delegated it"),
+    "pull request": ("This session takes up its pull request", "It takes up this session's pull request"),
+}
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 _FILES_NAMED = 3
 _ROUTINE_FILE = re.compile(
@@ -40,13 +61,14 @@ _TITLE_WEIGHT, _ENDING_WEIGHT = 2.0, 0.5
 _MIN_SHARED_WORDS = 2
 _ORDINARY_WORD_FROM = 3
 """A project's name, such as `cli`, says nothing once this many other projects use the word."""
-_WORDS_NAMED = 4
+_WORDS_NAMED, _REPEATED_FROM = 4, 3
 # In a small history, idf alone would take these for a topic.
 _SMALL_TALK = """add agent ahead already anything back branch change check code com commit continue create current
     done else error everything file find first fix get github go good help http https implement instead issue keep know
     last let like line look make many may merge more need new next no not now off ok okay one only other out over please
     pr push read review run same see session set show start still sure take tell test thank thing think three time try
-    two up update use want way without work write www yes"""
+    two up update use want way without work write www yes actually also cool hmm just maybe nice really right
+    should something yeah yep"""
 
 
 class Relation(NamedTuple):
@@ -55,6 +77,10 @@ class Relation(NamedTuple):
     """What `session` is to the one asked about."""
     reason: str
     came_first: bool
+
+    @property
+    def is_same_work(self) -> bool:
+        return self.relation in ("continues", "continued-in", "handed-from", "handed-to", "same-work")
 
 
 class _Link(NamedTuple):
@@ -65,26 +91,50 @@ class _Link(NamedTuple):
 
 
 def related(session: Session, catalog: Catalog, limit: int, hidden: Collection[str] = ()) -> list[Relation]:
-    """Family first, then the closest. `session` need not be in the catalog."""
+    """The same piece of work in order, then family, then the closest. `session` need not be in the catalog."""
+    chain = [relation for relation in _chain(session) if relation.session.id not in hidden][:limit]
+    chain.sort(key=lambda relation: relation.session.place_in_work())
+    hidden = {*hidden, *(relation.session.id for relation in chain)}
     others = [other for other in catalog.sessions if other.key != session.key and not other.is_hidden]
     topics, files = _Topics(session, others), _Files(session, others)
     links = (
         _family_link(session, o) or _similarity_link(session, o, topics, files) for o in others if o.id not in hidden
     )
-    best = sorted(filter(None, links), key=lambda link: -link.score)[:limit]
-    return [_relation(session, link) for link in best]
+    best = sorted(filter(None, links), key=lambda link: -link.score)[: limit - len(chain)]
+    return chain + [_relation(session, link) for link in best]
+
+
+def _chain(session: Session) -> list[Relation]:
+    """Nearest first, with earlier and later sessions in turn."""
+    earlier, later = list(session.predecessors()), session.successors()
+    relations = []
+    for before, after in zip_longest(earlier, later):
+        relations += [_step(other, session, other is before) for other in (before, after) if other]
+    known = {session, *earlier, *later}
+    branches = [other for other in earlier[-1].successors() if other not in known] if earlier else []
+    reason = "It is another branch of the same work."
+    return relations + [Relation(other, "same-work", reason, other.started < session.started) for other in branches]
+
+
+def _step(other: Session, session: Session, came_first: bool) -> Relation:
+    earlier, later = (other, session) if came_first else (session, other)
+    kind: Kind = "continues" if came_first else "continued-in"
+    assert later.came_from
+    if later.came_from.session is not earlier:
+        return Relation(
+            other, kind, f"It is {'an earlier' if came_first else 'a later'} step of the same work.", came_first
+        )
+    if later.came_from.way == "hand-over":
+        kind = "handed-from" if came_first else "handed-to"
+    return Relation(other, kind, f"{_WAYS[later.came_from.way][not came_first]}.", came_first)
 
 
 def _family_link(session: Session, other: Session) -> _Link | None:
     own_parent, other_parent = _parent_id(session), _parent_id(other)
     kind: Kind
-    if session.came_from == Step(other, "hand-over"):
-        kind, shared = "handed-from", "This session began with a brief of it"
-    elif other.came_from == Step(session, "hand-over"):
-        kind, shared = "handed-to", "It began with a brief of this session"
-    elif other.agent != session.agent:
+    if other.agent != session.agent:
         return None
-    elif other.id == own_parent:
+    if other.id == own_parent:
         kind, shared = "parent", "This session was forked from it"
     elif other_parent == session.id:
         kind, shared = "fork", "It was forked from this session"
@@ -132,8 +182,8 @@ def _mention(speaker: Session, subject: Session, who: str, topics: "_Topics", fi
 def _relation(session: Session, link: _Link) -> Relation:
     lead = _began(session) - _began(link.other)
     # A fork's first messages are its parent's, so between those two only the order is certain.
-    is_lineal = link.kind in ("parent", "fork", "handed-from", "handed-to")
-    came_first = link.kind in ("parent", "handed-from") if is_lineal else lead > 0
+    is_lineal = link.kind in ("parent", "fork")
+    came_first = link.kind == "parent" if is_lineal else lead > 0
     by = "" if is_lineal else _duration(abs(lead))
     order = f"{'It' if came_first else 'This session'} came first{by}"
     return Relation(link.other, link.kind, one_line(f"{link.shared}. {order}."), came_first)
@@ -228,7 +278,7 @@ class _Topics:
             stem: 0 if stem in ignored or _is_too_short(stem) else math.log((len(lines) + 1) / count)
             for stem, count in document_frequency.items()
         }
-        self._own = self._vector(session)
+        self._session, self._own = session, self._vector(session)
         self._words = _words_by_stem(session)
 
     def similarity(self, other: Session) -> float:
@@ -238,8 +288,15 @@ class _Topics:
 
     def shared(self, other: Session) -> list[str]:
         products = self._products(other)
-        words = [self._words[stem] for stem in sorted(products, key=lambda s: -products[s]) if stem in self._words]
-        return [f"'{word}'" for word in words[:_WORDS_NAMED]] or ["the same things"]
+        # A word in a title names a topic. Any other may be a figure of speech, unless both keep coming back to it.
+        titled = set(_stems(f"{self._session.headline} {other.headline}").split())
+        repeated = {
+            s for s in products if min(self._counts[self._session][s], self._counts[other][s]) >= _REPEATED_FROM
+        }
+        stems = (titled | repeated) & products.keys() & self._words.keys()
+        stems -= set(_stems(project_name(other.directory)).split())
+        best = sorted(stems, key=lambda stem: (stem not in titled, -products[stem], stem))[:_WORDS_NAMED]
+        return [f"'{self._words[stem]}'" for stem in best] or ["similar things"]
 
     def is_ordinary_word(self, project: str) -> bool:
         stem = _stems(project).strip()

@@ -361,6 +361,10 @@ class Session:
         """Of this session and all that came from it, the one with the last message."""
         return max(reversed([self, *self.successors()]), key=lambda session: session.last_active)
 
+    def place_in_work(self) -> tuple[float, int]:
+        """A sort key. A session that was moved has its predecessor's start."""
+        return self.started, len(list(self.predecessors()))
+
     def predecessors(self) -> Iterator["Session"]:
         """Nearest first."""
         session = self

@@ -9,8 +9,10 @@ from msgspec import Struct
 from claude_find.app import App
 from claude_find.cli.commands import session_for
 from claude_find.errors import FAILED
+from claude_find.outcome import how_it_came
 from claude_find.records import relation_record
 from claude_find.status import SessionStatus
+from claude_find.term.formats import local_time
 from claude_find.term.terminal import Paint, output_columns, print_json, tell
 from claude_find.views.rows import IdTable
 from index.library import Session
@@ -41,10 +43,17 @@ def run(args: Args, app: App) -> int:
 
 
 def _listing(session: Session, relations: list["Relation"], status: SessionStatus) -> str:
-    paint, table = Paint.for_stream(sys.stdout), IdTable([relation.session for relation in relations], status)
+    paint, table = Paint.for_stream(sys.stdout), IdTable([session, *(each.session for each in relations)], status)
     indent = " " * table.indent
     lines = [f"Related to {paint(session.headline, 'bold')}"]
-    for relation in relations:
+    chain = [relation.session for relation in relations if relation.is_same_work]
+    if chain:
+        lines += ["", paint("The same work, in order", "bold")]
+    for each in sorted([session, *chain], key=Session.place_in_work) if chain else ():
+        lines.append(table.row(each, local_time(each.started), ["this one"] if each is session else None))
+        if each.came_from:
+            lines.append(indent + paint(how_it_came(each), "dim"))
+    for relation in relations[len(chain) :]:
         label = f"{relation.relation}:"
         reason = textwrap.wrap(
             f"{label} {relation.reason}", max(output_columns() - table.indent, 20), break_on_hyphens=False

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 from contextlib import contextmanager
+from datetime import timedelta
 from functools import partial
 
 import pytest
@@ -14,6 +15,7 @@ from mcp import Client, StdioServerParameters
 from claude_find.mcp.answers import MAX_REPLY_BYTES
 from tests.support.cli import COMMAND, run_process
 from tests.support.standin_api import Text, ToolCall
+from tests.support.transcripts import START
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -41,6 +43,14 @@ class Server:
         return [result["session_id"] for result in self.ask(tool, **arguments)["results"]]
 
 
+def lean(value):
+    """A command's JSON as MCP gives it."""
+    if isinstance(value, dict):
+        kept = {key: item for key, item in value.items() if key not in ("home", "session_file", "modified")}
+        return {key: lean(item) for key, item in kept.items() if item or (item == 0 and item is not False)}
+    return list(map(lean, value)) if isinstance(value, list) else value
+
+
 @contextmanager
 def serving():
     client = Client(StdioServerParameters(command=COMMAND, args=["mcp"], env=dict(os.environ)), read_timeout_seconds=60)
@@ -57,11 +67,13 @@ def test_five_read_only_tools_answer_as_the_commands_do_and_call_no_model(
     with serving() as server:
         read_only = {tool.name: tool.annotations.read_only_hint for tool in server.tools()}
         assert read_only == dict.fromkeys(["search", "resolve", "show", "timeline", "related"], True)
-        assert server.ask("search", query="webhook", limit=3) == cli("--no-llm", "--json", "--limit=3", "webhook").json
+        assert server.ask("search", query="webhook", limit=3) == lean(
+            cli("--no-llm", "--json", "--limit=3", "webhook").json
+        )
         assert server.ids("search", query="webhook", agent="codex") == find("webhook", "--agent=codex") != []
         assert server.ask("resolve", ref="owners-per-team") == cli("resolve", "owners-per-team", "--agent=all").json
-        assert server.ask("show", ref="1b6f")["messages"] == cli("show", "1b6f", "--json").json["messages"]
-        assert server.ask("show", ref="1b6f", commands=True) == cli("show", "1b6f", "--commands", "--json").json
+        assert server.ask("show", ref="1b6f")["messages"] == lean(cli("show", "1b6f", "--json").json["messages"])
+        assert server.ask("show", ref="1b6f", commands=True) == lean(cli("show", "1b6f", "--commands", "--json").json)
         assert server.ids("related", ref="1b6f", limit=2) == cli("related", "1b6f", "--json", "--limit=2").ids
         listed = cli("timeline", "--json", "--project=shop").ids
         assert server.ids("timeline", project="shop", offset=1, limit=3) == listed[1:4]
@@ -100,7 +112,7 @@ def test_other_wordings_are_merged_in_turn_under_the_same_filters(session):
     session("/work/arctic").turn("seal tusks")
     with serving() as server:
         found = server.ask("search", query="pelican", also=["tusks project:arctic", " ", "the"], project="shop")
-        assert [(result["session_id"], result["found_by"]) for result in found["results"]] == [
+        assert [(result["session_id"], result.get("found_by")) for result in found["results"]] == [
             (bird.id, None),
             (walrus.id, "tusks project:arctic"),
         ]
@@ -197,6 +209,17 @@ def test_claude_code_lists_the_skill_and_calls_the_search_tool(real_client, sess
     (result,) = [event["message"]["content"][0] for event in events if event["type"] == "user"]
     assert [found["session_id"] for found in json.loads(result["content"][0]["text"])["results"]] == [wanted.id]
     assert real_client.api.requests[-1].holds(wanted.id)
+
+
+def test_a_period_is_answered_as_the_command_does(cli, session):
+    long = session(at=START).turn("Start the cache")
+    session(at=START + timedelta(hours=2)).turn("A quick fix")
+    long.time += timedelta(days=2)
+    long.turn("Finish it", "Finished.")
+    with serving() as server:
+        answer = server.ask("timeline", during="2026-03-02")
+    assert answer["results"] == lean(cli("timeline", "2026-03-02", "--json").json["results"])
+    assert answer["results"][1]["last_reply"] == "Done."
 
 
 def test_a_misspelt_argument_is_an_error_that_names_it(session):
