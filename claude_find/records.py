@@ -1,4 +1,7 @@
-"""Sessions as scripts and MCP clients see them. These shapes are public: later releases only add to them."""
+"""Sessions as scripts and MCP clients see them. These shapes are public: later releases only add to them.
+
+A model may read them, so what was said is masked strictly.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -6,9 +9,14 @@ from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term.formats import iso
 from index.library import Made, Session
+from index.text.secrets import mask_strictly
 
 if TYPE_CHECKING:
     from index.library import Excerpt, Relation
+
+
+def masked(text: str | None) -> str | None:
+    return mask_strictly(text) if text else None
 
 
 def record(session: Session, status: SessionStatus, options: ResumeOptions | None = None) -> dict[str, Any]:
@@ -16,8 +24,8 @@ def record(session: Session, status: SessionStatus, options: ResumeOptions | Non
     return {
         "agent": session.agent,
         "session_id": session.id,
-        "name": session.name,
-        "title": session.title,
+        "name": masked(session.name),
+        "title": masked(session.title),
         "directory": session.directory,
         "directory_exists": status.directory_exists(session),
         "home": session.home_path,
@@ -34,13 +42,13 @@ def record(session: Session, status: SessionStatus, options: ResumeOptions | Non
         "resume_command": plan.line if isinstance(plan, Launch) else None,
         "forked_from": session.forked_from,
         "pinned": session.is_pinned,
-        "annotation": status.masked_note(session),
+        "annotation": masked(session.annotation),
         "machine": session.machine,
         "prompts_only": session.prompts_only,
         **made_fields(session.made()),
-        "open_tasks": session.open_tasks,
+        "open_tasks": list(map(masked, session.open_tasks)),
         "unfinished": session.is_unfinished,
-        "recap": recap.text if (recap := session.recap) else None,
+        "recap": masked(recap.text) if (recap := session.recap) else None,
         "continued_in": later.id if (later := session.continued_in) else None,
     }
 
@@ -50,7 +58,7 @@ def made_fields(made: list[Made]) -> dict[str, Any]:
         "commits": [each.name for each in made if each.kind == "commit"],
         "pull_requests": [each.name for each in made if each.kind == "pull_request"],
         "made": [
-            {"kind": m.kind, "id": m.name, "title": m.title or None, "time": m.time and iso(m.time), "turn": m.turn}
+            {"kind": m.kind, "id": m.name, "title": masked(m.title), "time": m.time and iso(m.time), "turn": m.turn}
             for m in made
         ],
     }
@@ -58,9 +66,9 @@ def made_fields(made: list[Made]) -> dict[str, Any]:
 
 def excerpt_record(excerpt: "Excerpt") -> dict[str, Any]:
     time = iso(excerpt.time) if excerpt.time else None
-    return {"role": excerpt.role, "text": excerpt.text, "time": time, "turn": excerpt.turn}
+    return {"role": excerpt.role, "text": masked(excerpt.text), "time": time, "turn": excerpt.turn}
 
 
 def relation_record(relation: "Relation", status: SessionStatus) -> dict[str, Any]:
-    added = {"relation": relation.relation, "reason": relation.reason, "came_first": relation.came_first}
+    added = {"relation": relation.relation, "reason": masked(relation.reason), "came_first": relation.came_first}
     return record(relation.session, status) | added

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from claude_find.records import made_fields, record
+from claude_find.records import made_fields, masked, record
 from claude_find.status import SessionStatus
 from index.library import Filters, Library, Made, Session
 
@@ -42,4 +42,4 @@ def last_reply(work: Work, library: Library, filters: Filters) -> str:
 
 def work_record(work: Work, status: SessionStatus, filters: Filters) -> dict[str, Any]:
     reply = last_reply(work, status.app.library, filters)
-    return record(work.session, status) | made_fields(work.made) | {"last_reply": reply or None}
+    return record(work.session, status) | made_fields(work.made) | {"last_reply": masked(reply)}

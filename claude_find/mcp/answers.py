@@ -1,9 +1,8 @@
 """What each MCP tool answers. The shapes are those of the commands' JSON, with bounded sizes."""
 
-from typing import Any, TypeAlias
-
 from claude_find.app import App
 from claude_find.errors import UserError
+from claude_find.mcp.sizing import Answer, brief_search, brief_timeline, fits
 from claude_find.records import record, relation_record
 from claude_find.refs import Ambiguous, Match, find_session
 from claude_find.search.pipeline import Search, choose_mode
@@ -11,17 +10,11 @@ from claude_find.search.ranking import search_document
 from claude_find.show.commands import commands_document, select_commands
 from claude_find.show.selection import json_document, select_messages
 from claude_find.status import SessionStatus
-from claude_find.term.terminal import to_json
 from claude_find.timeline import work_in, work_record
 from index.library import Filters, Request
 from index.text.plain import head_and_tail, one_line
 from index.text.secrets import mask
 
-Answer: TypeAlias = dict[str, Any]
-
-# Codex cuts a reply, and Claude Code warns, at about 10,000 tokens. Ids, paths and CJK take under 3 bytes a token.
-MAX_REPLY_BYTES = 27_000
-_ONLY_IN_RESOLVE = ("home", "session_file", "modified")
 _MOST_CANDIDATES = 10
 _MOST_WORDINGS, _WORDING_CHARS = 3, 300
 _DETAIL_CHARS = 1000
@@ -31,7 +24,7 @@ def search(app: App, query: str, filters: Filters, limit: int, also: list[str]) 
     search = Search(app, Request(query, filters, limit, choose_mode("auto", app)))
     if wordings := [mask(one_line(wording, _WORDING_CHARS)) for wording in also if wording.strip()]:
         search.add_wordings(wordings[:_MOST_WORDINGS])
-    return search_document(search.run(), SessionStatus(app)) | {"query": mask(query[:500])}
+    return brief_search(search_document(search.run(), SessionStatus(app)) | {"query": mask(query[:500])}, limit)
 
 
 def resolve(app: App, ref: str, agent: str | None) -> Answer:
@@ -47,7 +40,7 @@ def show(app: App, ref: str, agent: str | None, around: str | None, tools: bool,
         selection = select_messages(session, tools=tools, around=matcher, max_chars=max_chars, redact=True)
         document = json_document(facts, selection)
         # Many short messages are mostly structure, which `max_chars` does not count.
-        if _fits(to_json(document)) or max_chars == 1:
+        if fits(document) or max_chars == 1:
             return document
         max_chars = max(max_chars * 2 // 3, 1)
 
@@ -56,7 +49,7 @@ def commands(app: App, ref: str, agent: str | None, around: str | None, max_char
     session = _find(app, ref, agent).session
     facts = record(session, SessionStatus(app))
     found = select_commands(session, app.library.matcher(around, session) if around else None, redact=True)
-    while not _fits(to_json(document := commands_document(facts, found.within(max_chars)))) and max_chars:
+    while not fits(document := commands_document(facts, found.within(max_chars))) and max_chars:
         max_chars = max_chars * 2 // 3
     return document
 
@@ -64,7 +57,7 @@ def commands(app: App, ref: str, agent: str | None, around: str | None, max_char
 def timeline(app: App, filters: Filters, limit: int, offset: int) -> Answer:
     work, status = work_in(app.library, filters), SessionStatus(app)
     results = [work_record(each, status, filters) for each in work[offset : offset + limit]]
-    return {"total": len(work), "notes": [note.text for note in app.notes], "results": results}
+    return brief_timeline({"total": len(work), "notes": [note.text for note in app.notes], "results": results})
 
 
 def related(app: App, ref: str, agent: str | None, limit: int, hidden: frozenset[str]) -> Answer:
@@ -79,28 +72,6 @@ def refusal(error: UserError) -> Answer:
         answer["detail"] = f"{len(error.sessions)} sessions match. Use a session_id from the newest, in candidates."
         answer["candidates"] = error.candidates[:_MOST_CANDIDATES]
     return answer
-
-
-def bounded_json(answer: Answer) -> str:
-    """Drops results from the end until the reply fits, and says so."""
-    answer = answer if "matched_by" in answer else _lean(answer)
-    while not _fits(text := to_json(answer)) and answer.get("results"):
-        answer = answer | {"results": answer["results"][:-1], "truncated": True}
-    return text
-
-
-def _lean(value: Any) -> Any:
-    """Without the fields that say nothing, or that only `resolve` gives. Each costs the caller tokens."""
-    if isinstance(value, list):
-        return list(map(_lean, value))
-    if not isinstance(value, dict):
-        return value
-    empty = {key for key, item in value.items() if item is False or item in (None, "", [], {})} - {"results"}
-    return {key: _lean(item) for key, item in value.items() if key not in empty and key not in _ONLY_IN_RESOLVE}
-
-
-def _fits(reply: str) -> bool:
-    return len(reply.encode()) <= MAX_REPLY_BYTES
 
 
 def _find(app: App, ref: str, agent: str | None) -> Match:

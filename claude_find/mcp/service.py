@@ -8,7 +8,8 @@ from mcp.types import CallToolResult, TextContent
 
 from claude_find.app import App
 from claude_find.errors import EXPECTED_ERRORS, UserError, as_user_error
-from claude_find.mcp.answers import Answer, bounded_json, refusal
+from claude_find.mcp.answers import refusal
+from claude_find.mcp.sizing import Answer, as_reply
 from claude_find.search.background import IdleWork
 
 _IDLE_AFTER_SECONDS = 2.0
@@ -20,7 +21,7 @@ def refused(error: UserError) -> CallToolResult:
 
 
 def _result(answer: Answer, is_error: bool) -> CallToolResult:
-    return CallToolResult(content=[TextContent(type="text", text=bounded_json(answer))], is_error=is_error)
+    return CallToolResult(content=[TextContent(type="text", text=as_reply(answer))], is_error=is_error)
 
 
 class Service:

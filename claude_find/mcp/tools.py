@@ -105,7 +105,7 @@ def build_server(service: Service) -> MCPServer:
     @tool
     def timeline(
         context: Context,
-        limit: Annotated[int, Field(description="How many sessions; at most 100 are given", ge=1)] = 20,
+        limit: Annotated[int, Field(description="How many sessions; at most 100 are given", ge=1)] = 60,
         offset: Annotated[int, Field(description="How many of the newest to skip", ge=0)] = 0,
         agent: Agent = None,
         project: Project = None,

@@ -12,7 +12,7 @@ import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
-from claude_find.mcp.answers import MAX_REPLY_BYTES
+from claude_find.mcp.sizing import MAX_REPLY_BYTES
 from tests.support.cli import COMMAND, run_process
 from tests.support.standin_api import Text, ToolCall
 from tests.support.transcripts import START
@@ -220,6 +220,20 @@ def test_a_period_is_answered_as_the_command_does(cli, session):
         answer = server.ask("timeline", during="2026-03-02")
     assert answer["results"] == lean(cli("timeline", "2026-03-02", "--json").json["results"])
     assert answer["results"][1]["last_reply"] == "Done."
+
+
+def test_a_default_search_is_short_and_keeps_every_excerpt(cli, session):
+    for number in range(9):
+        transcript = session().turn(f"pelican {number} " + "asked " * 99, "pelican " + "replied " * 99)
+        transcript.turn("my password is opensesame, and the pelican " + "again " * 99)
+        for commit in range(30):
+            transcript.tool("Bash", {"command": "git commit"}, f"[main {commit:03}abc{number}] Feed the birds")
+    with serving() as server:
+        _, text = server.reply("search", query="pelican")
+    assert len(text) < 8000
+    whole = cli("--json", "--no-llm", "--limit=8", "pelican").json["results"]
+    assert [len(each["excerpts"]) for each in json.loads(text)["results"]] == [len(each["excerpts"]) for each in whole]
+    assert "opensesame" not in text + cli("--json", "--no-llm", "pelican").out + cli("timeline", "--json").out
 
 
 def test_a_misspelt_argument_is_an_error_that_names_it(session):
