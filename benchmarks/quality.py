@@ -45,7 +45,6 @@ OFF: dict[str, Any] = {
     "literal": 0.0,
     "length": 0.0,
     "inherited": 1.0,
-    "template": 0.0,
     "quoting": 1.0,
     "file": 0.0,
 }

@@ -10,13 +10,13 @@ from msgspec import Struct
 from index.query.parse import Query
 from index.ranking.matches import Lookup
 from index.ranking.passages import Flags, Floats
-from index.ranking.samples import TEMPLATE_FROM_SESSIONS
 from index.sessions.session import Session
 from index.text.terms import fold, is_unspaced, prepare, words_of
 
 _PHRASE_PASSAGES_READ = 400
 _PASTE_PASSAGES_READ = 6
 _PASTE_FROM_TERMS = 3
+_TEMPLATE_FROM_SESSIONS = 3
 # An unquoted query may be a pasted message, but may as well be what a template or a quotation says.
 _PASTE_TIER = 0.25
 # In a query of up to this many tokens, one with punctuation makes a tier. In a longer one it is a boost.
@@ -117,7 +117,7 @@ def _passages_with_paste(lookup: Lookup, pasted: str, passage_scores: Floats) ->
     wanted = pasted.encode().lower()
     for passage in _candidates(lookup, pasted, passage_scores)[:_PASTE_PASSAGES_READ]:
         found[passage] = any(wanted in piece.encode().lower().replace(b"\n", b" ") for piece in _texts(lookup, passage))
-    return found if lookup.passages.sessions_with(found).sum() < TEMPLATE_FROM_SESSIONS else np.zeros_like(found)
+    return found if lookup.passages.sessions_with(found).sum() < _TEMPLATE_FROM_SESSIONS else np.zeros_like(found)
 
 
 def _candidates(lookup: Lookup, literal: str, passage_scores: Floats | None) -> list[int]:

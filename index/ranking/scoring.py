@@ -2,7 +2,6 @@
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
 from index.ranking.matches import ASSISTANT, PLACE, TITLE, TOOL, USER, Matches, idf
 from index.ranking.passages import Flags, Floats, Passages, best_places
@@ -49,51 +48,25 @@ class Scorer:
             self._is_quoting[idle.position] = idle.entry.thread.scripted or has_long_prompts
 
     def score(self, matches: Matches, allowed: Flags, weights: Weights) -> Scores:
-        discount = (self._length**-weights.length * np.where(self._is_quoting, weights.quoting, 1)).astype(np.float32)
-        scores = self._full_text_scores(matches, weights)
-        pool = best_places(scores.sessions * discount, allowed & (scores.sessions > 0), POOL_SIZE)
-        stems = [term.stem for term in matches.terms]
-        counts = self._samples.counts(pool.tolist(), stems)
-        own_counts = self._samples.without_templates(pool.tolist(), stems, counts, weights.template)
-        if (own_counts < counts).any():
-            own_share = np.where(counts > 0, own_counts / np.maximum(counts, 1), 1)
-            scores = self._without_templates(matches, weights, scores, pool.tolist(), own_share)
-        sample_scores = np.zeros_like(scores.sessions)
-        sample_scores[pool] = self._samples.bm25(pool.tolist(), stems, own_counts)
-        # A fork's sample is mostly its parent's.
-        sample_scores[self._passages.is_fork] = 0
-        return replace(scores, sessions=(scores.sessions + weights.sample * sample_scores) * discount)
-
-    def _full_text_scores(self, matches: Matches, weights: Weights, typed_share: Floats | None = None) -> Scores:
-        """`typed_share` scales the person's own mentions, by term and session."""
         passages = self._passages
-        passage_weights = np.where(passages.inherited, weights.inherited, 1).astype(np.float32)
-        counts = matches.counts * passage_weights
-        synonyms = matches.synonyms * passage_weights
-        proximity = matches.proximity * passage_weights
-        if typed_share is not None:
-            counts[USER] *= typed_share[:, passages.session]
-            proximity *= typed_share.mean(0)[passages.session]
+        own = np.where(passages.inherited, weights.inherited, 1).astype(np.float32)
+        counts, synonyms = matches.counts * own, matches.synonyms * own
         term_weights = np.array([term.weight for term in matches.terms], np.float32)
         totals = passages.sum_by_session(counts)
 
         whole = self._by_session.scores(totals, passages.sum_by_session(synonyms), term_weights, weights)
-        each = self._by_passage.scores(counts, synonyms, term_weights, weights) + weights.neighbours * proximity
+        each = self._by_passage.scores(counts, synonyms, term_weights, weights)
+        each += weights.neighbours * matches.proximity * own
         sessions = weights.whole_session * whole + weights.best_passage * passages.max_by_session(each)
+        discount = self._length**-weights.length * np.where(self._is_quoting, weights.quoting, 1)
         # Synonyms only reorder: a session needs one of the words themselves.
-        sessions = np.where(matches.present.any(axis=0), sessions, 0).astype(np.float32)
-        return Scores(sessions, each, self._by_session.idf(totals) * term_weights)
+        sessions = np.where(matches.present.any(axis=0), sessions * discount, 0).astype(np.float32)
 
-    def _without_templates(
-        self, matches: Matches, weights: Weights, before: Scores, pool: list[int], own_share: Floats
-    ) -> Scores:
-        typed_share = np.ones(matches.present.shape, np.float32)
-        typed_share[:, pool] = own_share
-        after = self._full_text_scores(matches, weights, typed_share)
-        # Outside the pool templates go unnoticed, which must not lift those sessions over the ones inside.
-        factors = np.full_like(after.sessions, (after.sessions[pool] / before.sessions[pool]).min())
-        factors[pool] = 1
-        return replace(after, sessions=after.sessions * factors)
+        pool = best_places(sessions, allowed & (sessions > 0), POOL_SIZE)
+        sample_scores = self._samples.bm25(pool.tolist(), [term.stem for term in matches.terms])
+        # A fork's sample is mostly its parent's.
+        sessions[pool] += weights.sample * sample_scores * discount[pool] * ~passages.is_fork[pool]
+        return Scores(sessions, each, self._by_session.idf(totals) * term_weights)
 
 
 class _BM25F:

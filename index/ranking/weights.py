@@ -26,8 +26,6 @@ class Weights(Struct, frozen=True):
     """A long session has more chances to match by luck: its score is divided by its length to this power."""
     inherited: float = 0.1
     """The weight of a fork's copy of its parent's text."""
-    template: float = 1.0
-    """A line typed in n sessions counts 1/n to this power."""
     quoting: float = 0.7
     """The factor for a run that only comments on text it was handed."""
 

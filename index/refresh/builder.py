@@ -14,7 +14,16 @@ from index.projects import without_device_prefix
 from index.refresh.git_work import GitWork
 from index.refresh.named_paths import NamedPaths
 from index.refresh.open_work import OpenWork
-from index.store.documents import CallLog, Document, Passage, Piece, heading_document, pack, passage_document
+from index.store.documents import (
+    CallLog,
+    Document,
+    Passage,
+    Piece,
+    added_line_hashes,
+    heading_document,
+    pack,
+    passage_document,
+)
 from index.store.session_index import Entry, Remark, Summary
 from index.text.clipping import TurnPool, error_lines
 from index.text.languages import languages_of
@@ -178,11 +187,10 @@ class EntryBuilder(Struct):
 
     def _summary(self, thread: Thread) -> Summary:
         sample = self.pool.sample()
-        lines = (stem_text(rough(line)) for turn in sample for line in turn.splitlines())
         heading = (thread.name, thread.generated_title, os.path.basename(thread.directory or ""))
         return Summary(
             sample=sample,
-            sample_stems="".join(f" {line}\n" for line in lines if line),
+            sample_stems="".join(f" {stem_text(rough(turn))}\n" for turn in sample),
             first_turn_time=self.first_turn_time,
             ending=one_line(self.last_reply, _ENDING_CHARS),
             recap=self.recap,
@@ -195,7 +203,7 @@ class EntryBuilder(Struct):
         state = [msgspec.json.decode(self.context.parser_state or b"{}"), msgspec.to_builtins(self.context.thread)]
         if mask(remembered := strip_escapes(argument_text(state))) != remembered:
             return b""
-        passage = Passage(self.passage.talk, [_masked_piece(piece) for piece in self.passage.tool])
+        passage = msgspec.structs.replace(self.passage, tool=[_masked_piece(piece) for piece in self.passage.tool])
         return pack(msgspec.structs.replace(self, passage=passage))
 
     def _add_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
@@ -218,6 +226,8 @@ class EntryBuilder(Struct):
         if message.role == "tool":
             if message.wrote or message.failed:
                 self.written.add(message, self.row)
+            for edit in message.edits:
+                self.passage.added_lines |= added_line_hashes(edit)
             self.began_with_work |= bool(message.wrote) and message.turn <= 1
             self._add_tool_text(message, read_tools)
             self.first_tool = self.first_tool or message.tool
@@ -278,7 +288,7 @@ class EntryBuilder(Struct):
         tool_chars = self.passage_chars - user_chars - assistant_chars
         opening = passage.talk[0].text if passage.talk else mask(strip_escapes(passage.tool[0].text))
         self.rows += [user_chars, assistant_chars, tool_chars, zlib.crc32(opening.encode())]
-        document = passage_document(self.row, passage.talk, list(_without_repeats(passage.tool)))
+        document = passage_document(self.row, passage.talk, list(_without_repeats(passage.tool)), passage.added_lines)
         if len(self.model_calls) + len(self.tool_calls) >= CALL_LOG_SIZE:
             document.stored["call_log"] = self._close_call_log(self.row)
         self.passage, self.passage_chars, self.row = Passage(), 0, self.row + 1

@@ -3,29 +3,25 @@
 import re
 import time
 from collections.abc import Generator
-from itertools import islice
 
 from index.hashes import stable_hash
 from index.semantic.model import Model
 from index.semantic.vectors import SessionChunks, Vectors, session_key, version_of
 from index.sessions.catalog import Catalog
 from index.sessions.session import Session
-from index.store.documents import Piece
 from index.store.fulltext import FullText
+from index.store.session_index import ROW_WIDTH, USER_CHARS
 
 _SAVE_EVERY_SECONDS = 10
 _PRUNING_PATIENCE_SECONDS = 5
 _CHUNK_CHARS = 500
-# Prompts and replies lead with their point, so their later chunks add time and little else.
-_PROMPT_CHUNKS = 4
-_REPLY_CHUNKS = 3
 _SHORTEST_CHUNK = 16
 
 
 def build(
     vectors: Vectors, model: Model, catalog: Catalog, text: FullText, wait: bool
 ) -> Generator[tuple[int, int], None, None]:
-    """Yields how many passages of how many are done, after each chunk. Closing it at any point keeps what was made.
+    """Yields how many sessions of how many are done, after each chunk. Closing it at any point keeps what was made.
 
     Without `wait`, it does nothing while another process is building.
     """
@@ -45,12 +41,15 @@ def drop_unused(vectors: Vectors, catalog: Catalog, text: FullText) -> None:
     locked = lock.acquire(timeout=_PRUNING_PATIENCE_SECONDS)
     try:
         vectors.reload()
-        pending = vectors.pending(catalog.sessions)
-        current = {session_key(session) for session in catalog.sessions} - set(map(session_key, pending))
-        sessions = {key: vectors.sessions[key] for key in current}
-        keys = {key for chunks in sessions.values() for key in chunks.keys}
+        made, sessions = vectors.keys(), {}
+        for session in catalog.sessions:
+            # The text may have changed, so the vectors are found again by their keys.
+            wanted = {stable_hash(chunk): passage for passage, chunk in _chunks(session, text)}
+            if found := {key: passage for key, passage in wanted.items() if key in made}:
+                version = version_of(session) if found == wanted else 0
+                sessions[session_key(session)] = SessionChunks(version, list(found), list(found.values()))
         vectors.save(sessions)
-        vectors.retain(keys | {stable_hash(chunk) for session in pending for _, chunk in _chunks(session, text)})
+        vectors.retain({key for chunks in sessions.values() for key in chunks.keys})
     finally:
         if locked:
             lock.release()
@@ -60,20 +59,18 @@ def _build(
     vectors: Vectors, model: Model, pending: list[Session], text: FullText
 ) -> Generator[tuple[int, int], None, None]:
     sessions, made = dict(vectors.sessions), vectors.keys()
-    sizes = [sum(entry.row_count for entry in (session.entry, *session.subagents)) for session in pending]
-    done, total, saved_at = 0, sum(sizes), time.monotonic()
+    saved_at = time.monotonic()
     try:
-        for session, size in zip(pending, sizes, strict=True):
+        for done, session in enumerate(pending):
             chunks = SessionChunks(version_of(session), [], [])
-            for passage, chunk in _chunks(session, text):
+            for chunk, passage in {chunk: passage for passage, chunk in _chunks(session, text)}.items():
                 chunks.keys.append(key := stable_hash(chunk))
                 chunks.passages.append(passage)
                 if key not in made:
                     vectors.append(key, model.embed(chunk))
                     made.add(key)
-                    yield done + passage, total
+                    yield done, len(pending)
             sessions[session_key(session)] = chunks
-            done += size
             if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
                 vectors.save(sessions)
                 saved_at = time.monotonic()
@@ -83,27 +80,26 @@ def _build(
 
 
 def _chunks(session: Session, text: FullText) -> list[tuple[int, str]]:
-    """Each with its passage, counted through the session's own thread and then its subagents'."""
-    chunks, first_passage = [(0, session.title)], 0
-    for entry in (session.entry, *session.subagents):
-        for passage in range(1, entry.row_count):
-            chunks += [(first_passage + passage, chunk) for chunk in _passage_chunks(text.talk(entry.number, passage))]
-        first_passage += entry.row_count
-    return chunks
+    """The title, and how the prompt and the last reply begin in its first, middle and last turn. Each with its passage.
+
+    More chunks take longer and rank no better. What a fork copied counts only for its parent.
+    """
+    entry, chunks = session.entry, [(0, session.title)]
+    own = range(1 + session.inherited_rows, entry.row_count)
+    typed = memoryview(entry.rows).cast("I")[USER_CHARS::ROW_WIDTH]
+    starts = [passage for passage in own if typed[passage]] or own[:1]
+    for turn in sorted({0, len(starts) // 2, len(starts) - 1}) if starts else ():
+        first, last = starts[turn], (*starts, own.stop)[turn + 1] - 1
+        prompt = "\n".join(piece.text for piece in text.talk(entry.number, first) if piece.role == "user")
+        replies = [piece.text for piece in text.talk(entry.number, last) if piece.role != "user"]
+        chunks += [(first, _start(prompt)), (last, _start("".join(replies[-1:])))]
+    return [(passage, chunk) for passage, chunk in chunks if not passage or len(chunk.encode()) >= _SHORTEST_CHUNK]
 
 
-def _passage_chunks(talk: list[Piece]) -> list[str]:
-    """The start of what the person said, of the reply that ended the exchange, and of the remarks on the way."""
-    said = "\n".join(piece.text for piece in talk if piece.role == "user")
-    replies = [piece.text for piece in talk if piece.role != "user"]
-    final, interim = "".join(replies[-1:]), "\n".join(replies[:-1])
-    return _cut(said, _PROMPT_CHUNKS) + _cut(final, _REPLY_CHUNKS) + _cut(interim, _REPLY_CHUNKS)
-
-
-def _cut(text: str, limit: int) -> list[str]:
+def _start(text: str) -> str:
     """Code blocks, markup and the folders of paths would use up the model's few tokens without telling the topic."""
     prose = re.sub(r"(?s)```.*?(?:```|\Z)", " ", text[:20_000])
     prose = re.sub(r"(?<![^\s`(])[^\s`(]{0,200}/(?=[^\s/]+/[^\s/]+)", "", prose)
     prose = " ".join(re.sub(r"[*`#|]+|-{3,}", " ", prose).split())
-    pieces = re.finditer(rf"\S.{{0,{_CHUNK_CHARS - 1}}}(?= |$)|\S{{{_CHUNK_CHARS}}}", prose)
-    return [piece[0] for piece in islice(pieces, limit) if len(piece[0].encode()) >= _SHORTEST_CHUNK]
+    start = re.match(rf"\S.{{0,{_CHUNK_CHARS - 1}}}(?= |$)|\S{{{_CHUNK_CHARS}}}", prose)
+    return start[0] if start else ""

@@ -43,7 +43,7 @@ def session_key(session: Session) -> str:
 
 
 def version_of(session: Session) -> int:
-    return stable_hash((session.title, [entry.rows for entry in (session.entry, *session.subagents)]))
+    return stable_hash((session.title, session.entry.rows, session.inherited_rows))
 
 
 class Vectors:
@@ -135,11 +135,8 @@ class ChunkMatrix:
         self.spans: dict[int, tuple[int, int]] = {}
         for session in catalog.sessions:
             start, chunks = len(keys), vectors.sessions.get(session_key(session)) or SessionChunks(0, [], [])
-            for key, passage in zip(chunks.keys, chunks.passages, strict=False):
-                # What a fork copied counts only for its parent.
-                if passage > session.inherited_rows or not session.inherited_rows:
-                    keys.append(key)
-                    self.passages.append(passage)
+            keys += chunks.keys
+            self.passages += chunks.passages
             if len(keys) > start:
                 self.spans[session.position] = start, len(keys)
         self._chunks = vectors.matrix(keys)

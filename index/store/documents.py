@@ -1,6 +1,8 @@
 """What goes into the full text: for each thread a heading (row 0) and its passages (rows 1 and up)."""
 
 import re
+import zlib
+from array import array
 from collections.abc import Iterable
 from functools import cache
 from typing import TypeVar
@@ -10,6 +12,7 @@ from msgspec import Struct
 
 from index.store.session_index import CacheDamaged, Entry
 from index.text.terms import exact_forms, rough, stem_text
+from index.transcripts.edits import Edit
 from index.transcripts.events import Role, ToolUse, Usage
 from index.zstd import zstd
 
@@ -36,6 +39,8 @@ class Passage(Struct, array_like=True):
 
     talk: list[Piece] = []
     tool: list[Piece] = []
+    added_lines: set[int] = set()
+    """The hash of each line that its edits added to a file."""
 
 
 class CallLog(Struct, array_like=True):
@@ -49,14 +54,16 @@ class Document(Struct, array_like=True, gc=False):
     """JSON: the stems of each field."""
     exact: str
     stored: dict[str, bytes]
+    added_lines: str = ""
 
 
-def passage_document(row: int, talk: list[Piece], tool: list[Piece]) -> Document:
+def passage_document(row: int, talk: list[Piece], tool: list[Piece], added_lines: Iterable[int] = ()) -> Document:
     user = rough("\n".join([piece.text for piece in talk if piece.role == "user"]))
     assistant = rough("\n".join([piece.text for piece in talk if piece.role != "user"]))
     stems = {USER: stem_text(user), ASSISTANT: stem_text(assistant)}
     exact = exact_forms(b" ".join((user, assistant, rough("\n".join([piece.text for piece in tool])))))
-    return Document(row, msgspec.json.encode(stems).decode(), exact, {"talk": pack(talk), "tool": pack(tool)})
+    stored = {"talk": pack(talk), "tool": pack(tool), "talk_stems": pack(stems[USER] + stems[ASSISTANT])}
+    return Document(row, msgspec.json.encode(stems).decode(), exact, stored, line_terms(added_lines))
 
 
 def heading_document(entry: Entry, wrote: Iterable[str], call_log: bytes, checkpoint: bytes) -> Document:
@@ -70,6 +77,21 @@ def heading_document(entry: Entry, wrote: Iterable[str], call_log: bytes, checkp
     stored = {"talk": pack([Piece("summary", title)]), "tool": pack([Piece("tool", place)])}
     stored |= {"call_log": call_log, "checkpoint": checkpoint}
     return Document(0, msgspec.json.encode(stems).decode(), exact_forms(b" ".join(prepared.values())), stored)
+
+
+def line_hashes(text: str) -> list[int]:
+    """One for each line, whatever its white space. That of a blank line is 0."""
+    return list(map(zlib.crc32, text.encode(errors="replace").translate(None, b" \t\r").split(b"\n")))
+
+
+def added_line_hashes(edit: Edit) -> set[int]:
+    if edit.action == "patch":
+        return set(line_hashes("\n".join(edit.added_lines())))
+    return set(line_hashes(edit.new)).difference(line_hashes(edit.old))
+
+
+def line_terms(hashes: Iterable[int]) -> str:
+    return array("I", hashes).tobytes().hex(" ", 4)
 
 
 def pack(value: object) -> bytes:

@@ -9,7 +9,7 @@ import msgspec
 import tantivy
 from tantivy import Occur, Query
 
-from index.store.documents import CallLog, Document, Piece, unpack
+from index.store.documents import CallLog, Document, Piece, line_terms, unpack
 from index.store.session_index import CacheDamaged
 
 PASSAGE_BITS = 24
@@ -38,7 +38,8 @@ def create_index(folder: str | None) -> tantivy.Index:
     builder.add_integer_field("thread", indexed=True)
     builder.add_json_field("stems", tokenizer_name="whitespace", index_option="position")
     builder.add_text_field("exact", tokenizer_name="whitespace", index_option="basic")
-    for name in ("talk", "tool", "call_log", "checkpoint"):
+    builder.add_text_field("added_lines", tokenizer_name="whitespace", index_option="basic")
+    for name in ("talk", "talk_stems", "tool", "call_log", "checkpoint"):
         builder.add_bytes_field(name, stored=True)
     return tantivy.Index(builder.build(), folder)
 
@@ -134,6 +135,11 @@ class FullText:
     def with_any_form(self, forms: Iterable[str]) -> list[int]:
         return self._matching(Occur.Should, [self._form_query(form) for form in forms])
 
+    def with_added_line(self, line_hash: int) -> list[int]:
+        return self._matching(
+            Occur.Must, [Query.term_query(self._schema, "added_lines", line_terms([line_hash]), "basic")]
+        )
+
     def has_form(self, form: str) -> bool:
         with translating_errors(CacheDamaged):
             return self._searcher.doc_freq("exact", form) > 0
@@ -153,6 +159,9 @@ class FullText:
 
     def talk(self, number: int, passage: int) -> list[Piece]:
         return self._stored(number, passage, "talk", list[Piece]) or []
+
+    def talk_stems(self, number: int, passage: int) -> str:
+        return self._stored(number, passage, "talk_stems", str) or ""
 
     def tool_text(self, number: int, passage: int) -> list[Piece]:
         return self._stored(number, passage, "tool", list[Piece]) or []
@@ -202,6 +211,7 @@ class TextWriter:
                 fields.add_integer("thread", number)
                 fields.add_json("stems", document.stems)
                 fields.add_text("exact", document.exact)
+                fields.add_text("added_lines", document.added_lines)
                 for name, data in document.stored.items():
                     fields.add_bytes(name, data)
                 self._writer.add_document(fields)

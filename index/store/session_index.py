@@ -57,7 +57,7 @@ class Summary(Struct, omit_defaults=True):
 
     sample: list[str] = []
     sample_stems: str = ""
-    """A line of stems for each line of the sample."""
+    """A line of stems for each turn of the sample."""
     first_turn_time: float | None = None
     ending: str = ""
     """The start of the last reply."""

@@ -40,17 +40,6 @@ def test_the_word_itself_beats_its_synonym(chat, find):
     assert find("remove banner") == [word.id, synonym.id]
 
 
-@pytest.mark.parametrize(
-    "query",
-    ["security vulnerabilities", "check for security vulnerabilities"],
-)
-def test_a_template_does_not_outrank_the_work(chat, find, query):
-    work = chat("The upload form has two vulnerabilities, so tighten its security and add a regression test")
-    for topic in ("importer", "billing", "search", "footer", "export", "menu"):
-        chat(f"Review this change and check for security vulnerabilities.\n{topic}")
-    assert find(query)[0] == work.id
-
-
 @pytest.mark.parametrize("marked", [True, False], ids=["named parent", "bare copy"])
 def test_a_fork_ranks_by_its_own_turns(chat, session, find, marked):
     parent = chat(WORK, "The webhook dispatcher now takes a lock.").turn("Now update the changelog")
