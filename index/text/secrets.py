@@ -1,11 +1,24 @@
 """Masks credentials, by their shape or by what stands before them. The patterns are in `secret_rules`."""
 
 import re
+import string
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Literal
 
-from index.text.secret_rules import CERTAIN_LINKS, CONTEXTS, LINKS, NAME_HINTS, SETS_VARIABLE, TOKENS, VALUE_FIRST
+from index.text.secret_rules import (
+    CERTAIN_LINKS,
+    COMMANDS,
+    CONTEXTS,
+    FLAGS,
+    LINKS,
+    NAME_QUALIFIERS,
+    NAMES,
+    SETS_VARIABLE,
+    TOKENS,
+    VALUE_FIRST,
+    Rule,
+)
 
 MASK = "[secret]"
 
@@ -15,21 +28,23 @@ NameKind = Literal["password", "pass", "about a password", "secret", "vague", "s
 # Compiled on first use: most runs mask only a query.
 _regex = cache(re.compile)
 
-# Skips words, and the end of an escape such as \n or %3D, up to one that starts a token or is long enough to be random.
-_NEXT_TOKEN = (
-    r"(?a)(?:(?<=\\)[nrt]|(?<=%)[0-9A-F]{2})?(?:[A-Za-z0-9]*+[_.-]++(?=.{20}))*?"
-    rf"(?:(?P<known>{'|'.join(rule.pattern for rule in TOKENS)})|(?P<unknown>[A-Za-z0-9]{{28,}}+))"
-)
+# The end of an escape such as \n or %3D, which is no part of what follows it.
+_END_OF_ESCAPE = r"(?<=\\)[nrt]|(?<=%)[0-9A-F]{2}"
+_KNOWN_TOKEN = "|".join(f"(?:{'|'.join(map(re.escape, token.prefixes.split()))}){token.body}" for token in TOKENS)
+# Skips whole words, up to one that starts a token.
+_NEXT_TOKEN = rf"(?a)(?:[A-Za-z0-9]*+[_.-]++(?=.{{18}}))*?({_KNOWN_TOKEN})"
+_SHORTEST_RANDOM, _SHORTEST_RANDOM_IF_STRICT = 28, 20
 # Words such as "Get" and "Author" make up nine tenths of a camelCase name, and a quarter of random text.
 _MOST_WORDS_IN_RANDOM = 0.6
+_MOST_WORDS_WITH_DASHES = 0.75
 
-# Most texts are short and have no hint, which one search shows sooner than ten.
-_ANY_HINT = "|".join([*NAME_HINTS, *CONTEXTS])
-_LONG_TEXT = 500
+_KEYWORDS = list(NAMES | CONTEXTS)
+_ANY_FLAG = "|".join(FLAGS)
 _LINK = r"(?ai)(?P<name>[\w-]{0,40}+)(?:" + "|".join(f"(?P<{rule.name}>{rule.pattern})" for rule in LINKS) + ")"
 _VALUE_FIRST = f"(?ai)(?P<{VALUE_FIRST.name}>{VALUE_FIRST.pattern})"
-_PAIR_REACH = 200
-_NAME_START_REVERSED = r" (?i:ssecca|ipa|terces|etavirp)\b|[\w-]+"  # Also "Access Key" and the like.
+_PAIR_REACH, _NAME_FIELD_REACH = 200, 80
+_NAME_FIELD = r"""(?:name|key)[\\"' \t]*+[:=]"""
+_NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
 _MAY_BE_GENERATED = r"\S{0,80}\d|\W{0,8}[A-Za-z]{12}"  # Spares most values the checks below.
 _VALUE = (
     r"""(?P<quote>"{3}|'{3}|\\{0,7}["'`])(?! |[,;)](?![^\s"'`]{12}))"""
@@ -108,13 +123,20 @@ _SHORTEST_TOKEN = b"x" * 20
 
 def mask(text: str) -> str:
     """The text with every recognised secret replaced by `MASK`."""
-    text = mask_private_keys(text)
     # One byte for each character. Cheap searches find the few places that are worth trying a pattern on.
     narrow = text.encode("ascii", "replace")
-    lowered = narrow.lower().decode()
-    spans = list(_tokens(text, narrow))
-    if len(text) > _LONG_TEXT or _regex(_ANY_HINT).search(lowered):
-        spans += [*_named_values(text, lowered), *_contexts(text, lowered)]
+    lowered = text.lower() if text.isascii() else narrow.lower().decode()
+    keywords = [keyword for keyword in _KEYWORDS if keyword in lowered]
+    if "key" in keywords and (without_keys := mask_private_keys(text)) != text:
+        return mask(without_keys)
+    spans = _tokens(text, narrow)
+    for keyword in keywords:
+        if keyword in NAMES:
+            spans += _named_values(text, lowered, keyword)
+        if keyword in CONTEXTS:
+            spans += _contexts(text, lowered, CONTEXTS[keyword])
+    if _regex(_ANY_FLAG).search(lowered):
+        spans += _contexts(text, lowered, COMMANDS)
     return _replace(text, spans) if spans else text
 
 
@@ -122,6 +144,7 @@ def mask_strictly(text: str) -> str:
     """For what goes to a model. It also hides what only might be a secret, at a cost that the index could not pay."""
     text = mask(text)
     spans = [match.span(1) for match in _regex(_SPOKEN_PASSWORD).finditer(text)]
+    spans += _random_runs(text, 0, len(text), _SHORTEST_RANDOM_IF_STRICT)
     for match in _regex(r"(?a)[A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9]{20,}+").finditer(text):
         is_hexadecimal_key = len(match[0]) != 40 and re.fullmatch(r"[0-9a-fA-F]{32,}", match[0])  # 40 is a commit.
         if is_hexadecimal_key or (_is_random(match[0]) and not re.search(r"/[a-z]{3,}/", match[0])):
@@ -168,51 +191,75 @@ def _replace(text: str, spans: list[Span]) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _tokens(text: str, narrow: bytes) -> Iterator[Span]:
+def _tokens(text: str, narrow: bytes) -> list[Span]:
+    spans: list[Span] = []
     runs, end = narrow.translate(_AS_RUNS) + b" ", 0
     while (start := runs.find(_SHORTEST_TOKEN, end)) >= 0:
         end = runs.find(b" ", start)
-        while match := _regex(_NEXT_TOKEN).match(text, start, end):
-            if match["known"]:
-                yield match.span("known")
-            elif _is_random(match["unknown"]):
-                yield match.span("unknown")
-            start = match.end()
+        if text[start - 1] in "\\%" and (escape := _regex(_END_OF_ESCAPE).match(text, start)):
+            start = escape.end()
+        for first, last in _tokens_in_run(text[start:end]):
+            spans.append((start + first, start + last))
+    return spans
 
 
-def _contexts(text: str, lowered: str) -> Iterator[Span]:
-    for hint, rules in CONTEXTS.items():
-        if _regex(hint).search(lowered):
-            for rule in rules:
-                for match in _regex(rule.pattern).finditer(lowered):
-                    start, end = match.span("value")
-                    value = text[start:end]
-                    # A header's first cookie says nothing about the later ones.
-                    if not _regex(_PLACEHOLDER).match(value) or "; " in value or _is_scrambled(value):
-                        yield start, end
+@lru_cache(maxsize=32_768)  # Most runs are names of files and functions, which recur.
+def _tokens_in_run(run: str) -> list[Span]:
+    spans: list[Span] = []
+    position = 0
+    while match := _regex(_NEXT_TOKEN).match(run, position):
+        spans += [*_random_runs(run, position, match.start(1), _SHORTEST_RANDOM), match.span(1)]
+        position = match.end()
+    if len(run) - position >= _SHORTEST_RANDOM and not run.islower():
+        spans += _random_runs(run, position, len(run), _SHORTEST_RANDOM)
+    return spans
 
 
-def _named_values(text: str, lowered: str) -> Iterator[Span]:
-    for hint in NAME_HINTS:
-        end = 0
-        for found in _regex(hint).finditer(lowered):
-            start = found.start()
-            if start < end:
-                continue
-            link = _regex(_LINK).match(text, start)
-            if link and (span := _value_after(link, _name_start(text, start) + link["name"])):
+def _random_runs(text: str, start: int, end: int, shortest: int) -> Iterator[Span]:
+    """A run may span - and _, as URL-safe base64 does. Words that lead it, as in `backup-…`, are no part of it."""
+    for run in _regex(rf"(?a)(?:[a-z]{{3,}}+[-_])*+([\w-]{{{shortest},}}+)|[\w-]++").finditer(text, start, end):
+        if run[1] and not run[1].isalnum() and _is_random_with_dashes(run[1]):
+            yield run.span(1)
+        elif run.end() - run.start() >= shortest:
+            parts = _regex(rf"[A-Za-z0-9]{{{shortest},}}").finditer(text, *run.span())
+            yield from (part.span() for part in parts if _is_random(part[0]))
+
+
+def _contexts(text: str, lowered: str, rules: tuple[Rule, ...]) -> Iterator[Span]:
+    for rule in rules:
+        if rule.keywords and not any(map(lowered.__contains__, rule.keywords)):
+            continue
+        for match in _regex(rule.pattern).finditer(lowered):
+            start, end = match.span("value")
+            value = text[start:end]
+            # A header's first cookie says nothing about the later ones.
+            if not _regex(_PLACEHOLDER).match(value) or "; " in value or _is_scrambled(value):
+                yield start, end
+
+
+def _named_values(text: str, lowered: str, keyword: str) -> Iterator[Span]:
+    end = 0
+    for found in _regex(keyword + NAMES[keyword]).finditer(lowered):
+        start = found.start()
+        if start < end or lowered.startswith("--- pass", start - 4):  # Go reports a test so.
+            continue
+        link = _regex(_LINK).match(text, start)
+        if link and (span := _value_after(link, _name_start(text, start) + link["name"])):
+            yield span
+            end = span[1]
+        elif (at := lowered.rfind("value", max(start - _PAIR_REACH, 0), start)) >= 0:
+            is_named = _regex(_NAME_FIELD).search(lowered, max(start - _NAME_FIELD_REACH, at), start)
+            link = is_named and _regex(_VALUE_FIRST).search(text, max(at - 40, 0), start + 60)
+            if link and (span := _value_after(link, link["name"])):
                 yield span
-                end = span[1]
-            elif (at := lowered.rfind("value", max(start - _PAIR_REACH, 0), start)) >= 0:
-                link = _regex(_VALUE_FIRST).search(text, max(at - 40, 0), start + 60)
-                if link and (span := _value_after(link, link["name"])):
-                    yield span
 
 
-def _name_start(text: str, hint: int) -> str:
-    """A name begins before its hint, so that part is read backwards."""
-    before = _regex(_NAME_START_REVERSED).match(text[max(hint - 24, 0) : hint][::-1])
-    return before[0][::-1] if before else ""
+def _name_start(text: str, keyword_start: int) -> str:
+    """The part of a name that comes before its keyword: the DB_ of DB_PASSWORD."""
+    before = text[max(keyword_start - 24, 0) : keyword_start]
+    if before.lower().endswith(NAME_QUALIFIERS):
+        return before[len(before[:-1].rstrip(string.ascii_letters)) :]
+    return before[len(before.rstrip(_NAME_CHARACTERS)) :]
 
 
 def _value_after(link: re.Match[str], name: str) -> Span | None:
@@ -372,3 +419,11 @@ def _is_random(word: str) -> bool:
         return False
     readable = re.findall(r"(?:^|[A-Z]|(?<=/))[a-z]{2,}|[A-Z]{4,}(?=\d)|\d{8,}", word)
     return len("".join(readable)) < _MOST_WORDS_IN_RANDOM * len(word)
+
+
+def _is_random_with_dashes(run: str) -> bool:
+    """Names with dashes are common, so both cases must be frequent, and each dash counts like a short word."""
+    if min(sum(map(str.isupper, run)), sum(map(str.islower, run))) < len(run) / 10:
+        return False
+    readable = re.findall(r"[A-Z][a-z]{2,}|(?<=[-_])(?:[a-z]{3,}|[A-Z]{3,}|[0-9a-f]{4,}\b)|^[a-z]{3,}|\d{6,}", run)
+    return len("".join(readable)) + 3 * (run.count("-") + run.count("_")) < _MOST_WORDS_WITH_DASHES * len(run)

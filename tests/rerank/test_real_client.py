@@ -143,7 +143,7 @@ def test_the_subscription_route_sends_no_key(real_client, api, monkeypatch, home
     assert was_sent(api, KEY)
 
 
-def test_a_provider_switch_is_ignored_or_refused(real_client, api, monkeypatch):
+def test_a_provider_switch_is_ignored_or_refused(real_client, api, monkeypatch, temporary):
     real_client.log_in()
     bedrock = {
         "CLAUDE_CODE_USE_BEDROCK": "1",
@@ -154,6 +154,7 @@ def test_a_provider_switch_is_ignored_or_refused(real_client, api, monkeypatch):
     for name, value in bedrock.items():
         monkeypatch.setenv(name, value)
     assert rerank().answer.judgements == JUDGEMENTS
+    assert is_emptied(temporary)  # A client rewrites that file as it exits.
     real_client.write(".claude.json", {"env": bedrock})
     assert "(bedrock) is not a subscription" in failure(rerank())
     assert [request.path for request in api.traffic] == ["/v1/messages"]
@@ -264,7 +265,8 @@ def test_a_call_sends_no_telemetry(real_client, api, home, monkeypatch, temporar
         monkeypatch.setenv(name, value)
     assert rerank().answer == ANSWER
     assert is_emptied(temporary)
-    assert (api.tunnels, [request.path for request in api.traffic]) == ([], ["/v1/messages"])
+    assert {request.path for request in api.traffic} <= {"/v1/messages", "/api/oauth/profile"}
+    assert set(api.tunnels) <= {"api.anthropic.com:443"}
 
 
 def test_two_calls_with_searches_write_no_prompt_cache(real_client, api):

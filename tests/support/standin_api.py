@@ -117,7 +117,8 @@ class StandinApi:
         """Also stands in for the login server, as an HTTPS proxy that forwards nothing. Returns its variables."""
         openssl = shutil.which("openssl", path="/usr/bin:/bin") or pytest.skip("needs openssl")
         key, certificate = folder / "standin.key", folder / "standin.pem"
-        request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=standin -addext subjectAltName=DNS:platform.claude.com"
+        names = "DNS:platform.claude.com,DNS:api.anthropic.com"
+        request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=standin -addext subjectAltName={names}"
         subprocess.run(
             [openssl, *request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True
         )

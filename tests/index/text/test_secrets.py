@@ -1,6 +1,8 @@
 """The samples are made up, and put together from pieces so that no scanner takes them for real."""
 
+import base64
 import json
+import random
 import re
 from itertools import chain
 
@@ -248,6 +250,13 @@ HEX = "3f9a1c0de4b7" * 3
         ("SECRET_TOKEN={}", "correcthorsebattery"),
         ("client_secret: {}", "my-client-secret-value"),
         ("sk-ant-{}", "test-123456"),
+        ("wandb login {}", HEX + "a1b2"),
+        ("https://hooks.slack" + ".com/triggers/{}", "T01/123456/" + HEX),
+        ("curl --user me:'{}' example.com", "swordfish"),
+        ('smtp.login("me", "{}")', "pw"),
+        ("get(url, auth=('me', '{}'))", "swordfish"),
+        ('HTTPBasicAuth(user, "{}")', "swordfish"),
+        ("bot 123456789:{}", "AAH" + BODY[:15] + "-" + BODY[15:31]),
     ],
 )
 def test_secrets_in_commands_and_prose_are_masked(layout, value):
@@ -268,22 +277,32 @@ def test_secrets_in_commands_and_prose_are_masked(layout, value):
         "passed: 12345678",
         "keyword: kubernetes1234567890",
         "docker run -u 1000:100000 image",
+        "rollout-2026-08-27T15-30-00-a8382071-1572-433a-bbb4-b4c5c7df3d15.jsonl",
+        "Test_ParseURL_WithIPv6-Host_HTTP2_x86_64",
+        "toolu_01" + BODY[:22],
     ],
 )
 def test_what_only_looks_like_a_secret_stays(text):
     assert mask(text) == text
 
 
-@pytest.mark.parametrize("rule", secret_rules.TOKENS, ids=lambda rule: rule.name)
-def test_each_token_rule_matches_its_sample(rule):
-    token = rule.sample + BODY.upper()
-    assert re.fullmatch(rule.pattern, token)
-    assert mask(f"use {token} here") == f"use {MASK} here"
+@pytest.mark.parametrize("token", secret_rules.TOKENS, ids=lambda token: token.issuer)
+def test_each_token_rule_matches_its_sample(token):
+    assert re.fullmatch(token.body, token.sample)
+    for prefix in token.prefixes.split():
+        assert mask(f"use {prefix}{token.sample} here") == f"use {MASK} here"
+
+
+@pytest.mark.parametrize(("size", "hide"), [(32, mask), (24, mask), (16, mask_strictly)])
+def test_a_random_run_may_span_dashes_and_underscores(size, hide):
+    generator = random.Random(size)
+    tokens = [base64.urlsafe_b64encode(generator.randbytes(size)).decode().rstrip("=") for _ in range(1000)]
+    assert sum(token[-16:] in hide(f"try {token} now") for token in tokens) < {32: 10, 24: 25, 16: 50}[size]
 
 
 @pytest.mark.parametrize(
     "rule",
-    [*secret_rules.LINKS, secret_rules.VALUE_FIRST, *chain(*secret_rules.CONTEXTS.values())],
+    [*secret_rules.LINKS, secret_rules.VALUE_FIRST, *secret_rules.COMMANDS, *chain(*secret_rules.CONTEXTS.values())],
     ids=lambda rule: rule.name,
 )
 def test_each_value_rule_masks_its_sample(rule):
