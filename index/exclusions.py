@@ -108,16 +108,24 @@ class Exclusions(Struct, dict=True):
         return [alias for other in moved for alias in (other, *aliases_on_disk(other)) if alias != path]
 
     def _file_aliases(self, path: str) -> list[str]:
-        """By its folder, since looking at the disk is slow and a folder has many files."""
-        if os.path.isdir(path) or os.path.islink(path):
-            return self._aliases(path)
-        folder, name = os.path.split(path)
-        if folder not in self._folder_aliases:
-            self._folder_aliases[folder] = self._aliases(folder)
-        return [f"{alias}/{name}" for alias in self._folder_aliases[folder]]
+        """Looking at the disk is slow and a folder has many files, so most paths just follow their folder."""
+        known, recorded, below = self._known_aliases, self.recorded_aliases(), []
+        while path not in known:
+            folder, name = os.path.split(path)
+            is_special = self.moves or path in recorded or os.path.islink(path)
+            if not name or is_special or os.path.lexists(f"{path}/.git"):
+                known[path] = self._aliases(path)
+            else:
+                below.append(name)
+                path = folder
+        aliases = known[path]
+        for name in reversed(below):
+            path = os.path.join(path, name)
+            aliases = known[path] = [f"{alias}/{name}" for alias in aliases]
+        return aliases
 
     @cached_property
-    def _folder_aliases(self) -> dict[str, list[str]]:
+    def _known_aliases(self) -> dict[str, list[str]]:
         return {}
 
     def _matching_moved(self, key: str, encode: Callable[[str], str]) -> list[str]:

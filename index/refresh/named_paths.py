@@ -10,7 +10,7 @@ from index.transcripts.stage import absolute
 
 _PATH_ARGUMENT = re.compile(r"(?i)path|file|dir|folder|cwd|glob|uri")
 _SEARCH = re.compile(r"(?i)grep|search|\b(?:rg|ag|ack)\b")
-_SHELL_WORD = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|\\ |[^\s"'=;&|<>()`])+""")
+_SHELL_WORD = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|\\ |[^\s"'=;&|<>()`\\]++|\\)+""")
 _PATH_IN_TEXT = re.compile(r"""(?<![\w./~:$-])(?:[A-Za-z]:)?[\w.~$-]*+[/\\][^\s"'`;,:()<>|]++""")
 _MATCHED_FILE = re.compile(r"(?m)^((?:[A-Za-z]:)?[^\s:/\\]*+[/\\][^\n:]++):")
 _MENTION = re.compile(r"(?<!\S)@(\S+)")
@@ -25,14 +25,17 @@ class NamedPaths:
 
     def __init__(self, context: ReadContext) -> None:
         self._context = context
-        self._paths: set[str] = set()
+        self._paths: set[tuple[str, str]] = set()
+        """Each with the folder that it may be relative to."""
         self._searches: dict[str, list[str]] = {}
         """The folders that the matches of a search are relative to, by its call's id."""
 
     def places(self) -> list[Place]:
         """Once the thread has been read, since only then is its directory certain."""
         directory = self._context.thread.first_directory
-        return [Place(absolute(path, directory), "named", may_be_remote=True) for path in self._paths]
+        paths = {absolute(absolute(*named), directory) for named in self._paths}
+        home = os.path.expanduser("~/")
+        return [Place(path, "named", may_be_remote=not path.startswith(home)) for path in paths]
 
     def add(self, message: Message) -> None:
         if message.kind == "call" or message.command:
@@ -52,10 +55,10 @@ class NamedPaths:
         """A `cd` adds to `folders`."""
         previous, count = "", len(folders)
         for written in _SHELL_WORD.findall(command):
-            word = re.sub(r"""["']|\\(?= )""", "", written)
+            word = written.replace('"', "").replace("'", "").replace("\\ ", " ")
             if previous in ("cd", "pushd", "-C"):
                 folders[count:] = [absolute(_expanded(word), folders[-1])]
-                self._paths.add(folders[-1])
+                self._paths.add((folders[-1], ""))
             elif "/" in word or "\\" in word:
                 # A quoted word may be a path with spaces, or a script that holds paths.
                 self._add_paths([word, *(_PATH_IN_TEXT.findall(word) if word != written else ())], folders)
@@ -63,9 +66,9 @@ class NamedPaths:
 
     def _add_paths(self, paths: Iterable[str], folders: list[str]) -> None:
         for path in paths:
-            path = _expanded(path.removeprefix("file://"))
+            path = path.removeprefix("file://")
             if "://" not in path and len(path) < _LONGEST_PATH:
-                self._paths.update(absolute(path, folder) for folder in folders)
+                self._paths.update([(_expanded(path), folder) for folder in folders])
 
 
 def _path_arguments(arguments: dict[str, object]) -> Iterator[str]:

@@ -47,7 +47,9 @@ TOKENS = (
     Token("OpenAI, Anthropic", "sk-", _WITH_DASHES),
     Token("model hosts", "hf_ api_org_ gsk_ r8_ xai- pplx-"),
     Token("Stripe", "sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_ whsec_", r"[A-Za-z0-9]{10,}"),
-    Token("Square, Shippo, Duffel", "sq0atp- sq0csp- shippo_live_ shippo_test_ duffel_live_ duffel_test_", _WITH_DASHES),
+    Token(
+        "Square, Shippo, Duffel", "sq0atp- sq0csp- shippo_live_ shippo_test_ duffel_live_ duffel_test_", _WITH_DASHES
+    ),
     Token("Flutterwave", "FLWSECK- FLWSECK_TEST-", r"[A-Za-z0-9]{12,}(?:-X)?"),
     Token("GitHub", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"[A-Za-z0-9]{20}\w*"),
     Token("GitLab", "glpat- glrt- gldt- glptt- glcbt- glffct- glft- glimt- glagent- gloas- glsoat-", r"[\w-]{16,}"),
@@ -308,7 +310,21 @@ _SQL = Rule(
 )
 
 # The commands are tried only on a text that holds one of these.
-FLAGS = (" -p", " -u", " -a ", " -b", " -cb", " -nb", " -s", " -w ", " --user", " --proxy-user", " --auth", " --password-stdin", " --with-token")
+FLAGS = (
+    " -p",
+    " -u",
+    " -a ",
+    " -b",
+    " -cb",
+    " -nb",
+    " -s",
+    " -w ",
+    " --user",
+    " --proxy-user",
+    " --auth",
+    " --password-stdin",
+    " --with-token",
+)
 
 # By a keyword that the text must hold. Looking for keywords is much of the work, so there are few.
 CONTEXTS = {
