@@ -7,6 +7,7 @@ A Claude Code that was installed for the purpose gets a made-up login, and a sta
 
 import argparse
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -41,7 +42,7 @@ def main() -> None:
             for name, program in programs.items():
                 times[name].append(probes.seconds_until_drawn([program, "--", query], environments[name], *STAGES))
     print(f"{machine()}; medians of {len(queries)} queries\n")
-    measures = {
+    measures: dict[str, Callable[[float, float], float]] = {
         "From the start to the local list": lambda local, _: local,
         "From the local list to the re-ranked one": lambda local, ranked: ranked - local,
         "From the start to the re-ranked list": lambda _, ranked: ranked,

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from claude_find.app import App
-from claude_find.search.consent import Consent, doubtful_exclusions, first_call_notice, mistyped_exclusions
+from claude_find.search.consent import Consent, doubtful_exclusions, exclusion_problems, first_call_notice
 from claude_find.search.ranking import ClaudeOptions, Ranking, Row
 from claude_find.search.wordings import WORST_FIRST, distinct, in_turn, search_wordings
 from claude_find.term.formats import local_time
@@ -60,7 +60,7 @@ class Claude:
         """What would be sent, if anything, and the ranking with what is withheld and why."""
         if not _needs_call(ranking, self._app, self._options):
             return ranking, None
-        if notices := mistyped_exclusions(self._app) or _password_notice(ranking):
+        if notices := exclusion_problems(self._app) or _password_notice(ranking):
             return replace(ranking, reports=notices), None
         rows = self._marked(ranking.rows)
         ranking = replace(ranking, rows=rows, reports=self._withheld_notices(rows))

@@ -104,8 +104,10 @@ def _names_folder(path: str) -> bool:
     return any(map(os.path.isdir, (path, *glob.glob(path))))
 
 
-def mistyped_exclusions(app: App) -> list[Note]:
-    """While there is one, no call is made: the project that it was meant for would be sent."""
+def exclusion_problems(app: App) -> list[Note]:
+    """While there is one, no call is made: a project that was meant to be excluded could be sent."""
+    if app.settings.config.exclude_projects and not app.library.is_built_by_exclusions:
+        return [Note("no_call", "Claude was not asked: the index is older than the last change to exclude_projects.")]
     doubtful = doubtful_exclusions(app)
     unused = app.library.unused_exclusions() if doubtful else []
     advice = f"Correct or remove it in {short_path(folders.config_file())}"

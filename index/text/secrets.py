@@ -38,6 +38,7 @@ _SHORTEST_RANDOM, _SHORTEST_RANDOM_IF_STRICT = 28, 20
 _MOST_WORDS_IN_RANDOM = 0.6
 _MOST_WORDS_WITH_DASHES = 0.75
 
+_LONGEST_CACHED_RUN = 200
 _KEYWORDS = list(NAMES | CONTEXTS)
 _ANY_FLAG = "|".join(FLAGS)
 _LINK = r"(?ai)(?P<name>[\w-]{0,40}+)(?:" + "|".join(f"(?P<{rule.name}>{rule.pattern})" for rule in LINKS) + ")"
@@ -198,12 +199,12 @@ def _tokens(text: str, narrow: bytes) -> list[Span]:
         end = runs.find(b" ", start)
         if text[start - 1] in "\\%" and (escape := _regex(_END_OF_ESCAPE).match(text, start)):
             start = escape.end()
-        for first, last in _tokens_in_run(text[start:end]):
+        look = _tokens_in_run if end - start > _LONGEST_CACHED_RUN else _cached_tokens_in_run
+        for first, last in look(text[start:end]):
             spans.append((start + first, start + last))
     return spans
 
 
-@lru_cache(maxsize=32_768)  # Most runs are names of files and functions, which recur.
 def _tokens_in_run(run: str) -> list[Span]:
     spans: list[Span] = []
     position = 0
@@ -213,6 +214,10 @@ def _tokens_in_run(run: str) -> list[Span]:
     if len(run) - position >= _SHORTEST_RANDOM and not run.islower():
         spans += _random_runs(run, position, len(run), _SHORTEST_RANDOM)
     return spans
+
+
+# Most runs are names of files and functions, which recur.
+_cached_tokens_in_run = lru_cache(maxsize=32_768)(_tokens_in_run)
 
 
 def _random_runs(text: str, start: int, end: int, shortest: int) -> Iterator[Span]:
