@@ -60,10 +60,6 @@ def _above_zero(kind: type[float], highest: int) -> Callable[[str], float]:
 
 _COUNT = _above_zero(int, 10**9)
 _JSON = _switch("--json", "report as JSON")
-_REDACT = [
-    _switch("--redact", "mask secrets (the default inside an agent)", default=None),
-    _switch("--no-redact", "do not mask secrets", dest="redact", action="store_false", default=None),
-]
 HOME_OPTIONS = [
     _repeatable(f"--{name}-home", "DIR", f"read this {agent.label} home instead (repeatable)")
     for name, agent in AGENTS.items()
@@ -118,7 +114,8 @@ _RERANK = [
     _value("--timeout", "S", "seconds for all calls together (90)", type=_above_zero(float, 86_400)),
     _switch("--show-prompt", "print what would be sent to Claude, and send nothing"),
 ]
-_REF = _value("ref", "REF", "a name, an id, a fragment of either, or a transcript's path")
+_REF = _value("ref", "REF", "a name, an id, a fragment of either, a whole title or a transcript's path")
+_LAST = _switch("--last", "the most recent session that passes the filters, in place of REF")
 _REF_AGENT = _value("--agent", "NAME", "look only among this agent's sessions")
 
 
@@ -153,7 +150,7 @@ COMMANDS = {
         "claude-find resume 1b6f0c52 --fork",
         Option(_REF.flags, _REF.settings | {"nargs": "?"}),
         [
-            _switch("--last", "the most recent session that passes the filters, in place of REF"),
+            _LAST,
             _switch("--print", "print the command instead; with --in, the brief"),
             _JSON,
         ],
@@ -172,24 +169,30 @@ COMMANDS = {
         ],
     ),
     "show": _command(
-        "read or export a whole session",
-        "claude-find show 1b6f0c52 --format html -o session.html",
-        _REF,
+        "read or export a session, a turn, its changes or a file that it wrote",
+        "claude-find show 1b6f0c52 --turn 11",
+        Option(_REF.flags, _REF.settings | {"nargs": "?"}),
         [
-            _REF_AGENT,
+            _LAST,
+            _switch("--outline", "one line for each turn"),
+            _value("--turn", "N", "only this turn; also N-M and last"),
+            _value("--around", "QUERY", "only the turns, or the commands, that best match this"),
+            _value("--at", "QUERY", "all of it, opened at the best match for this"),
+            _switch("--tools", "include tool calls and their output, with edits as diffs"),
+            _switch("--diff", "only the edits, as unified diffs"),
+            _value("--file", "PATH", "this file as the session, or --turn, left it", dest="edited_file"),
+            _switch("--commands", "only the shell commands that were run, in order"),
+            _switch("--copy", "put a command on the clipboard: the best for --around, or the one that you choose"),
+            _value("--max-chars", "N", "at most this much text", type=_COUNT),
+            _value("-o --output", "FILE", "write to this file"),
             _value(
                 "--format", None, "markdown unless FILE ends in .json or .html", choices=("markdown", "json", "html")
             ),
             _switch("--json", "the same as --format json"),
-            _value("-o --output", "FILE", "write to this file"),
-            _switch("--tools", "include tool calls and their output"),
-            _switch("--commands", "only the shell commands that were run, in order"),
-            _switch("--copy", "put a command on the clipboard: the best for --around, or the one that you choose"),
-            _value("--around", "QUERY", "only the exchanges, or the commands, that best match this"),
-            _value("--at", "QUERY", "the whole session, opened at the best match for this"),
-            _value("--max-chars", "N", "at most this much message text", type=_COUNT),
-            *_REDACT,
+            _switch("--redact", "mask secrets on your own terminal and clipboard too", default=None),
+            _switch("--no-redact", "never mask secrets", dest="redact", action="store_false", default=None),
         ],
+        filters=[option for option in _FILTERS if option.flags != ("--file",)],
     ),
     "timeline": _command(
         "sum up a period by project, or list sessions by their last message",

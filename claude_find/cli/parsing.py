@@ -119,7 +119,7 @@ def command_arguments(shape: type[Args], line: CommandLine, values: dict[str, An
         defaults["llm"] &= not settings.is_demo and not settings.is_inside_agent
         values = defaults | values | {"has_limit": "limit" in values}
     # Each group of options is a struct of its own, which takes its fields from the same values.
-    return msgspec.convert(values | dict.fromkeys(("filters", "resuming", "claude"), values), shape)
+    return msgspec.convert(values | dict.fromkeys(("filters", "resuming", "claude", "wanted"), values), shape)
 
 
 def subcommand_parser() -> argparse.ArgumentParser:

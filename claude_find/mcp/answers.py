@@ -1,14 +1,15 @@
 """What each MCP tool answers. The shapes are those of the commands' JSON, with bounded sizes."""
 
+from msgspec.structs import replace
+
 from claude_find.app import App
 from claude_find.errors import UserError
-from claude_find.mcp.sizing import Answer, brief_search, brief_timeline, fits
+from claude_find.mcp.sizing import MAX_REPLY_BYTES, Answer, brief_search, brief_timeline, fits
 from claude_find.records import record, relation_record
 from claude_find.refs import Ambiguous, Match, find_session
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import search_document
-from claude_find.show.commands import commands_document, select_commands
-from claude_find.show.selection import json_document, select_messages
+from claude_find.show.parts import Wanted, holds_secrets, select_part
 from claude_find.status import SessionStatus
 from claude_find.timeline import work_in, work_record
 from index.library import Filters, Request
@@ -32,26 +33,17 @@ def resolve(app: App, ref: str, agent: str | None) -> Answer:
     return record(session, SessionStatus(app)) | {"matched_by": matched_by}
 
 
-def show(app: App, ref: str, agent: str | None, around: str | None, tools: bool, max_chars: int) -> Answer:
+def show(app: App, ref: str, agent: str | None, wanted: Wanted) -> Answer:
     session = _find(app, ref, agent).session
     facts = record(session, SessionStatus(app))
-    matcher = app.library.matcher(around, session) if around else None
     while True:
-        selection = select_messages(session, tools=tools, around=matcher, max_chars=max_chars, redact=True)
-        document = json_document(facts, selection)
+        part = select_part(session, app, wanted, redact=True)
+        if wanted.is_file and part.masked:
+            raise holds_secrets(session, part)
         # Many short messages are mostly structure, which `max_chars` does not count.
-        if fits(document) or max_chars == 1:
+        if fits(document := part.document(facts)) or wanted.max_chars == 1:
             return document
-        max_chars = max(max_chars * 2 // 3, 1)
-
-
-def commands(app: App, ref: str, agent: str | None, around: str | None, max_chars: int) -> Answer:
-    session = _find(app, ref, agent).session
-    facts = record(session, SessionStatus(app))
-    found = select_commands(session, app.library.matcher(around, session) if around else None, redact=True)
-    while not fits(document := commands_document(facts, found.within(max_chars))) and max_chars:
-        max_chars = max_chars * 2 // 3
-    return document
+        wanted = replace(wanted, max_chars=max((wanted.max_chars or MAX_REPLY_BYTES) * 2 // 3, 1))
 
 
 def timeline(app: App, filters: Filters, limit: int, offset: int) -> Answer:

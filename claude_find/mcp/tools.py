@@ -12,6 +12,7 @@ from claude_find.app import App, FilterOptions
 from claude_find.errors import UserError
 from claude_find.mcp import answers
 from claude_find.mcp.service import Service, refused
+from claude_find.show.parts import Wanted
 from index.agents import AGENTS
 from index.library import Filters
 from index.text.plain import plain
@@ -91,16 +92,23 @@ def build_server(service: Service) -> MCPServer:
     @tool
     def show(
         ref: Ref,
-        around: Annotated[str | None, Field(description="Only the exchanges that best match these words")] = None,
-        max_chars: Annotated[int, Field(description="How much text; at most 30000 is given", ge=1)] = 8000,
+        turn: Annotated[str | int | None, Field(description="Only these turns: N, N-M or last")] = None,
+        outline: Annotated[bool, Field(description="One line for each turn")] = False,
+        around: Annotated[str | None, Field(description="Only the turns that best match these words")] = None,
+        max_chars: Annotated[
+            int | None, Field(description="How much text: 8000 unless given, 30000 at most", ge=1)
+        ] = None,
         tools: Annotated[bool, Field(description="Include tool calls and their output")] = False,
         agent: Agent = None,
         commands: Annotated[bool, Field(description="Only the shell commands that were run, each whole")] = False,
+        diff: Annotated[bool, Field(description="Only the edits, as unified diffs")] = False,
+        file: Annotated[str | None, Field(description="This file as it was left; a path's end is enough")] = None,
     ) -> CallToolResult:
-        """Read a session's messages: the part around some words, or else its start and its end."""
-        if commands:
-            return service.call(lambda: answers.commands(app, ref, agent, around, min(max_chars, 30_000)))
-        return service.call(lambda: answers.show(app, ref, agent, around, tools, min(max_chars, 30_000)))
+        """Read a session: its outline, a turn, the part around some words, or else its start and its end."""
+        most = min(max_chars or (30_000 if file else 8000), 30_000)
+        turns = None if turn in (None, "") else str(turn)
+        wanted = Wanted(turns, around or None, None, outline, commands, diff, file or None, tools, most)
+        return service.call(lambda: answers.show(app, ref, agent, wanted))
 
     @tool
     def timeline(

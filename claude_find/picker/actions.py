@@ -1,24 +1,29 @@
 """What the actions in `keys.py` do."""
 
+import os
 from collections import Counter
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec.structs import replace
 
 from claude_find.app import App
+from claude_find.folders import absolute
 from claude_find.picker.state import PickerState
-from claude_find.picker.view import Choice, Leave, Menu, Page, View
+from claude_find.picker.view import Choice, Leave, Menu, Page, View, confirmation
 from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
 from claude_find.search.background import IdleWork
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
-from claude_find.term.formats import counted
+from claude_find.term.formats import counted, short_path
 from index.agents import AGENTS
 from index.library import Session
-from index.text.plain import one_line
+from index.text.plain import one_line, plain
 
-_COPIED_CHARS = 160
+if TYPE_CHECKING:
+    from claude_find.show.turns import WholeTurn
+
+_COPIED_CHARS = 120
 
 
 class Target(NamedTuple):
@@ -29,6 +34,9 @@ class Target(NamedTuple):
     idle: IdleWork
     view: View[Any]
     row: Row | None
+    is_inside: bool = False
+    """The view is of the row's turns."""
+    turn: "WholeTurn | None" = None
 
     @property
     def app(self) -> App:
@@ -41,7 +49,9 @@ class Target(NamedTuple):
 
     @property
     def words(self) -> str:
-        """Those that found the row, without filters."""
+        """Those typed inside the session, or else those that found it, without filters."""
+        if self.is_inside and self.view.query.strip():
+            return self.view.query
         hit = self.row.hit if self.row else None
         return hit.query.typed if hit and not self.state.search.ranking.is_listing else ""
 
@@ -62,7 +72,77 @@ def hand_over(target: Target) -> Leave:
 def read(target: Target) -> Page:
     from claude_find.show.reader import reading_command
 
-    return Page(reading_command(target.app, target.session, target.words))
+    turn = [f"--turn={target.turn.number}", "--tools"] if target.turn and target.turn.number else []
+    return Page(reading_command(target.app, target.session, f"--at={one_line(target.words)}", *turn))
+
+
+def open_turns(target: Target) -> View[Any]:
+    from claude_find.picker.turns import TurnList
+
+    target.state.cursor_moved = True  # So that the row is in the same place on the way back.
+    return TurnList(target)
+
+
+def copy_prompt(target: Target) -> str:
+    assert target.turn
+    return copy(target.turn.prompt, "the prompt")
+
+
+def copy_reply(target: Target) -> str:
+    assert target.turn
+    return copy(target.turn.replies[-1], "the reply")
+
+
+def choose_code(target: Target) -> Menu | str:
+    """What the agent suggested comes before what it ran, and of each the latest first."""
+    from claude_find.show.markdown import code_in
+
+    assert target.turn
+    code = [text for reply in reversed(target.turn.replies) for text in code_in(reply)]
+    ran = [text for message in reversed(target.turn.messages) if (text := plain(message.command).strip())]
+    choices = [
+        Choice(sign + one_line(text, _COPIED_CHARS), partial(copy, text, "it"), text)
+        for sign, texts in (("", code), ("$ ", ran))
+        for text in dict.fromkeys(texts)
+    ]
+    return Menu("Copy which? A $ marks what was run.", choices) if choices else "This turn has no code and no command."
+
+
+def read_changes(target: Target) -> Page:
+    from claude_find.show.reader import reading_command
+
+    turn = [f"--turn={target.turn.number}"] if target.turn and target.turn.number else []
+    return Page(reading_command(target.app, target.session, "--diff", *turn))
+
+
+def choose_file(target: Target) -> Menu:
+    """Those that no longer exist come first."""
+    from claude_find.show.reader import reading_command
+
+    session, status, choices = target.session, SessionStatus(target.app), []
+    matched = target.row.hit.explain().files if target.row and target.row.hit else []
+    for path in sorted(dict.fromkeys(matched + session.wrote()), key=status.file_exists):
+        name = short_path(path, session.directory)
+        if not status.file_exists(path):
+            place = path if os.path.isdir(os.path.dirname(path)) else absolute(os.path.basename(path))
+            about = f"It no longer exists. This writes it, as the session left it, to {short_path(place)}"
+            choice = Choice(f"Restore {name}", partial(_restore, target, path, place), about)
+            choices.append(choice._replace(run=partial(confirmation, choice)))
+        page = reading_command(target.app, session, f"--file={path}")
+        choices.append(Choice(f"Read {name}", partial(Page, page), "As the session left it."))
+    return Menu("Which file?", choices)
+
+
+def _restore(target: Target, path: str, place: str) -> str:
+    from claude_find.show.export import check_destination, save_file
+    from claude_find.show.parts import Wanted, select_part
+
+    part = select_part(target.session, target.app, Wanted(file=path), redact=False)
+    if not part.amount:
+        return " ".join(part.notices)
+    check_destination(place, target.session, target.app)
+    save_file(place, part.fields["content"], may_ask=False)
+    return " ".join([f"Wrote {short_path(place)}.", *part.notices])
 
 
 def copy_resume_command(target: Target) -> str:

@@ -22,11 +22,27 @@ Shift-↑↓, ^V and the wheel scroll the preview. Esc goes back.
 Filters: project: agent: since:7d until: during: branch: file: not:"""
 
 
+def _has_row(target: Target) -> bool:
+    return bool(target.row)
+
+
+def _in_the_list(target: Target) -> bool:
+    return not target.is_inside
+
+
+def _on_a_row(target: Target) -> bool:
+    return _in_the_list(target) and _has_row(target)
+
+
+def _has_edits(target: Target) -> bool:
+    return bool(target.turn.wrote if target.turn else target.row and target.session.wrote())
+
+
 class Action(NamedTuple):
     label: str
     about: str
     run: Callable[[Target], Outcome]
-    applies: Callable[[Target], object] = lambda target: target.row
+    applies: Callable[[Target], object] = _has_row
     key: str = ""
     hint: str = ""
     """With one, the footer names its key."""
@@ -35,18 +51,28 @@ class Action(NamedTuple):
 
 
 ACTIONS = (
+    Action("Copy the prompt", "", actions.copy_prompt, lambda target: target.turn and target.turn.prompt),
+    Action(
+        "Copy the reply", "The turn's last.", actions.copy_reply, lambda target: target.turn and target.turn.replies
+    ),
+    Action("Copy a command or a code block", "Lists this turn's.", actions.choose_code, lambda target: target.turn),
     Action("Resume", "In the session's folder.", actions.resume, key="enter", hint="resume"),
-    Action("Read it all", "In the pager, opened at the match.", actions.read, key="ctrl-o", hint="read"),
+    Action("List its turns", "To read, search and copy from.", actions.open_turns, _on_a_row, key="tab", hint="turns"),
+    Action("Read it", "The session or the turn, in the pager, at the match.", actions.read, key="ctrl-o", hint="read"),
+    Action("See its changes", "Its edits, as diffs.", actions.read_changes, _has_edits),
+    Action("Get a file back", "Read or restore a file as the session left it.", actions.choose_file, _has_edits),
     Action("Fork", "Continue in a copy, and leave the session as it is.", partial(actions.resume, fork=True)),
     Action("Hand over to another agent", "A new session starts from a brief of this one.", actions.hand_over),
     Action("Copy the resume command", "To paste into another terminal.", actions.copy_resume_command),
-    Action("Copy the matching shell command", "With no query, the last that it ran.", actions.copy_shell_command),
+    Action(
+        "Copy the matching shell command", "With no query, the last that it ran.", actions.copy_shell_command, _on_a_row
+    ),
     Action("Pin or unpin", "A pinned session leads the list, and a copy of it is kept.", actions.toggle_pin),
     Action(
         "Ask Claude to rank these",
         "Sends the query and masked excerpts. If Claude has answered already, sorts the rows into its order.",
         actions.rerank,
-        lambda target: target.state.claude,
+        lambda target: _in_the_list(target) and target.state.claude,
         key="ctrl-r",
         hint="re-rank",
     ),
@@ -54,10 +80,15 @@ ACTIONS = (
         "Only this project",
         "The current folder's, with its subfolders and worktrees.",
         actions.toggle_project,
-        lambda target: not target.state.only_this_project,
+        lambda target: _in_the_list(target) and not target.state.only_this_project,
     ),
-    Action("All projects", "", actions.toggle_project, lambda target: target.state.only_this_project),
-    Action("Only one agent, or all", "Lists those that have sessions here.", actions.choose_agent, lambda _: True),
+    Action(
+        "All projects",
+        "",
+        actions.toggle_project,
+        lambda target: _in_the_list(target) and target.state.only_this_project,
+    ),
+    Action("Only one agent, or all", "Lists those that have sessions here.", actions.choose_agent, _in_the_list),
     Action(
         "Keep copies of all sessions",
         "Copies every transcript, now and from now on, to where the agents' clean-up cannot reach. "
@@ -83,13 +114,13 @@ def choices(target: Target) -> list[Choice]:
     """What can be done with the target, and the menu that lists it."""
     found = [_choice(action, target) for action in ACTIONS if action.applies(target)]
     heading = target.row.session.headline if target.row else "No session is selected."
+    heading = f"Turn {target.turn.number} of: {heading}" if target.turn else heading
     return [*found, Choice("", lambda: Menu(heading, found), key=MENU_KEY)]
 
 
 def hints(target: Target) -> list[str]:
     """Those for a row are named with or without one, so that the footer keeps still."""
-    needs_row = Action._field_defaults["applies"]
-    named = [action for action in ACTIONS if action.hint and (action.applies is needs_row or action.applies(target))]
+    named = [a for a in ACTIONS if a.hint and (a.applies in (_has_row, _on_a_row) or a.applies(target))]
     return [*(f"{key_label(action.key)} {action.hint}" for action in named), f"{key_label(MENU_KEY)} all actions"]
 
 

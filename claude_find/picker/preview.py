@@ -1,24 +1,31 @@
 """The preview of one row: why it matched and where it left off, fitted to the height of the window."""
 
-import textwrap
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claude_find.outcome import came_from, made_lines, open_lines, went_on
 from claude_find.resume.plan import ResumeOptions, plan_resume
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
-from claude_find.term.formats import cells, counted, fit, local_time, short_path
+from claude_find.term.formats import cells, counted, fit, local_time, short_path, wrapped
 from claude_find.term.terminal import Look, Paint
 from claude_find.views.results import speaker
 from index.agents import AGENTS
 from index.library import Session
-from index.text.plain import one_line
+from index.text.plain import one_line, plain
+
+if TYPE_CHECKING:
+    from index.library import Excerpt
 
 _ORDER = ("", "note", "file", "Claude", "lacks", "from", "began", "match", "ended", "recap", "open", "next", "made")
 _LABEL_COLUMNS = 7
 _TURN_CHARS = 480
+# From this height there is room for the matching exchange in place of an excerpt, and for the lines under it.
+_TALL_LINES, _FOOT_LINES = 20, 3
+_WHOLE_CHARS, _LEAD_CHARS = 5000, 12
 _FILES_SHOWN = _MADE_SHOWN = _TASKS_SHOWN = 6
 _FULL_LINE_SHARE = 0.75
 # Two texts that share this many characters in a row are taken for the same passage.
@@ -35,6 +42,11 @@ class _Entry(Struct):
     is_essential: bool = True
     """It gets a line before any entry gets a second."""
     lines: int = 0
+    turn: int | None = None
+
+    @property
+    def prefix(self) -> str:
+        return self.who and f"{self.who}{f', turn {self.turn}' if self.turn else ''}: "
 
 
 class Preview:
@@ -46,15 +58,12 @@ class Preview:
     def text(self, options: ResumeOptions, height: int) -> str:
         """All down to how the session ended fits in `height` lines. The rest may need scrolling."""
         session = self._row.session
-        course = _course(session)
-        entries = [*_heading(session), *self._matches(course), *course, *_outcome(session)]
+        course, is_tall = _course(session), height >= _TALL_LINES
+        entries = [*_heading(session), *self._matches(course, is_tall), *course, *_outcome(session)]
         entries.sort(key=lambda entry: _ORDER.index(entry.label))
-        self._share_lines(entries, height)
-        wrote = session.wrote()
-        files = [short_path(path, session.directory) for path in wrote[:_FILES_SHOWN]]
-        if len(wrote) > _FILES_SHOWN:
-            files.append(f"and {len(wrote) - _FILES_SHOWN} more")
-        entries.append(_Entry("wrote", ", ".join(files), lines=_FILES_SHOWN))
+        wrote = _wrote(session)
+        self._share_lines([*entries, wrote] if is_tall else entries, height - _FOOT_LINES * is_tall)
+        entries.append(wrote)
         lines, previous = [], ""
         for entry in entries:
             for line in self._render(entry):
@@ -64,26 +73,28 @@ class Preview:
         # Not wrapped here, so that it can be selected whole.
         return "\n".join([*lines, "", plan_resume(session, self._status, options).text]) + "\n"
 
-    def _matches(self, course: list[_Entry]) -> Iterator[_Entry]:
+    def _matches(self, course: list[_Entry], is_tall: bool) -> Iterator[_Entry]:
         """An excerpt from how the session began or ended is highlighted there, and not repeated."""
         if not (hit := self._hit):
             return
         row, explanation = self._row, hit.explain()
         for position, path in enumerate(explanation.files):
-            state = "exists" if self._status.file_exists(path) else "no longer exists"
+            state = "exists" if self._status.file_exists(path) else "no longer exists: ^X gets it back"
             yield _Entry("file", f"{short_path(path, row.session.directory)} ({state})", is_essential=not position)
         yield _Entry("Claude", "Withheld: it was not shown this session." if row.withheld else row.reason or "")
         if row.found_by:
             yield _Entry("match", f"found by searching for: {row.found_by}", look="dim")
         elif hit.is_guess:
             yield _Entry("match", "A guess by meaning: none of the query's words is in it.", look="dim")
-        for position, excerpt in enumerate(explanation.excerpts):
-            who = speaker(excerpt.role)
-            same = next((e for e in course if e.who == who and _is_same_passage(e.text, excerpt.text)), None)
-            if same:
-                same.text, same.is_match = same.text if hit.highlights(same.text) else excerpt.text, True
+        exchange = _exchange(explanation.excerpts[0], explanation.messages) if is_tall and explanation.excerpts else []
+        others = [excerpt for excerpt in explanation.excerpts if not any(_holds(e.text, excerpt) for e in exchange)]
+        for position, excerpt in enumerate([*exchange, *others]):
+            who, is_whole = speaker(excerpt.role), position < len(exchange)
+            if same := next((entry for entry in course if entry.who == who and _holds(entry.text, excerpt)), None):
+                same.text = same.text if hit.highlights(same.text) and not is_whole else excerpt.text
+                same.is_match, same.turn = True, excerpt.turn
             else:
-                yield _Entry("match", excerpt.text, who, is_match=True, is_essential=not position)
+                yield _Entry("match", excerpt.text, who, is_match=True, is_essential=not position, turn=excerpt.turn)
         if not hit.is_guess and not row.found_by:
             yield _Entry("lacks", one_line(", ".join(explanation.unmatched_words), 100), is_essential=False)
 
@@ -102,16 +113,17 @@ class Preview:
     def _render(self, entry: _Entry) -> Iterator[str]:
         hit, text = self._hit if entry.is_match else None, entry.text
         lines = self._wrap(entry, text)
-        if hit and len(lines) > entry.lines and (spans := hit.highlights(text)):
-            shown = sum(map(len, lines[: entry.lines])) - len(entry.who) - 4
-            if spans[0][1] > shown:
-                lines = self._wrap(entry, "…" + text[text.rfind(" ", 0, max(spans[0][0] - 12, 0)) + 1 :])
+        if hit and len(lines) > entry.lines and (places := hit.matcher.places(text)):
+            best = max(places, key=lambda place: place.strength(hit.matcher.weights)).start
+            if len(self._wrap(entry, text[: best + _LEAD_CHARS])) > entry.lines - entry.lines // 3:
+                start = max(best - _LEAD_CHARS - entry.lines // 5 * self._width(entry), 0)
+                lines = self._wrap(entry, "…" + text[text.rfind(" ", 0, start) + 1 :])
         last, width = entry.lines - 1, self._width(entry)
         if 0 <= last < len(lines) - 1 and cells(lines[last]) < width * _FULL_LINE_SHARE:
             # A path or a URL went to a line that is not shown: its start says more than a gap.
             lines[last] = fit(" ".join(lines[last:]), width).rstrip("… ")
         for number, line in enumerate(lines[: entry.lines]):
-            prefix = f"{entry.who}:" if entry.who and not number else ""
+            prefix = "" if number else entry.prefix.rstrip()
             rest = line[len(prefix) :] + ("…" if number + 1 == entry.lines < len(lines) else "")
             if hit:
                 rest = self._paint.highlight(rest, hit.highlights(rest))
@@ -122,12 +134,7 @@ class Preview:
         return self._columns - (_LABEL_COLUMNS if entry.label else 0) - 1
 
     def _wrap(self, entry: _Entry, text: str) -> list[str]:
-        """Wide characters narrow the measure."""
-        if not text:
-            return []
-        text = f"{entry.who}: {text}" if entry.who else text
-        columns = self._width(entry)
-        return textwrap.wrap(text, max(columns * len(text) // max(cells(text), len(text)), 12), break_on_hyphens=False)
+        return list(filter(None, wrapped(entry.prefix + text, self._width(entry)))) if text else []
 
 
 def _heading(session: Session) -> Iterator[_Entry]:
@@ -162,5 +169,24 @@ def _outcome(session: Session) -> Iterator[_Entry]:
     yield _Entry("made", "; ".join(made_lines(session.made(), _MADE_SHOWN)))
 
 
-def _is_same_passage(text: str, excerpt: str) -> bool:
-    return bool(text) and excerpt.strip("… ")[:_SAME_PASSAGE_CHARS] in text
+def _wrote(session: Session) -> _Entry:
+    wrote = session.wrote()
+    files = [short_path(path, session.directory) for path in wrote[:_FILES_SHOWN]]
+    if len(wrote) > _FILES_SHOWN:
+        files.append(f"and {len(wrote) - _FILES_SHOWN} more")
+    return _Entry("wrote", ", ".join(files), lines=_FILES_SHOWN)
+
+
+def _exchange(excerpt: "Excerpt", messages: list["Excerpt"]) -> list["Excerpt"]:
+    """The prompt of the excerpt's turn, and the reply that holds the excerpt or else the last."""
+    turn = [message for message in messages if excerpt.turn and message.turn == excerpt.turn]
+    prompts, replies = ([message for message in turn if message.role == role] for role in ("user", "assistant"))
+    chosen = [*prompts[:1], *([reply for reply in replies if _holds(reply.text, excerpt)] or replies)[-1:]]
+    return [replace(message, text=plain(message.text[:_WHOLE_CHARS]).replace("**", "").strip()) for message in chosen]
+
+
+def _holds(text: str, excerpt: "Excerpt") -> bool:
+    def letters(words: str) -> str:
+        return "".join(words.replace("*", "").split())
+
+    return bool(text) and letters(excerpt.text.strip("… "))[:_SAME_PASSAGE_CHARS] in letters(text)

@@ -1,10 +1,10 @@
 """What the picker can show: a list with a preview, and the actions on its rows. A menu is the simplest such view."""
 
-import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
+from claude_find.term.formats import wrapped
 from claude_find.term.terminal import Paint
 
 Item = TypeVar("Item")
@@ -99,7 +99,7 @@ class Menu(View[Choice]):
         ]
 
     def preview(self, item: Choice, columns: int, height: int) -> str:
-        return "\n".join(textwrap.fill(line, max(columns - 1, 20)) for line in item.about.splitlines())
+        return "\n".join(wrapped(item.about, columns - 1))
 
     def choices(self, item: Choice | None) -> Sequence[Choice]:
         return [item._replace(key="enter")] if item else []

@@ -11,6 +11,7 @@ from claude_find.term import shell
 from index.agents import AGENTS
 from index.agents.base import Command, OpenApp, ResumeRequest, TerminalAgent, Unavailable
 from index.library import Session
+from index.text.plain import one_line
 from index.transcripts.files import same_folder
 
 
@@ -123,6 +124,12 @@ def _place_on_this_machine(session: Session, settings: Settings, directory: str 
     if os.path.lexists(path):
         return NoLaunch(f"it is on {machine}, and {path} is in the way; move that away first")
     return path
+
+
+def file_command(session: Session, path: str) -> str:
+    """The line that prints a file as the session left it."""
+    inside = path.removeprefix(f"{session.directory}/")
+    return f"{own_line(session, ResumeOptions(), 'show')} --file {shell.quote(one_line(inside))}"
 
 
 def own_line(session: Session, options: ResumeOptions, command: str = "resume") -> str:

@@ -1,16 +1,15 @@
 """The shell commands that a session ran, and those of them that a query means."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
 from claude_find.show.messages import read_messages
-from claude_find.term.formats import counted, iso, local_time
+from claude_find.term.formats import iso, local_time
 from claude_find.term.terminal import Paint
 from index.library import Session
 from index.text.plain import one_line, plain
-from index.text.secrets import mask
 
 if TYPE_CHECKING:
     from index.library import Matcher, Place
@@ -23,19 +22,20 @@ _HALVING_CHARS = 3000
 _QUOTED_QUERY_CHARS = 80
 
 
-class ShellCommand(Struct):
+class ShellCommand(NamedTuple):
     text: str
     time: float | None
     is_typed: bool
     """By the person, at the agent's prompt."""
     subagent: str | None
+    turn: int
     score: float = 0
 
 
 class CommandList(Struct):
     commands: list[ShellCommand]
     """Oldest first."""
-    note: str | None = None
+    notice: str | None = None
     """Why there are none."""
     omitted: int = 0
 
@@ -52,22 +52,22 @@ class CommandList(Struct):
                 kept.add(id(command))
                 max_chars -= len(command.text)
         commands = [command for command in self.commands if id(command) in kept]
-        note = self.note if commands or not self.commands else "No command is that short; allow more characters."
-        return CommandList(commands, note, len(self.commands) - len(commands))
+        notice = self.notice if commands or not self.commands else "No command is that short; allow more characters."
+        return CommandList(commands, notice, len(self.commands) - len(commands))
 
 
-def select_commands(session: Session, around: "Matcher | None", *, redact: bool) -> CommandList:
-    """Those of its subagents too."""
-    candidates = _read_candidates(session, around, redact)
+def select_commands(session: Session, around: "Matcher | None", turns: range | None = None) -> CommandList:
+    """Those of its subagents too. They are not masked."""
+    candidates = _read_candidates(session, around, turns)
     if not candidates and session.prompts_only:
         return CommandList([], "Only this session's prompts are left, so the agent's commands are not known.")
     if not candidates:
-        return CommandList([], "This session ran no shell commands.")
+        return CommandList([], f"This session ran no shell commands{' there' if turns else ''}.")
     commands = [candidate.command for candidate in candidates]
     if around:
         scores, _ = around.score_turns([candidate.places + candidate.talk for candidate in candidates])
-        for command, score in zip(commands, scores, strict=True):
-            command.score = score / (1 + len(command.text) / _HALVING_CHARS)
+        scored = zip(commands, scores, strict=True)
+        commands = [each._replace(score=score / (1 + len(each.text) / _HALVING_CHARS)) for each, score in scored]
         if not (best := max(command.score for command in commands)):
             query = one_line(around.text, _QUOTED_QUERY_CHARS)
             return CommandList([], f"No command in this session matches '{query}'; try other words.")
@@ -77,39 +77,31 @@ def select_commands(session: Session, around: "Matcher | None", *, redact: bool)
     return CommandList(commands)
 
 
-def best_command(session: Session, query: "Matcher | None", *, redact: bool = False) -> str | None:
+def best_command(session: Session, query: "Matcher | None") -> str | None:
     """Without a query, the last one."""
-    return next((command.text for command in select_commands(session, query, redact=redact).best_first), None)
+    return next((command.text for command in select_commands(session, query).best_first), None)
 
 
-def commands_document(record: dict[str, Any], found: CommandList) -> dict[str, Any]:
-    commands = [
-        {
-            "command": command.text,
-            "time": iso(command.time) if command.time else None,
-            "role": "user" if command.is_typed else "assistant",
-            "subagent": command.subagent,
-        }
-        for command in found.commands
-    ]
-    return record | {"commands": commands, "omitted_commands": found.omitted, "notes": notes(found)}
-
-
-def notes(found: CommandList) -> list[str]:
-    if found.note:
-        return [found.note]
-    return [f"Left out: {counted(found.omitted, 'command')}."] if found.omitted else []
+def json_command(command: ShellCommand) -> dict[str, Any]:
+    return {
+        "command": command.text,
+        "time": iso(command.time) if command.time else None,
+        "turn": command.turn,
+        "role": "user" if command.is_typed else "assistant",
+        "subagent": command.subagent,
+    }
 
 
 def to_text(commands: Sequence[ShellCommand], paint: Paint) -> str:
-    """Nothing is indented or wrapped, so that a selection can be pasted. On a terminal a comment gives the time."""
+    """Nothing is indented or wrapped, so that a selection can be pasted. On a terminal a comment gives the turn."""
     return "\n".join(_text_blocks(commands, paint))
 
 
 def _text_blocks(commands: Sequence[ShellCommand], paint: Paint) -> Iterator[str]:
     previous = ""
     for command in commands:
-        when = local_time(command.time) if command.time and paint.styled else ""
+        facts = [command.turn and f"turn {command.turn}", command.time and local_time(command.time)]
+        when = ", ".join(str(fact) for fact in facts if fact) if paint.styled else ""
         heading = paint(f"# {when}", "dim") + "\n" if when and when != previous else ""
         previous = when
         yield f"{heading}{command.text}\n"
@@ -123,21 +115,20 @@ class _Candidate(Struct):
     """Where it matches in what was said in the command's turn. The turn's commands share this list."""
 
 
-def _read_candidates(session: Session, matcher: "Matcher | None", redact: bool) -> list[_Candidate]:
+def _read_candidates(session: Session, matcher: "Matcher | None", turns: range | None) -> list[_Candidate]:
     def places(text: str, weight: float) -> list["Place"]:
         return matcher.places(text, weight=weight) if matcher else []
 
     candidates: list[_Candidate] = []
     by_call: dict[str, _Candidate] = {}
     talk: list[Place] = []
-    subagent = None
-    # Only the commands are shown, so only they are masked.
-    for shown in read_messages(session, tools=True, subagents=True, redact=False):
+    current = None
+    for shown in read_messages(session, tools=True, subagents=True, redact=False, turns=turns, diffs=False):
         message = shown.message
-        if shown.subagent != subagent or (message.role == "user" and message.kind != "answer"):
-            talk, subagent = [], shown.subagent
+        if (shown.subagent or message.turn) != current:
+            talk, current = [], shown.subagent or message.turn
         if text := plain(message.command).strip():
-            command = ShellCommand(mask(text) if redact else text, message.time, message.role == "user", subagent)
+            command = ShellCommand(text, message.time, message.role == "user", shown.subagent, message.turn)
             candidates.append(
                 _Candidate(command, places(text, _IN_COMMAND) + places(message.text, _IN_DESCRIPTION), talk)
             )

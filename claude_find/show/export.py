@@ -8,6 +8,7 @@ from claude_find import folders
 from claude_find.app import App
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.keep.layout import Archive
+from claude_find.term.terminal import ask
 from index.agents import AGENTS
 from index.fs import replace_file
 from index.library import Session
@@ -22,6 +23,13 @@ def check_destination(path: str, session: Session, app: App) -> None:
     for folder, what in _protected_folders(app):
         if _is_inside(path, folder) or _is_inside(real, folder):
             raise UserError("bad_argument", f"{path} is inside {what}. Name a file somewhere else.", BAD_USAGE)
+
+
+def save_file(path: str, content: str, may_ask: bool) -> None:
+    """A recovered file goes where the real one may be, so it replaces none unless the person says so."""
+    if os.path.isfile(path) and not (may_ask and ask(f"{path} exists. Replace it? [y/N]") in ("y", "yes")):
+        raise UserError("bad_argument", f"{path} exists, and stays as it is. Name another file.")
+    write_export(path, content)
 
 
 def write_export(path: str, text: str) -> None:

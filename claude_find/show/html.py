@@ -11,7 +11,8 @@ from itertools import groupby
 
 from markdown_it.token import Token
 
-from claude_find.show.layout import Speech, facts, sections, tool_label
+from claude_find.show.diffs import line_look
+from claude_find.show.layout import Speech, heading, sections, tool_label
 from claude_find.show.markdown import parse, parser
 from claude_find.show.messages import Selection, Shown
 from claude_find.term.formats import counted
@@ -51,12 +52,13 @@ _WITH_OWN_DIRECTION = ("paragraph_open", "heading_open", "bullet_list_open", "or
 def to_html(session: Session, selection: Selection) -> str:
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    title, facts = heading(session, selection)
     numbered = list(enumerate(sections(session, selection), 1))
     page = _PAGE.format(
         policy=f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'",
-        title=escape(session.title),
+        title=escape(title),
         style=style,
-        facts="".join(f"<dt>{label}</dt><dd>{escape(value)}</dd>" for label, value in facts(session).items()),
+        facts="".join(f"<dt>{name}</dt><dd>{'<br>'.join(map(escape, lines))}</dd>" for name, lines in facts.items()),
         outline=_outline(numbered),
         sections="\n".join(_section(section, place) for place, section in numbered),
     )
@@ -64,21 +66,20 @@ def to_html(session: Session, selection: Selection) -> str:
 
 
 def _outline(numbered: list[tuple[int, Speech | str]]) -> str:
-    """A link to each of the prompts. A command such as `/exit`, which no model saw, is none."""
     items = [
-        f'<li><a href="#m{place}" dir="auto">{escape(one_line(section.messages[0].message.text, _OUTLINE_CHARS))}</a>'
-        "</li>"
+        f'<li value="{section.turn}"><a href="#m{place}" dir="auto">'
+        f"{escape(one_line(section.messages[0].message.text, _OUTLINE_CHARS))}</a></li>"
         for place, section in numbered
-        if isinstance(section, Speech) and section.role == "user" and section.messages[0].message.kind != "local"
+        if isinstance(section, Speech) and section.turn
     ]
-    return f'<nav aria-label="Prompts"><h2>Prompts</h2><ol>{"".join(items)}</ol></nav>' if len(items) > 1 else ""
+    return f'<nav aria-label="Turns"><h2>Turns</h2><ol>{"".join(items)}</ol></nav>' if len(items) > 1 else ""
 
 
 def _section(section: Speech | str, place: int) -> str:
     if isinstance(section, str):
         return f'<p class="remark">{escape(section)}</p>'
-    heading = f'<h2><a href="#m{place}">{escape(section.speaker)}</a> <span>{section.when}</span></h2>'
-    return f'<section id="m{place}" class="{section.role}">\n{heading}\n{"".join(_parts(section))}</section>'
+    speaker = f'<h2><a href="#m{place}">{escape(section.speaker)}</a> <span>{section.when}</span></h2>'
+    return f'<section id="m{place}" class="{section.role}">\n{speaker}\n{"".join(_parts(section))}</section>'
 
 
 def _parts(speech: Speech) -> Iterator[str]:
@@ -102,14 +103,17 @@ def _tool_run(run: list[Shown]) -> str:
             steps[-1].append(shown)
         else:
             steps.append([shown])
-    folds = "".join(
-        _folded(tool_label(step[0]), one_line(step[0].message.text, _PREVIEW_CHARS), "".join(map(_text, step)))
-        for step in steps
-    )
+    folds = "".join(_folded(tool_label(step[0]), _summary(step[0]), "".join(map(_text, step))) for step in steps)
     calls = Counter(tool_label(shown) for shown in run if shown.message.kind == "call")
     if len(steps) == 1 or not calls:
         return folds
     return _folded(counted(calls.total(), "tool call"), ", ".join(list(calls)[:_TOOLS_NAMED]), folds)
+
+
+def _summary(shown: Shown) -> str:
+    message = shown.message
+    names = re.findall(r"(?m)^\+\+\+ b/(.*)", message.text) if shown.is_diff else []
+    return one_line(", ".join(names) or message.text, _PREVIEW_CHARS)
 
 
 def _folded(label: str, preview: str, inside: str) -> str:
@@ -123,6 +127,9 @@ def _text(shown: Shown) -> str:
         for token in tokens:
             _fit_into_page(token)
         return f'<div class="prose">{parser().renderer.render(tokens, parser().options, {})}</div>\n'
+    if shown.is_diff:
+        lines = (f'<span class="{line_look(line) or ""}">{escape(line)}</span>' for line in message.text.split("\n"))
+        return '<pre class="call diff">' + "\n".join(lines) + "</pre>\n"
     if message.role == "tool":
         return f'<pre class="{message.kind}">{escape(message.text)}</pre>\n' if message.text else ""
     return f'<div class="verbatim {message.kind}">{escape(message.text)}</div>\n'

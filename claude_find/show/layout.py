@@ -3,11 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from claude_find.show.messages import Gap, Selection, Shown
+from claude_find.outcome import came_from, made_lines, open_lines, went_on
+from claude_find.show.messages import Gap, Masker, Selection, Shown
 from claude_find.term.formats import counted, local_time
 from index.agents import AGENTS
 from index.library import Session
 from index.text.plain import one_line
+
+_LISTED_FOR_A_PART = 3
+# These can look like a secret, and are none.
+_NEVER_MASKED = ("Directory", "Id", "Fork of")
 
 
 class Speech(NamedTuple):
@@ -16,11 +21,15 @@ class Speech(NamedTuple):
     role: str
     """`user`, `summary`, or `assistant`, which takes in the tools."""
     speaker: str
+    turn: int
+    """The turn that it is the first to show, or 0."""
     when: str
+    """That turn and the time."""
     messages: list[Shown]
 
 
-def facts(session: Session) -> dict[str, str]:
+def heading(session: Session, selection: Selection) -> tuple[str, dict[str, list[str]]]:
+    """The title, and the lines under each label. A part of a session gets only the start of a long list."""
     started, ended = local_time(session.started), local_time(session.last_active)
     until = "" if ended == started else f" to {ended.removeprefix(started[:11])}"
     known = {
@@ -31,15 +40,25 @@ def facts(session: Session) -> dict[str, str]:
         "Branch": session.branch,
         "Id": session.id,
         "Fork of": session.forked_from,
+        "Began": came_from(session),
+        "Went on": went_on(session),
+        "Recap": session.recap.text if session.recap else None,
         "Note": "its transcript is gone, and only the prompts are left" if session.prompts_only else None,
     }
-    return {label: one_line(value) for label, value in known.items() if value}
+    limit, mask = _LISTED_FOR_A_PART if selection.is_part else None, Masker(selection.is_masked)
+    lists = {label: [value] for label, value in known.items() if value}
+    lists |= {"Made": made_lines(session.made(), limit), "Open": open_lines(session, limit)}
+    return mask(session.title), {
+        label: [one_line(line if label in _NEVER_MASKED else mask(line)) for line in lines]
+        for label, lines in lists.items()
+        if lines
+    }
 
 
 def sections(session: Session, selection: Selection) -> Iterator[Speech | str]:
     """Each string is a remark between speeches: a gap, or where a fork begins."""
     speech: Speech | None = None
-    inherited = False
+    inherited, turn = False, 0
     for shown in selection.messages:
         message = shown.message
         remarks = _gap_remarks(shown.gap_before)
@@ -47,11 +66,14 @@ def sections(session: Session, selection: Selection) -> Iterator[Speech | str]:
             remarks.append("The fork begins here")
         inherited = message.inherited
         role, speaker = _speaker(session, shown)
-        if speech and (remarks or role == "user" or speaker != speech.speaker):
+        new_turn, turn = message.turn if message.turn != turn else 0, message.turn
+        if speech and (remarks or new_turn or role == "user" or speaker != speech.speaker):
             yield speech
             speech = None
         yield from remarks
-        speech = speech or Speech(role, speaker, local_time(message.time) if message.time else "", [])
+        if not speech:
+            when = [f"turn {new_turn}" if new_turn else "", local_time(message.time) if message.time else ""]
+            speech = Speech(role, speaker, new_turn, " · ".join(filter(None, when)), [])
         speech.messages.append(shown)
     if speech:
         yield speech

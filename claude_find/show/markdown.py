@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from claude_find.show.layout import facts, sections, tool_label
+from claude_find.show.layout import heading, sections, tool_label
 from claude_find.show.messages import Selection, Shown, open_fence
 from index.library import Session
 from index.text.plain import plain
@@ -52,13 +52,22 @@ def _clean(token: "Token") -> None:
     token.attrs = {name: plain(value) if isinstance(value, str) else value for name, value in token.attrs.items()}
 
 
+def code_in(text: str) -> list[str]:
+    """Its code blocks, and then the inline code that has several words, as a command has."""
+    tokens = parser().parse(text[:_LONGEST_PROSE])
+    blocks = [token.content.rstrip("\n") for token in tokens if token.type in ("fence", "code_block")]
+    inline = [child.content for token in tokens for child in token.children or () if child.type == "code_inline"]
+    return [*filter(None, blocks), *(code for code in inline if " " in code)]
+
+
 def to_markdown(session: Session, selection: Selection) -> str:
     return "\n\n".join(_blocks(session, selection)) + "\n"
 
 
 def _blocks(session: Session, selection: Selection) -> Iterator[str]:
-    yield f"# {_literal(session.title)}"
-    yield "\n".join(f"- {label}: {_literal(value)}" for label, value in facts(session).items())
+    title, facts = heading(session, selection)
+    yield f"# {_literal(title)}"
+    yield "\n".join(_fact(label, lines) for label, lines in facts.items())
     for section in sections(session, selection):
         if isinstance(section, str):
             yield f"*[{section}]*"
@@ -67,12 +76,16 @@ def _blocks(session: Session, selection: Selection) -> Iterator[str]:
             yield from map(_message, section.messages)
 
 
+def _fact(label: str, lines: list[str]) -> str:
+    return ("\n  - " if lines[1:] else " ").join([f"- {label}:", *map(_literal, lines)])
+
+
 def _message(shown: Shown) -> str:
     text = shown.message.text
     if shown.message.role != "tool":
         return _balanced(text, shown.open_fence)
     label = f"**{_literal(tool_label(shown))}**"
-    return f"{label}\n\n{_fenced(text)}" if text else label
+    return f"{label}\n\n{_fenced(text, 'diff' if shown.is_diff else '')}" if text else label
 
 
 def _literal(line: str) -> str:
@@ -86,7 +99,7 @@ def _balanced(text: str, opening: str = "") -> str:
     return f"{text}\n{closing}" if (closing := open_fence(text)) else text
 
 
-def _fenced(text: str) -> str:
+def _fenced(text: str, language: str) -> str:
     """As a code block that nothing in the text can close."""
     fence = "`" * (max(map(len, re.findall(r"`{3,}", text)), default=2) + 1)
-    return f"{fence}\n{text}\n{fence}"
+    return f"{fence}{language}\n{text}\n{fence}"

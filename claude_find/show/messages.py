@@ -11,13 +11,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_find.errors import UserError
+from claude_find.show.diffs import unified_diff
 from index.library import Session
 from index.text.plain import one_line, plain
-from index.text.secrets import mask
+from index.text.secrets import MASK, mask_private_keys, mask_strictly
 from index.transcripts.events import Message, Unreadable
 
 _TOOL_NAME_CHARS = 80
 _WORD_SEARCH_CHARS = 30
+# Enough to hold the whole of a secret that begins in a text's first line or so.
+_MASKED_START_CHARS = 4000
 _FENCE = re.compile(r"^( *)(`{3,}(?!.*`)|~{3,})(.*)$", re.MULTILINE)
 
 
@@ -39,6 +42,9 @@ class Shown(Struct, gc=False):
     """The fence of the code block in which a piece starts."""
     gap_before: Gap = Gap()
     is_best_match: bool = False
+    is_diff: bool = False
+    masked: int = 0
+    """How many secrets."""
 
 
 class Selection(Struct):
@@ -46,13 +52,15 @@ class Selection(Struct):
     omitted: Gap = Gap()
     """In all. Tool messages that were not asked for do not count."""
     gap_after: Gap = Gap()
-    note: str | None = None
+    notice: str | None = None
     """Why there are no messages."""
     word_weights: list[float] = []
     """With a best match: how much each of the query's words counts in this session."""
+    is_masked: bool = False
+    is_part: bool = False
 
 
-class Outline(Struct, gc=False):
+class Sketch(Struct, gc=False):
     """Enough of a message to plan what to keep without holding its text."""
 
     number: int
@@ -69,37 +77,66 @@ class Span(NamedTuple):
     end: int
 
 
-def read_messages(session: Session, *, tools: bool, subagents: bool, redact: bool) -> Iterator[Shown]:
-    """The session's own thread, then each subagent's."""
-    for message in _thread(session):
-        if (tools or message.role != "tool") and _clean(message, redact):
-            yield Shown(message)
-    if not subagents:
-        return
-    for subagent in session.subagent_threads:
-        with contextlib.suppress(UserError):  # The conversation is whole without it.
-            for message in _thread(subagent):
+class Masker:
+    """Masks strictly, if it is on, and counts the secrets."""
+
+    def __init__(self, is_on: bool) -> None:
+        self.is_on, self.count = is_on, 0
+
+    def __call__(self, text: str) -> str:
+        masked = mask_strictly(text) if self.is_on else text
+        self.count += max(masked.count(MASK) - text.count(MASK), 1) if masked != text else 0
+        return masked
+
+    def start_of(self, text: str, limit: int) -> str:
+        """On one line. Only the secrets in that part are counted."""
+        if not self.is_on:
+            return one_line(text, limit)
+        line = one_line(mask_strictly(mask_private_keys(text)[:_MASKED_START_CHARS]), limit)
+        self.count += max(line.count(MASK) - text.count(MASK), 0)
+        return line
+
+
+def read_messages(
+    session: Session, *, tools: bool, subagents: bool, redact: bool, turns: range | None = None, diffs: bool = True
+) -> Iterator[Shown]:
+    """The session's own thread and then, unless only some turns are wanted, each subagent's."""
+    directory = session.moved_from or session.directory
+
+    def cleaned(message: Message, subagent: str | None = None) -> Iterator[Shown]:
+        """Masking comes last, since an escape in a secret would hide its shape."""
+        is_diff = diffs and message.kind == "call" and bool(message.edits) and not message.command
+        text = "".join(unified_diff(edit, directory) for edit in message.edits) if is_diff else message.text
+        mask = Masker(redact)
+        message.text, message.tool = mask(plain(text).strip("\n").rstrip()), one_line(message.tool, _TOOL_NAME_CHARS)
+        message.arguments = None
+        if message.text or message.kind == "call":
+            yield Shown(message, subagent, is_diff=is_diff, masked=mask.count)
+
+    with reading(session):
+        for message in session.messages():
+            if turns and message.turn > turns[-1]:
+                break
+            if (tools or message.role != "tool") and (not turns or message.turn in turns):
+                yield from cleaned(message)
+    for subagent in session.subagent_threads if subagents and not turns else ():
+        with contextlib.suppress(UserError), reading(subagent):  # The conversation is whole without it.
+            for message in subagent.messages():
                 if message.role != "tool":  # None of it was typed by the person or said to them.
                     message.role, message.kind = "tool", "report"
-                if not message.inherited and _clean(message, redact):
-                    yield Shown(message, one_line(subagent.id))
+                if not message.inherited:
+                    yield from cleaned(message, one_line(subagent.id))
 
 
-def _thread(thread: Session) -> Iterator[Message]:
+@contextlib.contextmanager
+def reading(thread: Session) -> Iterator[None]:
+    """Turns a failure to read its transcript into a message."""
     if not os.path.exists(thread.source_path):
         raise UserError("not_found", f"The transcript {thread.source_path} is gone, and no copy of it was kept.")
     try:
-        yield from thread.messages()
+        yield
     except Unreadable as error:
         raise UserError("io_error", f"Cannot read {thread.source_path} ({error}); see claude-find doctor.") from error
-
-
-def _clean(message: Message, redact: bool) -> bool:
-    """False if nothing is left to show. Masking comes last, since an escape in a secret would hide its shape."""
-    text = plain(message.text).strip("\n").rstrip()
-    message.text = mask(text) if redact else text
-    message.tool = one_line(message.tool, _TOOL_NAME_CHARS)
-    return bool(text) or message.kind == "call"
 
 
 def open_fence(text: str) -> str:
@@ -113,45 +150,45 @@ def open_fence(text: str) -> str:
     return indent + fence
 
 
-def length_of(outlines: Iterable[Outline]) -> int:
-    return sum(outline.length for outline in outlines)
+def length_of(sketches: Iterable[Sketch]) -> int:
+    return sum(sketch.length for sketch in sketches)
 
 
-def window(outlines: Iterable[Outline], start: int, end: int) -> list[Span]:
+def window(sketches: Iterable[Sketch], start: int, end: int) -> list[Span]:
     spans, position = [], 0
-    for outline in outlines:
-        first, last = max(start - position, 0), min(end - position, outline.length)
-        if first < last or (not outline.length and start <= position <= end):
-            spans.append(Span(outline.number, first, last))
-        position += outline.length
+    for sketch in sketches:
+        first, last = max(start - position, 0), min(end - position, sketch.length)
+        if first < last or (not sketch.length and start <= position <= end):
+            spans.append(Span(sketch.number, first, last))
+        position += sketch.length
     return spans
 
 
-def both_ends(outlines: Sequence[Outline], budget: int) -> list[Span]:
-    total, head = length_of(outlines), (budget + 1) // 2
+def both_ends(sketches: Sequence[Sketch], budget: int) -> list[Span]:
+    total, head = length_of(sketches), (budget + 1) // 2
     if total <= budget:
-        return window(outlines, 0, total)
-    return window(outlines, 0, head) + window(outlines, total - (budget - head), total)
+        return window(sketches, 0, total)
+    return window(sketches, 0, head) + window(sketches, total - (budget - head), total)
 
 
-def cut(messages: Iterable[Shown], outlines: Sequence[Outline], spans: Iterable[Span]) -> Selection:
-    """The spans' text, with the gaps between. `messages` is a second reading of what `outlines` describe."""
+def cut(messages: Iterable[Shown], sketches: Sequence[Sketch], spans: Iterable[Span]) -> Selection:
+    """The spans' text, with the gaps between. `messages` is a second reading of what `sketches` describe."""
     kept: dict[int, list[Span]] = defaultdict(list)
     for span in sorted(spans):
         kept[span.number].append(span)
     pieces: list[Shown] = []
     skipped_messages = skipped_chars = 0
     # A running session may have grown since the first reading.
-    for outline, shown in zip(outlines, messages, strict=False):
+    for sketch, shown in zip(sketches, messages, strict=False):
         text, position = shown.message.text, 0
-        for span in kept.get(outline.number, ()):
+        for span in kept.get(sketch.number, ()):
             start, end = _between_words(text, span)
-            if outline.is_wanted:
+            if sketch.is_wanted:
                 skipped_chars += start - position
             pieces.append(_piece(shown, start, end, Gap(skipped_messages, skipped_chars)))
             position, skipped_messages, skipped_chars = end, 0, 0
-        if outline.is_wanted:
-            skipped_messages += 0 if outline.number in kept else 1
+        if sketch.is_wanted:
+            skipped_messages += 0 if sketch.number in kept else 1
             skipped_chars += len(text) - position
     last = Gap(skipped_messages, skipped_chars)
     gaps = [*(piece.gap_before for piece in pieces), last]
@@ -175,5 +212,5 @@ def _piece(shown: Shown, start: int, end: int, gap: Gap) -> Shown:
     before = "…" if start > 0 else ""
     after = "…" if end < len(text) else ""
     kept = before + text[start:end] + after if start < end else before or after
-    message = replace(shown.message, text=kept)
-    return Shown(message, shown.subagent, end - start < len(text), open_fence(text[:start]), gap)
+    piece = replace(shown, message=replace(shown.message, text=kept), masked=min(shown.masked, kept.count(MASK)))
+    return replace(piece, is_partial=end - start < len(text), open_fence=open_fence(text[:start]), gap_before=gap)

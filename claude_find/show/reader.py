@@ -26,13 +26,17 @@ _SHARE_OF_BEST = 0.6
 _QUOTED_LINE_CHARS = 160
 
 
-def reading_command(app: App, session: Session, query: str) -> str:
+def page_text(text: str) -> None:
+    page([text], "/ search   q back to the picker" if FROM_PICKER in os.environ else None)
+
+
+def reading_command(app: App, session: Session, *options: str) -> str:
     """For the picker's shell, every word quoted. After a pager that ends by itself, or an error, it waits for Enter."""
     home = "--demo" if app.settings.is_demo else f"--{session.agent}-home={session.home_path}"
     words = [sys.executable, "-P", "-m", "claude_find", "show", "-q", f"--agent={session.agent}"]
     if not session.machine:  # The flag would have its home indexed again, as one of this machine's.
         words.append(home)
-    show = f"{FROM_PICKER}=1 {shlex.join([*words, f'--at={one_line(query)}', '--', session.id])} < /dev/tty"
+    show = f"{FROM_PICKER}=1 {shlex.join([*words, *options, '--', session.id])} < /dev/tty"
     wait = "{ printf '\\nPress Enter to go back. '; read -r _ < /dev/tty; }"
     # The shell must outlive a Ctrl-C in the pager, or fzf would come back while the pager is still open.
     return f"trap : INT; {show} {';' if pager_name() in (None, 'cat', 'more') else '||'} {wait}"

@@ -1,12 +1,12 @@
 """Selects what to show of a session: all of it, both ends, or the turns that best match a query."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
-from claude_find.show.messages import Outline, Selection, Shown, Span, both_ends, cut, length_of, read_messages, window
+from claude_find.show.messages import Selection, Shown, Sketch, Span, both_ends, cut, length_of, read_messages, window
 from claude_find.term.formats import iso
 from index.library import Session
 from index.text.plain import one_line
@@ -25,59 +25,63 @@ _PROMPT_SHARE = 0.2
 
 
 def select_messages(
-    session: Session, *, tools: bool, around: "Matcher | None", max_chars: int | None, redact: bool
+    session: Session,
+    *,
+    tools: bool,
+    around: "Matcher | None",
+    max_chars: int | None,
+    redact: bool,
+    turns: range | None = None,
 ) -> Selection:
     """The messages' texts add up to `max_chars` at most.
 
     To select a part, the transcript is read twice, first to plan and then to cut, so only that part is ever held.
     """
     if around is not None:
-        return _select_around(session, around, tools, max_chars, redact)
-    read = partial(read_messages, session, tools=tools, subagents=False, redact=redact)
+        read = partial(read_messages, session, tools=True, subagents=True, redact=redact, turns=turns)
+        return _select_around(read, around, tools, max_chars)
+    read = partial(read_messages, session, tools=tools, subagents=False, redact=redact, turns=turns)
     if max_chars is None:
         selection = Selection(list(read()))
     else:
-        outlines = [Outline(number, len(shown.message.text), True) for number, shown in enumerate(read())]
-        selection = cut(read(), outlines, both_ends(outlines, max_chars))
+        sketches = [Sketch(number, len(shown.message.text), True) for number, shown in enumerate(read())]
+        selection = cut(read(), sketches, both_ends(sketches, max_chars))
     if not selection.messages:
-        selection.note = f"This session holds no messages{'' if tools else ' apart from any tool calls'}."
+        selection.notice = f"This session holds no messages{'' if tools else ' apart from any tool calls'}."
     return selection
 
 
-def select_at(session: Session, matcher: "Matcher", *, tools: bool, redact: bool) -> Selection:
+def select_at(session: Session, matcher: "Matcher", *, tools: bool, redact: bool, turns: range | None) -> Selection:
     """The whole session with its best match flagged, and as much other text as the best turns need to match."""
-    read = partial(read_messages, session, tools=True, subagents=True, redact=redact)
-    turns = _find_turns(read(), matcher, tools)
-    best, weights = _best_turns(turns, matcher)
+    read = partial(read_messages, session, tools=True, subagents=True, redact=redact, turns=turns)
+    found = _find_turns(read(), matcher, tools)
+    best, weights = _best_turns(found, matcher)
     if not best:
-        return select_messages(session, tools=tools, around=None, max_chars=None, redact=redact)
+        return select_messages(session, tools=tools, around=None, max_chars=None, redact=redact, turns=turns)
     parts = [_readable_part(turn, weights) for turn in best]
-    outlines = [outline for turn in turns for outline in turn.outlines.values()]
-    spans = {Span(outline.number, 0, outline.length) for outline in outlines if outline.is_wanted}
+    sketches = [sketch for turn in found for sketch in turn.sketches.values()]
+    spans = {Span(sketch.number, 0, sketch.length) for sketch in sketches if sketch.is_wanted}
     spans.update(span for part, _ in parts for span in part)
-    selection = cut(read(), outlines, spans)
+    selection = cut(read(), sketches, spans)
     for span, shown in zip(sorted(spans), selection.messages, strict=False):
         shown.is_best_match = span.number == parts[0][1].message
     selection.word_weights = weights
     return selection
 
 
-def json_document(record: dict[str, Any], selection: Selection) -> dict[str, Any]:
-    return record | {
-        "messages": [_json_message(shown) for shown in selection.messages],
-        "omitted": selection.omitted._asdict(),
-        "notes": [selection.note] if selection.note else [],
-    }
+def json_fields(selection: Selection) -> dict[str, Any]:
+    return {"messages": [_json_message(shown) for shown in selection.messages], "omitted": selection.omitted._asdict()}
 
 
-def _select_around(session: Session, matcher: "Matcher", tools: bool, max_chars: int | None, redact: bool) -> Selection:
-    read = partial(read_messages, session, tools=True, subagents=True, redact=redact)
+def _select_around(
+    read: Callable[[], Iterable[Shown]], matcher: "Matcher", tools: bool, max_chars: int | None
+) -> Selection:
     turns = _find_turns(read(), matcher, tools)
     spans = _best_spans(turns, matcher, max_chars)
-    selection = cut(read(), [outline for turn in turns for outline in turn.outlines.values()], spans)
+    selection = cut(read(), [sketch for turn in turns for sketch in turn.sketches.values()], spans)
     if not spans:
         query = one_line(matcher.text, _QUOTED_QUERY_CHARS)
-        selection.note = f"Nothing in this session matches '{query}'; try other words."
+        selection.notice = f"Nothing in this session matches '{query}'; try other words."
     return selection
 
 
@@ -92,27 +96,28 @@ def _json_message(shown: Shown) -> dict[str, Any]:
         "best_match": shown.is_best_match,
         "omitted_before": shown.gap_before._asdict() if any(shown.gap_before) else None,
     }
-    always = {"role": message.role, "text": message.text, "time": iso(message.time) if message.time else None}
+    time = iso(message.time) if message.time else None
+    always = {"role": message.role, "text": message.text, "time": time, "turn": message.turn}
     return always | {name: value for name, value in where_they_apply.items() if value}
 
 
 class _Turn(Struct):
     """A subagent's thread counts as one."""
 
-    outlines: dict[int, Outline] = {}
+    sketches: dict[int, Sketch] = {}
     places: list["Place"] = []
 
 
 def _find_turns(messages: Iterable[Shown], matcher: "Matcher", tools: bool) -> list[_Turn]:
     turns: list[_Turn] = []
-    subagent = None
+    current = None
     for number, shown in enumerate(messages):
         message = shown.message
-        if not turns or shown.subagent != subagent or (message.role == "user" and message.kind != "answer"):
+        if (shown.subagent or message.turn) != current:
             turns.append(_Turn())
-            subagent = shown.subagent
+            current = shown.subagent or message.turn
         is_tool = message.role == "tool"
-        turns[-1].outlines[number] = Outline(number, len(message.text), not subagent and (tools or not is_tool))
+        turns[-1].sketches[number] = Sketch(number, len(message.text), not shown.subagent and (tools or not is_tool))
         turns[-1].places += matcher.places(message.text, number, _TOOL_WEIGHT if is_tool else 1)
     return turns
 
@@ -141,30 +146,30 @@ def _best_spans(turns: Sequence[_Turn], matcher: "Matcher", budget: int | None) 
 
 def _readable_part(turn: _Turn, weights: list[float]) -> tuple[list[Span], "Place"]:
     """Its wanted messages and its best match. Other text appears only to show a word that they lack."""
-    spans = {number: Span(number, 0, at.length) for number, at in turn.outlines.items() if at.is_wanted}
+    spans = {number: Span(number, 0, at.length) for number, at in turn.sketches.items() if at.is_wanted}
     places = sorted(turn.places, key=lambda place: -place.strength(weights))
     seen = {word for place in places if place.message in spans for word in place.words}
     for place in places:
         if place.is_exact and not seen.issuperset(place.words) and place.message not in spans:
-            outline = turn.outlines[place.message]
-            start = _start_around(place.start, _TOOL_EXCERPT_CHARS, outline.length)
-            spans[place.message] = window([outline], start, start + _TOOL_EXCERPT_CHARS)[0]
+            sketch = turn.sketches[place.message]
+            start = _start_around(place.start, _TOOL_EXCERPT_CHARS, sketch.length)
+            spans[place.message] = window([sketch], start, start + _TOOL_EXCERPT_CHARS)[0]
             seen.update(place.words)
     return sorted(spans.values()), next(place for place in places if place.message in spans)
 
 
 def _centred(spans: list[Span], focus: "Place", budget: int) -> list[Span]:
     """A window on the match. Far from the prompt, it gives up some space to the prompt's start, which says why."""
-    outlines = [Outline(span.number, span.end - span.start, True) for span in spans]
+    sketches = [Sketch(span.number, span.end - span.start, True) for span in spans]
     offsets = {span.number: span.start for span in spans}
-    before = length_of(outline for outline in outlines if outline.number < focus.message)
-    offset, total = before + (focus.start + focus.end) // 2 - offsets[focus.message], length_of(outlines)
-    opening = min(outlines[0].length, int(budget * _PROMPT_SHARE))
+    before = length_of(sketch for sketch in sketches if sketch.number < focus.message)
+    offset, total = before + (focus.start + focus.end) // 2 - offsets[focus.message], length_of(sketches)
+    opening = min(sketches[0].length, int(budget * _PROMPT_SHARE))
     if total <= budget or offset <= budget // 2 + opening or budget < _SMALLEST_SHARE_CHARS:
         opening = 0
     start = _start_around(offset, budget - opening, total)
-    kept = window(outlines[:1], 0, opening) if opening else []
-    kept += window(outlines, start, start + budget - opening)
+    kept = window(sketches[:1], 0, opening) if opening else []
+    kept += window(sketches, start, start + budget - opening)
     return [Span(number, offsets[number] + first, offsets[number] + last) for number, first, last in kept]
 
 

@@ -8,7 +8,8 @@ from markdown_it.token import Token
 from rich.markdown import Markdown
 from rich.theme import Theme
 
-from claude_find.show.layout import Speech, facts, sections, tool_label
+from claude_find.show.diffs import line_look
+from claude_find.show.layout import Speech, heading, sections, tool_label
 from claude_find.show.markdown import parse
 from claude_find.show.messages import Selection, Shown
 from claude_find.term.formats import cells
@@ -31,10 +32,11 @@ class Renderer:
 
     def blocks(self, session: Session, selection: Selection) -> Iterator[tuple[Shown | None, str]]:
         """Whole lines, with the message that they show, if any."""
-        paint = self._paint
-        yield None, paint(session.title, "bold") + "\n"
-        for label, value in facts(session).items():
-            yield None, f"{paint(label.ljust(10), 'dim')} {value}\n"
+        paint, (title, facts) = self._paint, heading(session, selection)
+        yield None, paint(title, "bold") + "\n"
+        for label, lines in facts.items():
+            for position, line in enumerate(lines):
+                yield None, f"{paint(('' if position else label).ljust(10), 'dim')} {line}\n"
         for section in sections(session, selection):
             if isinstance(section, str):
                 yield None, f"\n{paint(f'[{section}]', 'dim')}\n"
@@ -45,7 +47,9 @@ class Renderer:
     def message(self, shown: Shown) -> str:
         text, paint, width = shown.message.text, self._paint, self._screen.width
         if shown.message.role == "tool":
-            lines = (paint(f"│ {line}", "dim") for line in self._lines(text, width - 2))
+            looks = ((line, line_look(line) if shown.is_diff else None) for line in text.splitlines())
+            parts = ((part, look) for line, look in looks for part in self._lines(line or " ", width - 2))
+            lines = (paint("│ ", "dim") + paint(part, look or "dim") for part, look in parts)
             body = "\n".join([paint(tool_label(shown), "project"), *lines])
         elif tokens := parse(shown):
             body = self._rendered(tokens)

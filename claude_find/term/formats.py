@@ -66,3 +66,16 @@ def fit(text: str, width: int) -> str:
 def _is_narrow(text: str) -> bool:
     """Latin letters, dashes, quotes, arrows and the ellipsis take one column, and spare loading the width tables."""
     return text.isascii() or not re.search("[^ -\u02ff\u2010-\u2027\u2190-\u21ff]", text)
+
+
+def wrapped(text: str, width: int) -> list[str]:
+    """Its lines, broken between words and keeping their indent. Several times faster than `textwrap`."""
+    lines = []
+    for line in text.expandtabs(4).split("\n"):
+        if len(line) * 2 <= width or cells(line) <= width:
+            lines.append(line)
+            continue
+        indent = " " * min(len(line) - len(line.lstrip(" ")), width // 2)
+        room = max((width - len(indent)) * len(line) // max(cells(line), len(line)), 10)
+        lines += [indent + part.rstrip() for part in re.findall(rf"\S.{{0,{room - 1}}}(?!\S)|\S{{{room}}}", line)]
+    return lines

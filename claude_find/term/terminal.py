@@ -53,6 +53,15 @@ class Paint:
         return "".join([*pieces, text[position:]])
 
 
+def for_stdout(said: str) -> str:
+    """What was said in a session is masked strictly, unless it goes to the person's own screen."""
+    if sys.stdout.isatty():
+        return said
+    from index.text.secrets import mask_strictly
+
+    return mask_strictly(said)
+
+
 def tell(message: str) -> None:
     with contextlib.suppress(OSError):
         print(plain(message), file=sys.stderr, flush=True)

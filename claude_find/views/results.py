@@ -4,13 +4,13 @@ import sys
 from typing import TYPE_CHECKING
 
 from claude_find.app import App
-from claude_find.resume.plan import ResumeOptions, plan_resume
+from claude_find.resume.plan import Launch, ResumeOptions, file_command, own_line, plan_resume
 from claude_find.search.pipeline import Search
 from claude_find.search.ranking import Ranking, Row
 from claude_find.status import SessionStatus
 from claude_find.term.formats import ago, local_time, short_path
-from claude_find.term.terminal import Look, Paint, tell
-from index.library import Note
+from claude_find.term.terminal import Look, Paint, for_stdout, tell
+from index.library import Note, Session
 from index.projects import project_label
 from index.text.plain import one_line
 
@@ -59,9 +59,11 @@ def _label(excerpt: "Excerpt") -> str:
     return f"{', '.join(place)} · {who}:" if place else f"{who}:"
 
 
-def file_line(path: str, status: SessionStatus, paint: Paint, base: str | None = None) -> str:
-    state = paint("(exists)", "good") if status.file_exists(path) else paint("(no longer exists)", "warning")
-    return f"{paint(short_path(path, base), 'bold')} {state}"
+def _file_line(path: str, session: Session, status: SessionStatus, paint: Paint) -> str:
+    name = paint(short_path(path), "bold")
+    if status.file_exists(path):
+        return f"{name} {paint('(exists)', 'good')}"
+    return f"{name} {paint('(no longer exists)', 'warning')}; to get it back: {file_command(session, path)}"
 
 
 def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: ResumeOptions, paint: Paint) -> str:
@@ -80,20 +82,23 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
         paint(" ".join(f"[{mark}]" for mark in marks), "dim"),
     ]
     look: Look = "dim" if row.score is None and not row.withheld else "bold"
-    title = f"{paint(session.headline, look)}  {' · '.join(filter(None, facts))}"
-    files = [file_line(path, status, paint) for path in explanation.files]
+    title = f"{paint(for_stdout(session.headline), look)}  {' · '.join(filter(None, facts))}"
+    files = [_file_line(path, session, status, paint) for path in explanation.files]
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]
     if note := one_line(status.masked_note(session) or ""):
         lines.append(f"{paint('note:', 'dim')} {paint.highlight(note, hit.highlights(note))}")
     for excerpt in explanation.excerpts[:1]:
-        text = paint.highlight(excerpt.text, hit.highlights(excerpt.text))
-        lines.append(f"{paint(_label(excerpt), 'dim')} {text}")
+        text = for_stdout(excerpt.text)
+        lines.append(f"{paint(_label(excerpt), 'dim')} {paint.highlight(text, hit.highlights(text))}")
     if row.reason:
         lines.append(f"{paint('Claude:', 'dim')} {row.reason}")
     if row.found_by:
         lines.append(paint(f"found by searching for: {row.found_by}", "dim"))
     elif explanation.unmatched_words and not hit.is_guess:
         lines.append(paint(f"not in this session: {one_line(', '.join(explanation.unmatched_words), 100)}", "dim"))
-    lines.append(plan_resume(session, status, options).text)
+    plan = plan_resume(session, status, options)
+    lines.append(plan.text)
+    if not isinstance(plan, Launch) or plan.instruction:
+        lines.append(f"To read it: {own_line(session, ResumeOptions(), 'show')}")
     score = "   " if ranking.is_listing else score_text(row)
     return f"{paint(score, look)}  " + f"\n{_INDENT}".join(lines)

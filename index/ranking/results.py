@@ -19,6 +19,8 @@ class Explanation(Struct):
     excerpts: list[Excerpt]
     files: list[str]
     unmatched_words: list[str]
+    messages: list[Piece] = []
+    """Those that the excerpts were chosen from, whole."""
 
 
 class MatchedPassage(Struct, frozen=True):
@@ -53,9 +55,10 @@ class Hit(Struct):
         return self.matcher.spans(text)
 
     def explain(self) -> Explanation:
-        excerpts = best_excerpts(self._matching_messages(), self.matcher) if self.query.text else []
+        messages = self._matching_messages() if self.query.text else []
+        excerpts = best_excerpts(messages, self.matcher) if messages else []
         unmatched = self.evidence.unmatched_words if self.evidence and not self.is_named else []
-        return Explanation(excerpts or self._fallback_excerpts(), self._files(unmatched), unmatched)
+        return Explanation(excerpts or self._fallback_excerpts(), self._files(unmatched), unmatched, messages)
 
     def _matching_messages(self) -> list[Piece]:
         if not self.evidence:

@@ -62,5 +62,13 @@ class Transcript:
     def write(self, path, content="text"):
         return self.tool("Write", {"file_path": str(path), "content": content})
 
+    def edit(self, path, old, new, before=None, failed=False):
+        """`before` is the client's record of the whole file."""
+        call, arguments = f"toolu_{uuid.uuid4().hex}", {"file_path": str(path), "old_string": old, "new_string": new}
+        self.raw(self.line("assistant", [{"type": "tool_use", "id": call, "name": "Edit", "input": arguments}]))
+        outcome = {"filePath": str(path), "oldString": old, "newString": new, "originalFile": before}
+        result = {"type": "tool_result", "tool_use_id": call, "content": "", "is_error": failed}
+        return self.user([result], toolUseResult="Refused" if failed else outcome)
+
     def named(self, name):
         return self.record(type="custom-title", customTitle=name)

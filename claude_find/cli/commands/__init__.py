@@ -1,12 +1,30 @@
 """One module for each command, with its typed `Args` and a `run(args, app)` that returns the exit code."""
 
-from claude_find.app import App
+from msgspec.structs import replace
+
+from claude_find.app import App, FilterOptions
 from claude_find.cli.parsing import search_hint
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.refs import Ambiguous, find_session
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import is_interactive
 from index.library import Session
+
+
+def named_or_last(app: App, ref: str | None, filters: FilterOptions, command: str, may_ask: bool) -> Session:
+    """Without a REF, the most recent session that passes the filters."""
+    if ref is not None:
+        if filters != FilterOptions(agent=filters.agent):
+            raise UserError(
+                "bad_argument", "With a REF, the only filter is --agent. The others need --last.", BAD_USAGE
+            )
+        return session_for(app, ref, filters.agent[-1] if filters.agent else None, command, may_ask)
+    if "all" in filters.agent:
+        filters = replace(filters, agent=())
+    if sessions := app.filters(filters).apply(app.library.sessions):
+        return sessions[0]
+    detail = "No session passes those filters; try fewer." if app.library.sessions else app.no_history_note()
+    raise UserError("not_found", detail)
 
 
 def session_for(app: App, ref: str, agent: str | None, command: str, may_ask: bool = True) -> Session:

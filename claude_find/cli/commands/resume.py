@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
-from claude_find.cli.commands import session_for
+from claude_find.cli.commands import named_or_last
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.records import record
 from claude_find.resume.handover import brief_for, hand_over, receiving_agent
@@ -37,7 +37,7 @@ def run(args: Args, app: App) -> int:
         raise UserError("bad_argument", "--forget-move starts nothing. Run it by itself.", BAD_USAGE)
     receiver = None if args.in_agent is None else receiving_agent(args.in_agent)
     app.refresh()
-    session = _most_recent(args.filters, app) if args.ref is None else _named(args.ref, args, app)
+    session = _session(args, app)
     app.tell_notes()
     options = args.resuming
     if args.forget_move:
@@ -76,22 +76,10 @@ def _print_command(session: Session, app: App, options: ResumeOptions, as_json: 
         print(launch.line)
 
 
-def _most_recent(options: FilterOptions, app: App) -> Session:
-    if "all" in options.agent:
-        options = replace(options, agent=())
-    if sessions := app.filters(options).apply(app.library.sessions):
-        return sessions[0]
-    detail = "No session passes those filters; try fewer." if app.library.sessions else app.no_history_note()
-    raise UserError("not_found", detail)
-
-
-def _named(ref: str, args: Args, app: App) -> Session:
-    agents = args.filters.agent
-    if args.filters != FilterOptions(agent=agents):
-        raise UserError("bad_argument", "With a REF, the only filter is --agent. The others need --last.", BAD_USAGE)
+def _session(args: Args, app: App) -> Session:
     try:
-        return session_for(app, ref, agents[-1] if agents else None, "resume", may_ask=not args.json)
+        return named_or_last(app, args.ref, args.filters, "resume", may_ask=not args.json)
     except UserError as error:
-        if args.forget_move and error.code == "not_found" and (session := excluded_after_move(ref, app)):
+        if args.forget_move and error.code == "not_found" and (session := excluded_after_move(args.ref or "", app)):
             return session
         raise

@@ -152,6 +152,21 @@ def test_replies_are_bounded_and_masked(session):
     assert [place for place, answer in enumerate(answers) if TOKEN in json.dumps(answer)] == []
 
 
+def test_show_gives_turns_diffs_and_files_as_the_command_does(cli, session):
+    transcript = (
+        session().user("Draft").write("/work/shop/a.md", "one\n").user("Edit").edit("/work/shop/a.md", "one", "two")
+    )
+    transcript.write("/work/shop/.env", f"KEY={TOKEN}")
+    with serving() as server:
+        show = partial(server.ask, "show", ref=transcript.id)
+        assert [entry["prompt"] for entry in show(outline=True)["outline"]] == ["Draft", "Edit"]
+        assert [message["text"] for message in show(turn="last")["messages"]] == ["Edit"]
+        assert (show(file="a.md")["content"], show(file="a.md", turn="1")["content"]) == ("two\n", "one\n")
+        assert show(diff=True)["diffs"] == cli("show", transcript.id, "--diff", "--json").json["diffs"]
+        assert (show(diff=True)["masked"], "-o FILE" in show(file=".env")["detail"]) == (1, True)
+        assert show(turn="9")["error"] == "not_found"
+
+
 def test_show_finds_a_commit_by_a_longer_hash_than_was_printed(session):
     transcript = session().turn("Plan it").user("Ship it")
     transcript.tool("Bash", {"command": "git commit -m Cart"}, "[main 3f2a9c1] Cart")

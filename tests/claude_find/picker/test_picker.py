@@ -331,6 +331,13 @@ def test_the_preview_shows_the_end_without_scrolling_and_nothing_twice(terminal,
     assert screen.partition("─")[2].count("Count every narwhal") == 1
 
 
+def test_a_tall_preview_has_the_whole_matching_exchange(terminal, session):
+    reply = "Opening words. " + "Some detail. " * 30 + "\n- one narwhal\n" + "More detail. " * 30 + "Closing words."
+    session().turn("Begin").turn("What swims there?", reply).turn("Thanks")
+    terminal.start("--no-llm", "narwhal", columns=200, rows=50)
+    terminal.wait_for("you, turn 2: What swims there?", "Opening words.", "  - one narwhal", "Closing words.")
+
+
 def test_a_long_path_is_cut_in_the_preview_and_not_dropped(terminal, session):
     long = session("/srv/customers/northern-waters/fieldwork/2026/narwhal-census-tools")
     for _ in range(4):

@@ -27,8 +27,8 @@ def listed(run):
 
 
 def test_commands_come_whole_and_in_order(cli, ref):
-    assert listed(cli("show", ref, "--commands", "--json")) == COMMANDS
-    assert cli("show", ref, "--commands").out == "\n\n".join(COMMANDS) + "\n"
+    assert listed(cli("show", ref, "--commands", "--json", "--no-redact")) == COMMANDS
+    assert cli("show", ref, "--commands", "--no-redact").out == "\n\n".join(COMMANDS) + "\n"
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,11 @@ def test_commands_come_whole_and_in_order(cli, ref):
 def test_around_narrows_them(cli, ref, query, numbers):
     run = cli("show", ref, "--commands", "--around", query, "--json")
     assert (listed(run), run.code) == ([COMMANDS[number] for number in numbers], 0 if numbers else 1)
+
+
+def test_the_clipboard_gets_a_secret_and_a_pipe_does_not(cli, ref, clipboard):
+    assert SECRET not in cli("show", ref, "--copy", "--around", "login").out + cli("show", ref, "--commands").out
+    assert SECRET in clipboard.read_text()
 
 
 def test_redact_masks_what_is_printed_and_copied(cli, ref, clipboard):

@@ -92,7 +92,7 @@ def test_a_match_in_a_subagent_is_shown(cli, session, home):
 def test_the_html_outline_links_to_each_prompt(cli, session):
     transcript = session().turn("First <b>").turn("Second")
     page = cli("show", transcript.id, "--format", "html").out
-    links = re.findall(r'<li><a href="#(m\d+)" dir="auto">(.*?)</a>', page)
+    links = re.findall(r'<li value="\d"><a href="#(m\d+)" dir="auto">(.*?)</a>', page)
     assert [text for _, text in links] == ["First &lt;b&gt;", "Second"]
     assert all(f'<section id="{target}" class="user">' in page for target, _ in links)
 

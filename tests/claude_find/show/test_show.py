@@ -2,10 +2,12 @@ import json
 import os
 import pty
 import re
+import shlex
 import shutil
 import subprocess
 import tracemalloc
 from html.parser import HTMLParser
+from importlib.resources import files
 
 import pytest
 
@@ -16,6 +18,8 @@ from tests.support import SAMPLE_HOMES
 from tests.support.cli import COMMAND
 
 SECRET = "sk-ant-" + "a1B2" * 10
+# Only the strict mask takes it for a secret.
+BARE_KEY = "9f86d081884c7d659a2feaa0c55ad015"
 FILLER = "Nothing of note happens in this sentence. "
 HOSTILE = (
     "before\x1b[2J\x1b]0;title\x07\x9b\u202e <script>alert(1)</script> &#13;&#x202e;&#27;[2J\n\n"
@@ -92,8 +96,8 @@ def test_every_sample_session_shows_what_was_typed_in_every_format(agent, cli, s
 def test_tool_messages_come_only_when_asked_for(session, show):
     transcript = session().user("List it").tool("Bash", {"command": "ls"}, "cart.py").assistant("One file.")
     assert show(transcript.id)["messages"] == [
-        {"role": "user", "text": "List it", "time": "2026-03-02T09:00:01+00:00"},
-        {"role": "assistant", "text": "One file.", "time": "2026-03-02T09:00:04+00:00"},
+        {"role": "user", "text": "List it", "time": "2026-03-02T09:00:01+00:00", "turn": 1},
+        {"role": "assistant", "text": "One file.", "time": "2026-03-02T09:00:04+00:00", "turn": 1},
     ]
     assert texts(show(transcript.id, "--tools")) == ["List it", "ls", "cart.py", "One file."]
 
@@ -185,14 +189,51 @@ def test_a_cut_leaves_code_fences_balanced(cli, session):
     assert len(re.findall(r"(?m)^```", cli("show", transcript.id, "--max-chars", 300).out)) == 4
 
 
-def test_secrets_are_masked_before_cutting_and_by_default_inside_an_agent(cli, session, monkeypatch):
-    transcript = session().turn(f"Use {SECRET}", FILLER * 20)
-    assert SECRET in cli("show", transcript.id).out
-    assert "sk-ant" not in cli("show", transcript.id, "--redact", "--max-chars", 40).out
-    monkeypatch.setenv("CLAUDECODE", "1")
-    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "another")
-    assert SECRET not in cli("show", transcript.id).out
-    assert SECRET in cli("show", transcript.id, "--no-redact").out
+@pytest.mark.parametrize("options", ["", "--json", "--format=html", "--outline", "--max-chars=400", "-o out.md"])
+def test_what_leaves_the_screen_is_masked_strictly_and_counted(cli, session, home, options):
+    transcript = session().turn(f"Use {SECRET} and {BARE_KEY}", FILLER * 20)
+
+    def shown(*more):
+        run = cli("show", transcript.id, *options.split(), *more)
+        return (home / "out.md").read_text() if "-o " in options else run.out, run.err
+
+    text, said = shown()
+    assert (SECRET in text, BARE_KEY[:12] in text, "Masked 2 possible secrets" in said) == (False, False, True)
+    assert f"{SECRET} and {BARE_KEY}" in shown("--no-redact")[0]
+
+
+def test_secrets_are_masked_before_cutting(cli, session):
+    assert "sk-ant" not in cli("show", session().turn(f"Use {SECRET}", FILLER * 20).id, "--max-chars", 40).out
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "is_shown"),
+    [([], {}, True), (["--redact"], {}, False), (["--json"], {}, False), ([], {"CODEX_THREAD_ID": "1"}, False)],
+)
+def test_only_the_persons_own_terminal_shows_a_secret(session, options, variables, is_shown):
+    _, screen = on_terminal("show", session().turn(f"Use {SECRET}").id, *options, PAGER="", **variables)
+    assert (SECRET in screen) == is_shown
+
+
+def test_the_page_has_tool_calls_only_when_asked_for(cli, session):
+    ref = session().user("List it").tool("Bash", {"command": "ls"}, "cart.py").id
+    assert "cart.py" not in cli("show", ref, "--format=html").out
+    assert "cart.py" in cli("show", ref, "--format=html", "--tools").out
+
+
+def test_the_skills_commands_are_safe_on_a_terminal_of_an_agent_that_is_not_detected(session, claude):
+    transcript = session().user(f"the words: webhook PAY-482 {BARE_KEY}").write("/work/shop/a.md", BARE_KEY)
+    transcript.tool("Bash", {"command": f"curl {BARE_KEY}"}).assistant(f"The webhook takes {BARE_KEY}")
+    session().turn("another webhook PAY-482")
+    skill = files("claude_find.setup").joinpath("SKILL.md").read_text()
+    lines = re.findall(r"claude-find ((?:search|show|related|timeline|resolve) [^`\n]*)", skill)
+    assert len(lines) > 5
+    for line in lines:
+        words = shlex.split(
+            line.replace("REF", transcript.id).replace("PATH", "a.md").replace("last week", "2026-03-02")
+        )
+        assert BARE_KEY[:12] not in on_terminal(*words, PAGER="")[1], line
+    assert claude.calls == []
 
 
 @pytest.mark.parametrize("form", ["markdown", "json", "html"])
@@ -207,7 +248,7 @@ def test_the_page_runs_nothing_requests_nothing_and_folds_tools(cli, session):
     transcript = (
         session().turn(HOSTILE, HOSTILE).tool("<b>Bash", {"command": "make"}, HOSTILE).named("</title><script>")
     )
-    page = Page(cli("show", transcript.id, "--format", "html").out)
+    page = Page(cli("show", transcript.id, "--tools", "--format", "html").out)
     assert not {"script", "img", "link", "iframe"} & {tag for tag, _ in page.tags}
     assert not {"src", "style", "open"} & {name for _, attributes in page.tags for name in attributes}
     assert all(re.match("#|https?://", attributes.get("href", "#")) for _, attributes in page.tags)

@@ -1,0 +1,148 @@
+"""Replays a session's edits, to give a file as it was left and each change with the lines around it."""
+
+import contextlib
+import heapq
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from claude_find.errors import BAD_USAGE, UserError
+from claude_find.folders import absolute
+from claude_find.show.messages import reading
+from claude_find.term.formats import short_path
+from index.library import Session
+from index.text.plain import one_line
+from index.transcripts.edits import Edit
+from index.transcripts.events import Message
+
+_PATHS_LISTED = 20
+_QUOTED_COMMAND_CHARS = 60
+# Shell commands leave no record of what they wrote. These may change a file that they name, or any file.
+_CHANGES_NAMED = r"\b(?:sed|perl)\b[^|\n]* -\w*i|\b(?:mv|cp|rm|tee|patch|truncate)\s|write|-w\b"
+_CHANGES_ANY = (
+    r"\bgit\s+(?:checkout(?! -b)|switch(?! -c)|restore|reset --hard|stash|merge|rebase|pull|apply|revert|cherry-pick)\s"
+    r"|(?:\b(?:go|cargo )?fmt|(?<![-\w])format)\b(?![.:])(?! -[ld]\b| --check)|--fix\b|--write\b"
+)
+
+
+class Command(NamedTuple):
+    text: str
+    turn: int
+    time: float | None
+
+
+class FileState(Struct):
+    content: str | None = None
+    """None if no version of it is known."""
+    doubts: list[str] = []
+    """Why `content` may differ from the real file."""
+    is_gone: bool = False
+    """Deleted or moved away. `content` is from just before."""
+
+
+def read_steps(session: Session) -> list[Edit | Command]:
+    """The edits and shell commands of the session and its subagents, in order, each with the session's turn."""
+    with reading(session):
+        calls = [(call.time or 0, call.turn, _command(call)) for call, _ in session.calls()]
+        threads: list[Sequence[Edit | Command]] = [list(session.edits()), [each for _, _, each in calls if each]]
+    times = [time for time, _, _ in calls]
+
+    def turn_at(time: float | None) -> int:
+        """That of the last call before, which started the subagent or came while it ran."""
+        return calls[max(bisect_right(times, time) - 1, 0)][1] if calls and time else session.turns
+
+    for subagent in session.subagent_threads:
+        with contextlib.suppress(UserError), reading(subagent):
+            edits = [edit for edit in subagent.edits() if not edit.inherited]
+            for edit in edits:
+                edit.turn = turn_at(edit.time)
+            commands = (_command(call) for call, _ in subagent.calls() if not call.inherited)
+            threads += [edits, [each._replace(turn=turn_at(each.time)) for each in commands if each]]
+    return list(heapq.merge(*threads, key=lambda step: (step.turn, step.time or 0)))
+
+
+def _command(call: Message) -> Command | None:
+    return Command(call.command, call.turn, call.time) if call.command and not call.edits else None
+
+
+class Replay:
+    def __init__(self) -> None:
+        self.files: dict[str, FileState] = {}
+
+    def run(self, command: Command) -> None:
+        changes_any = re.search(_CHANGES_ANY, command.text + "\n")
+        changes_named = re.search(_CHANGES_NAMED, command.text)
+        for path, state in self.files.items():
+            name = os.path.basename(path)
+            if state.doubts or not (changes_any or name in command.text):
+                continue
+            if changes_any or changes_named or re.search(rf">\s*\S*{re.escape(name)}", command.text):
+                quoted = one_line(command.text, _QUOTED_COMMAND_CHARS)
+                state.doubts.append(f"a command in turn {command.turn} may have changed it ({quoted})")
+
+    def apply(self, edit: Edit) -> tuple[str | None, str | None]:
+        """The whole file before and after, where known."""
+        state = self.files.get(edit.path) or FileState()
+        before = None if state.is_gone else state.content
+        # The client's record has what was changed by other means too, but has lost any Windows line ends.
+        if edit.before and edit.before != (before or "").replace("\r\n", "\n"):
+            before = edit.before
+        doubts = [] if edit.before or edit.action == "write" else [*state.doubts]
+        after = edit.apply(before)
+        if edit.action == "delete":
+            doubts.append(f"it was deleted in turn {edit.turn}, and this is from just before")
+        elif after is None and before is not None:
+            failure = "was not recorded whole" if edit.action == "unknown" else "does not apply"
+            doubts.append(f"an edit in turn {edit.turn} {failure}, and is left out")
+        if edit.moved_to:
+            moved = f"it was moved to {edit.moved_to} in turn {edit.turn}, and this is from just before"
+            self.files[edit.path] = FileState(before, [moved], is_gone=True)
+        content = before if after is None else after
+        self.files[edit.moved_to or edit.path] = FileState(content, doubts, edit.action == "delete")
+        return before, after
+
+
+def changes(steps: Sequence[Edit | Command]) -> Iterator[tuple[Edit, str | None, str | None]]:
+    """Each edit, with the whole file before and after it where known."""
+    replay = Replay()
+    return ((step, *replay.apply(step)) for step in steps if isinstance(step, Edit))
+
+
+def file_after(steps: Sequence[Edit | Command], path: str, turn: int | None) -> FileState | None:
+    """None if it had not been touched by the end of that turn."""
+    replay = Replay()
+    for step in steps:
+        if turn is not None and step.turn > turn:
+            break
+        if isinstance(step, Edit):
+            replay.apply(step)
+        else:
+            replay.run(step)
+    return replay.files.get(path)
+
+
+def edited_path(typed: str, steps: Sequence[Edit | Command], session: Session) -> str:
+    """The one path among those edited that ends as typed."""
+    edits = (step for step in steps if isinstance(step, Edit))
+    paths = list(dict.fromkeys(path for edit in edits for path in (edit.path, edit.moved_to) if path))
+    directory, ending = session.moved_from or session.directory, "/" + typed.replace("\\", "/").removeprefix("./")
+    whole = absolute(typed) if typed else ""
+    if session.moved_from and session.directory and whole.startswith(session.directory + os.sep):
+        whole = session.moved_from + whole.removeprefix(session.directory)
+    for candidates in (
+        [path for path in paths if path == f"{directory}{ending}"],
+        [path for path in paths if path == whole],
+        [path for path in paths if f"/{path}".replace("\\", "/").endswith(ending)],
+    ):
+        if len(candidates) == 1:
+            return candidates[0]
+    listed = "".join(f"\n  {short_path(path, directory)}" for path in (candidates or paths)[:_PATHS_LISTED])
+    listed += "\n  …" if len(candidates or paths) > _PATHS_LISTED else ""
+    if candidates:
+        raise UserError("bad_argument", f"'{typed}' fits several files. Give more of its path:{listed}", BAD_USAGE)
+    others = f" It edited:{listed}" if paths else ""
+    raise UserError("not_found", f"This session did not write or edit '{typed}' with a file tool.{others}")

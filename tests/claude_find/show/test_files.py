@@ -1,0 +1,122 @@
+"""`show --file` and `--diff`."""
+
+import shutil
+import subprocess
+
+import pytest
+
+PATCH = shutil.which("patch")
+SECRET = "sk-ant-" + "a1B2" * 10
+DRAFT = "# Spec  \n\ttabbed\x0c\x1b[1m\n" + "".join(f"line {number}\n" for number in range(20)) + "naïve end"
+FINAL = DRAFT.replace("line 3\n", "third\n").replace("line 15", "fifteenth")
+
+
+@pytest.fixture
+def spec(session, home):
+    transcript = session(home).user("Draft it").write(home / "docs/spec.md", DRAFT)
+    transcript.user("Reword").edit(home / "docs/spec.md", "line 3\n", "third\n")
+    transcript.edit(home / "docs/spec.md", "line 4", "refused", failed=True)
+    return transcript.user("Again").edit(home / "docs/spec.md", "line 15", "fifteenth")
+
+
+def test_a_file_comes_back_exactly_as_it_was_left_or_as_of_a_turn(cli, spec):
+    assert cli("show", spec.id, "--file", "spec.md") == (0, FINAL, "")
+    assert cli("show", spec.id, "--file", "docs/spec.md", "--turn", 1).out == DRAFT
+    document = cli("show", spec.id, "--file", "spec.md", "--json").json
+    assert (document["content"], document["complete"]) == (FINAL, True)
+
+
+def test_saving_replaces_no_file_and_takes_no_format_from_the_name(cli, spec, home):
+    assert cli("show", spec.id, "--file", "spec.md", "-o", "spec.json").code == 0
+    run = cli("show", spec.id, "--file", "spec.md", "--turn=1", "-o", "spec.json")
+    assert (run.code, "exists" in run.err) == (1, True)
+    assert (home / "spec.json").read_bytes() == FINAL.encode()
+
+
+def test_a_person_is_asked_before_a_file_is_replaced(terminal, spec, home):
+    (home / "mine.md").write_text("mine")
+    terminal.start("show", spec.id, "--file", "spec.md", "-o", "mine.md").wait_for("Replace it?")
+    terminal.type("y", "Enter")
+    assert (terminal.exit_code(), (home / "mine.md").read_bytes()) == (0, FINAL.encode())
+
+
+@pytest.mark.parametrize(
+    ("mishap", "said"),
+    [
+        (lambda spec, path: spec.edit(path, "not there", "x"), "an edit in turn 3 does not apply"),
+        (lambda spec, path: spec.tool("Bash", {"command": "sed -i s/a/b/ docs/spec.md"}), "sed -i"),
+        (lambda spec, path: spec.tool("Bash", {"command": "echo more >> docs/spec.md"}), "may have changed it"),
+    ],
+)
+def test_it_says_when_the_file_may_be_incomplete(cli, spec, home, mishap, said):
+    spec.tool("Bash", {"command": "wc -l docs/spec.md > /dev/null"})
+    assert cli("show", spec.id, "--file", "spec.md", "--json").json["complete"]
+    mishap(spec, home / "docs/spec.md")
+    run = cli("show", spec.id, "--file", "spec.md", "--json")
+    assert (run.json["content"], run.json["complete"], said in run.err) == (FINAL, False, True)
+
+
+def test_the_clients_own_record_gives_the_start_and_without_one_nothing_is_guessed(cli, session):
+    transcript = session().user("Fix").edit("/work/shop/a.py", "1", "2", before="x = 1\n")
+    transcript.edit("/work/shop/b.py", "3", "4")
+    assert cli("show", transcript.id, "--file", "a.py").out == "x = 2\n"
+    run = cli("show", transcript.id, "--file", "b.py", "--json")
+    assert (run.code, run.json["content"], run.json["complete"], "--diff" in run.err) == (1, None, False, True)
+    assert "(line numbers unknown)\n-3\n+4\n" in cli("show", transcript.id, "--file", "b.py", "--diff").out
+
+
+def test_a_subagents_edits_count_in_the_turn_that_ran_it(cli, spec, session, home):
+    spec.user("Delegate").tool("Task", {"prompt": "Retitle"})
+    helper = session(home, session_id=spec.id, at=spec.time)
+    helper.path = spec.path.with_suffix("") / "subagents/agent-a1.jsonl"
+    helper.path.parent.mkdir(parents=True)
+    helper.user("Retitle", isSidechain=True, agentId="a1").edit(home / "docs/spec.md", "Spec", "Plan")
+    assert cli("show", spec.id, "--file", "spec.md").out == FINAL.replace("Spec", "Plan")
+    assert cli("show", spec.id, "--file", "spec.md", "--turn=3").out == FINAL
+
+
+def test_a_path_that_fits_none_or_several_lists_them(cli, session):
+    transcript = session().user("Go").write("/work/shop/a/x.md").write("/work/shop/b/x.md")
+    several, none = cli("show", transcript.id, "--file", "x.md"), cli("show", transcript.id, "--file", "y.md")
+    assert (several.code, none.code) == (2, 1)
+    assert several.err.endswith("\n  a/x.md\n  b/x.md\n")
+    assert none.err.endswith("\n  a/x.md\n  b/x.md\n")
+
+
+def test_a_file_with_a_secret_is_never_silently_masked(cli, session, home):
+    ref = session().user("Set up").write("/work/shop/.env", f"KEY={SECRET}\n").id
+    for form in ([], ["--json"]):
+        run = cli("show", ref, "--file", ".env", *form)
+        assert (run.code, "KEY" in run.out, "-o FILE" in run.err) == (1, False, True)
+    assert cli("show", ref, "--file", ".env", "--no-redact").out == f"KEY={SECRET}\n"
+    assert cli("show", ref, "--file", ".env", "--redact")[1:] == (
+        "KEY=[secret]\n",
+        "Masked 1 possible secret. --no-redact gives the text as it is.\n",
+    )
+    cli("show", ref, "--file", ".env", "-o", "env")
+    assert (home / "env").read_text() == f"KEY={SECRET}\n"
+    assert SECRET not in cli("show", ref, "--diff").out
+
+
+def test_a_search_for_a_lost_file_gives_the_line_that_gets_it_back(cli, spec):
+    line = f"claude-find show {spec.id} --file docs/spec.md"
+    assert line in cli("--no-llm", "file:spec.md").out
+    assert cli(*line.split()[1:]).out == FINAL
+
+
+@pytest.mark.skipif(not PATCH, reason="patch is not installed")
+def test_the_diffs_apply_in_order(cli, spec, home):
+    subprocess.run([PATCH, "-p1"], input=cli("show", spec.id, "--diff").out.encode(), check=True)
+    assert (home / "docs/spec.md").read_bytes() == FINAL.encode()
+
+
+def test_a_turns_diff_has_the_lines_around_the_change(cli, spec):
+    assert cli("show", spec.id, "--diff", "--turn", 2).out == (
+        "# turn 2\n--- a/docs/spec.md\n+++ b/docs/spec.md\n@@ -3,7 +3,7 @@\n"
+        " line 0\n line 1\n line 2\n-line 3\n+third\n line 4\n line 5\n line 6\n"
+    )
+
+
+def test_tool_calls_show_edits_as_diffs(cli, spec):
+    assert "-line 3\n+third\n```" in cli("show", spec.id, "--tools").out
+    assert '<span class="good">+third</span>' in cli("show", spec.id, "--tools", "--format=html").out
