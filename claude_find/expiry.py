@@ -25,7 +25,7 @@ class Expiry:
         if not app.settings.is_demo:
             for home in app.settings.homes:
                 self._days[home.agent, home.path] = AGENTS[home.agent].retention_days(home.path)
-                self._desktop_days[home.agent, home.path] = AGENTS[home.agent].desktop_retention_days(home.path)
+                self._desktop_days[home.agent, home.path] = AGENTS[home.agent].retention_days(home.path, True)
 
     def retention_days(self, agent: str, home: str) -> float | None:
         return self._days.get((agent, home))

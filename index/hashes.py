@@ -2,24 +2,9 @@
 
 import os
 import re
-import sys
-from typing import TYPE_CHECKING
+from hashlib import blake2b, md5, sha256
 
 import msgspec
-
-# As in the standard library's `random`: hashlib loads OpenSSL, which takes longer than all the hashing of a search.
-if TYPE_CHECKING:
-    from hashlib import blake2b, sha256
-else:
-    try:
-        from _blake2 import blake2b
-
-        if sys.version_info >= (3, 12):
-            from _sha2 import sha256
-        else:
-            from _sha256 import sha256
-    except ImportError:
-        from hashlib import blake2b, sha256
 
 
 def stable_hash(value: object) -> int:
@@ -29,6 +14,10 @@ def stable_hash(value: object) -> int:
 
 def path_sha256(path: str) -> str:
     return sha256(os.fsencode(path)).hexdigest()
+
+
+def path_md5(path: str) -> str:
+    return md5(os.fsencode(path), usedforsecurity=False).hexdigest()
 
 
 def path_slug(path: str) -> str:

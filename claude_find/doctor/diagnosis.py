@@ -23,7 +23,7 @@ from claude_find.term import shell
 from index.agents import AGENTS
 from index.library import SHORTEST_FRAGMENT, Home, Session, resolve
 from index.sessions.unindexed import ID_CHARS_IN_PATH, placeholder, thread_in_file, threads_named_like
-from index.transcripts.events import READ_ERRORS
+from index.transcripts.events import READ_ERRORS, ReadContext
 from index.transcripts.files import describe, names_in, open_bytes, plain_name
 from index.transcripts.json_lines import sized_lines
 
@@ -307,9 +307,10 @@ def _logged_threads(app: App) -> Iterator[Session]:
         agent, directories = AGENTS[home.agent], {}
         if not agent.prompt_log:
             continue
-        log = os.path.join(home.path, agent.prompt_log)
+        log = os.path.join(home.path, agent.prompt_log.file)
+        decode, context = agent.prompt_log.decoder(), ReadContext()
         with contextlib.suppress(*READ_ERRORS), open_bytes(log) as file:
-            prompts = (prompt for line, _ in sized_lines(file) for prompt in agent.logged_prompts(line))
+            prompts = (prompt for line, _ in sized_lines(file) for prompt in decode(line, context))
             directories = {prompt.group_id: prompt.directory for prompt in prompts}
         yield from (placeholder(home, session_id, directory, log) for session_id, directory in directories.items())
 

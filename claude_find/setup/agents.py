@@ -27,10 +27,8 @@ def set_up_skill(agents: list[str] | None, remove: bool, homes: NamedHomes = ())
     """Installs or removes the skill. With no agents named, for those that have a home."""
     skill = WholeFile(Path(__file__).with_name("SKILL.md").read_text(encoding="utf-8"))
     targets = _targets(agents, homes)
-    return [
-        apply(agent, Path(AGENTS[agent].skills_folder(str(home)), PROGRAM, "SKILL.md"), skill, remove)
-        for agent, home in targets
-    ]
+    # Not ~/.agents/skills, which several agents read: one could then not be set up without the others.
+    return [apply(agent, home / "skills" / PROGRAM / "SKILL.md", skill, remove) for agent, home in targets]
 
 
 def set_up_mcp(agents: list[str] | None, remove: bool, homes: NamedHomes = ()) -> list[Change]:

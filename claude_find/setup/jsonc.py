@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
+from index.text.jsonc import STRING_OR_COMMENT, blank_comments
+
 _NEXT_TOKEN = re.compile(r"[^\s,:]")
 _DECODER = json.JSONDecoder()
 
@@ -21,12 +22,12 @@ class _Member(NamedTuple):
 
 
 def parse(text: str) -> object:
-    return json.loads(_blank_comments(text))
+    return json.loads(blank_comments(text))
 
 
 def put(text: str, keys: tuple[str, ...], value: object) -> str:
     """Sets a member of an object that exists."""
-    code = _blank_comments(text)
+    code = blank_comments(text)
     parent = _locate(code, keys[:-1])
     members = list(_members(code, parent))
     if existing := [member for member in members if member.key == keys[-1]]:
@@ -42,7 +43,7 @@ def put(text: str, keys: tuple[str, ...], value: object) -> str:
 
 def delete(text: str, keys: tuple[str, ...]) -> str:
     """Takes a member out. Comments stay, even those inside it."""
-    code = _blank_comments(text)
+    code = blank_comments(text)
     member = _locate(code, keys)
     before, after = text[: member.start], text[member.end :]
     code_before, code_after = code[: member.start].rstrip(), code[member.end :].lstrip()
@@ -51,7 +52,7 @@ def delete(text: str, keys: tuple[str, ...]) -> str:
     elif code_before.endswith(","):
         before = _without(before, len(code_before) - 1)
     gap = before[len(before.rstrip()) :]
-    comments = [match[1] for match in _STRING_OR_COMMENT.finditer(text, member.start, member.end) if match[1]]
+    comments = list(filter(None, re.findall(STRING_OR_COMMENT, text[member.start : member.end])))
     before = before.rstrip() + "".join((gap if "\n" in gap else newline_of(text)) + comment for comment in comments)
     nothing_before = code_before.endswith("{") and len(before) == len(code_before)
     if nothing_before and after.lstrip().startswith("}"):
@@ -64,13 +65,8 @@ def delete(text: str, keys: tuple[str, ...]) -> str:
 
 def source(text: str, keys: tuple[str, ...]) -> str:
     """A member's value as it is written."""
-    member = _locate(_blank_comments(text), keys)
+    member = _locate(blank_comments(text), keys)
     return text[member.value_start : member.end]
-
-
-def _blank_comments(text: str) -> str:
-    """Plain JSON in which everything is at the same position."""
-    return _STRING_OR_COMMENT.sub(lambda match: re.sub(r"\S", " ", match[1]) if match[1] else match[0], text)
 
 
 def _locate(code: str, keys: tuple[str, ...]) -> _Member:

@@ -6,16 +6,14 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from index.agents.prompt_log import PromptLog
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Tools
 from index.transcripts.files import Scan, describe, plain_name, read_small_text, same_folder
 from index.transcripts.json_lines import first_records
-
-if TYPE_CHECKING:
-    from index.agents.prompt_log import LoggedPrompt
 
 _APP_DATA_FOLDERS = ((".config",), ("Library", "Application Support"), ("AppData", "Roaming"))
 
@@ -147,10 +145,7 @@ class Agent(ABC):
     """A home that the agent is run from holds one of these, so one that holds none is probably a copy."""
     retention_setting: str | None = None
     """For an agent that deletes old transcripts: the setting that stops this, as advice to the person."""
-    prompt_log: str | None = None
-    """A file in the home that lists prompts by session, and outlasts the transcripts."""
-    paste_folder: str = ""
-    """The folder in the home for pasted text that is too long for that file."""
+    prompt_log: PromptLog | None = None
     worktrees: WorktreeFolder | None = None
     session_variables: tuple[str, ...] = ()
     """The variables that give the session's id to the commands that the agent runs. The first that is set wins."""
@@ -220,20 +215,6 @@ class Agent(ABC):
             return False
         return self.source_at(source.path) is None or mentions_reply(source.path)
 
-    def logged_prompts(self, line: bytes) -> Iterator["LoggedPrompt"]:
-        """Those in one line of the `prompt_log`."""
-        return iter(())
-
-    def id_in_name(self, path: str) -> str:
-        """For an agent with a `prompt_log`: the session that a transcript is named after."""
-        return ""
-
-    def read_logged(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        """`read`, for a source in the `prompt_log`."""
-        from index.agents.prompt_log import read_session
-
-        return read_session(source, context, self.logged_prompts, self.paste_folder)
-
     @abstractmethod
     def resume(self, request: ResumeRequest) -> Resume:
         """How to reopen the session. Called for every listed session, so it must be cheap and start nothing."""
@@ -251,12 +232,8 @@ class Agent(ABC):
         """The ids of the sessions that are open now, where the agent records that."""
         return set()
 
-    def retention_days(self, home: str) -> float | None:
+    def retention_days(self, home: str, in_desktop_app: bool = False) -> float | None:
         """After how many days the agent deletes a transcript in this home. None: never."""
-        return None
-
-    def desktop_retention_days(self, home: str) -> float | None:
-        """The same for a thread that is `in_desktop_app`."""
         return None
 
     def companions(self, source: Source) -> list[str]:
@@ -274,10 +251,6 @@ class Agent(ABC):
         """None if `setup` does not support the agent."""
         return None
 
-    def skills_folder(self, home: str) -> str:
-        # Not ~/.agents/skills, which several agents read: one could then not be set up without the others.
-        return os.path.join(home, "skills")
-
 
 class TerminalAgent(Agent):
     """An agent with one home at a time, whose program resumes a session from its arguments."""
@@ -285,6 +258,8 @@ class TerminalAgent(Agent):
     program: str
     usual_home: str
     """The home when `home_variable` is not set, relative to the person's home folder."""
+    variable_moves_parent: bool = False
+    """`home_variable` stands in for the person's home folder, and not for the agent's."""
     can_fork: bool = True
     skip_permissions_values: tuple[str, ...] = ()
     """What follows the first of `skip_permissions_flags`."""
@@ -295,11 +270,14 @@ class TerminalAgent(Agent):
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         moved = environ.get(self.home_variable) if self.home_variable else None
-        return [moved or os.path.join(os.path.expanduser("~"), self.usual_home)]
+        if moved and not self.variable_moves_parent:
+            return [moved]
+        return [os.path.join(moved or os.path.expanduser("~"), self.usual_home)]
 
     def home_environment(self, home: str) -> dict[str, str]:
         """The variables that point the agent at `home`."""
-        return {self.home_variable: home} if self.home_variable else {}
+        value = os.path.dirname(os.path.abspath(home)) if self.variable_moves_parent else home
+        return {self.home_variable: value} if self.home_variable else {}
 
     @abstractmethod
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:

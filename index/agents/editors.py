@@ -6,11 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from index.agents.base import Command, OpenApp, Resume, ResumeRequest, Unavailable, app_data_folder
+from index.text.jsonc import blank_comments
 from index.transcripts.events import Thread
 from index.transcripts.files import read_small_text
+from index.transcripts.json_lines import decode_object
 
 
 class Editor(Struct, frozen=True):
@@ -92,8 +95,6 @@ def paths_of(*uris: Any) -> list[str]:
 
 def note_workspace(workspace_file: str, thread: Thread) -> None:
     """Fills in what the thread lacks from a `workspaceStorage/<hash>/workspace.json`."""
-    from index.transcripts.json_lines import decode_object
-
     fields = decode_object(read_small_text(workspace_file), dict[str, Any]) or {}
     folder, multi_root = fields.get("folder"), fields.get("workspace") or fields.get("configuration")
     if directory := local_path(folder):
@@ -114,13 +115,10 @@ def string_setting(text: str, key: str) -> str | None:
 
 
 def _string_settings(text: str, key: str) -> Iterator[str]:
-    import json
-
-    string = r'"(?:[^"\\\n]|\\.)*"'
-    code = re.sub(rf"({string})|//[^\n]*|/\*[\s\S]*?\*/", r"\1", text)
-    for value in re.findall(rf'"(?:{key})"\s*:\s*({string})', code):
-        with suppress(ValueError):
-            yield str(json.loads(value)).encode(errors="replace").decode()
+    """Not by decoding the whole, in which the editors also allow trailing commas."""
+    for value in re.findall(rf'"(?:{key})"\s*:\s*("(?:[^"\\\n]|\\.)*")', blank_comments(text)):
+        with suppress(msgspec.DecodeError):
+            yield msgspec.json.decode(value, type=str)
 
 
 def _note_roots(path: str, thread: Thread) -> None:

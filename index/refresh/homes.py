@@ -9,10 +9,12 @@ from msgspec import Raw, Struct
 
 from index.agents import AGENTS
 from index.agents.base import SharedData
+from index.agents.prompt_log import MAX_LOG_BYTES, MAX_SESSIONS, LogScan, key_of, source_for
 from index.hashes import stable_hash
 from index.store.session_index import HomeIndex, decode_stored
-from index.transcripts.events import UNKNOWN_FORMAT, Source
+from index.transcripts.events import UNKNOWN_FORMAT, ReadContext, Source
 from index.transcripts.files import COMPRESSED, Scan, describe, names_in, stamp_of
+from index.transcripts.json_lines import BEYOND_REPAIR, is_beyond_repair
 
 
 class Origin(Struct, frozen=True):
@@ -66,6 +68,8 @@ class Listing(ABC):
         """Those among them that will never be readable."""
         self.shared_problems: dict[str, str] = {}
         """The problems that are with shared files. Known only after `sources`."""
+        self.over_limit: dict[str, str] = {}
+        """Likewise, the files that are past a limit. Trying again is of no use until they change."""
         self.log_scan = HomeIndex().log_scan
         """To be stored with the home. Known only after `sources`."""
         self._agent = AGENTS[home.agent]
@@ -111,7 +115,8 @@ class TranscriptListing(Listing):
 
     def named_ids(self) -> set[str]:
         """The sessions that have a transcript here, going by file names. That covers the excluded ones."""
-        return {self._agent.id_in_name(s.path) for s in self._sources if any(stamp.size for stamp in s.files)}
+        log = self._agent.prompt_log
+        return {log.id_in_name(s.path) for s in self._sources if log and any(stamp.size for stamp in s.files)}
 
     def size(self) -> int:
         return sum(stamp.size for source in self._sources for stamp in source.files)
@@ -141,27 +146,36 @@ class PromptLogListing(Listing):
     def __init__(self, home: Home, transcripts: list[TranscriptListing]) -> None:
         super().__init__(home)
         self._transcripts = [listing for listing in transcripts if listing.home.agent == home.agent]
-        path = os.path.join(home.path, self._agent.prompt_log or "")
+        assert self._agent.prompt_log
+        self._format = self._agent.prompt_log
+        path = os.path.join(home.path, self._format.file)
         self._log = stamp_of(path) if os.path.isfile(path) else None
-        has_pastes = self._log and self._agent.paste_folder
-        self._pastes = names_in(os.path.join(home.path, self._agent.paste_folder)) if has_pastes else []
+        has_pastes = self._log and self._format.paste_folder
+        self._pastes = names_in(os.path.join(home.path, self._format.paste_folder)) if has_pastes else []
         others = [listing.signature for listing in self._transcripts]
         self.signature = stable_hash(self._log and (self._log, self._pastes, others, sorted(home.forgotten)))
 
     def sources(self, stored: HomeIndex) -> list[Source]:
-        from index.agents.prompt_log import LogScan, key_of, scan_log, source_for
-
         if not self._log:
             return []
+        if self._log.size > MAX_LOG_BYTES:
+            self.over_limit = {self._log.path: f"a log of prompts over {MAX_LOG_BYTES // 1_000_000} MB"}
+            return []
         try:
-            scan = scan_log(self._log, self._agent.logged_prompts, decode_stored(stored.log_scan, LogScan))
+            scan = self._format.scan(self._log, decode_stored(stored.log_scan, LogScan))
         except OSError as error:
             self.problems = self.shared_problems = {self._log.path: describe(error)}
             return []
         self.log_scan = Raw(msgspec.json.encode(scan))
         left_out = set(map(key_of, self.home.forgotten.union(*(other.named_ids() for other in self._transcripts))))
         path, pastes = self._log.path, set(self._pastes)
-        return [source_for(path, key, lines, pastes) for key, lines in scan.sessions.items() if key not in left_out]
+        keys = [key for key in scan.sessions if key not in left_out]
+        if len(keys) > MAX_SESSIONS:
+            self.over_limit = {path: f"only its newest {MAX_SESSIONS:,} sessions without a transcript are searched"}
+            keys.sort(key=lambda key: scan.sessions[key].offsets[-1])
+        elif is_beyond_repair(ReadContext(failed_starts=scan.failed_starts)):
+            self.over_limit = {path: f"{BEYOND_REPAIR}; its intact lines are searched"}
+        return [source_for(path, key, scan.sessions[key], pastes) for key in keys[-MAX_SESSIONS:]]
 
     def size(self) -> int:
         return self._log.size if self._log else 0

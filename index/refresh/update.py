@@ -111,7 +111,7 @@ class Update:
         new = self._new.homes[home.key] = HomeIndex(home.agent, home.original_path, listing.signature)
         known = {(entry.source.path, entry.source.key): entry for entry in old.entries}
         sources = listing.sources(old)
-        new.log_scan = listing.log_scan
+        new.log_scan, new.problems = listing.log_scan, listing.over_limit
         if listing.shared_problems:
             # No listing has signature 0, so the next refresh tries again.
             new.signature, new.problems = 0, listing.shared_problems

@@ -2,7 +2,8 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import takewhile
 
 from index.exclusions import Exclusions
@@ -13,6 +14,7 @@ from index.sessions.chains import link_work
 from index.sessions.session import Session
 from index.sessions.titles import title_patterns
 from index.store.session_index import Entry, SessionIndex
+from index.transcripts.files import names_in
 
 # A prompt is logged a moment before or after it reaches the transcript.
 _LOG_SLACK_SECONDS = 60
@@ -125,8 +127,28 @@ def _find_hashed_directories(threads: list[Session]) -> None:
     known = {thread.directory for thread in threads if thread.directory} | {current_directory()}
     encodings = {path_sha256 if thread.entry.thread.directory_sha256 else path_slug for thread, _ in hashed}
     by_key = {encode(directory): directory for directory in sorted(known) for encode in encodings}
+    subfolders = cache(_subfolders)
     for thread, key in hashed:
-        thread.directory = by_key.get(key)
+        if key not in by_key and not thread.entry.thread.directory_sha256 and not thread.machine:
+            by_key[key] = _folder_with_slug(key, subfolders)
+        thread.directory = by_key.get(key) or None
+
+
+def _folder_with_slug(slug: str, subfolders: Callable[[str], list[tuple[str, str]]]) -> str:
+    """A slug cannot be decoded, but the folder that it was made from may still be on this machine."""
+    pending = [(f"{slug[0].upper()}:\\", slug[2:])] if os.name == "nt" else [(os.sep, slug)]
+    while pending:
+        folder, rest = pending.pop()
+        for part, path in subfolders(folder):
+            if part and f"{rest}-".startswith(f"{part}-") and os.path.isdir(path):
+                if rest == part:
+                    return path
+                pending.append((path, rest[len(part) + 1 :]))
+    return ""
+
+
+def _subfolders(folder: str) -> list[tuple[str, str]]:
+    return [(path_slug(name), os.path.join(folder, name)) for name in names_in(folder) if name.isprintable()]
 
 
 def _superseded_copies(threads: list[Session]) -> set[Session]:

@@ -101,7 +101,7 @@ class Thread(Struct, omit_defaults=True, gc=False):
     scripted: bool = False
     """Started by a program, with nobody at the keyboard."""
     in_desktop_app: bool = False
-    """Last used in the agent's desktop app, whose sessions are kept for `Agent.desktop_retention_days`."""
+    """Last used in the agent's desktop app, whose sessions have a retention of their own."""
     internal: bool = False
     """Run by the client for its own ends, such as reviewing an approval. Found only by its id."""
     imported: bool = False
@@ -230,6 +230,8 @@ class ReadContext(Struct):
     thread: Thread = field(default_factory=Thread)
     skipped: dict[str, int] = {}
     """The number of skipped lines or records, by reason."""
+    failed_starts: int = 0
+    """How often no record began where one was looked for in a damaged line. It bounds that search."""
     offset: int = 0
     """How many bytes of the growing file have been read."""
     unfinished: bool = False

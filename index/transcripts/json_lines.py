@@ -3,18 +3,21 @@
 Give every field of a record's `shape` a default: a field of the wrong type is dropped and the rest of the record kept.
 """
 
-import codecs
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from io import BufferedReader
 from itertools import islice
-from typing import Any, TypeVar
+from types import UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
+from msgspec import UNSET
 
 from index.transcripts.events import READ_ERRORS, ReadContext, Unreadable
-from index.transcripts.files import COMPRESSED, open_bytes, plain_name
+from index.transcripts.files import COMPRESSED, open_bytes, plain_name, read_small_text
 
 Record = TypeVar("Record")
 
@@ -23,12 +26,14 @@ MAX_LINE_BYTES = 80_000_000
 
 # Millions of tiny or damaged lines would take minutes. No transcript comes near these limits.
 _MAX_DAMAGED_LINES = 25_000
+_FEW_DAMAGED_LINES = 5
 _RECORDS_IN_ANY_FILE = 50_000
 _MIN_RECORD_BYTES = 40
 _MIN_COMPRESSED_RECORD_BYTES = 2
 
+BEYOND_REPAIR = f"over {_MAX_DAMAGED_LINES:,} damaged lines or pieces of lines"
+
 _SKIP_CHUNK_BYTES = 1 << 22
-_MAX_DROPPED_FIELDS = 50
 _MAX_FAILED_STARTS = 200
 _WRONG_TYPE = "field of the wrong type"
 _DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
@@ -49,7 +54,7 @@ def limited(items: Iterator[Record], path: str) -> Iterator[Record]:
 
 def _records(path: str, shape: type[Record], context: ReadContext, offset: int) -> Iterator[Record]:
     decode = msgspec.json.Decoder(shape).decode
-    context.unfinished, context.continuable = False, True
+    context.unfinished, context.continuable, has_intact_line = False, True, offset > 0
     with open_bytes(path) as file:
         if offset:
             file.seek(offset)
@@ -57,8 +62,6 @@ def _records(path: str, shape: type[Record], context: ReadContext, offset: int) 
             try:
                 record = decode(line)
             except _DECODE_ERRORS:
-                if offset == 0:
-                    _reject_other_formats(line)
                 if not line:
                     context.skip("line over the size limit")
                 elif _is_unfinished(line):
@@ -69,20 +72,31 @@ def _records(path: str, shape: type[Record], context: ReadContext, offset: int) 
                         yield record
                     break
                 else:
-                    yield from _salvage(line, shape, context)
-                _reject_endless_damage(context)
+                    for record in _salvage(line, shape, context):
+                        has_intact_line = has_intact_line or line.startswith(b"{")
+                        yield record
+                if is_beyond_repair(context):
+                    raise Unreadable(BEYOND_REPAIR) from None
             else:
+                has_intact_line = True
                 yield record
             offset += size
     context.offset = offset
+    if not has_intact_line and _damaged(context) > _FEW_DAMAGED_LINES:
+        raise Unreadable("not JSON Lines in UTF-8")
 
 
-def decode_line(line: bytes, shape: type[Record]) -> list[Record]:
-    """The intact records in one line."""
+def decode_line(line: bytes, shape: type[Record], context: ReadContext) -> list[Record]:
+    """The intact records in one line. Once the file is beyond repair, a damaged line is not searched for them."""
     try:
         return [msgspec.json.decode(line, type=shape)]
     except _DECODE_ERRORS:
-        return list(_salvage(line, shape, ReadContext()))
+        return [] if context.failed_starts > _MAX_DAMAGED_LINES else list(_salvage(line, shape, context))
+
+
+def read_side_file(path: str, shape: type[Record], context: ReadContext | None = None) -> Record:
+    """A small JSON object beside a transcript. Empty if it is missing or damaged."""
+    return decode_object(read_small_text(path) or "{}", shape, context) or shape()
 
 
 def read_document(path: str, shape: type[Record], context: ReadContext | None = None) -> Record:
@@ -168,18 +182,13 @@ def _skip_blank_lines(file: BufferedReader) -> int:
         skipped += len(file.read(size))
 
 
-def _reject_endless_damage(context: ReadContext) -> None:
+def _damaged(context: ReadContext) -> int:
     """A record that only lost a field was read, however many there are."""
-    if sum(context.skipped.values()) - context.skipped.get(_WRONG_TYPE, 0) > _MAX_DAMAGED_LINES:
-        raise Unreadable(f"over {_MAX_DAMAGED_LINES:,} damaged lines")
+    return sum(context.skipped.values()) - context.skipped.get(_WRONG_TYPE, 0)
 
 
-def _reject_other_formats(first_line: bytes) -> None:
-    """Names the cause, where every line would otherwise be counted as damaged."""
-    if first_line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise Unreadable("UTF-16 text, not UTF-8")
-    if first_line.removeprefix(codecs.BOM_UTF8) in (b"{\n", b"{\r\n"):
-        raise Unreadable("indented JSON, not one record on each line")
+def is_beyond_repair(context: ReadContext) -> bool:
+    return max(_damaged(context), context.failed_starts) > _MAX_DAMAGED_LINES
 
 
 def _text(data: bytes) -> str:
@@ -212,6 +221,7 @@ def _objects(text: str, context: ReadContext) -> Iterator[dict[str, Any]]:
             yield value
             position, in_torn_record = end, False
             continue
+        context.failed_starts += 1
         if not in_torn_record:
             context.skip("damaged line" if value is None else "line that is not an object")
         in_torn_record = True
@@ -239,28 +249,30 @@ def _parse_at(text: str, position: int, context: ReadContext) -> tuple[Any, int]
 
 def _convert(value: dict[str, Any], shape: type[Record], context: ReadContext) -> Record | None:
     """Fits an object to `shape`, dropping each field that has the wrong type."""
-    for attempt in range(_MAX_DROPPED_FIELDS):
-        try:
-            return msgspec.convert(value, shape)
-        except msgspec.ValidationError as error:
-            if attempt == 0:
-                context.skip(_WRONG_TYPE)
-            if not _drop_field(value, str(error).rpartition("`$")[2]):
-                return None
-        except RecursionError:
-            break
-    context.skip("damaged line")
-    return None
-
-
-def _drop_field(value: Any, location: str) -> bool:
-    """Removes what msgspec's error location names, such as `.message.content[2].text`."""
-    named = location.partition("[...]")[0]
-    steps = [name or int(position) for name, position in re.findall(r"\.([^.\[`]+)|\[(\d+)\]", named)]
     try:
-        for step in steps[:-1]:
-            value = value[step]
-        del value[steps[-1]]
-    except (LookupError, TypeError):
-        return False
-    return True
+        if (fitted := _fitted(value, shape)) is not value:
+            context.skip(_WRONG_TYPE)
+        return msgspec.convert(fitted, shape)
+    except (msgspec.ValidationError, RecursionError):
+        context.skip("damaged line")
+        return None
+
+
+def _fitted(value: Any, shape: Any) -> Any:
+    """The value itself if it fits, else a copy without the parts that do not. `UNSET` if nothing of it can."""
+    with suppress(msgspec.ValidationError):
+        msgspec.convert(value, shape)
+        return value
+    for option in get_args(shape) if get_origin(shape) in (Union, UnionType) else [shape]:
+        if isinstance(value, list) and get_origin(option) is list:
+            return [item for each in value if (item := _fitted(each, get_args(option)[0])) is not UNSET]
+        if isinstance(value, dict) and (get_origin(option) is dict or hasattr(option, "__struct_fields__")):
+            shapes = dict.fromkeys(value, get_args(option)[1]) if get_origin(option) else _field_shapes(option)
+            items = ((key, _fitted(value[key], shapes[key])) for key in value if key in shapes)
+            return {key: item for key, item in items if item is not UNSET}
+    return UNSET
+
+
+@cache
+def _field_shapes(shape: Any) -> dict[str, Any]:
+    return {field.encode_name: field.type for field in msgspec.structs.fields(shape)}

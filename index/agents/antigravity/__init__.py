@@ -32,15 +32,13 @@ class Antigravity(TerminalAgent):
         scratch_files=r"[/\\]brain[/\\][0-9a-f-]{36}[/\\]",
     )
     skip_permissions_flags = ("--dangerously-skip-permissions",)
+    variable_moves_parent = True
     can_fork = False
     prompt_flags = ("-i",)
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         parent = environ.get(self.home_variable) or os.path.join(os.path.expanduser("~"), ".gemini")
         return [os.path.join(parent, folder) for folder in (_CLI_FOLDER, *_APP_FOLDERS)]
-
-    def home_environment(self, home: str) -> dict[str, str]:
-        return {self.home_variable: os.path.dirname(os.path.abspath(home))}
 
     def shared_files(self, home: str) -> list[str]:
         return [*with_log(os.path.join(home, SUMMARIES)), os.path.join(home, HISTORY), os.path.join(home, LATEST)]

@@ -1,26 +1,27 @@
 """Claude Code: `projects/<slug>/<id>.jsonl`, with subagents and the chosen name in a folder beside each file."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent, WorktreeFolder, mentions_reply
 from index.agents.claude import desktop
+from index.agents.prompt_log import PromptLog
 from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, plain_name, read_small_text, stamp_of
-from index.transcripts.json_lines import decode_object, first_records
-
-if TYPE_CHECKING:
-    from index.agents.prompt_log import LoggedPrompt
+from index.transcripts.files import Scan, plain_name, stamp_of
+from index.transcripts.json_lines import first_records, read_side_file
 
 _DEFAULT_RETENTION_DAYS = 30
-_LONGEST_SLUG = 200
+LONGEST_SLUG = 200
 # Set for the processes that the client starts. Older versions set only the last.
 _CHILD_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CLAUDE_PID", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_ENTRYPOINT")
 NAME_FILE = "custom-title.json"
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+
+
+_LOG = PromptLog(f"{__name__}.history", lambda path: plain_name(path).removesuffix(".jsonl"), "paste-cache")
 
 
 class Claude(TerminalAgent):
@@ -39,9 +40,8 @@ class Claude(TerminalAgent):
     )
     skip_permissions_flags = ("--dangerously-skip-permissions", "bypassPermissions")
     prompt_flags = ("--",)
-    prompt_log = "history.jsonl"
+    prompt_log = _LOG
     own_files = (".claude.json",)  # For the usual home it is outside, and so is not in a copy.
-    paste_folder = "paste-cache"
     worktrees = WorktreeFolder("/.claude/worktrees/", "inside repository")
     retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
 
@@ -69,7 +69,7 @@ class Claude(TerminalAgent):
         from index.agents.claude.parser import read_transcript
 
         if source.key:
-            yield from self.read_logged(source, context)
+            yield from _LOG.read(source, context)
             return
         yield from read_transcript(source, context)
         if source.detail:
@@ -108,7 +108,7 @@ class Claude(TerminalAgent):
             return None
         # An MCP server's variable is stale after /clear; the file of the process that started it is not.
         process = environ.get("CLAUDE_PID") or os.getppid()
-        parent = read_side_file(os.path.join(self.default_home(environ), "sessions", f"{process}.json"))
+        parent = read_side_file(os.path.join(self.default_home(environ), "sessions", f"{process}.json"), SideFile)
         # The IDE extensions set CLAUDECODE in the person's own terminal too.
         if not parent.sessionId and not any(map(environ.get, _CHILD_VARIABLES)):
             return None
@@ -119,29 +119,19 @@ class Claude(TerminalAgent):
 
     def live_sessions(self, home: str) -> set[str]:
         files, _ = Scan().folder(os.path.join(home, "sessions"), ".json")
-        processes = (read_side_file(stamp.path) for stamp in files.values())
+        processes = (read_side_file(stamp.path, SideFile) for stamp in files.values())
         return {process.sessionId for process in processes if _is_running(process.pid)}
 
-    def retention_days(self, home: str) -> float:
-        return read_side_file(os.path.join(home, "settings.json")).cleanupPeriodDays or _DEFAULT_RETENTION_DAYS
-
-    def desktop_retention_days(self, home: str) -> float | None:
-        days = read_side_file(os.path.join(home, "settings.json")).desktopSessionCleanupPeriodDays
-        return max(days, self.retention_days(home)) if days else None
+    def retention_days(self, home: str, in_desktop_app: bool = False) -> float | None:
+        settings = read_side_file(os.path.join(home, "settings.json"), SideFile)
+        days, in_app = settings.cleanupPeriodDays or _DEFAULT_RETENTION_DAYS, settings.desktopSessionCleanupPeriodDays
+        return (max(days, in_app) if in_app else None) if in_desktop_app else days
 
     def companions(self, source: Source) -> list[str]:
         return [session_folder(source.path)]
 
     def place_for_copy(self, names: list[str], home: str, directory: str | None) -> list[str]:
-        return [names[0], _project_slug(directory), *names[2:]] if directory else names
-
-    def logged_prompts(self, line: bytes) -> Iterator["LoggedPrompt"]:
-        from index.agents.claude.history import logged_prompts
-
-        return logged_prompts(line)
-
-    def id_in_name(self, path: str) -> str:
-        return plain_name(path).removesuffix(".jsonl")
+        return [names[0], project_slug(directory), *names[2:]] if directory else names
 
     def mcp_config(self, home: str) -> McpConfig:
         # The file is beside the usual home, but inside one that the variable names.
@@ -150,11 +140,11 @@ class Claude(TerminalAgent):
         return McpConfig(os.path.join(folder, ".claude.json"), "json", {"type": "stdio"})
 
 
-def _project_slug(directory: str) -> str:
+def project_slug(directory: str) -> str:
     """The client's name for a directory's folder. It counts in UTF-16 units, and ends a long name with a hash."""
     units = memoryview(directory.encode("utf-16", "replace")).cast("H")[1:]
-    slug = "".join(chr(unit) if chr(unit).isascii() and chr(unit).isalnum() else "-" for unit in units)
-    if len(slug) <= _LONGEST_SLUG:
+    slug = re.sub(r"[^A-Za-z0-9]", "-", "".join(map(chr, units)))
+    if len(slug) <= LONGEST_SLUG:
         return slug
     number = 0
     for unit in units:
@@ -163,7 +153,7 @@ def _project_slug(directory: str) -> str:
     while number:
         number, digit = divmod(number, 36)
         digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
-    return f"{slug[:_LONGEST_SLUG]}-{digits}"
+    return f"{slug[:LONGEST_SLUG]}-{digits}"
 
 
 def _is_running(pid: int) -> bool:
@@ -180,7 +170,7 @@ def _is_running(pid: int) -> bool:
     return True
 
 
-class _SideFile(Struct):
+class SideFile(Struct):
     """The fields wanted from the name file, a running process's file and the settings."""
 
     customTitle: str = ""
@@ -193,10 +183,6 @@ class _SideFile(Struct):
 
 def session_folder(path: str) -> str:
     return os.path.join(os.path.dirname(path), plain_name(path).removesuffix(".jsonl"))
-
-
-def read_side_file(path: str) -> _SideFile:
-    return decode_object(read_small_text(path) or "{}", _SideFile) or _SideFile()
 
 
 AGENT = Claude()

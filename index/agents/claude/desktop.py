@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from index.agents.base import SharedData, app_data_folder
 from index.transcripts.events import Stamp, Thread
-from index.transcripts.files import Scan, read_small_text
-from index.transcripts.json_lines import decode_object
+from index.transcripts.files import Scan
+from index.transcripts.json_lines import read_side_file
 
 COWORK_FOLDER = "local-agent-mode-sessions"
 _CODE_TAB_FOLDER = "claude-code-sessions"
@@ -49,10 +49,6 @@ def organisation_folders(root: str, scan: Scan) -> Iterator[str]:
         yield from scan.folder(account)[1].values()
 
 
-def read_record(path: str) -> DesktopRecord:
-    return decode_object(read_small_text(path) or "{}", DesktopRecord) or DesktopRecord()
-
-
 def code_tab_records() -> Iterator[Stamp]:
     scan = Scan()
     for data in data_folders(os.environ):
@@ -64,7 +60,7 @@ def code_tab_details() -> SharedData:
     """The title and the archived flag that the app shows, by the name of each transcript of the session."""
     shared = SharedData()
     for stamp in code_tab_records():
-        record = read_record(stamp.path)
+        record = read_side_file(stamp.path, DesktopRecord)
         detail = msgspec.json.encode(DesktopRecord(title=record.title, is_archived=record.is_archived)).decode()
         for earlier in filter(None, (*record.prior_cli_session_ids, record.pre_clear_cli_session_id)):
             shared.details.setdefault(f"{earlier}.jsonl", detail)

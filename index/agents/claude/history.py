@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from index.agents.claude.injected import typed_kind
 from index.agents.prompt_log import LoggedPrompt
+from index.transcripts.events import ReadContext
 from index.transcripts.fields import epoch
 from index.transcripts.json_lines import decode_line
 
@@ -27,8 +28,8 @@ class _Input(Struct, rename="camel"):
     session_id: str | None = None
 
 
-def logged_prompts(line: bytes) -> Iterator[LoggedPrompt]:
-    for record in decode_line(line, _Input):
+def logged_prompts(line: bytes, context: ReadContext) -> Iterator[LoggedPrompt]:
+    for record in decode_line(line, _Input, context):
         text = record.display.strip()
         time = epoch(record.timestamp)
         prompt = LoggedPrompt(record.session_id or "", text, time, typed_kind(text), record.project)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from index.agents.claude import NAME_FILE, read_side_file, session_folder
+from index.agents.claude import LONGEST_SLUG, NAME_FILE, SideFile, project_slug, session_folder
 from index.agents.claude.injected import CHANNEL_OPENING, split_user_text
 from index.agents.claude.rewinds import NO_PARENT_FIELD, rewound_ids
 from index.agents.claude.services import CLOUDS, service_of
@@ -23,7 +23,7 @@ from index.transcripts.fields import (
     tool_result,
 )
 from index.transcripts.files import plain_name
-from index.transcripts.json_lines import read_lines
+from index.transcripts.json_lines import read_lines, read_side_file
 
 _REJECTION = "The user doesn't want to proceed with this tool use."
 _FRESH_STARTS = ("/clear", "Implement the following plan:")
@@ -33,7 +33,6 @@ _INTERNAL_AGENTS = ("agent-acompact-", "agent-aprompt_suggestion-")
 _TYPED_ORIGINS = ("human", "channel")
 # The steps of a model call that its own counts leave out.
 _SEPARATE_ITERATIONS = ("advisor_message", "compaction")
-_SLUG_CHARS = 200
 _MAX_QUEUED = 200
 
 
@@ -154,6 +153,7 @@ class _State(Struct):
 
 def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
     state = context.load_state(_State) or _first_state(source.path)
+    context.thread = state.thread
     is_continued = context.parser_state is not None
     rewound = set() if is_continued or state.is_subagent else rewound_ids(source.path)
     is_rewound = False
@@ -456,7 +456,7 @@ def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
     # Older clients put other sessions' summaries in a file too; the leaf says whose each is.
     own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or stable_hash(leaf) in seen]
     thread.generated_title = thread.generated_title or (own_summaries[-1] if own_summaries else None)
-    name_file = read_side_file(os.path.join(session_folder(path), NAME_FILE))
+    name_file = read_side_file(os.path.join(session_folder(path), NAME_FILE), SideFile)
     name = thread.name or name_file.customTitle
     if name == name_file.customTitle:
         is_generated = name_file.by == "auto"
@@ -473,10 +473,7 @@ def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
 def _directory(state: _State, path: str) -> str | None:
     """The last relocation, else the first directory; but if the file was moved, the directory it was moved to."""
     folder = os.path.basename(os.path.dirname(path))
-    matching = (directory for directory in state.directories if _slug(directory) == folder[:_SLUG_CHARS])
+    matching = (
+        directory for directory in state.directories if project_slug(directory)[:LONGEST_SLUG] == folder[:LONGEST_SLUG]
+    )
     return state.relocated or min(matching, key=len, default=next(iter(state.directories), None))
-
-
-def _slug(directory: str) -> str:
-    """Without the hash that follows a long one. The client counts in UTF-16, so an emoji is two dashes."""
-    return re.sub(r"[^A-Za-z0-9]", lambda found: "--" if found[0] > "\uffff" else "-", directory)[:_SLUG_CHARS]

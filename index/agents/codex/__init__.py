@@ -5,16 +5,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder
+from index.agents.prompt_log import PromptLog
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
-from index.transcripts.json_lines import decode_line, read_document, read_lines
+from index.transcripts.json_lines import read_document, read_lines
 from index.transcripts.sqlite import open_database, text_columns, with_log
-
-if TYPE_CHECKING:
-    from index.agents.prompt_log import LoggedPrompt
 
 _NAME_LOG = "session_index.jsonl"
 _IMPORT_LOG = "external_agent_session_imports.json"
@@ -22,6 +19,7 @@ _IMPORT_LOG = "external_agent_session_imports.json"
 _SEPARATOR = "\0"
 TREES = ("sessions", "archived_sessions")
 ID_LENGTH = 36
+_LOG = PromptLog(f"{__name__}.history", lambda path: ids_in_name(path)[0])
 
 
 class Codex(TerminalAgent):
@@ -44,7 +42,7 @@ class Codex(TerminalAgent):
     # Inside a subagent, only the first names the session.
     session_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
     caller_variables = ("CODEX_SANDBOX",)
-    prompt_log = "history.jsonl"
+    prompt_log = _LOG
     worktrees = WorktreeFolder("/.codex/worktrees/", "worktree/repository")
 
     def shared_files(self, home: str) -> list[str]:
@@ -72,7 +70,7 @@ class Codex(TerminalAgent):
         from index.agents.codex.parser import read_thread
 
         if source.key:
-            yield from self.read_logged(source, context)
+            yield from _LOG.read(source, context)
             return
         yield from read_thread(source.files, context)
         thread = context.thread
@@ -112,19 +110,6 @@ class Codex(TerminalAgent):
         from index.agents.codex.records import ancestors_of
 
         return [stamp.path for files, _ in ancestors_of(source.files) for stamp in files]
-
-    def logged_prompts(self, line: bytes) -> Iterator["LoggedPrompt"]:
-        from index.agents.codex.records import LoggedInput
-        from index.agents.prompt_log import LoggedPrompt
-        from index.transcripts.fields import epoch
-
-        for record in decode_line(line, LoggedInput):
-            text = record.text.strip()
-            is_local = text.startswith("!") or (text.startswith("/") and text[1:].isalpha())
-            yield LoggedPrompt(record.session_id, text, epoch(record.ts), "local" if is_local else "text")
-
-    def id_in_name(self, path: str) -> str:
-        return ids_in_name(path)[0]
 
     def mcp_config(self, home: str) -> McpConfig:
         # Codex starts a turn without the tools of a server that takes over a second to start. `required = true` would

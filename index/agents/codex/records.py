@@ -42,14 +42,6 @@ class Import(Struct, gc=False):
     imported_thread_id: str = ""
 
 
-class LoggedInput(Struct):
-    """A line of `history.jsonl`, which names no directory."""
-
-    session_id: str = ""
-    ts: float | None = None
-    text: str = ""
-
-
 class ImportLog(Struct, gc=False):
     records: list[Import] = field(default_factory=list)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from msgspec import field
 
 from index.agents.claude import AGENT as CLAUDE
-from index.agents.claude.desktop import COWORK_FOLDER, DesktopRecord, read_record
+from index.agents.claude.desktop import COWORK_FOLDER, DesktopRecord
 from index.agents.claude.parser import Record, read_records, read_transcript
 from index.agents.cowork import AUDIT_LOG, VM_FOLDER
 from index.transcripts.events import UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Stamp, Thread, Unreadable
 from index.transcripts.fields import epoch, without_blocks
 from index.transcripts.files import plain_name
-from index.transcripts.json_lines import first_records, read_lines
+from index.transcripts.json_lines import first_records, read_lines, read_side_file
 
 
 class _AuditRecord(Record):
@@ -26,7 +26,7 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     if plain_name(source.path).startswith("agent-"):
         thread.session_id, thread.subagent_of = plain_name(source.path).removesuffix(".jsonl"), source.key
     has_record = plain_name(source.files[-1].path).endswith(".json")
-    record = read_record(source.files[-1].path) if has_record else DesktopRecord()
+    record = read_side_file(source.files[-1].path, DesktopRecord) if has_record else DesktopRecord()
     logs = source.files[:-1] if has_record else source.files
     # The client's id can change within a session, and the new transcript then repeats earlier turns.
     earlier: set[int] = set()

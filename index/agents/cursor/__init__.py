@@ -14,6 +14,7 @@ from index.agents.base import (
     app_data_folder,
 )
 from index.agents.editors import CURSOR, open_in_editor
+from index.hashes import path_md5
 from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
 from index.transcripts.sqlite import with_log
@@ -116,7 +117,7 @@ class Cursor(TerminalAgent):
     def resume(self, request: ResumeRequest) -> Resume:
         """Given an id that it has no store for in the current directory, the CLI silently starts an empty chat."""
         if request.directory and os.path.basename(request.path) != DATABASE:
-            chats = os.path.join(_cli_home(request.path), "chats", directory_md5(request.directory))
+            chats = os.path.join(_cli_home(request.path), "chats", path_md5(request.directory))
             if os.path.isfile(os.path.join(chats, request.session_id, STORE)):
                 return super().resume(request)
         if not request.resumable or request.session_id.startswith("-"):
@@ -126,13 +127,6 @@ class Cursor(TerminalAgent):
 
 def chat_id_of(transcript: str) -> str:
     return os.path.splitext(plain_name(transcript))[0]
-
-
-def directory_md5(directory: str) -> str:
-    """The name of the folder in `chats/` that holds a directory's stores."""
-    from hashlib import md5
-
-    return md5(directory.encode(errors="replace"), usedforsecurity=False).hexdigest()
 
 
 def _database(home: str) -> str:

@@ -11,9 +11,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from index.agents.cursor import META, STORE, TRANSCRIPTS, chat_id_of, directory_md5, tools
+from index.agents.cursor import META, STORE, TRANSCRIPTS, chat_id_of, tools
 from index.agents.editors import local_path
-from index.hashes import path_slug
+from index.hashes import path_md5, path_slug
 from index.transcripts.events import (
     READ_ERRORS,
     UNKNOWN_FORMAT,
@@ -25,8 +25,8 @@ from index.transcripts.events import (
     Unreadable,
 )
 from index.transcripts.fields import between, epoch, without_blocks
-from index.transcripts.files import folder_above, names_in, open_bytes, plain_name, read_small_text
-from index.transcripts.json_lines import decode_object, first_records, read_lines
+from index.transcripts.files import folder_above, open_bytes, plain_name, read_small_text
+from index.transcripts.json_lines import decode_object, first_records, read_lines, read_side_file
 from index.transcripts.protobuf import Protobuf
 from index.transcripts.sqlite import open_database
 
@@ -109,15 +109,13 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
     if transcripts:
         _note_transcript(transcripts[0], thread)
     if store_path:
-        sidecar = decode_object(read_small_text(os.path.join(os.path.dirname(store_path), META)), _Meta) or sidecar
+        sidecar = read_side_file(os.path.join(os.path.dirname(store_path), META), _Meta)
         try:
             store = _read_store(store_path, context)
         except READ_ERRORS:
             if not turns:
                 raise
             context.skip("unreadable store")
-    if thread.directory_slug:
-        thread.directory = _folder_with_slug(thread.directory_slug)
     if store_path:
         _note_store(store_path, store, sidecar, thread)
     thread.partial_copy = not store_path
@@ -155,24 +153,10 @@ def _note_store(path: str, store: _Store, sidecar: _Meta, thread: Thread) -> Non
     thread.created = epoch(store.meta.created_at)
     if store.meta.subagent_info:
         thread.subagent_of = store.meta.subagent_info.parent_agent_id or thread.subagent_of
-    known = [directory for directory in (sidecar.cwd, *store.directories, thread.directory) if directory]
-    matching = [directory for directory in known if directory_md5(directory) == os.path.basename(above)]
+    known = [directory for directory in (sidecar.cwd, *store.directories) if directory]
+    matching = [directory for directory in known if path_md5(directory) == os.path.basename(above)]
     thread.directory = next(iter(matching or known), None)
     thread.resumable = bool(matching)
-
-
-def _folder_with_slug(slug: str) -> str | None:
-    """A slug cannot be decoded, but the folder that it was made from may still be on this machine."""
-    pending = [(f"{slug[0].upper()}:\\", slug[2:])] if os.name == "nt" else [(os.sep, slug)]
-    while pending:
-        folder, rest = pending.pop()
-        for name in names_in(folder, "", ""):
-            part, path = path_slug(name), os.path.join(folder, name)
-            if part and f"{rest}-".startswith(f"{part}-") and name.isprintable() and os.path.isdir(path):
-                if rest == part:
-                    return path
-                pending.append((path, rest[len(part) + 1 :]))
-    return None
 
 
 def _transcript_turns(paths: list[str], context: ReadContext) -> list[_Turn]:

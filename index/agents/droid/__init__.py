@@ -1,7 +1,7 @@
 """Factory Droid: `sessions/<slug>/<id>.jsonl`, with token totals in a settings file beside it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
 from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
@@ -15,8 +15,9 @@ class Droid(TerminalAgent):
     aliases = ("factory",)
     label = "Droid"
     program = "droid"
-    home_variable: str = "FACTORY_HOME_OVERRIDE"
+    home_variable = "FACTORY_HOME_OVERRIDE"
     usual_home = ".factory"
+    variable_moves_parent = True
     can_be_copied = True
     tools = Tools(
         read=("Read",), write=("Create", "Edit", "MultiEdit"), patch=("ApplyPatch",), subagent=("Task", "TaskOutput")
@@ -24,13 +25,6 @@ class Droid(TerminalAgent):
     skip_permissions_flags = ("--auto", "--skip-permissions-unsafe")
     skip_permissions_values = ("high",)
     prompt_flags = ()
-
-    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
-        # The variable stands in for the person's home folder, not for `.factory`.
-        return [os.path.join(environ.get(self.home_variable) or os.path.expanduser("~"), self.usual_home)]
-
-    def home_environment(self, home: str) -> dict[str, str]:
-        return {self.home_variable: os.path.dirname(os.path.abspath(home))}
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for stamp in scan.tree(os.path.join(home, "sessions"), ".jsonl"):

@@ -16,8 +16,8 @@ from index.transcripts.fields import (
     tool_result,
     without_blocks,
 )
-from index.transcripts.files import plain_name, read_small_text
-from index.transcripts.json_lines import decode_object, first_records, read_lines
+from index.transcripts.files import plain_name
+from index.transcripts.json_lines import first_records, read_lines, read_side_file
 
 _INJECTED = ("system-reminder", "system-notification")
 _NOTICES = ("Request interrupted by user", "Request cancelled by user")
@@ -84,7 +84,7 @@ def is_session(path: str) -> bool:
 def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     thread = context.thread
     thread.session_id, thread.resumable = plain_name(source.path).removesuffix(".jsonl"), False
-    settings = _settings(source, context)
+    settings = read_side_file(source.files[1].path, _Settings, context) if source.files[1:] else _Settings()
     thread.archived = bool(settings.archived_at)
     thread.scripted = _Tag("exec") in settings.tags
     last_inherited_id = latest = None
@@ -108,11 +108,6 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     if (tokens := settings.token_usage) and latest:
         prompt = tokens.input_tokens, tokens.cache_read_tokens, tokens.cache_creation_tokens
         yield Usage(thread.session_id, latest, settings.model, *prompt, tokens.output_tokens)
-
-
-def _settings(source: Source, context: ReadContext) -> _Settings:
-    text = read_small_text(source.files[1].path) if source.files[1:] else ""
-    return decode_object(text or "{}", _Settings, context) or _Settings()
 
 
 def _note_header(header: _Record, thread: Thread) -> None:

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from index.agents.base import McpConfig, SharedData, TerminalAgent
 from index.hashes import path_sha256
+from index.text.jsonc import blank_comments
 from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object, first_records
@@ -20,8 +21,9 @@ class Gemini(TerminalAgent):
     name = "gemini"
     label = "Gemini CLI"
     program = "gemini"
-    home_variable: str = "GEMINI_CLI_HOME"
+    home_variable = "GEMINI_CLI_HOME"
     usual_home = ".gemini"
+    variable_moves_parent = True
     tools = Tools(
         read=("read_file",), write=("write_file", "replace", "edit"), subagent=("invoke_agent", "delegate_to_agent")
     )
@@ -33,23 +35,14 @@ class Gemini(TerminalAgent):
     forks_anywhere = True
     retention_setting = '"general": {"sessionRetention": {"enabled": false}} in settings.json'
 
-    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
-        # The variable stands in for the person's home folder, not for `.gemini`.
-        return [os.path.join(environ.get(self.home_variable) or os.path.expanduser("~"), self.usual_home)]
-
-    def home_environment(self, home: str) -> dict[str, str]:
-        return {self.home_variable: os.path.dirname(os.path.abspath(home))}
-
     def shared_files(self, home: str) -> list[str]:
         return [os.path.join(home, "projects.json"), os.path.join(home, "trustedFolders.json")]
 
     def read_shared(self, home: str) -> SharedData:
         """Directories, by each name that their project's folder may have."""
-        from hashlib import sha256
-
         registry, trusted = map(_settings, self.shared_files(home))
         projects = _section(registry, "projects")
-        by_hash = {sha256(directory.encode()).hexdigest(): directory for directory in (*projects, *trusted)}
+        by_hash = {path_sha256(directory): directory for directory in (*projects, *trusted)}
         by_slug = {slug: directory for directory, slug in projects.items() if isinstance(slug, str)}
         return SharedData(by_hash | by_slug)
 
@@ -92,7 +85,7 @@ class Gemini(TerminalAgent):
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         return ["--session-file", os.path.abspath(path)] if fork else ["--resume", session_id]
 
-    def retention_days(self, home: str) -> float | None:
+    def retention_days(self, home: str, in_desktop_app: bool = False) -> float | None:
         retention = _section(_section(_settings(os.path.join(home, "settings.json")), "general"), "sessionRetention")
         if retention.get("enabled") is False:
             return None
@@ -126,8 +119,7 @@ def _project_detail(project: str, shared: SharedData) -> str:
 
 def _settings(path: str) -> dict[str, Any]:
     """One of the client's own JSON files, in which comments are allowed."""
-    text = re.sub(r'("(?:[^"\\\n]|\\.)*+"?)|//.*|/\*(?s:.*?)(?:\*/|\Z)', r"\1", read_small_text(path))
-    return decode_object(text.strip(), dict) or {}
+    return decode_object(blank_comments(read_small_text(path)), dict) or {}
 
 
 def _section(settings: dict[str, Any], key: str) -> dict[str, Any]:

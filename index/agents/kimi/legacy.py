@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from hashlib import md5
 
 from msgspec import Struct, field
 
 from index.agents.kimi.parser import ToolCall
+from index.hashes import path_md5
 from index.transcripts.events import Event, Message, ReadContext, Thread, Usage
 from index.transcripts.fields import (
     Count,
@@ -17,8 +17,8 @@ from index.transcripts.fields import (
     tool_call,
     tool_result,
 )
-from index.transcripts.files import folder_above, read_small_text
-from index.transcripts.json_lines import decode_object, read_lines
+from index.transcripts.files import folder_above
+from index.transcripts.json_lines import read_lines, read_side_file
 
 
 class _Result(Struct, gc=False):
@@ -83,12 +83,8 @@ def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[E
 def _note_session(folder: str, thread: Thread) -> None:
     """The project's folder is named by the MD5 of its directory."""
     project, thread.session_id = os.path.split(folder)
-    state = _side_file(os.path.join(folder, "state.json"))
+    state = read_side_file(os.path.join(folder, "state.json"), _SideFile)
     thread.generated_title, thread.archived, thread.resumable = state.custom_title, state.archived, False
-    for known in _side_file(os.path.join(folder_above(folder, "sessions"), "kimi.json")).work_dirs:
-        if project.endswith(md5(known.path.encode(), usedforsecurity=False).hexdigest()):
+    for known in read_side_file(os.path.join(folder_above(folder, "sessions"), "kimi.json"), _SideFile).work_dirs:
+        if project.endswith(path_md5(known.path)):
             thread.directory = known.path
-
-
-def _side_file(path: str) -> _SideFile:
-    return decode_object(read_small_text(path) or "{}", _SideFile) or _SideFile()

@@ -20,8 +20,8 @@ from index.transcripts.fields import (
     typed_command,
     without_blocks,
 )
-from index.transcripts.files import file_contains, read_small_text
-from index.transcripts.json_lines import decode_object, first_records, read_lines
+from index.transcripts.files import file_contains
+from index.transcripts.json_lines import first_records, read_lines, read_side_file
 
 _PROMPTS = ("turn.prompt", "turn.steer")
 _PLACEHOLDER_TITLE = "New Session"
@@ -109,9 +109,9 @@ def is_log(path: str) -> bool:
 
 def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[Event]:
     thread = context.thread
-    state = decode_object(read_small_text(os.path.join(session_folder, "state.json")) or "{}", _State, context)
+    state = read_side_file(os.path.join(session_folder, "state.json"), _State, context)
     agent = os.path.basename(os.path.dirname(path))
-    _note_state(state or _State(), os.path.basename(session_folder), agent, thread)
+    _note_state(state, os.path.basename(session_folder), agent, thread)
     forked_at, undone = _forks_and_undos(path)
     model = ""
     for position, record in enumerate(read_lines(path, _Record, context)):

@@ -227,11 +227,12 @@ def test_a_second_transcript_adds_its_own_turns(dot_cursor):
     assert (len(found.typed()), found.typed()[-1], found.thread.directory) == (3, "Carry on", "/home/dev/work/my-api")
 
 
-def test_a_slug_is_matched_against_the_folders_on_disk(home, dot_cursor):
+def test_a_slug_is_matched_against_the_folders_that_are_on_disk_now(home, dot_cursor, cli):
+    write_lines(transcript(dot_cursor, path_slug(str(home / "my.app_v2"))), [line("user", "Go")])
+    assert '"directory": null' in cli("resolve", NEW, "--json", "--agent", "cursor").out
     for name in ("my", "my.app_v2"):
         (home / name).mkdir()
-    write_lines(transcript(dot_cursor, path_slug(str(home / "my.app_v2"))), [line("user", "Go")])
-    assert read_home(AGENT, dot_cursor)[NEW].thread.directory == str(home / "my.app_v2")
+    assert f'"directory": "{home / "my.app_v2"}"' in cli("resolve", NEW, "--json", "--agent", "cursor").out
 
 
 @pytest.mark.parametrize("pattern", ["/home/dev/work/blog", "blog", "work/bl*"])

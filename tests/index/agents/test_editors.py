@@ -145,14 +145,14 @@ def test_a_task_opens_in_the_editor_that_hosts_it(home, agents, program):
     ],
 )
 def test_enter_resumes_a_cli_session_in_its_directory(home, sample_home, agents, sample, session_id, argv):
-    from index.agents.cursor import directory_md5
+    from index.hashes import path_md5
 
     folder, project = sample_home(sample), home / "project"
     project.mkdir()
     for path in folder.rglob(f"{session_id}/*.json"):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"cwd": str(project)}))
     for path in list(folder.glob(f"chats/*/{session_id}")):
-        os.renames(path, folder / "chats" / directory_md5(str(project)) / session_id)
+        os.renames(path, folder / "chats" / path_md5(str(project)) / session_id)
     assert enter(session_id).returncode == 0
     assert (agents.start["argv"], agents.start["cwd"]) == ([*argv.split(), session_id], str(project))
 

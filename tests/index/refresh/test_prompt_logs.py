@@ -7,7 +7,7 @@ import uuid
 
 import pytest
 
-from index.agents import AGENTS
+from index.agents.claude import history as claude_history
 from tests.support.transcripts import START
 
 GONE = "7cc267ed-daa4-43c1-b249-c93414fcd016"
@@ -198,8 +198,8 @@ def test_an_append_decodes_only_the_session_that_grew(log, chat, find, monkeypat
         log(f"routine chore {number}", str(uuid.uuid4()))
     log("work out the proration formula")
     find("proration")
-    decoded, decode = [], AGENTS["claude"].logged_prompts
-    monkeypatch.setattr(AGENTS["claude"], "logged_prompts", lambda line: decoded.append(line) or decode(line))
+    decoded, decode = [], claude_history.logged_prompts
+    monkeypatch.setattr(claude_history, "logged_prompts", lambda line, at: decoded.append(line) or decode(line, at))
     log("and the pelican discount")
     assert find("pelican") == [GONE]
     assert len(decoded) == 3  # The new line is scanned, and then the session's two are read.

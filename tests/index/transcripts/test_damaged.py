@@ -105,8 +105,8 @@ def test_a_damaged_first_line_costs_no_session(sample_home, cli, agent):
 @pytest.mark.parametrize(
     ("convert", "cause"),
     [
-        (lambda data: data.decode().encode("utf-16"), "UTF-16"),
-        (lambda data: b"".join(respelt(line, indent=2) for line in data.splitlines()), "indented"),
+        (lambda data: data.decode().encode("utf-16"), "not JSON Lines in UTF-8"),
+        (lambda data: b"".join(respelt(line, indent=2) for line in data.splitlines()), "not JSON Lines in UTF-8"),
     ],
     ids=["UTF-16", "indented"],
 )
