@@ -172,7 +172,8 @@ class App:
     def _load_user_data(self) -> list[Note]:
         data: UserData | None
         try:
-            data, notes = self.user_data.read(), []
+            restored = self.user_data.restore()
+            data, notes = self.user_data.read(), [Note("bad_user_data", restored)] if restored else []
         except UserError as error:
             data, notes = self.user_data.read_backup(), [Note("bad_user_data", error.detail)]
             if not data and self.settings.config.exclude_projects:

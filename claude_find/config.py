@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, TypeAlias, get_args, get_origin
 
@@ -130,8 +131,9 @@ def _normalised(config: Config, path: str) -> Config:
     for name, arguments in config.agent_args.items():
         if any("\0" in argument for argument in arguments):
             raise UserError("bad_config", f"{path}: agent_args.{name} holds a NUL, which no program can be given.")
-        forbidden = set(AGENTS[name].skip_permissions_flags)
-        if found := forbidden.intersection(part for argument in arguments for part in argument.split("=")):
+        # A value may be joined to its flag, and quoted: -anever, --config=sandbox_mode="danger-full-access".
+        parts = (part.strip("\"' ") for each in arguments for part in (*each.split("="), re.sub(r"^-\w", "", each)))
+        if found := {*AGENTS[name].skip_permissions_flags, "--yolo"}.intersection(parts):
             detail = (
                 f"agent_args.{name} holds {found.pop()}, which is never a default. Pass --skip-permissions instead."
             )

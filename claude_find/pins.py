@@ -1,7 +1,11 @@
 """Pinning a session, with or without a note."""
 
+import os
+
 from claude_find.app import App
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import BAD_USAGE, UserError, as_user_error
+from claude_find.keep.layout import can_be_kept
+from index.agents import AGENTS
 from index.library import Pin, Session
 from index.text.plain import one_line
 
@@ -9,7 +13,7 @@ _NOTE_CHARS = 2000
 
 
 def pin(session: Session, app: App, note: str | None = None) -> list[str]:
-    """Returns what went wrong in keeping a copy. An earlier note stays if `note` is None, and goes if it is empty."""
+    """Returns why no copy is kept, if so. An earlier note stays if `note` is None, and goes if it is empty."""
     if not session.is_listed:
         detail = f"{session.path} is not in the index, so a pin would not show. See claude-find doctor {session.id}"
         raise UserError("not_found", detail)
@@ -20,23 +24,31 @@ def pin(session: Session, app: App, note: str | None = None) -> list[str]:
         notes = {each.key: each.note for each in data.pins}
         notes[session.key] = notes.get(session.key) if note is None else one_line(note) or None
         data.pins = [Pin(*key, text) for key, text in notes.items()]
+    if not can_be_kept(session.agent):
+        return [f"No copy is kept, since {AGENTS[session.agent].label} does not delete its sessions."]
     return app.keep_copies()
 
 
-def unpin(session: Session, app: App) -> None:
-    """Its note goes too. A kept copy stays, since it may be the only one."""
-    with app.editing_user_data() as data:
+def unpin(session: Session, app: App, spare_annotated: bool = False) -> bool:
+    """Its annotation goes too, and so does the copy that the pin made. False if it was spared."""
+    with app.editing_user_data() as data:  # Another process may have annotated it since this one looked.
+        if spare_annotated and any(each.key == session.key and each.note for each in data.pins):
+            return False
         data.pins = [each for each in data.pins if each.key != session.key]
+    if os.path.exists(app.archive.pin_mark_of(session)):
+        from claude_find.keep.writer import drop_pin_copy
+
+        drop_pin_copy(session, app.library, app.archive)
+    return True
 
 
 def toggle_pin(session: Session, app: App) -> str:
-    """For one key press. Returns a line on what happened, and never discards a note."""
-    if session.annotation:
-        return f"It has a note, which would be lost. To unpin it: claude-find pin {session.id} --remove"
+    """For one key press. Returns a line on what happened, and never discards an annotation."""
     try:
-        if session.is_pinned:
-            unpin(session, app)
+        if not session.is_pinned:
+            return " ".join(["Pinned.", *pin(session, app)])
+        if unpin(session, app, spare_annotated=True):
             return "Unpinned."
-        return " ".join(["Pinned.", *pin(session, app)])
-    except UserError as error:
-        return error.detail
+        return f"It has a note, which would be lost. To unpin it: claude-find pin {session.id} --remove"
+    except (UserError, OSError) as error:
+        return as_user_error(error).detail

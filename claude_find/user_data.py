@@ -38,7 +38,15 @@ class UserDataFile:
 
     def read(self) -> UserData:
         """Raises `UserError` if the file is there but cannot be used."""
-        return _read(self.path) if os.path.lexists(self.path) else UserData(VERSION)
+        return _read(self.path) if os.path.lexists(self.path) else self.read_backup() or UserData(VERSION)
+
+    def restore(self) -> str | None:
+        """If only the backup is left, puts it back and says so."""
+        if os.path.lexists(self.path) or not self.read_backup():
+            return None
+        with contextlib.suppress(UserError), self.editing():  # If that fails, `read` still finds the backup.
+            pass
+        return f"Restored your pins, notes and moved folders from {self._backup}. To start afresh, delete both files."
 
     def read_backup(self) -> UserData | None:
         """What was last saved, for when `read` fails."""
@@ -85,5 +93,5 @@ def _read(path: str) -> UserData:
     except READ_ERRORS as error:
         raise UserError("bad_user_data", f"{subject} cannot be read: {describe(error)}.") from error
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        advice = "Repair it, copy the .bak file beside it over it, or move it away."
+        advice = "Repair it, or move it away to go back to the .bak file beside it."
         raise UserError("bad_user_data", f"{subject} is damaged ({error}). {advice}") from error

@@ -140,7 +140,7 @@ def replace_file(path: str, data: bytes, durable: bool = False, staging: str | N
 
 
 def remove_drafts(folder: str) -> None:
-    """What a killed writer left. The caller holds the lock that writers to this folder take."""
+    """What a killed writer left. One that is at work in the same folder, with no lock, fails and changes nothing."""
     with contextlib.suppress(OSError):
         for name in os.listdir(folder):
             if name.startswith(_DRAFT_PREFIX) and name.endswith(_DRAFT_SUFFIX):

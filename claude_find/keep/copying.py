@@ -35,6 +35,8 @@ def keep_all(
     candidates = _Candidates(library, archive)
     with writing(archive):
         chosen = [family for family in candidates.at_home if agent in (None, family.head.agent)]
+        for family in chosen:
+            archive.remove(archive.pin_mark_of(family.head))
         return candidates.keep(chosen, progress)
 
 
@@ -51,6 +53,9 @@ def keep_automatically(library: Library, archive: Archive, pinned_only: bool = F
 
     try:
         with writing(archive, wait=False):
+            for head in (family.head for family in due):
+                if pinned_only and not archive.has_copy(head):
+                    archive.write(archive.pin_mark_of(head), b"")
             outcome = candidates.keep(due)
     except Busy:
         return []

@@ -79,6 +79,10 @@ class Archive:
         """The folder for those versions of its files that are not in the mirror."""
         return os.path.join(self.root, "versions", session.agent, _as_file_name(session.id))
 
+    def pin_mark_of(self, session: Session) -> str:
+        """The file that says that it is kept only because it is pinned."""
+        return os.path.join(self.root, "pinned", session.agent, _as_file_name(session.id))
+
     def tombstones_of(self, agent: str) -> str:
         return os.path.join(self.root, "forgotten", agent)
 

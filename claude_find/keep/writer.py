@@ -16,6 +16,7 @@ from claude_find.errors import UserError
 from claude_find.keep.layout import (
     FORMAT,
     LABEL_FILE,
+    SEEN_FILE,
     Archive,
     Family,
     families,
@@ -216,15 +217,36 @@ def _trailer_if_intact(copy: str) -> Trailer | None:
 def forget(session: Session, library: Library, archive: Archive) -> int:
     """Returns how many files it deleted. The agent's own files stay."""
     with writing(archive):
-        copies = list(files_under([archive.versions_of(session)]))
-        for family in families([*library.threads, *_in_mirrors(archive, session.id)]):
-            if family.head.key == session.key:
-                copies += own_copies_of(family, archive.mirror_of(session.agent, family.head.home_path))
+        copies = [*files_under([archive.versions_of(session)]), *_copies(session, library, archive)]
         # The tombstone first and the transcript last: if this is cut short, the session can still be named again.
         archive.write(archive.tombstone_of(session), b"")
         for copy in dict.fromkeys(copies):
             archive.remove(copy)
+        archive.remove(archive.pin_mark_of(session))
     return len(set(copies))
+
+
+def drop_pin_copy(session: Session, library: Library, archive: Archive) -> None:
+    """Unless all sessions are kept by now, or the copy has something that the agent's own files lack."""
+    with writing(archive):
+        mirror, copies = archive.mirror_of(session.agent, session.home_path), _copies(session, library, archive)
+        is_needed = archive.is_switched_on or os.path.isdir(archive.versions_of(session))
+        if not is_needed and all(_is_within(copy, mirror.original_of(copy)) for copy in copies):
+            for path in (os.path.join(mirror.path, SEEN_FILE), *copies):
+                archive.remove(path)
+        archive.remove(archive.pin_mark_of(session))
+
+
+def _is_within(copy: str, original: str) -> bool:
+    trailer = _trailer_if_intact(copy)
+    return os.path.isfile(original) and (not trailer or os.path.getsize(original) >= trailer.size)
+
+
+def _copies(session: Session, library: Library, archive: Archive) -> list[str]:
+    own = [
+        each for each in families([*library.threads, *_in_mirrors(archive, session.id)]) if each.head.key == session.key
+    ]
+    return [copy for each in own for copy in own_copies_of(each, archive.mirror_of(session.agent, each.head.home_path))]
 
 
 def unlisted_copy(archive: Archive, ref: str, agent: str | None) -> Session | None:

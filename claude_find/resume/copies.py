@@ -13,7 +13,7 @@ from claude_find.keep.layout import Family, copies_of, files_under
 from claude_find.settings import Settings
 from claude_find.term.terminal import tell
 from index.agents import AGENTS
-from index.fs import draft_in, make_private_folder
+from index.fs import draft_in, make_private_folder, remove_drafts
 from index.library import Session
 from index.transcripts.events import Unreadable
 from index.transcripts.files import COMPRESSED, describe, open_bytes, stamp_of
@@ -51,7 +51,9 @@ def bring_here(session: Session, app: App, directory: str | None) -> None:
         paths, read = copies_of(Family(session, session.subagent_threads), mirror), unpack
         targets = list(map(mirror.original_of, paths))
         done = f"Put the kept copy back at {session.path}"
-    # The transcript comes last, so that a copy that is cut short is made again.
+    # The transcript comes last, so that a copy that is cut short is made again, and its draft is removed.
+    for folder in {os.path.dirname(target) for target in targets if target}:
+        remove_drafts(folder)
     for path, target in zip(paths, targets, strict=True):
         try:
             if target and not os.path.lexists(target) and not stamp_of(target):

@@ -1,7 +1,12 @@
 """Starts a new session, of any agent, from a brief of an old one."""
 
+import glob
+import json
 import os
 import shutil
+import tempfile
+import time
+from collections.abc import Callable
 
 from claude_find.app import App
 from claude_find.errors import BAD_USAGE, UserError
@@ -11,11 +16,25 @@ from claude_find.resume.plan import ResumeOptions, own_line
 from claude_find.term import shell
 from claude_find.term.terminal import tell
 from index.agents import AGENTS
-from index.agents.base import Agent
+from index.agents.base import Agent, Command
+from index.fs import open_private
 from index.library import Session, agent_name
+from index.transcripts.machine_text import Handover
 
 # The program of each agent that can be started with a prompt.
 _PROGRAMS = {name: command.argv[0] for name, agent in AGENTS.items() if (command := agent.start(""))}
+
+# Given a brief's file, the arguments and variables with which an agent reads it and asks no question.
+_READ_ACCESS: dict[str, Callable[[str], Command]] = {
+    "claude": lambda path: Command([f"--allowedTools=Read(/{path})"]),
+    "copilot": lambda path: Command([f"--add-dir={os.path.dirname(path)}"]),
+    "opencode": lambda path: Command(
+        [], {"OPENCODE_PERMISSION": json.dumps({"external_directory": {f"{os.path.dirname(path)}/*": "allow"}})}
+    ),
+    **dict.fromkeys(("cline", "codex", "pi"), lambda path: Command([])),
+}
+_BRIEF_FOLDER_PREFIX = "claude-find-brief-"
+_BRIEF_LIFE_SECONDS = 86_400
 
 
 def receiving_agent(typed: str) -> Agent:
@@ -50,11 +69,36 @@ def hand_over(session: Session, app: App, options: ResumeOptions, agent: Agent |
         raise UserError("cannot_resume", f"{program} is run by cmd, which would act on a character in its arguments.")
     directory = settle_directory(session, app, options, can_start_here=True)
     brief = brief_for(session, agent)
-    command = agent.start(brief, arguments, options.skip_permissions)
-    assert command
+    command = _start_with(brief, session, agent, arguments, options.skip_permissions)
     size = f"{len(brief):,} characters, secrets masked"
     tell(f"Starting {agent.label} in {directory or 'this folder'} with a brief of '{session.headline}' ({size}).")
     return replace_process(os.path.abspath(program), command, directory)
+
+
+def _start_with(brief: str, session: Session, agent: Agent, arguments: list[str], skip_permissions: bool) -> Command:
+    """Except on Windows, other users can read a program's arguments. So the brief goes in a file, where that works."""
+    prompt, access = brief, Command([])
+    if agent.name in _READ_ACCESS and os.name != "nt":
+        path = _save(brief)
+        opening = Handover(session.agent, session.id, f"{AGENTS[session.agent].label} session").text
+        prompt = f"{opening}\nRead all of {path}, which is its brief, and do as its second line says."
+        access = _READ_ACCESS[agent.name](path)
+    command = agent.start(prompt, [*arguments, *access.argv], skip_permissions)
+    assert command
+    # What the person has set may forbid more, and must stand.
+    command.variables |= {name: value for name, value in access.variables.items() if name not in os.environ}
+    return command
+
+
+def _save(brief: str) -> str:
+    """In an owner-only folder. Nothing of ours runs once the agent has read it, so a later hand-over removes it."""
+    for folder in glob.glob(os.path.join(glob.escape(tempfile.gettempdir()), f"{_BRIEF_FOLDER_PREFIX}*")):
+        if os.lstat(folder).st_mtime < time.time() - _BRIEF_LIFE_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)
+    path = os.path.join(os.path.realpath(tempfile.mkdtemp(prefix=_BRIEF_FOLDER_PREFIX)), "brief.md")
+    with open(path, "x", encoding="utf-8", opener=open_private) as file:
+        file.write(brief)
+    return path
 
 
 def _ask_for_agent(session: Session) -> Agent:

@@ -86,8 +86,7 @@ def runs_in_cmd(program: str) -> bool:
 
 def _wants_fork() -> bool:
     if not is_interactive():
-        tell("This session is open elsewhere. To continue in a copy instead, add --fork.")
-        return False
+        raise UserError("cannot_resume", "This session is open elsewhere. To continue in a copy, add --fork.")
     return choose("This session is open elsewhere.", {"f": "fork it", "r": "resume it anyway"}) == "f"
 
 

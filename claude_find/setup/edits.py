@@ -18,8 +18,6 @@ class NotOurs(Refusal):
 class Edit(ABC):
     owns_file = False
     new_file_mode = 0o666
-    receipt_suffix = ""
-    """Tells its receipt from that of another edit of the same file."""
 
     @abstractmethod
     def is_in(self, text: str) -> bool:
@@ -31,14 +29,7 @@ class Edit(ABC):
 
     @abstractmethod
     def remove(self, text: str) -> str:
-        """The text without it. Only called when it is there."""
-
-    def add_extra(self, text: str) -> str:
-        """A second change, elsewhere in the file. It needs no receipt, since `remove_extra` undoes it exactly."""
-        return text
-
-    def remove_extra(self, text: str) -> str:
-        return text
+        """The text without it. Raises `Refusal` as `is_in` does."""
 
 
 class WholeFile(Edit):
@@ -58,7 +49,7 @@ class WholeFile(Edit):
         return self._content
 
     def remove(self, text: str) -> str:
-        return ""
+        return "" if self.is_in(text) else text
 
 
 class StartupBlock(Edit):
@@ -69,8 +60,6 @@ class StartupBlock(Edit):
         self._opening, self._closing = f"# >>> {self._name} >>>", f"# <<< {self._name} <<<"
         self._pattern = re.compile(f"^{self._opening}$.*?^{self._closing}$\n?", re.MULTILINE | re.DOTALL)
         self._block = f"{self._opening}\n{lines}\n{self._closing}\n"
-        # Existing receipts for completions are under the bare path.
-        self.receipt_suffix = "" if name == "completions" else f"\0{name}"
 
     def is_in(self, text: str) -> bool:
         blocks = len(self._pattern.findall(text))
@@ -84,4 +73,4 @@ class StartupBlock(Edit):
         return text + ("\n" if text and not text.endswith("\n") else "") + self._block
 
     def remove(self, text: str) -> str:
-        return self._pattern.sub("", text)
+        return self._pattern.sub("", text) if self.is_in(text) else text

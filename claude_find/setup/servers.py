@@ -43,7 +43,7 @@ class _ServerEntry(Edit):
         return text if entry["command"] == self._entry["command"] else self._safely(self._set_command, text)
 
     def remove(self, text: str) -> str:
-        return self._safely(self._delete, text)
+        return self._safely(self._delete, text) if self.is_in(text) else text
 
     def _settings(self, text: str) -> dict[str, Any]:
         try:
@@ -106,15 +106,16 @@ class JsonServerEntry(_ServerEntry):
 class TomlServerEntry(_ServerEntry):
     section = "mcp_servers"
 
-    def add_extra(self, text: str) -> str:
+    def add(self, text: str) -> str:
+        text = super().add(text)
         if not self._wait_key or self._wait_key in self._settings(text):
             return text
         # A top-level key goes before any table, but after the byte-order mark and directives such as `#:schema`.
         line = f"{self._wait_key} = {_STARTUP_WAIT}{jsonc.newline_of(text)}"
         return re.sub(rf"\A{_BOM}?(#:.*\n)*", lambda start: start[0] + line, text)
 
-    def remove_extra(self, text: str) -> str:
-        return re.sub(rf"(?m)^({_BOM}?){self._wait_key} = {_STARTUP_WAIT}\r?\n", r"\1", text)
+    def remove(self, text: str) -> str:
+        return re.sub(rf"(?m)^({_BOM}?){self._wait_key} = {_STARTUP_WAIT}\r?\n", r"\1", super().remove(text))
 
     def _parse(self, text: str) -> object:
         return tomllib.loads(text)

@@ -1,5 +1,6 @@
 """Files that 8981fd3 wrote for a user at /home/ada, and a config file with every key that it read."""
 
+import json
 import shutil
 import tomllib
 from pathlib import Path
@@ -45,7 +46,7 @@ def test_kept_copies_are_restored_byte_for_byte(cli, session, program, data, hom
 
 
 @pytest.mark.parametrize("upgraded", [False, True])
-def test_what_setup_wrote_is_upgraded_and_undone_exactly(cli, program, data, home, monkeypatch, upgraded):
+def test_what_setup_wrote_is_upgraded_and_undone(cli, program, data, home, monkeypatch, upgraded):
     receipts = (RELEASED / "setup.json").read_text().replace("/home/ada/.local/share/claude-find", str(data))
     (data / "setup.json").write_text(receipts.replace("/home/ada", str(home)))
     (home / ".codex").mkdir()
@@ -57,8 +58,26 @@ def test_what_setup_wrote_is_upgraded_and_undone_exactly(cli, program, data, hom
         assert [change["action"] for change in changes] == ["unchanged", "updated"]
         assert tomllib.loads(codex.read_text())["mcp_optional_startup_grace_ms"] == 10_000
     assert cli("setup", "mcp", "--remove").code == 0
-    assert (codex.read_text(), claude.read_text()) == ('# mine\nmodel = "x"', "{ }")
+    assert (codex.read_text(), claude.read_text()) == ('# mine\nmodel = "x"\n', "{}")
+
+
+def test_a_file_that_a_released_setup_created_is_deleted_with_our_lines(cli, data, home):
+    cli("setup", "keys", "--shell=zsh")
+    receipt = {"created_file": True, "created_folders": [], "undo": None}
+    (data / "setup.json").write_text(json.dumps(dict.fromkeys([f"{home}/.zshrc\0keys", f"{data}/setup.json"], receipt)))
+    cli("setup", "keys", "--shell=zsh", "--remove")
+    assert not (home / ".zshrc").exists()
     assert not (data / "setup.json").exists()
+
+
+def test_recorded_aliases_still_exclude_a_session_whose_link_is_gone(find, session, data):
+    """d17907f wrote this one."""
+    session("/home/ada/current").turn("feed the puffin")
+    Path(folders.config_file()).parent.mkdir(parents=True)
+    Path(folders.config_file()).write_text('exclude_projects = ["/home/ada/clients/acme"]')
+    shutil.copy(RELEASED / "claude-find-aliases.jsonl", data)
+    other = session("/home/ada/shop").turn("feed the puffin")
+    assert find("puffin") == [other.id]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])

@@ -105,3 +105,11 @@ def test_doctor_reports_a_damaged_file(cli, session, file):
     file.write_text("{")
     (detail,) = [each["detail"] for each in cli("doctor", "--json").json["findings"] if each["code"] == "bad_user_data"]
     assert "is damaged" in detail
+
+
+def test_a_file_that_was_moved_away_comes_back_from_its_backup(cli, session, file):
+    first, second = session().turn("one"), session().turn("two")
+    cli("pin", first.id)
+    file.unlink()
+    assert "Restored your pins" in cli("pin", second.id).err
+    assert pinned_ids() == {first.id, second.id}

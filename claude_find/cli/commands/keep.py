@@ -19,7 +19,7 @@ from claude_find.status import SessionStatus
 from claude_find.term import shell
 from claude_find.term.formats import counted
 from claude_find.term.progress import ProgressBar
-from claude_find.term.terminal import print_json, tell
+from claude_find.term.terminal import ask, is_interactive, print_json, tell
 from claude_find.views.rows import IdTable
 from index.agents import AGENTS
 from index.fs import set_flag
@@ -145,9 +145,14 @@ def _to_forget(app: App, ref: str, agent: str | None, as_json: bool) -> Session:
 def _forget(session: Session, app: App, as_json: bool) -> int:
     if not session.prompts_only:
         _check_deletes(session.agent)
-    deleted = forget(session, app.library, app.archive)
-    app.refresh(wait=True, keep=False)
     original_exists = os.path.exists(session.path)
+    if not original_exists and is_interactive() and not as_json:
+        question = f"This is the only copy of '{one_line(session.headline)}'. Delete it for good? [y/N]"
+        if ask(question) not in ("y", "yes"):
+            raise KeyboardInterrupt
+    deleted = forget(session, app.library, app.archive)
+    # Only a rebuild takes a session's text out of the cache's files.
+    app.refresh(rebuild=session.prompts_only or not original_exists, wait=True, keep=False)
     undo = f"rm {shell.quote(app.archive.tombstone_of(session))} && claude-find keep" if original_exists else None
     if as_json:
         forgotten = {"agent": session.agent, "session_id": session.id, "deleted_files": deleted, "undo_command": undo}

@@ -36,7 +36,7 @@ class Codex(TerminalAgent):
         subagent=("wait_agent", "close_agent"),
         question="request_user_input",
     )
-    skip_permissions_flags = ("--dangerously-bypass-approvals-and-sandbox", "--yolo")
+    skip_permissions_flags = ("--dangerously-bypass-approvals-and-sandbox", "--yolo", "danger-full-access", "never")
     directory_flag = "--cd"
     prompt_flags = ("--",)
     # Inside a subagent, only the first names the session.

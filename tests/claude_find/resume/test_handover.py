@@ -29,12 +29,18 @@ def brief_of(cli, ref, *more):
     return cli("resume", ref, "--in", "codex", "--json", *more).json["brief"]
 
 
-def test_the_agent_starts_in_the_folder_with_the_brief_that_print_shows(cli, agents, old, home):
+def test_the_agent_starts_in_the_folder_with_the_brief_that_print_shows(cli, agents, old, home, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(home))
     brief = cli("resume", old.id, "--in", "codex", "--print").out.removesuffix("\n")
     assert agents.starts == []
     run = run_process("resume", old.id, "--in", "codex")
     assert "Starting Codex" in run.err
-    assert (agents.start["argv"], agents.start["cwd"]) == (["codex", "--", brief], str(home / "shop"))
+    *flags, prompt = agents.start["argv"]
+    assert (flags, agents.start["cwd"]) == (["codex", "--"], str(home / "shop"))
+    (file,) = home.glob("claude-find-brief-*/*")
+    assert (file.read_text(), file.stat().st_mode & 0o77, file.parent.stat().st_mode & 0o77) == (brief, 0, 0)
+    assert str(file) in prompt
+    assert "webhook" not in prompt
     wanted = "flaky webhook", "timestamps tie", "- outbox.py", "now the migration", "alembic", f"show {old.id}"
     assert [text for text in wanted if text not in brief] == []
     assert [text for text in (SECRET, "@.env", "\0") if text in brief] == []
@@ -74,6 +80,17 @@ def test_the_new_session_is_linked_and_titled_and_its_brief_is_not_typed(cli, fi
         (link,) = cli("related", asked.id, "--json").json["results"]
         assert (link["session_id"], link["relation"], link["came_first"]) == (other.id, relation, other is old)
     assert "titled: Fix the flaky" in brief_of(cli, new.id).splitlines()[0]
+
+
+def test_a_brief_that_was_read_from_its_file_gives_the_title_and_is_not_found(cli, find, session, agents, old, home, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(home))
+    run_process("resume", old.id, "--in", "claude")
+    (file,) = home.glob("claude-find-brief-*/*")
+    assert f"--allowedTools=Read(/{file})" in agents.start["argv"]
+    new = session(at=old.time).user(agents.start["argv"][-1])
+    new.tool("Read", {"file_path": str(file)}, f"1\t{file.read_text()}").assistant("Ready.")
+    assert cli("resolve", new.id).json["title"] == "Continued: Fix the flaky webhook test"
+    assert find("timestamps tie") == [old.id]
 
 
 @pytest.mark.parametrize("agent", ["vscode", "cursor", "cline", "opencode", "gemini"])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import time
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 from claude_find.folders import config_file
 from tests.support.cli import run_process
 from tests.support.scripted_claude import eventually
-from tests.support.standin_api import Raw, Text
+from tests.support.standin_api import Raw, Text, ToolCall
 
 pytestmark = pytest.mark.real_client
 
@@ -34,7 +35,25 @@ NODE = shutil.which("node")
 
 
 def codex_reply(text):
-    message = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    return codex_output({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+
+
+def reading_the_brief(read, reply):
+    """A model that reads the file that it is told to, and then replies."""
+
+    def answer(request):
+        path = re.search(r"Read all of (\S+),", request.raw)
+        return read(path[1]) if path and request.body.get("tools") and not request.holds(REPLY) else reply
+
+    return answer
+
+
+def codex_reads(path):
+    arguments = json.dumps({"cmd": f"cat {path}"})
+    return codex_output({"type": "function_call", "name": "exec_command", "call_id": "call_1", "arguments": arguments})
+
+
+def codex_output(message):
     events = [
         {"type": "response.created", "response": {"id": "r"}},
         {"type": "response.output_item.done", "item": message},
@@ -45,11 +64,13 @@ def codex_reply(text):
 
 
 @pytest.fixture
-def claude_client(real_client, home):
+def claude_client(real_client, home, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")  # For the interactive client.
     real_client.log_in()
     trusted = {str(home / name): {"hasTrustDialogAccepted": True} for name in ("shop", "storefront")}
+    real_client.write(".claude/settings.json", {"permissions": {"defaultMode": "default"}})
     real_client.write(".claude.json", {"hasCompletedOnboarding": True, "projects": trusted})
-    real_client.api.script(Text("Standing by."))
+    real_client.api.script(reading_the_brief(lambda path: ToolCall("Read", {"file_path": path}), Text("Standing by.")))
 
 
 @pytest.fixture
@@ -63,7 +84,7 @@ def codex_client(home, standin_api, monkeypatch):
     Path(config_file()).parent.mkdir(parents=True)
     Path(config_file()).write_text('agent_args = { codex = ["--no-daemon"] }')
     monkeypatch.setenv("OPENAI_API_KEY", "dummy")
-    standin_api.script(codex_reply("Standing by."))
+    standin_api.script(reading_the_brief(codex_reads, codex_reply("Standing by.")))
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])

@@ -206,11 +206,12 @@ def live(session, shop, home):
     return transcript
 
 
-def test_a_session_that_is_open_elsewhere_is_said_to_be(cli, agents, live):
+def test_a_session_that_is_open_elsewhere_is_refused_with_no_terminal(cli, agents, live):
     assert cli("resolve", live.id).json["live"]
     run = run_process("resume", live.id)
     assert "open elsewhere" in run.err
     assert "--fork" in run.err
+    assert (run.code, agents.starts) == (1, [])
 
 
 @pytest.mark.parametrize(("answer", "added"), [("f", ["--fork-session"]), ("r", [])])

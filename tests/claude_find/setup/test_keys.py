@@ -34,7 +34,7 @@ VI_MODES = {"bash": "set -o vi", "zsh": "bindkey -v", "fish": "fish_vi_key_bindi
 
 
 def tree(folder):
-    return {path: path.read_bytes() if path.is_file() else None for path in folder.rglob("*")}
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def logged(path):
