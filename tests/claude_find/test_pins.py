@@ -6,11 +6,11 @@ import pytest
 
 from claude_find.app import App
 from claude_find.folders import cache_folder
-from tests.support.checks import everything_in
 from claude_find.pins import toggle_pin
 from claude_find.search.pipeline import Search
 from claude_find.settings import GeneralOptions, load_settings
 from index.library import Request
+from tests.support.checks import everything_in
 
 SECRET = "9f86d081884c7d659a2feaa0c55ad015"
 

@@ -51,6 +51,12 @@ class RealClient:
 
 
 @pytest.fixture
+def resumed_client(real_client, monkeypatch):
+    """For a test in which the client is the agent that is resumed, whose traffic is not the product's to turn off."""
+    monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+
+
+@pytest.fixture
 def real_client(home, standin_api, monkeypatch):
     """Puts the client that CLAUDE_FIND_TEST_CLIENT names on PATH, logged out. Skips the test when there is none."""
     path = os.environ.get("CLAUDE_FIND_TEST_CLIENT")

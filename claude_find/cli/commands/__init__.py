@@ -6,13 +6,14 @@ from claude_find.app import App, FilterOptions
 from claude_find.cli.parsing import search_hint
 from claude_find.errors import BAD_USAGE, UserError
 from claude_find.refs import Ambiguous, find_session
+from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import is_interactive
 from index.library import Session
 
 
 def named_or_last(app: App, ref: str | None, filters: FilterOptions, command: str, may_ask: bool) -> Session:
-    """Without a REF, the most recent session that passes the filters."""
+    """Without a REF, the most recent session that passes the filters, was typed in and can be resumed."""
     if ref is not None:
         if filters != FilterOptions(agent=filters.agent):
             raise UserError(
@@ -22,7 +23,11 @@ def named_or_last(app: App, ref: str | None, filters: FilterOptions, command: st
     if "all" in filters.agent:
         filters = replace(filters, agent=())
     if sessions := app.filters(filters).apply(app.library.sessions):
-        return sessions[0]
+        status = SessionStatus(app)
+        typed = (session for session in sessions if not session.is_scripted and not session.is_background)
+        if last := next((s for s in typed if isinstance(plan_resume(s, status, ResumeOptions()), Launch)), None):
+            return last
+        raise UserError("not_found", "No session here was typed in and can be resumed. See claude-find timeline.")
     detail = "No session passes those filters; try fewer." if app.library.sessions else app.no_history_note()
     raise UserError("not_found", detail)
 

@@ -17,7 +17,7 @@ SAY_HELLO = ("--agent-arg=-p", "--agent-arg=hello")
 
 
 @pytest.fixture
-def transcript(real_client, home):
+def transcript(real_client, resumed_client, home):
     """Of one real turn in ~/shop, after a real turn of another session there."""
     (home / "shop").mkdir()
     real_client.log_in()

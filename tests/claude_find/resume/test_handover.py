@@ -82,7 +82,9 @@ def test_the_new_session_is_linked_and_titled_and_its_brief_is_not_typed(cli, fi
     assert "titled: Fix the flaky" in brief_of(cli, new.id).splitlines()[0]
 
 
-def test_a_brief_that_was_read_from_its_file_gives_the_title_and_is_not_found(cli, find, session, agents, old, home, monkeypatch):
+def test_a_brief_that_was_read_from_its_file_gives_the_title_and_is_not_found(
+    cli, find, session, agents, old, home, monkeypatch
+):
     monkeypatch.setenv("TMPDIR", str(home))
     run_process("resume", old.id, "--in", "claude")
     (file,) = home.glob("claude-find-brief-*/*")

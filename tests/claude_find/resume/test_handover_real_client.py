@@ -64,8 +64,7 @@ def codex_output(message):
 
 
 @pytest.fixture
-def claude_client(real_client, home, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")  # For the interactive client.
+def claude_client(real_client, resumed_client, home):
     real_client.log_in()
     trusted = {str(home / name): {"hasTrustDialogAccepted": True} for name in ("shop", "storefront")}
     real_client.write(".claude/settings.json", {"permissions": {"defaultMode": "default"}})

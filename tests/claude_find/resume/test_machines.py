@@ -200,7 +200,7 @@ def test_doctor_points_out_copied_and_unread_homes(home, configure, remote, lapt
 
 @pytest.mark.real_client
 @pytest.mark.parametrize("name", ["shop", "café 🛒", "long-" * 45])
-def test_the_real_client_continues_a_copied_session(real_client, laptop, home, name):
+def test_the_real_client_continues_a_copied_session(real_client, resumed_client, laptop, home, name):
     (there := home / "there").mkdir()
     (here := home / name).mkdir()
     real_client.log_in()

@@ -297,3 +297,11 @@ def test_resume_takes_either_a_ref_or_last(cli, arguments):
     run = cli("resume", *arguments)
     assert run.code == 2
     assert "--last" in run.err
+
+
+def test_the_last_session_is_the_newest_that_was_typed_in_and_can_be_resumed(cli, session, home):
+    typed = session().turn("typed by hand")
+    session(at=typed.time).user("nightly run", entrypoint="sdk-cli").tool("Bash", {"command": "true"})
+    logged = {"display": "only logged", "timestamp": 1_772_500_000_000, "project": "/work/shop", "sessionId": "a" * 36}
+    (home / ".claude/history.jsonl").write_text(json.dumps(logged) + "\n")
+    assert cli("resume", "--last", "--json").json["session_id"] == typed.id
