@@ -7,7 +7,7 @@ BIN := .venv/bin
 endif
 QUERY ?= the webhook test that kept failing at random
 
-.PHONY: demo test lint reference lock
+.PHONY: demo test lint reference picture lock
 
 demo: .venv/installed  ## search the built-in sample history
 	@$(BIN)/claude-find --demo "$(QUERY)" || test $$? -eq 130
@@ -23,6 +23,10 @@ lint: .venv/installed
 
 reference: .venv/installed
 	$(BIN)/python -m tests.support.reference > docs/commands.md
+
+picture: .venv/installed  ## redraw docs/picker.png; needs tmux and the font DejaVu Sans Mono
+	$(BIN)/python -m pip install --quiet pillow
+	$(BIN)/python docs/draw_picker.py
 
 lock:  ## after a change of dependencies; needs uv
 	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header pyproject.toml -o requirements.lock

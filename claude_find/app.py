@@ -19,7 +19,8 @@ from claude_find.term.terminal import tell
 from claude_find.user_data import UserData, UserDataFile
 from index.agents import AGENTS
 from index.library import Filters, Library, Note, add_filter
-from index.projects import current_directory, current_project
+from index.projects import current_directory, current_project, project_name
+from index.text.plain import one_line
 
 _HINT_TIMES = 3
 
@@ -139,6 +140,24 @@ class App:
         paths = [home.path for home in self.settings.homes if os.path.isdir(home.path)]
         places = ", ".join(paths) or "any agent's usual home"
         return f"No sessions found in {places}: name another home with --claude-home DIR, or try claude-find --demo."
+
+    def unknown_project(self, filters: Filters) -> str:
+        """Says so if the filters name a project that has no session. Otherwise empty."""
+        from difflib import get_close_matches
+
+        sessions = self.library.sessions
+        for project in (*filters.projects, *(filters.inline.projects if filters.inline else ())):
+            if not Filters(projects=(project,)).apply(sessions, with_hidden=True):
+                names = {project_name(directory) for directory in {session.directory for session in sessions}}
+                near = "".join(f" Did you mean {name}?" for name in get_close_matches(project, names - {""}, 1))
+                return one_line(f"There is no session in a project '{project}'.{near}")
+        return ""
+
+    def none_passes(self, filters: Filters) -> str:
+        """Why a list of sessions is empty."""
+        if not self.library.sessions:
+            return self.no_history_note()
+        return self.unknown_project(filters) or "No session passes those filters; try fewer."
 
     def missing_machines(self) -> list[Note]:
         """A disk that is not mounted may leave an empty folder, so what counts is whether an agent's home is there."""

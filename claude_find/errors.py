@@ -1,5 +1,6 @@
 """The one expected kind of error. Anything else that reaches the top is a bug."""
 
+import os
 from typing import Literal, TypeAlias
 
 from index.library import BadQuery, CacheDamaged
@@ -50,7 +51,7 @@ def as_user_error(error: Exception) -> UserError:
     if isinstance(error, BadQuery):
         return UserError("bad_argument", str(error), BAD_USAGE)
     if isinstance(error, OSError):
-        return UserError("io_error", f"{error.filename or 'A file operation failed'}: {describe(error)}.")
+        return UserError("io_error", f"{os.fsdecode(error.filename or 'A file operation failed')}: {describe(error)}.")
     if isinstance(error, UnicodeEncodeError):
         detail = f"This locale's encoding, {error.encoding}, cannot spell {error.object[:200]}. Set LC_ALL=C.UTF-8."
         return UserError("io_error", detail)

@@ -83,14 +83,21 @@ def open_turns(target: Target) -> View[Any]:
     return TurnList(target)
 
 
+def prompt_of(target: Target) -> str:
+    return target.turn.prompt if target.turn else ""
+
+
+def reply_of(target: Target) -> str:
+    """The turn's last."""
+    return "".join(target.turn.replies[-1:]) if target.turn else ""
+
+
 def copy_prompt(target: Target) -> str:
-    assert target.turn
-    return copy(target.turn.prompt, "the prompt")
+    return copy(prompt_of(target), "the prompt")
 
 
 def copy_reply(target: Target) -> str:
-    assert target.turn
-    return copy(target.turn.replies[-1], "the reply")
+    return copy(reply_of(target), "the reply")
 
 
 def choose_code(target: Target) -> Menu | str:

@@ -40,7 +40,7 @@ def _has_edits(target: Target) -> bool:
 
 class Action(NamedTuple):
     label: str
-    about: str
+    about: str | Callable[[Target], str]
     run: Callable[[Target], Outcome]
     applies: Callable[[Target], object] = _has_row
     key: str = ""
@@ -51,10 +51,8 @@ class Action(NamedTuple):
 
 
 ACTIONS = (
-    Action("Copy the prompt", "", actions.copy_prompt, lambda target: target.turn and target.turn.prompt),
-    Action(
-        "Copy the reply", "The turn's last.", actions.copy_reply, lambda target: target.turn and target.turn.replies
-    ),
+    Action("Copy the prompt", actions.prompt_of, actions.copy_prompt, actions.prompt_of),
+    Action("Copy the reply", actions.reply_of, actions.copy_reply, actions.reply_of),
     Action("Copy a command or a code block", "Lists this turn's.", actions.choose_code, lambda target: target.turn),
     Action("Resume", "In the session's folder.", actions.resume, key="enter", hint="resume"),
     Action("List its turns", "To read, search and copy from.", actions.open_turns, _on_a_row, key="tab", hint="turns"),
@@ -125,5 +123,6 @@ def hints(target: Target) -> list[str]:
 
 
 def _choice(action: Action, target: Target) -> Choice:
-    choice = Choice(action.label, partial(action.run, target), action.about, action.key)
+    about = action.about if isinstance(action.about, str) else action.about(target)
+    choice = Choice(action.label, partial(action.run, target), about, action.key)
     return choice._replace(run=partial(confirmation, choice)) if action.confirm else choice

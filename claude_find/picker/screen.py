@@ -28,10 +28,12 @@ def fzf_options(view: View[Any], footer_text: str) -> list[str]:
     """A line of the list is its number, the line of its preview to scroll to, and its text."""
     keys = {*(action.key for action in ACTIONS), MENU_KEY, *BACK_KEYS, "double-click"} - {"", *paste.KEYS}
     bindings = [
-        "start:unbind(load)",
-        f"load:transform({asking('loaded', '{1}')})",
+        "start:unbind(result)",
+        f"result:transform({asking('loaded', '{1}')})",
         f"resize:{reload('update')}",
         "ctrl-v:preview-half-page-down",  # A Mac's terminal does not send fzf's Shift-Down.
+        # A shell does not go on with a function that was suspended, so its key would not change folder.
+        *(["ctrl-z:ignore"] if "CLAUDE_FIND_CD_FILE" in os.environ else []),
         *paste.bindings(on_typing=f"first+{reload('list')}"),
         *(f"{key}:transform({asking('key', '{1}')})" for key in sorted(keys)),
     ]

@@ -107,7 +107,7 @@ class ViewStack:
             return ""
         self._follow_cursor(question)
         self._is_switching = False
-        return f"unbind(load)+pos({self.view.cursor})"
+        return f"unbind(result)+pos({self.view.cursor})"
 
     def _follow_cursor(self, question: Question) -> None:
         self.view.cursor = max(question.cursor, 1) + (self.view.cursor - 1 if self._is_switching else 0)
@@ -172,4 +172,4 @@ class ViewStack:
             return "+".join([*actions, f"pos({view.cursor})"])
         self._is_switching = True
         query = f"change-query:{view.query}" if view.query else "clear-query"  # All after a colon is the argument.
-        return "+".join([*actions, "first", "rebind(load)", f"change-prompt({view.prompt})", query])
+        return "+".join([*actions, "first", "rebind(result)", f"change-prompt({view.prompt})", query])

@@ -11,7 +11,7 @@ from claude_find.term import shell
 from index.agents import AGENTS
 from index.agents.base import Command, OpenApp, ResumeRequest, TerminalAgent, Unavailable
 from index.library import Session
-from index.text.plain import one_line
+from index.text.plain import one_line, plain
 from index.transcripts.files import same_folder
 
 
@@ -129,7 +129,7 @@ def _place_on_this_machine(session: Session, settings: Settings, directory: str 
 def file_command(session: Session, path: str) -> str:
     """The line that prints a file as the session left it."""
     inside = path.removeprefix(f"{session.directory}/")
-    return f"{own_line(session, ResumeOptions(), 'show')} --file {shell.quote(one_line(inside))}"
+    return plain(f"{own_line(session, ResumeOptions(), 'show')} --file {shell.quote(one_line(inside))}")
 
 
 def own_line(session: Session, options: ResumeOptions, command: str = "resume") -> str:

@@ -68,6 +68,8 @@ def advice(ranking: Ranking, app: App) -> list[Note]:
         return [Note("no_history", app.no_history_note())]
     if ranking.match == "good" or not ranking.results:
         return []
+    if not ranking.rows and (mistake := app.unknown_project(ranking.results.query.filters)):
+        return [Note("no_match", mistake)]
     ways = ["other words"]
     if ranking.request.excluded_words or ranking.results.query.filters.is_narrowing:
         ways.append("fewer filters")

@@ -21,12 +21,15 @@ from index.transcripts.events import Message
 
 _PATHS_LISTED = 20
 _QUOTED_COMMAND_CHARS = 60
-# Shell commands leave no record of what they wrote. These may change a file that they name, or any file.
-_CHANGES_NAMED = r"\b(?:sed|perl)\b[^|\n]* -\w*i|\b(?:mv|cp|rm|tee|patch|truncate)\s|write|-w\b"
-_CHANGES_ANY = (
-    r"\bgit\s+(?:checkout(?! -b)|switch(?! -c)|restore|reset --hard|stash|merge|rebase|pull|apply|revert|cherry-pick)\s"
-    r"|(?:\b(?:go|cargo )?fmt|(?<![-\w])format)\b(?![.:])(?! -[ld]\b| --check)|--fix\b|--write\b"
+# A shell command leaves no record of what it wrote. One that names a file may have changed it if it has one of these:
+_EDITS_IN_PLACE = r"\b(?:sed|perl)(?: -\w+)* -\w*i|[wW]rite(?:_text|File\w*|lines)?\("
+# or if one of these stands just before the name:
+_WRITES_TO = r"(?:>\s*|\b(?:cp|mv)(?: -\S+)* \S+ |(?:\b(?:tee|patch|checkout|restore)| -w) [^\n;&|]{0,200})\S{0,300}"
+_FORMATS_CODE = r"(?:\b(?:go|gofu|rust)?fmt|(?<![-\w])format)\b(?![.:]| -[ld]\b| --check)|(?:--|:)fix\b|--write\b"
+_CHANGES_TREE = (
+    r"\bgit (?:checkout(?! -b)|switch(?! -c)|reset --hard|stash|merge|rebase|pull|apply|revert|cherry-pick)\b"
 )
+_PROSE_SUFFIXES = (".md", ".txt", ".rst")
 
 
 class Command(NamedTuple):
@@ -40,6 +43,8 @@ class FileState(Struct):
     """None if no version of it is known."""
     doubts: list[str] = []
     """Why `content` may differ from the real file."""
+    next_doubt: str = ""
+    """Another version may have taken its place, which matters only if it is edited again."""
     is_gone: bool = False
     """Deleted or moved away. `content` is from just before."""
 
@@ -74,15 +79,16 @@ class Replay:
         self.files: dict[str, FileState] = {}
 
     def run(self, command: Command) -> None:
-        changes_any = re.search(_CHANGES_ANY, command.text + "\n")
-        changes_named = re.search(_CHANGES_NAMED, command.text)
+        text = command.text
+        formats, changes_tree = re.search(_FORMATS_CODE, text), re.search(_CHANGES_TREE, text)
+        doubt = f"a command in turn {command.turn} may have changed it ({one_line(text, _QUOTED_COMMAND_CHARS)})"
         for path, state in self.files.items():
             name = os.path.basename(path)
-            if state.doubts or not (changes_any or name in command.text):
-                continue
-            if changes_any or changes_named or re.search(rf">\s*\S*{re.escape(name)}", command.text):
-                quoted = one_line(command.text, _QUOTED_COMMAND_CHARS)
-                state.doubts.append(f"a command in turn {command.turn} may have changed it ({quoted})")
+            is_written = name in text and re.search(f"{_EDITS_IN_PLACE}|{_WRITES_TO}{re.escape(name)}", text)
+            if is_written or (formats and (name in text or not name.endswith(_PROSE_SUFFIXES))):
+                state.doubts = state.doubts or [doubt]
+            elif changes_tree:
+                state.next_doubt = doubt
 
     def apply(self, edit: Edit) -> tuple[str | None, str | None]:
         """The whole file before and after, where known."""
@@ -91,7 +97,7 @@ class Replay:
         # The client's record has what was changed by other means too, but has lost any Windows line ends.
         if edit.before and edit.before != (before or "").replace("\r\n", "\n"):
             before = edit.before
-        doubts = [] if edit.before or edit.action == "write" else [*state.doubts]
+        doubts = [] if edit.before or edit.action == "write" else [*state.doubts, *filter(None, [state.next_doubt])]
         after = edit.apply(before)
         if edit.action == "delete":
             doubts.append(f"it was deleted in turn {edit.turn}, and this is from just before")
@@ -102,7 +108,7 @@ class Replay:
             moved = f"it was moved to {edit.moved_to} in turn {edit.turn}, and this is from just before"
             self.files[edit.path] = FileState(before, [moved], is_gone=True)
         content = before if after is None else after
-        self.files[edit.moved_to or edit.path] = FileState(content, doubts, edit.action == "delete")
+        self.files[edit.moved_to or edit.path] = FileState(content, doubts, is_gone=edit.action == "delete")
         return before, after
 
 

@@ -99,6 +99,6 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     plan = plan_resume(session, status, options)
     lines.append(plan.text)
     if not isinstance(plan, Launch) or plan.instruction:
-        lines.append(f"To read it: {own_line(session, ResumeOptions(), 'show')}")
+        lines.append(one_line(f"To read it: {own_line(session, ResumeOptions(), 'show')}"))
     score = "   " if ranking.is_listing else score_text(row)
     return f"{paint(score, look)}  " + f"\n{_INDENT}".join(lines)

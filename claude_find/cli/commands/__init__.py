@@ -22,14 +22,13 @@ def named_or_last(app: App, ref: str | None, filters: FilterOptions, command: st
         return session_for(app, ref, filters.agent[-1] if filters.agent else None, command, may_ask)
     if "all" in filters.agent:
         filters = replace(filters, agent=())
-    if sessions := app.filters(filters).apply(app.library.sessions):
+    if sessions := (wanted := app.filters(filters)).apply(app.library.sessions):
         status = SessionStatus(app)
         typed = (session for session in sessions if not session.is_scripted and not session.is_background)
         if last := next((s for s in typed if isinstance(plan_resume(s, status, ResumeOptions()), Launch)), None):
             return last
         raise UserError("not_found", "No session here was typed in and can be resumed. See claude-find timeline.")
-    detail = "No session passes those filters; try fewer." if app.library.sessions else app.no_history_note()
-    raise UserError("not_found", detail)
+    raise UserError("not_found", app.none_passes(wanted))
 
 
 def session_for(app: App, ref: str, agent: str | None, command: str, may_ask: bool = True) -> Session:

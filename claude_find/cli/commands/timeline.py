@@ -37,5 +37,5 @@ def run(args: Args, app: App) -> int:
         timeline = Timeline(work, status, filters, args.long)
         print(timeline.summary() if filters.during and not args.group_by else timeline.sessions(args.group_by or "day"))
     if not work:
-        tell("No session passes those filters; try fewer." if app.library.sessions else app.no_history_note())
+        tell(app.none_passes(filters))
     return 0 if work else FAILED

@@ -1,5 +1,6 @@
 """Which command the typed words select, and how a run ends."""
 
+import json
 import os
 import re
 import shlex
@@ -13,6 +14,7 @@ import pytest
 from claude_find import __version__
 from claude_find.cli.options import COMMANDS
 from claude_find.cli.parsing import subcommand_parser
+from claude_find.errors import as_user_error
 from claude_find.setup.shells import completion_script
 from index.agents import AGENTS
 from tests.support.cli import COMMAND, run_process
@@ -86,6 +88,24 @@ def test_a_likely_slip_makes_no_call_and_says_what_was_meant(cli, claude, known,
 def test_words_near_a_command_are_still_a_search(cli, session, typed):
     session().turn("the shop has a slow query")
     assert cli("--json", "--no-llm", *typed.split()).json["query"] == typed
+
+
+@pytest.mark.parametrize(
+    "line", ["--no-llm bug --project sohp", "--no-llm bug project:sohp", "timeline --project sohp"]
+)
+def test_a_mistyped_project_is_named_as_the_cause(cli, known, line):
+    assert "There is no session in a project 'sohp'. Did you mean shop?\n" in cli(*line.split()).err
+
+
+def test_a_path_that_a_library_gives_as_bytes_is_printed_as_text():
+    assert as_user_error(PermissionError(13, "Permission denied", b"/kept/lock")).detail.startswith("/kept/lock: ")
+
+
+def test_a_session_that_cannot_be_resumed_is_listed_with_the_line_that_reads_it(cli, home):
+    (home / ".claude").mkdir()
+    entry = {"display": "count the walruses", "timestamp": 1_600_000_000_000, "project": "/work", "sessionId": "cafe-1"}
+    (home / ".claude/history.jsonl").write_text(json.dumps(entry) + "\n")
+    assert "To read it: claude-find show cafe-1" in cli("--no-llm", "walruses").out
 
 
 def test_a_sessions_exact_title_is_a_ref(cli, session):

@@ -358,7 +358,7 @@ def test_a_cut_address_fills_its_line_of_the_preview(terminal, session):
 def test_the_menu_lists_the_keys_and_goes_back_to_the_same_row(terminal):
     open_picker(terminal, "--no-llm", "pelican", columns=80, rows=24)
     terminal.press("Down", "Down", "C-x")
-    terminal.wait_for("Cormorant survey", "^O     Read it all", "Fork")
+    terminal.wait_for("Cormorant survey", "^O     Read it", "Fork")
     terminal.type("marks")
     terminal.wait_for("open elsewhere")
     terminal.press("Escape")
@@ -377,7 +377,7 @@ def test_only_agents_with_a_session_in_the_project_are_offered(terminal, sample_
     terminal.wait_until(lambda screen: "only codex" in screen and not rows(screen))
     terminal.choose("this project")
     terminal.choose("one agent")
-    assert "Codex" not in terminal.wait_for("Claude Code (1 session)", "All agents")
+    assert "Codex (" not in terminal.wait_for("Claude Code (1 session)", "All agents")
 
 
 def test_fzfs_editing_and_moving_keys_do_only_that(terminal, resumed, cli, home):

@@ -71,7 +71,7 @@ def test_the_key_resumes_and_leaves_the_shell_in_the_folder_with_its_line(shell,
     shell.wait_for("note ac")
     shell.press("C-]")
     shell.wait_for("Count the walruses")
-    shell.press("Enter")
+    shell.press("C-z", "Enter")
     shell.wait_for("agent>")
     shell.type("hello", "Enter")
     expected = {"cwd": str(home / FOLDER), "has_terminal": True, "sees_hook": False, "typed": "hello"}
