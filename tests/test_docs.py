@@ -30,6 +30,11 @@ FIRST_RESULT = {
 COMMAND_OUTPUT = {
     "resume": "--resume af0fed62-221e-458b-9d62-29659f1506b1 --fork-session",
     "show": "Fix flaky webhook test",
+    "--outline": "3  ",
+    "--commands": "pytest",
+    "--diff": "+++ b/payments/webhooks/outbox.py",
+    "--file": "# ",
+    "--last": "turn",
     "related": "Plan the Postgres 17 upgrade",
     "timeline": "Expired TLS certificate on staging",
     "stats": "claude-opus",
@@ -76,7 +81,8 @@ def test_the_guides_examples_find_what_it_says(cli, words):
     run = cli("--demo", *words)
     assert run.code == 0, run.err
     if words[0] in COMMAND_OUTPUT:
-        assert COMMAND_OUTPUT[words[0]] in (Path(words[-1]).read_text() if "-o" in words else run.out)
+        key = next(word for word in reversed(words) if word in COMMAND_OUTPUT)
+        assert COMMAND_OUTPUT[key] in (Path(words[-1]).read_text() if "-o" in words else run.out)
         return
     query, first = " ".join(words), cli("--demo", "--json", *words).json["results"][0]
     if query == "what I did yesterday":
