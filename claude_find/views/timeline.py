@@ -7,13 +7,15 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from claude_find.outcome import made_lines, open_lines
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted, local_time, short_path
-from claude_find.term.terminal import Paint, output_columns
+from claude_find.term.terminal import Paint, for_stdout, output_columns
 from claude_find.timeline import Work, last_reply
 from claude_find.views.rows import IdTable
-from index.library import Filters
+from index.library import Filters, Made
 from index.projects import project_name, project_root
 from index.text.plain import one_line
 
@@ -42,7 +44,7 @@ class Timeline:
             groups[_heading(work, group_by)].append(work)
         sections = []
         for heading, group in groups.items():
-            rows = [self._row(work, group_by) for work in group if not self._is_folded(work)]
+            rows = [self._row(work, group_by) for work in group if not (heading and self._is_folded(work))]
             sections.append("\n".join([self._title(heading, group), *rows] if heading else rows))
         return "\n\n".join(sections)
 
@@ -61,7 +63,7 @@ class Timeline:
         talked = [work for work in shown if self._long or not any(made.title for made in work.made)]
         unfinished = [work for work in shown if work.session.is_unfinished]
         yield self._title(name, group)
-        yield from self._list("Done", made_lines(made, None if self._long else _MADE_IN_A_PROJECT, with_hashes=False))
+        yield from self._list("Done", self._made(made, _MADE_IN_A_PROJECT, with_hashes=False))
         yield from self._list("Also worked on" if made and not self._long else "Worked on", map(self._topic, talked))
         yield from self._list("Still open", map(self._open, unfinished))
 
@@ -70,22 +72,28 @@ class Timeline:
         return [self._paint(f"{heading}:", "project"), *lines] if lines else []
 
     def _named(self, work: Work) -> str:
-        return f"{one_line(work.session.headline)} {self._paint(f'({self._table.short_id(work.session)})', 'dim')}"
+        return f"{for_stdout(one_line(work.session.headline))} {self._paint(f'({self._table.short_id(work.session)})', 'dim')}"
 
     def _topic(self, work: Work) -> str:
         return "\n  ".join([self._named(work), *self._remarks(work, _SUMMARY_COLUMNS)])
 
     def _open(self, work: Work) -> str:
-        lines = open_lines(work.session, None if self._long else _TASKS_IN_A_SESSION)
-        return "\n  - ".join([self._named(work), *lines])
+        return "\n  - ".join([self._named(work), *self._tasks(work)])
+
+    def _made(self, made: list[Made], limit: int, with_hashes: bool) -> list[str]:
+        masked = [replace(each, title=for_stdout(each.title)) for each in made]
+        return made_lines(masked, None if self._long else limit, with_hashes)
+
+    def _tasks(self, work: Work) -> Iterator[str]:
+        return map(for_stdout, open_lines(work.session, None if self._long else _TASKS_IN_A_SESSION))
 
     def _row(self, work: Work, group_by: str) -> str:
         session, when = work.session, local_time(work.time)
         width = max(output_columns() - len(_INDENT), _NARROWEST)
         lines = [f"went on until {local_time(session.last_active)}"] if work.time < session.last_active - 60 else []
-        lines += [one_line(line, width) for line in made_lines(work.made, None if self._long else _MADE_IN_A_ROW)]
+        lines += [one_line(line, width) for line in self._made(work.made, _MADE_IN_A_ROW, with_hashes=True)]
         if session.is_unfinished:
-            lines.append(one_line(f"open: {'; '.join(open_lines(session, _TASKS_IN_A_SESSION))}", width))
+            lines.append(one_line(f"open: {'; '.join(self._tasks(work))}", width))
         details = [_INDENT + self._paint(line, "dim") for line in (*lines, *self._remarks(work, width))]
         return "\n".join([self._table.row(session, when[-5:] if group_by == "day" else when), *details])
 
@@ -100,7 +108,7 @@ class Timeline:
         else:
             reply = last_reply(work, self._status.app.library, self._filters)
             ending = reply and f"ended: {re.sub(_MARKDOWN, '', reply)}"
-        yield from textwrap.wrap(ending, width, max_lines=_ENDING_LINES, placeholder="…")
+        yield from textwrap.wrap(for_stdout(ending), width, max_lines=_ENDING_LINES, placeholder="…")
 
 
 def _heading(work: Work, group_by: str) -> str:

@@ -90,6 +90,14 @@ def test_a_period_has_only_what_was_done_in_it_and_reads_no_transcript(cli, sess
     assert cli("timeline", "2026-05-18..2026-05-19", "--json").json["results"][0]["commits"] == ["1111aaa", "2222bbb"]
 
 
+def test_a_pipe_gets_the_strict_mask(cli, session):
+    said = "the password is opensesame"
+    commit(session().user(said), "1111aaa", said).tool("TodoWrite", {"todos": [{"content": said}]}).assistant(said)
+    for arguments in (["2026-03-02"], []):
+        text = cli("timeline", *arguments, "--long").out
+        assert ("opensesame" in text, text.count("the password is [secret]") >= 4) == (False, True)
+
+
 def test_a_period_is_summed_up_by_project(cli, session):
     shipped = commit(session().user("Ship the cart"), "1111aaa", "Fix cart")
     commit(shipped, "2222bbb", "Fix cart").assistant("Amended.")

@@ -13,7 +13,7 @@ from claude_find.outcome import how_it_came
 from claude_find.records import relation_record
 from claude_find.status import SessionStatus
 from claude_find.term.formats import local_time
-from claude_find.term.terminal import Paint, output_columns, print_json, tell
+from claude_find.term.terminal import Paint, for_stdout, output_columns, print_json, tell
 from claude_find.views.rows import IdTable
 from index.library import Session
 
@@ -45,7 +45,7 @@ def run(args: Args, app: App) -> int:
 def _listing(session: Session, relations: list["Relation"], status: SessionStatus) -> str:
     paint, table = Paint.for_stream(sys.stdout), IdTable([session, *(each.session for each in relations)], status)
     indent = " " * table.indent
-    lines = [f"Related to {paint(session.headline, 'bold')}"]
+    lines = [f"Related to {paint(for_stdout(session.headline), 'bold')}"]
     chain = [relation.session for relation in relations if relation.is_same_work]
     if chain:
         lines += ["", paint("The same work, in order", "bold")]
@@ -56,7 +56,7 @@ def _listing(session: Session, relations: list["Relation"], status: SessionStatu
     for relation in relations[len(chain) :]:
         label = f"{relation.relation}:"
         reason = textwrap.wrap(
-            f"{label} {relation.reason}", max(output_columns() - table.indent, 20), break_on_hyphens=False
+            f"{label} {for_stdout(relation.reason)}", max(output_columns() - table.indent, 20), break_on_hyphens=False
         )
         lines += ["", table.row(relation.session)]
         lines.append(indent + f"\n{indent}".join(reason).replace(label, paint(label, "bold"), 1))
