@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from claude_find.errors import CANCELLED
-from claude_find.picker import fzf
+from claude_find.picker import fzf, paste
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint, ask, tell
 from claude_find.views.rows import RowLayout
@@ -24,18 +24,24 @@ def choose(sessions: Sequence[Session], status: SessionStatus, heading: str) -> 
 
 
 def _choose_in_fzf(sessions: Sequence[Session], status: SessionStatus, heading: str) -> Session:
-    """Typing narrows the rows and keeps their order. It needs no shell and no FIFO, so it runs on Windows."""
     layout = RowLayout(sessions, status, shutil.get_terminal_size().columns - 4)
-    rows = [f"{number}\t{layout.row(number, Paint(styled=True))}" for number in range(len(sessions))]
-    options = ["--ansi", "--no-sort", "--layout=reverse", "--delimiter=\t", "--with-nth=2..", "--accept-nth=1"]
-    options += ["--bind=enter:accept-non-empty", f"--header={' · '.join([heading, *layout.shared])}"]
-    command = [fzf.program(), *options]
-    done = subprocess.run(command, input="\n".join(rows).encode(), stdout=subprocess.PIPE, env=fzf.environment())
+    rows = [layout.row(number, Paint(styled=True)) for number in range(len(sessions))]
+    return sessions[choose_row(rows, " · ".join([heading, *layout.shared]))]
+
+
+def choose_row(rows: Sequence[str], header: str, *options: str) -> int:
+    """Typing narrows the rows and keeps their order. It needs no FIFO, so it runs on Windows.
+
+    Raises `fzf.Unavailable`, or KeyboardInterrupt if cancelled.
+    """
+    command = [fzf.program(), "--read0", "--ansi", "--no-sort", "--no-multi-line", "--layout=reverse", *options]
+    command += [f"--header={header}", "--accept-nth={n}", *paste.PLAIN_OPTIONS]
+    done = subprocess.run(command, input="\0".join(rows).encode(), stdout=subprocess.PIPE, env=fzf.environment())
     if done.returncode in (1, CANCELLED):
         raise KeyboardInterrupt
     if done.returncode:
         raise fzf.Unavailable(f"fzf ended with status {done.returncode}")
-    return sessions[int(done.stdout)]
+    return int(done.stdout)
 
 
 def choose_by_number(sessions: Sequence[Session], status: SessionStatus, heading: str) -> Session:

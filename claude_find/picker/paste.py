@@ -4,6 +4,8 @@ fzf has no event for a paste, but it holds back its `change` event until the pas
 types a space. If `change` follows at once, the key was pressed, and the space is taken back. Otherwise it stays.
 """
 
+import os
+
 from claude_find.picker.fzf import Question, asking
 
 KEYS = ("enter", "tab", "ctrl-j")
@@ -11,6 +13,14 @@ KEYS = ("enter", "tab", "ctrl-j")
 
 LONGEST_QUERY = 999
 """fzf holds one character more, and drops what is typed beyond it."""
+
+_ACCEPT_IF_PRESSED = 'change:transform:[ "$FZF_KEY" != enter ] || echo backward-delete-char+accept-non-empty'
+PLAIN_OPTIONS = (
+    ["--bind=enter:accept-non-empty"]
+    if os.name == "nt"
+    else ["--with-shell=/bin/sh -c", "--bind=enter:put( )", f"--bind={_ACCEPT_IF_PRESSED}"]
+)
+"""The same for an fzf that asks this process nothing."""
 
 # Two events that never occur by themselves. `change` triggers whichever is bound.
 _TYPED, _PROBED = "jump", "jump-cancel"

@@ -99,7 +99,7 @@ def _check_options(args: Args, wanted: Wanted, form: str) -> None:
 
 def _copy_one(session: Session, args: Args, app: App) -> CommandList:
     """Returns the one that was copied."""
-    from claude_find.picker.commands import choose_command
+    from claude_find.picker.fallback import choose_row
     from claude_find.picker.fzf import Unavailable
     from claude_find.term.clipboard import copy
 
@@ -110,9 +110,10 @@ def _copy_one(session: Session, args: Args, app: App) -> CommandList:
         return found
     chosen = found.best_first[0]
     if not around:
-        by_text = {mask(command.text): command for command in reversed(found.best_first)}
+        distinct = list({command.text: command for command in found.commands[::-1]}.values())
+        header = "Newest first. Type to narrow, Enter copies, Esc leaves."
         try:
-            chosen = by_text[choose_command(list(dict.fromkeys(mask(each.text) for each in found.best_first)))]
+            chosen = distinct[choose_row([mask(command.text) for command in distinct], header, "--exact")]
         except Unavailable as error:
             raise UserError("io_error", f"The list cannot be shown ({error}). Add --around QUERY.") from error
     was_taken = copy(mask(chosen.text))

@@ -572,6 +572,8 @@ def test_without_fifos_plain_fzf_lists_claudes_order(terminal, slow_claude, resu
     (home / "bin/mkfifo").unlink()
     slow_claude.answer(s5=90)
     assert rows(terminal.start("pelican").wait_for("Best first", "Heron"))[:3] == ["Egret", "Albatross", "Bittern"]
+    terminal.paste("\nsurvey\n")
+    terminal.wait_for(">  survey")
     terminal.press("Down", "Enter")
     assert resumed() == ["Albatross"]
 
