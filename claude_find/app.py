@@ -12,7 +12,7 @@ from msgspec import Struct
 from claude_find.errors import UserError, not_a_directory
 from claude_find.hints import should_show
 from claude_find.keep.layout import Archive
-from claude_find.settings import Settings, load_settings
+from claude_find.settings import MACHINE_SECONDS, Settings, load_settings
 from claude_find.term.formats import short_path
 from claude_find.term.progress import ProgressBar
 from claude_find.term.terminal import tell
@@ -165,7 +165,9 @@ class App:
         for machine, folder in self.settings.config.machines.items():
             homes = [home for home in self.settings.machine_homes if home.origin.machine == machine]
             lost = [home.path for home in homes if self.library.has_indexed(home) and not os.path.isdir(home.path)]
-            if lost:
+            if machine in self.settings.stalled_machines:
+                problem = f"{folder} did not answer within {MACHINE_SECONDS} seconds, so its sessions are left out."
+            elif lost:
                 problem = f"{lost[0]} is missing. Is it mounted? Its sessions come from the index until a rebuild."
             elif not homes or any(os.path.isdir(home.path) for home in homes):
                 continue
@@ -205,7 +207,7 @@ class App:
     def _missing_homes(self) -> list[Note]:
         notes = []
         for home, named_by in self.settings.homes.items():
-            if os.path.isdir(home.path):
+            if home.exists:
                 continue
             if self.library.has_indexed(home):
                 text = f"The home {home.path} is missing; its sessions come from the index until a rebuild."

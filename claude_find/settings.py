@@ -2,16 +2,18 @@
 
 import os
 import time
+from functools import partial
 
 from msgspec import Struct
 
 from claude_find.config import Config, load_config
 from claude_find.folders import absolute, cache_folder, config_file, data_folder
 from index.agents import AGENTS
-from index.fs import make_own_folder, own_folder
+from index.fs import make_own_folder, own_folder, within
 from index.library import Home, Origin
-from index.transcripts.files import same_folder
+from index.transcripts.files import names_in, same_folder
 
+MACHINE_SECONDS = 3
 FROM_PICKER = "CLAUDE_FIND_FROM_PICKER"
 """Set for the `show` that the picker runs."""
 
@@ -40,6 +42,8 @@ class Settings(Struct, frozen=True):
     is_inside_agent: bool
     machine_homes: list[Home] = []
     """Every place where a machine in the config file could have a home. Few of them exist."""
+    stalled_machines: list[str] = []
+    """Those whose folder does not answer. They have no `machine_homes`, so that nothing else waits for them."""
 
     @property
     def is_demo(self) -> bool:
@@ -61,17 +65,22 @@ def load_settings(options: GeneralOptions) -> Settings:
         homes = dict.fromkeys(Home(agent, path) for agent, path in paths.items())
         return Settings(options, Config(), folder, folder, homes, is_inside_agent)
     config = load_config(config_file())
-    machine_homes = _machine_homes(options, config)
+    stalled = [
+        name for name, folder in config.machines.items() if within(MACHINE_SECONDS, partial(names_in, folder)) is None
+    ]
+    machine_homes = _machine_homes(options, config, stalled)
     local_homes = _choose_homes(options, config, machine_homes)
-    return Settings(options, config, cache_folder(), data_folder(), local_homes, is_inside_agent, machine_homes)
+    return Settings(
+        options, config, cache_folder(), data_folder(), local_homes, is_inside_agent, machine_homes, stalled
+    )
 
 
-def _machine_homes(options: GeneralOptions, config: Config) -> list[Home]:
+def _machine_homes(options: GeneralOptions, config: Config, stalled: list[str]) -> list[Home]:
     """A config file that is shared between machines also names this one, which is left out."""
     homes, seen = [], {os.path.realpath(os.path.expanduser("~"))} if config.machines else set()
     agents = [agent for name, agent in AGENTS.items() if not options.homes.get(name)]
     for machine, folder in config.machines.items():
-        if (real := os.path.realpath(folder)) not in seen:
+        if machine not in stalled and (real := os.path.realpath(folder)) not in seen:
             seen.add(real)
             origin = Origin(machine=machine)
             homes += [Home(agent.name, path, origin) for agent in agents for path in agent.homes_under(folder)]

@@ -4,12 +4,16 @@ import contextlib
 import errno
 import os
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, BinaryIO
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
 if TYPE_CHECKING:
     from fasteners import InterProcessLock
 
+Result = TypeVar("Result")
+
+SILENCE_SECONDS, LONGEST_WAIT_SECONDS = 5, 600
 _DRAFT_PREFIX, _DRAFT_SUFFIX = ".claude-find-", ".tmp"
 _OWNER_MARK = ".claude-find"
 
@@ -75,14 +79,50 @@ def file_lock(path: str) -> "InterProcessLock":
 
 
 def acquire_lock(path: str, timeout: float | None) -> "InterProcessLock | None":
-    """None if another process still holds it after `timeout` seconds. Any other failure is an OSError."""
+    """None if another process still holds it after `timeout` seconds. Any other failure is an OSError.
+
+    With no timeout, it waits while that process is seen to run, and at most `LONGEST_WAIT_SECONDS`.
+    """
     import threading
 
     lock = file_lock(path)
     try:
-        return lock if lock.acquire(timeout=timeout) else None
+        if not (_wait_for(lock, path) if timeout is None else lock.acquire(timeout=timeout)):
+            return None
     except threading.ThreadError as error:
         raise OSError(str(error)) from error
+    threading.Thread(target=_show_life, args=(lock, path), daemon=True).start()
+    return lock
+
+
+def _wait_for(lock: "InterProcessLock", path: str) -> bool:
+    deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        touched = os.stat(path).st_mtime_ns
+        if lock.acquire(timeout=SILENCE_SECONDS):
+            return True
+        if os.stat(path).st_mtime_ns == touched:
+            break
+    return False
+
+
+def _show_life(lock: "InterProcessLock", path: str) -> None:
+    """A process that was stopped, as by Ctrl-Z, keeps its lock but no longer touches the file."""
+    with contextlib.suppress(OSError):
+        while lock.acquired:
+            os.utime(path)
+            time.sleep(1)
+
+
+def within(seconds: float, work: Callable[[], Result]) -> Result | None:
+    """None if the work has not ended by then, as on a network disk that has stalled. It is then left running."""
+    import threading
+
+    results: list[Result] = []
+    thread = threading.Thread(target=lambda: results.append(work()), daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return results[0] if results else None
 
 
 def open_private(path: str, flags: int) -> int:

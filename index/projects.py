@@ -158,6 +158,12 @@ def relocated(path: str, old: str, new: str) -> str | None:
     return os.path.join(new, *forward_slashes(path).split("/")[len(forward_slashes(old).split("/")) :])
 
 
+def with_parents(path: str) -> list[str]:
+    """The path and each folder above it, as `comparable` spells them."""
+    names = comparable(path).split("/")
+    return ["/".join(names[:count]) for count in range(1, len(names) + 1)]
+
+
 def former_paths(directory: str, moves: Sequence[Move]) -> list[str]:
     """What the directory was called before it was moved, latest first."""
     paths = [directory]
@@ -226,7 +232,7 @@ def without_device_prefix(path: str) -> str:
 
 def usual_spellings(directories: Iterable[str]) -> dict[str, str]:
     """One spelling for each Windows folder, which agents record with either slash and in any letter case."""
-    on_windows = sorted(path for path in directories if _has_drive(path) or path.startswith("\\\\"))
+    on_windows = sorted(path for path in directories if _is_windows_folder(path))
     chosen: dict[str, str] = {}
     for path in sorted(on_windows, key=lambda path: ("/" in path, len(path))):
         chosen.setdefault(comparable(path), path)
@@ -236,8 +242,13 @@ def usual_spellings(directories: Iterable[str]) -> dict[str, str]:
 def comparable(path: str) -> str:
     """Equal for two spellings of one path."""
     path = unicodedata.normalize("NFC", forward_slashes(path))
-    ignores_case = sys.platform in ("darwin", "win32") or _has_drive(path) or path.startswith("//")
+    ignores_case = sys.platform in ("darwin", "win32") or _is_windows_folder(path)
     return path.casefold() if ignores_case else path
+
+
+def _is_windows_folder(path: str) -> bool:
+    """Also as WSL mounts one."""
+    return _has_drive(path) or path.startswith(("\\\\", "//")) or (path.startswith("/mnt/") and path[6:7] == "/")
 
 
 def _has_drive(path: str) -> bool:

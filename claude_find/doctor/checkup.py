@@ -57,8 +57,9 @@ def _home(home: Home, sessions: list[Session], at_risk: list[Session], expiry: E
         return sum((session.agent, session.home_path) == (home.agent, home.path) for session in among)
 
     days = expiry.retention_days(home.agent, home.path)
-    exists = os.path.isdir(home.path)
-    return report.HomeRead(home.agent, home.path, exists, count(sessions), days, count(at_risk), home.origin.machine)
+    return report.HomeRead(
+        home.agent, home.path, home.exists, count(sessions), days, count(at_risk), home.origin.machine
+    )
 
 
 def _skipped(library: Library) -> report.Skipped:
@@ -106,7 +107,7 @@ def _history_findings(app: App) -> Iterator[Finding]:
     if not app.library.sessions:
         yield Finding("no_history", app.no_history_note())
     for home, named_by in app.settings.homes.items():
-        if named_by and not os.path.isdir(home.path):
+        if named_by and not home.exists:
             yield Finding(
                 "home_missing", f"{named_by.name} names {home.path}, which is not a directory.", "Correct it."
             )

@@ -61,6 +61,10 @@ def writing(archive: Archive, wait: bool = True) -> Iterator[None]:
             raise Busy
         held.callback(_IN_THIS_PROCESS.release)
         lock = acquire_lock(os.path.join(archive.folder, "lock"), None if wait else 0)
+        if not lock and wait:
+            raise UserError(
+                "io_error", "Another claude-find is keeping copies, and is stopped or stuck. End it, and try again."
+            )
         if not lock:
             raise Busy
         held.callback(lock.release)

@@ -81,6 +81,7 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
         skip_permissions=options.skip_permissions,
         extra_arguments=[*settings.config.agent_args.get(session.agent, ()), *options.agent_arg],
         is_elsewhere=is_elsewhere,
+        has_twin=session.has_twin,
     )
     way = agent.resume(request)
     if isinstance(way, Unavailable):

@@ -58,13 +58,15 @@ def heading(session: Session, selection: Selection) -> tuple[str, dict[str, list
 def sections(session: Session, selection: Selection) -> Iterator[Speech | str]:
     """Each string is a remark between speeches: a gap, or where a fork begins."""
     speech: Speech | None = None
-    inherited, turn = False, 0
+    inherited, turn, copy = False, 0, ""
     for shown in selection.messages:
         message = shown.message
         remarks = _gap_remarks(shown.gap_before)
         if inherited and not message.inherited and not shown.subagent:
             remarks.append("The fork begins here")
-        inherited = message.inherited
+        if shown.copy not in (copy, ""):
+            remarks.append(f"Only in its other transcript, {one_line(shown.copy)}")
+        inherited, copy = message.inherited, shown.copy
         role, speaker = _speaker(session, shown)
         new_turn, turn = message.turn if message.turn != turn else 0, message.turn
         if speech and (remarks or new_turn or role == "user" or speaker != speech.speaker):

@@ -45,6 +45,8 @@ class Shown(Struct, gc=False):
     is_diff: bool = False
     masked: int = 0
     """How many secrets."""
+    copy: str = ""
+    """The path of the session's other transcript, if only that has it."""
 
 
 class Selection(Struct):
@@ -113,12 +115,21 @@ def read_messages(
         if message.text or message.kind == "call":
             yield Shown(message, subagent, is_diff=is_diff, masked=mask.count)
 
+    said: set[int] = set()
     with reading(session):
         for message in session.messages():
             if turns and message.turn > turns[-1]:
                 break
+            if session.other_copies:
+                said.add(hash((message.time, message.text)))
             if (tools or message.role != "tool") and (not turns or message.turn in turns):
                 yield from cleaned(message)
+    for copy in () if turns else session.other_copies:
+        with contextlib.suppress(UserError), reading(copy):
+            for message in copy.messages():
+                if (tools or message.role != "tool") and hash((message.time, message.text)) not in said:
+                    message.turn = 0
+                    yield from (replace(shown, copy=copy.path) for shown in cleaned(message))
     for subagent in session.subagent_threads if subagents and not turns else ():
         with contextlib.suppress(UserError), reading(subagent):  # The conversation is whole without it.
             for message in subagent.messages():

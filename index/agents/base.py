@@ -39,6 +39,8 @@ class ResumeRequest(Struct, frozen=True):
     extra_arguments: Sequence[str] = ()
     is_elsewhere: bool = False
     """`directory` is not the one that the agent recorded."""
+    has_twin: bool = False
+    """Another transcript in the home has the same id."""
 
 
 class Command(Struct):
@@ -315,6 +317,20 @@ class TerminalAgent(Agent):
         if not skip_permissions or not self.skip_permissions_flags or self.skip_permissions_flags[0] in extra_arguments:
             return list(extra_arguments)
         return [*extra_arguments, self.skip_permissions_flags[0], *self.skip_permissions_values]
+
+
+def is_running(pid: int) -> bool:
+    if not 0 < pid < 2**31:
+        return False
+    if os.name == "nt":
+        import psutil
+
+        return psutil.pid_exists(pid)
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def mentions_reply(path: str) -> bool:

@@ -36,6 +36,7 @@ _IN_MEMORY_UP_TO_BYTES = 300_000_000
 # A smaller history is indexed in less time than it takes to show a part of it.
 _BACKGROUND_FROM_BYTES = 12_000_000
 _NEARLY_FULL_BYTES = 1_000_000
+_STUCK = "Another claude-find has locked the index, and is stopped or stuck: bring it back with fg, or end it."
 
 
 class Cache:
@@ -105,7 +106,9 @@ class Cache:
             self.reload()
             if not lock and (wait or rebuild or not (self.accepts_partial or self._covers_homes())):
                 self.on_wait()
-                lock = self._acquire_lock(timeout=None)
+                if not (lock := self._acquire_lock(timeout=None)):
+                    self._fall_back(_STUCK, progress, is_read_only=not rebuild)
+                    return
             self.reload()
             if lock:
                 self._update_on_disk(lock, rebuild, progress)
@@ -113,7 +116,10 @@ class Cache:
                 self.state = "busy"
         except OSError as error:
             cause = "the disk is full" if _is_full(self.folder) else describe(error)
-            self._fall_back(cause, progress, is_read_only=lock is None and not rebuild)
+            problem = (
+                f"Cannot write the index in {self.folder} ({cause}): free some space, or set CLAUDE_FIND_CACHE_DIR."
+            )
+            self._fall_back(problem, progress, is_read_only=lock is None and not rebuild)
 
     def full_text(self) -> "FullText":
         from index.store.fulltext import FullText, open_index, readable_folder
@@ -234,14 +240,11 @@ class Cache:
             raise PermissionError(errno.EACCES, "it is read-only")
         return acquire_lock(os.path.join(self.folder, "refresh.lock"), timeout)
 
-    def _fall_back(self, cause: str, progress: "Progress | None", is_read_only: bool) -> None:
+    def _fall_back(self, problem: str, progress: "Progress | None", is_read_only: bool) -> None:
         from index.refresh.update import Update
         from index.store.fulltext import TextWriter, create_index
 
-        self.state = "unwritable"
-        self.write_error = (
-            f"Cannot write the index in {self.folder} ({cause}): free some space, or set CLAUDE_FIND_CACHE_DIR."
-        )
+        self.state, self.write_error = "unwritable", problem
         size = sum(listing.size() for listing in self.listings)
         if self._covers_homes() and (size > _IN_MEMORY_UP_TO_BYTES or (is_read_only and self._text_opens())):
             return

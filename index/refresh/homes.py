@@ -1,6 +1,7 @@
 """The homes to search, and a listing of each one's files."""
 
 import os
+import stat
 from abc import ABC, abstractmethod
 from typing import Literal
 
@@ -10,11 +11,14 @@ from msgspec import Raw, Struct
 from index.agents import AGENTS
 from index.agents.base import SharedData
 from index.agents.prompt_log import MAX_LOG_BYTES, MAX_SESSIONS, LogScan, key_of, source_for
+from index.fs import within
 from index.hashes import stable_hash
 from index.store.session_index import HomeIndex, decode_stored
 from index.transcripts.events import UNKNOWN_FORMAT, ReadContext, Source
 from index.transcripts.files import COMPRESSED, Scan, describe, names_in, stamp_of
 from index.transcripts.json_lines import BEYOND_REPAIR, is_beyond_repair
+
+_MACHINE_SECONDS = 30
 
 
 class Origin(Struct, frozen=True):
@@ -48,6 +52,14 @@ class Home(Struct, frozen=True):
     def original_path(self) -> str:
         """The agent's own home."""
         return self.origin.kept_from or self.path
+
+    @property
+    def exists(self) -> bool:
+        """Also if a folder above it cannot be entered, as macOS may arrange for other apps' data."""
+        try:
+            return stat.S_ISDIR(os.stat(self.path).st_mode)
+        except (OSError, ValueError) as error:
+            return isinstance(error, PermissionError)
 
     def original_of(self, path: str) -> str:
         """Where the agent has, or had, the file at `path`."""
@@ -89,7 +101,7 @@ class Listing(ABC):
 
 def list_homes(homes: list[Home]) -> list[Listing]:
     """Those that exist."""
-    present = [home for home in homes if os.path.isdir(home.path)]
+    present = [home for home in homes if home.exists]
     transcripts = [TranscriptListing(home) for home in present if home.origin.kind != "prompts"]
     return [*transcripts, *(PromptLogListing(home, transcripts) for home in present if home.origin.kind == "prompts")]
 
@@ -119,11 +131,15 @@ class TranscriptListing(Listing):
         return {log.id_in_name(s.path) for s in self._sources if log and any(stamp.size for stamp in s.files)}
 
     def size(self) -> int:
-        return sum(stamp.size for source in self._sources for stamp in source.files)
+        return sum(stamp.size for files in (self._shared_files, *(s.files for s in self._sources)) for stamp in files)
 
     def _discover(self, shared: SharedData) -> list[Source]:
         scan = Scan()
-        sources = list(self._agent.discover(self.home.path, shared, scan))
+        found = self._agent.discover(self.home.path, shared, scan)
+        sources = within(_MACHINE_SECONDS, lambda: list(found)) if self.home.origin.machine else list(found)
+        if sources is None:
+            self.problems[self.home.path] = f"it was not listed within {_MACHINE_SECONDS} seconds"
+            return []
         self.problems |= scan.problems | dict.fromkeys(scan.encrypted, "encrypted, with no transcript beside it")
         self.encrypted = scan.encrypted
         if not sources:  # Beside transcripts, such files are the agent's other data.

@@ -82,7 +82,7 @@ def run(job: Job) -> Iterator[Step]:
     if is_skimmed and (refusal := _refusal(job, *_skim(job, None if is_large else 1))):
         yield refusal
         return
-    yield from _read(job, EntryBuilder(), is_cleared=is_large)
+    yield from _read(job, EntryBuilder(stage=Stage(job.source.path)), is_cleared=is_large)
 
 
 def failure(job: Job, cause: str) -> Step:
@@ -129,7 +129,7 @@ def _skim(job: Job, most_events: int | None) -> tuple[Thread, NamedPaths]:
     agent, context = AGENTS[job.agent], ReadContext()
     paths, events = NamedPaths(context), agent.read(job.source, context)
     with contextlib.suppress(Exception):  # `_read` reports it.
-        for event in islice(Stage().run(events, agent.tools, context), most_events):
+        for event in islice(Stage(job.source.path).run(events, agent.tools, context), most_events):
             if isinstance(event, Message):
                 paths.add(event)
     del events  # A parser that is stopped early completes the thread as it closes.

@@ -16,6 +16,7 @@ from index.refresh.jobs import Job, Step, has_only_grown, run
 from index.store.fulltext import FullText, TextWriter
 from index.store.session_index import Entry, Excluded, HomeIndex, SessionIndex
 from index.transcripts.events import Source
+from index.transcripts.sqlite import reusing_connections
 
 Progress: TypeAlias = Callable[[int, int], None]
 """Called with the work done and the total."""
@@ -76,7 +77,7 @@ class Update:
         while jobs:
             # A waiting person wants the newest first. Otherwise the largest, so that the workers finish together.
             jobs.sort(key=_modified if snapshots else lambda job: job.size, reverse=True)
-            with closing(_steps(jobs)) as steps:
+            with reusing_connections(), closing(_steps(jobs)) as steps:
                 for step in steps:
                     self._apply(step)
                     if step.done and not step.awaits_parent:

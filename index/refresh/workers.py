@@ -14,8 +14,9 @@ from typing import IO
 import msgspec
 
 from index.refresh.jobs import Job, Step, failure, run
+from index.transcripts.sqlite import reusing_connections
 
-MAX_WORKERS = 4
+MAX_WORKERS = 8
 # Handing over several small files at once keeps a child from waiting between them.
 _BATCH_BYTES = 3_000_000
 _WAITING_STEPS = 8
@@ -101,7 +102,7 @@ def _receive(pipe: IO[bytes]) -> bytes:
 
 def _serve() -> None:
     gc.disable()  # Reading makes no reference cycles, and collecting costs a tenth of its time.
-    with contextlib.suppress(EOFError):
+    with contextlib.suppress(EOFError), reusing_connections():
         while True:
             for job in msgspec.msgpack.decode(_receive(sys.stdin.buffer), type=list[Job]):
                 for step in run(job):

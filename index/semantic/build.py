@@ -25,8 +25,7 @@ def build(
 
     Without `wait`, it does nothing while another process is building.
     """
-    lock = vectors.lock()
-    if not lock.acquire(blocking=wait):
+    if not (lock := vectors.lock(None if wait else 0)):
         return
     try:
         vectors.reload()
@@ -36,9 +35,8 @@ def build(
 
 
 def drop_unused(vectors: Vectors, catalog: Catalog, text: FullText) -> None:
-    lock = vectors.lock()
     # A builder can hold the lock for minutes. Pruning under it costs that builder at worst some chunks made twice.
-    locked = lock.acquire(timeout=_PRUNING_PATIENCE_SECONDS)
+    lock = vectors.lock(_PRUNING_PATIENCE_SECONDS)
     try:
         vectors.reload()
         made, sessions = vectors.keys(), {}
@@ -51,7 +49,7 @@ def drop_unused(vectors: Vectors, catalog: Catalog, text: FullText) -> None:
         vectors.save(sessions)
         vectors.retain({key for chunks in sessions.values() for key in chunks.keys})
     finally:
-        if locked:
+        if lock:
             lock.release()
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from index.fs import file_lock, make_own_folder, open_private, replace_file
+from index.fs import acquire_lock, make_own_folder, open_private, replace_file
 from index.hashes import stable_hash
 from index.semantic.model import DIMENSIONS
 from index.sessions.catalog import Catalog
@@ -83,10 +83,10 @@ class Vectors:
         known = self.sessions
         return [s for s in sessions if session_key(s) not in known or known[session_key(s)].version != version_of(s)]
 
-    def lock(self) -> "InterProcessLock":
+    def lock(self, timeout: float | None) -> "InterProcessLock | None":
         """To be held for any of the writing methods below."""
         make_own_folder(self._folder)
-        return file_lock(os.path.join(self._folder, "lock"))
+        return acquire_lock(os.path.join(self._folder, "lock"), timeout)
 
     def append(self, key: int, vector: NDArray[np.float32]) -> None:
         record = np.array([(key, np.clip(np.rint(vector * SCALE), -127, 127))], _RECORD)

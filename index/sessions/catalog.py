@@ -51,7 +51,8 @@ class Catalog:
                 key = thread.agent, f"{parent}/{thread.id}" if parent else thread.id
                 if (first := chosen.setdefault(key, thread)) is not thread:
                     copies.setdefault(key, [first]).append(thread)
-        chosen |= {key: _best_copy(same) for key, same in copies.items()}
+        chosen |= {key: _joined(_best_copy(same), same) for key, same in copies.items()}
+        _find_team_leads(list(chosen.values()))
         self.sessions = [thread for thread in chosen.values() if not thread.subagent_of]
         if not exclusions.patterns:  # Otherwise the missing parent may be of an excluded project.
             orphans = _orphans(chosen)
@@ -62,6 +63,7 @@ class Catalog:
             session.position = position
         _attach_subagents([thread for thread in chosen.values() if not thread.is_listed], chosen)
         _link_forks(self.sessions, chosen)
+        _hide_moved(self.sessions, chosen)
         _hide_imported_copies(self.sessions)
         _group_look_alikes(self.sessions)
         _assign_links(self.sessions)
@@ -77,6 +79,47 @@ def _excluded(threads: list[Session], stored: SessionIndex, exclusions: Exclusio
     # What a subagent found is in its report to its parent.
     parents = {left_out.parent for home in stored.homes.values() for left_out in home.excluded.values()}
     return {thread for thread in threads if excluded.intersection(places[thread]) or stable_hash(thread.id) in parents}
+
+
+def _joined(best: Session, copies: list[Session]) -> Session:
+    """A session that went on in two places is searched in both."""
+    known = set(best.entry.prompt_hashes())
+    for copy in sorted(copies, key=_preference, reverse=True):
+        best.has_twin |= copy is not best and copy.home == best.home and copy.path != best.path
+        if not (best.subagent_of or copy.prompts_only or known.issuperset(copy.entry.prompt_hashes())):
+            known.update(copy.entry.prompt_hashes())
+            best.other_copies.append(copy)
+            best.subagents.append(copy.entry)
+    return best
+
+
+def _find_team_leads(threads: list[Session]) -> None:
+    """A teammate that nobody typed to is a subagent of the last session to have led a team of that name."""
+    leads: dict[tuple[str, str | None], Session] = {}
+    members = (thread for thread in threads if thread.entry.thread.team and not thread.subagent_of)
+    for thread in sorted(members, key=lambda thread: thread.started):
+        team = thread.agent, thread.entry.thread.team
+        if thread.entry.thread.scripted and not thread.turns:
+            thread.subagent_of = leads[team].id if team in leads else None
+        elif team not in leads or leads[team].last_active < thread.started:
+            leads[team] = thread
+
+
+def _hide_moved(sessions: list[Session], by_id: dict[tuple[str, str], Session]) -> None:
+    """Resuming a session that was moved would lose the later turns, so its copy takes its place once it has all."""
+    for old in (session for session in reversed(sessions) if session.entry.thread.continued_in):
+        new = by_id.get((old.agent, old.entry.thread.continued_in or ""))
+        if (
+            new
+            and new.is_listed
+            and not new.is_hidden
+            and new is not old
+            and set(new.entry.prompt_hashes()) >= set(old.entry.prompt_hashes())
+        ):
+            old.is_hidden, new.moved_here = True, old
+            new.parent, new.inherited_rows = (None, 0) if old.parent is new else (old.parent, old.inherited_rows)
+            new.subagents, old.subagents = old.subagents + new.subagents, []
+            new.subagent_threads, old.subagent_threads = old.subagent_threads + new.subagent_threads, []
 
 
 def _best_copy(copies: list[Session]) -> Session:
@@ -106,8 +149,9 @@ def _preference(copy: Session) -> tuple[object, ...]:
     thread = copy.entry.thread
     return (
         on_disk,
-        directory_exists,
         copy.last_active,
+        copy.turns,
+        directory_exists,
         f"{copy.id}." in copy.path,  # not a renamed copy
         thread.resumable,
         bool(thread.directory),

@@ -26,7 +26,8 @@ def resolve(sessions: Sequence[Session], ref: str) -> tuple[list[Session], str]:
     ]
     for matched_by, matches in tiers:
         if found := list(filter(matches, sessions)):
-            return found, matched_by
+            moved = {session.moved_here for session in found}  # It has its successor's name.
+            return [session for session in found if session not in moved], matched_by
     return [], ""
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias, get_args
 
+import msgspec
 from msgspec import Struct
 
 from index.agents import AGENTS
@@ -54,6 +55,8 @@ class Session:
         if entry.thread.earlier_directories:
             latest_first = [self.directory, *reversed(entry.thread.earlier_directories)]
             self.directory = next((path for path in latest_first if path and os.path.isdir(path)), self.directory)
+        if entry.thread.worktree and not home.origin.machine and os.path.isdir(entry.thread.worktree):
+            self.directory = entry.thread.worktree
         self.directory_aliases: tuple[str, ...] = ()
         """Where the directory led when it was a symlink or a worktree."""
         self.moves: Sequence[Move] = ()
@@ -69,8 +72,16 @@ class Session:
         self.chosen_title = entry.thread.generated_title or entry.thread.name or ""
         self.look_alikes: Sequence[Entry] = ()
         """The sessions, including this one, with the same first candidate title."""
+        self.subagent_of = entry.thread.subagent_of
         self.subagents: list[Entry] = []
+        """Searched as part of it. The entries of `other_copies` are among them."""
         self.subagent_threads: list[Session] = []
+        self.other_copies: list[Session] = []
+        """The transcripts with its id that have turns which this one lacks."""
+        self.has_twin = False
+        """Another transcript in its home has its id."""
+        self.moved_here: Session | None = None
+        """The session that the client copied into this one and then left, as for /background."""
         self.parent: Session | None = None
         self.came_from: Step | None = None
         self.went_on: list[Step] = []
@@ -128,13 +139,13 @@ class Session:
     def is_background(self) -> bool:
         """A subagent whose parent is gone, or a run that a program started and that did nothing but answer."""
         thread = self.entry.thread
-        return bool(thread.subagent_of) or thread.internal or (thread.scripted and not self.entry.used_tools)
+        return bool(self.subagent_of) or thread.internal or (thread.scripted and not self.entry.used_tools)
 
     @property
     def directories(self) -> tuple[str | None, ...]:
         """All that it has worked in."""
         thread = self.entry.thread
-        if thread.earlier_directories:
+        if thread.earlier_directories or thread.worktree:
             return self.directory, thread.directory, *thread.earlier_directories, *self.former_directories
         return self.directory, *self.former_directories
 
@@ -157,10 +168,6 @@ class Session:
     @property
     def is_conversation(self) -> bool:
         return self.entry.is_conversation
-
-    @property
-    def subagent_of(self) -> str | None:
-        return self.entry.thread.subagent_of
 
     @property
     def source(self) -> Source:
@@ -218,7 +225,9 @@ class Session:
 
     @property
     def forked_from(self) -> str | None:
-        return self.parent.id if self.parent else self.entry.thread.forked_from
+        if self.parent:
+            return self.parent.id
+        return None if self.moved_here else self.entry.thread.forked_from
 
     @property
     def first_prompt(self) -> str:
@@ -270,7 +279,7 @@ class Session:
         """Streams them from the transcript, unmasked. Raises `Unreadable`."""
         from index.transcripts.stage import Stage
 
-        agent, stage, context = AGENTS[self.agent], Stage(), ReadContext()
+        agent, stage, context = AGENTS[self.agent], Stage(self.source_path), ReadContext()
         try:
             for event in stage.run(agent.referred_history(self.source), agent.tools, ReadContext()):
                 if isinstance(event, Message):
@@ -318,6 +327,10 @@ class Session:
     def made(self, kind: MadeKind | None = None) -> list[Made]:
         """Oldest first, with its subagents' work, and without what it inherited."""
         found: dict[str, Made] = {}
+        for copied in self.moved_here.made(kind) if self.moved_here else ():
+            # Its passages are the same in this thread.
+            address = (self.entry.number, copied.address[1]) if copied.address and copied.turn else copied.address
+            found[copied.name] = msgspec.structs.replace(copied, address=address)
         for entry in (self.entry, *self.subagents):
             for each_kind, records in zip(get_args(MadeKind), (entry.commits, entry.pull_requests), strict=True):
                 for name, made in records.items() if kind in (None, each_kind) else ():

@@ -2,7 +2,7 @@
 
 import re
 
-STRING_OR_COMMENT = r'"(?:[^"\\\n]|\\.)*+"?|(//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z))'
+STRING_OR_COMMENT = r'"(?:[^"\\\n]|\\.)*+"?|(//[^\r\n]*|/\*(?s:.*?)\*/)|/\*(?s:.*)'
 """Its group is the comment."""
 
 

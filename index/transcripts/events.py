@@ -63,6 +63,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     """Where it was before `directory`, oldest first. See `move_to`."""
     other_folders: tuple[str, ...] = ()
     """Only for exclusions: a workspace's further roots, the folders that its shell went to, or remote paths."""
+    worktree: str | None = None
+    """The git worktree that it ended in, where the client has moved it back to `directory`."""
     directory_sha256: str | None = None
     """Set when the files hold only a hash of the directory, to be matched against directories known elsewhere."""
     directory_slug: str | None = None
@@ -75,6 +77,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     earlier_branches: tuple[str, ...] = ()
     linked_pull_requests: dict[str, float | None] = {}
     """URLs that the client has noted as the thread's, and when. It may only have worked on them."""
+    web_links: tuple[str, ...] = ()
+    """Where it can be opened in a browser."""
     name: str | None = None
     """Chosen by the person, or not distinguishable from such a name."""
     generated_title: str | None = None
@@ -88,6 +92,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     plan_name: str | None = None
     """The same for a session that makes a plan and for those that carry it out."""
     subagent_of: str | None = None
+    team: str | None = None
+    """Shared by a session and the teammates that it started, which are `scripted`."""
     archived: bool = False
     resumable: bool = True
     forkable: bool = True
@@ -188,6 +194,8 @@ class Tools(Struct, frozen=True):
     question: str | None = None
     answer: str = ""
     """A pattern for each answer in the `question` tool's output, unless that is JSON with `answers`."""
+    output_folder: str = ""
+    """The name of the folder in the home where long output is saved, leaving a preview in the transcript."""
     scratch_files: str = ""
     """A pattern for the paths of the agent's own working files, which are not the person's."""
     has_unique_ids: bool = False

@@ -101,7 +101,7 @@ def read_side_file(path: str, shape: type[Record], context: ReadContext | None =
 
 def read_document(path: str, shape: type[Record], context: ReadContext | None = None) -> Record:
     """A file that is one JSON object."""
-    record = decode_object(_document_bytes(path), shape, context)
+    record = decode_object(document_bytes(path), shape, context)
     if record is None:
         raise Unreadable("not a complete JSON object in UTF-8")
     return record
@@ -109,7 +109,7 @@ def read_document(path: str, shape: type[Record], context: ReadContext | None = 
 
 def read_array(path: str, shape: type[Record], context: ReadContext | None = None) -> list[Record]:
     """A file that is one JSON array of objects."""
-    records = decode_array(_document_bytes(path), shape, context)
+    records = decode_array(document_bytes(path), shape, context)
     if records is None:
         raise Unreadable("not a complete JSON array in UTF-8")
     return records
@@ -122,7 +122,7 @@ def decode_array(data: bytes, shape: type[Record], context: ReadContext | None =
     if not isinstance(items, list):
         context.skip("damaged record")
         return None
-    records = (_convert(item, shape, context) for item in items if isinstance(item, dict))
+    records = (fit(item, shape, context) for item in items if isinstance(item, dict))
     return [record for record in records if record is not None]
 
 
@@ -134,7 +134,7 @@ def decode_object(data: bytes | str, shape: type[Record], context: ReadContext |
         context = context or ReadContext()
         value, _ = _parse_at(_text(data) if isinstance(data, bytes) else data.strip(), 0, context)
         if isinstance(value, dict):
-            return _convert(value, shape, context)
+            return fit(value, shape, context)
         context.skip("damaged record")
         return None
 
@@ -149,11 +149,11 @@ def first_records(path: str, shape: type[Record], count: int = 5) -> list[Record
         return []
 
 
-def _document_bytes(path: str) -> bytes:
+def document_bytes(path: str) -> bytes:
     with open_bytes(path) as file:
         data = file.read(MAX_LINE_BYTES + 1)
     if len(data) > MAX_LINE_BYTES:
-        raise Unreadable(f"a JSON document over {MAX_LINE_BYTES // 1_000_000} MB")
+        raise Unreadable(f"a file that is read whole, and over {MAX_LINE_BYTES // 1_000_000} MB")
     return data
 
 
@@ -205,7 +205,7 @@ def _salvage(line: bytes, shape: type[Record], context: ReadContext) -> Iterator
         context.skip("run of NUL bytes")
     for piece in re.split(rb"\0+", line, maxsplit=_MAX_FAILED_STARTS):
         for value in _objects(_text(piece), context):
-            if (record := _convert(value, shape, context)) is not None:
+            if (record := fit(value, shape, context)) is not None:
                 yield record
 
 
@@ -247,7 +247,7 @@ def _parse_at(text: str, position: int, context: ReadContext) -> tuple[Any, int]
     return value, end
 
 
-def _convert(value: dict[str, Any], shape: type[Record], context: ReadContext) -> Record | None:
+def fit(value: dict[str, Any], shape: type[Record], context: ReadContext) -> Record | None:
     """Fits an object to `shape`, dropping each field that has the wrong type."""
     try:
         if (fitted := _fitted(value, shape)) is not value:

@@ -27,6 +27,9 @@ _ENVELOPE = rf"\s*(?:Another Claude session sent a message[^\n<]*\s*)?<({'|'.joi
 _BOOKKEEPING = r"<(\w+_id|task-id|current_time\w*|decision)>[^<>]*</\1>|</?[a-z][\w-]*(?: [^<>\n]*)?>"
 _BARE_HEARTBEATS = ("Read HEARTBEAT.md if it exists", "[OpenClaw heartbeat poll]", "<<autonomous-loop")
 
+# Cursor wakes the agent with these when a background task or a subagent ends.
+_WAKE_UPS = ("Briefly inform the user about the task result", "Perform any necessary follow-up actions in response")
+
 _OWN_COMMAND = (
     r"(?m)(?:^!?|[;&|(])[ \t]*(?:\w+=\S* +)*(?:(?:uvx|uv run|pipx run) +)?(?:\S*(?:bin/|Scripts\\))?"
     r"claude-find(?:\.exe)?[ \t]+\S|\A! *claude-find\Z"
@@ -80,6 +83,8 @@ def attribute(message: Message) -> None:
             message.text = _without_markup(between(text, envelope[0], f"</{envelope[1]}>"))
         elif text.startswith(_BARE_HEARTBEATS) or handover_in(text):
             message.role, message.kind = "tool", "report"
+        elif text.startswith(_WAKE_UPS):
+            message.role, message.kind, message.text = "tool", "report", ""
     elif message.role == "assistant" and text.rstrip().endswith("</heartbeat>"):
         reply, opening, verdict = text.rpartition("<heartbeat>")
         if opening:

@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from index.transcripts.events import Unreadable
-from index.transcripts.files import open_bytes
+from index.transcripts.files import open_bytes, stamp_of
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
+_KEPT: "ContextVar[dict[object, Connection] | None]" = ContextVar("kept", default=None)
+_MAX_KEPT = 8
 _BUSY_SECONDS = 2
 _LOG_HEADER_BYTES = 32
 _FRAME_HEADER_BYTES = 24
@@ -19,6 +22,20 @@ _FRAME_HEADER_BYTES = 24
 def with_log(database: str) -> list[str]:
     """The files that hold a database's rows."""
     return [database, database + "-wal"]
+
+
+@contextmanager
+def reusing_connections() -> Iterator[None]:
+    """For reading many threads. Opening a database that no program has open means reading all of its log."""
+    kept: dict[object, Connection] = {}
+    earlier = _KEPT.get()
+    _KEPT.set(kept)
+    try:
+        yield
+    finally:
+        _KEPT.set(earlier)
+        for database in kept.values():
+            database.close()
 
 
 @contextmanager
@@ -35,15 +52,23 @@ def open_database(path: str, tables: Collection[str]) -> Iterator["Connection"]:
     path = os.path.realpath(path)
     if not os.path.isfile(path):
         raise Unreadable("not a regular file")
-    access = _access(path)
+    kept, version = _KEPT.get(), (tuple(tables), *map(stamp_of, [*with_log(path), path + "-shm"]))
     try:
+        if kept and version in kept:
+            yield kept[version]
+            return
+        access = _access(path)
         address = f"{Path(path).as_uri()}?mode=ro&{access}"
-        with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as database:
+        with ExitStack() as stack:
+            database = stack.enter_context(closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)))
             database.text_factory = lambda data: data.decode("utf-8", "replace")
             if access.startswith("vfs="):
                 database.execute("PRAGMA locking_mode = EXCLUSIVE")
             database.execute("BEGIN")
             database.set_authorizer(authorize)
+            if access.startswith("vfs=") and kept is not None and len(kept) < _MAX_KEPT:
+                kept[version] = database
+                stack.pop_all()
             yield database
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise Unreadable(f"unreadable database ({error})") from error

@@ -12,6 +12,7 @@ from index.transcripts.edits import PATCH_START, Edit, edits_in_arguments, edits
 from index.transcripts.events import Event, Message, ReadContext, Thread, Tools, ToolUse
 from index.transcripts.fields import argument_text, json_or_text, string_at
 from index.transcripts.machine_text import attribute
+from index.transcripts.side_files import saved_output
 
 # A result comes before this many further calls.
 _RECENT_CALLS = 256
@@ -20,6 +21,8 @@ _RECENT_CALLS = 256
 class Stage(Struct):
     """For a large file its state is stored, so that only new lines need reading."""
 
+    transcript: str = ""
+    """Its path."""
     turn: int = 0
     calls: int = 0
     recent_calls: dict[str, tuple[str, str]] = {}
@@ -65,6 +68,8 @@ class Stage(Struct):
         if result.role != "tool":
             return
         result.tool = tool
+        if tools.output_folder and tool not in tools.read:
+            result.text = saved_output(result.text, tools.output_folder, self.transcript) or result.text
         if tool in tools.subagent:
             result.kind = "report"
         elif (tool in tools.quiet and not result.failed) or result.text.isspace():

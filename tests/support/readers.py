@@ -75,7 +75,7 @@ def is_shown(message):
 
 
 def read(agent, source, reading=None, stage=None):
-    reading, stage = reading or ReadContext(), stage or Stage()
+    reading, stage = reading or ReadContext(), stage or Stage(source.path)
     return Read(source, reading, list(stage.run(agent.read(source, reading), agent.tools, reading)), stage)
 
 

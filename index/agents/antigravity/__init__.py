@@ -1,7 +1,9 @@
 """Antigravity: a transcript for each conversation in `brain/<id>/`, and a database that the client resumes from."""
 
 import os
+import sys
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -10,14 +12,19 @@ from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, plain_name, stamp_of
 from index.transcripts.sqlite import with_log
 
+if TYPE_CHECKING:
+    from index.agents.antigravity.metadata import Clues
+
 SUMMARIES = "conversation_summaries.db"
 HISTORY = "history.jsonl"
 LATEST = os.path.join("cache", "last_conversations.json")
 SHORT_TRANSCRIPT = "transcript.jsonl"
 _CLI_FOLDER = "antigravity-cli"
-# Each is also the name of the program that opens the app.
-_APP_FOLDERS = ("antigravity", "antigravity-ide")
+# Each is also the name of the program that opens the app. On a Mac there may be no such program.
+_APP_FOLDERS = {"antigravity": "Antigravity", "antigravity-ide": "Antigravity IDE"}
 _LOGS = os.path.join(".system_generated", "logs")
+CLUES: dict[str, "Clues"] = {}
+"""By home. They come from all of its files, so they are gathered once each time that it is listed."""
 
 
 class Antigravity(TerminalAgent):
@@ -49,6 +56,7 @@ class Antigravity(TerminalAgent):
         return read_listings(home)
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
+        CLUES.pop(home, None)
         _, folders = scan.folder(os.path.join(home, "brain"))
         stores, _ = scan.folder(os.path.join(home, "conversations"), ".db", ".db-wal", ".pb")
         annotations, _ = scan.folder(os.path.join(home, "annotations"), ".pbtxt")
@@ -87,7 +95,8 @@ class Antigravity(TerminalAgent):
     def resume(self, request: ResumeRequest) -> Resume:
         folder = os.path.basename(request.home or _CLI_FOLDER)
         if folder in _APP_FOLDERS:
-            command = Command([folder, request.directory]) if request.directory else None
+            program = ["open", "-a", _APP_FOLDERS[folder]] if sys.platform == "darwin" else [folder]
+            command = Command([*program, request.directory]) if request.directory else None
             return OpenApp(command, f'In Antigravity, open the past conversations and pick "{request.title}".')
         # Given an id that it cannot find, the client starts a new conversation.
         if folder != _CLI_FOLDER:

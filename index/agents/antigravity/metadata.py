@@ -11,7 +11,7 @@ from functools import lru_cache
 import msgspec
 from msgspec import Struct
 
-from index.agents.antigravity import HISTORY, LATEST, SUMMARIES, transcript_of
+from index.agents.antigravity import CLUES, HISTORY, LATEST, SUMMARIES, transcript_of
 from index.agents.antigravity.steps import Step
 from index.agents.base import SharedData
 from index.agents.editors import local_path, paths_of
@@ -112,18 +112,29 @@ def _unescape(escape: re.Match[str]) -> str:
     return decode(escape[0], "unicode_escape").encode("latin-1").decode(errors="replace")
 
 
+class Clues:
+    def __init__(self, home: str) -> None:
+        self.inputs: dict[str, list[_LoggedInput]] = defaultdict(list)
+        """Those that were logged without an id, by their text."""
+        history = stamp_of(os.path.join(home, HISTORY))
+        with suppress(*READ_ERRORS):
+            for line in read_lines(history.path, _LoggedInput) if history else ():
+                if not line.conversationId:
+                    self.inputs[line.display.strip()].append(line)
+        conversations = reversed(names_in(os.path.join(home, "brain")))
+        self.parents = {
+            child: name for name in conversations for child in _subagents(transcript_of(home, name)) - {name}
+        }
+
+
 def note_unlisted(home: str, prompt: Message, thread: Thread) -> None:
     """For a conversation that no file lists by id. Its first prompt was either logged without one, or a parent's."""
-    if (history := stamp_of(os.path.join(home, HISTORY))) and prompt.time:
-        for line in read_lines(history.path, _LoggedInput):
-            is_close = abs((epoch(line.timestamp) or 0) - prompt.time) < _SAME_PROMPT_SECONDS
-            if is_close and not line.conversationId and line.display.strip() == prompt.text:
-                thread.directory = line.workspace or None
-                return
-    for other in names_in(os.path.join(home, "brain"), "", ""):
-        if other != thread.session_id and thread.session_id in _subagents(transcript_of(home, other)):
-            thread.subagent_of = other
+    clues = CLUES[home] = CLUES.get(home) or Clues(home)
+    for line in clues.inputs.get(prompt.text, ()):
+        if abs((epoch(line.timestamp) or 0) - (prompt.time or 0)) < _SAME_PROMPT_SECONDS:
+            thread.directory = line.workspace or None
             return
+    thread.subagent_of = clues.parents.get(thread.session_id)
 
 
 @lru_cache(maxsize=4096)

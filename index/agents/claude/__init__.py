@@ -5,8 +5,19 @@ import re
 from collections.abc import Iterator, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from index.agents.base import Caller, McpConfig, SharedData, TerminalAgent, WorktreeFolder, mentions_reply
+from index.agents.base import (
+    Caller,
+    McpConfig,
+    Resume,
+    ResumeRequest,
+    SharedData,
+    TerminalAgent,
+    WorktreeFolder,
+    is_running,
+    mentions_reply,
+)
 from index.agents.claude import desktop
 from index.agents.prompt_log import PromptLog
 from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
@@ -33,6 +44,7 @@ class Claude(TerminalAgent):
     aliases = ("claude-code",)
     tools = Tools(
         read=("Read",),
+        output_folder="tool-results",
         write=_WRITING_TOOLS,
         subagent=("Agent", "Task", "TaskOutput"),
         quiet=(*_WRITING_TOOLS, "TodoWrite", "TaskUpdate", "Skill", "ToolSearch", "EnterPlanMode"),
@@ -103,6 +115,10 @@ class Claude(TerminalAgent):
         by_id = in_home and os.path.basename(path) == f"{session_id}.jsonl"
         return ["--resume", session_id if by_id else path, *(["--fork-session"] if fork else [])]
 
+    def resume(self, request: ResumeRequest) -> Resume:
+        """Given an id that several files have, the client may open the wrong one, or none."""
+        return super().resume(replace(request, session_id=request.path) if request.has_twin else request)
+
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         if not environ.get("CLAUDECODE"):
             return None
@@ -120,7 +136,8 @@ class Claude(TerminalAgent):
     def live_sessions(self, home: str) -> set[str]:
         files, _ = Scan().folder(os.path.join(home, "sessions"), ".json")
         processes = (read_side_file(stamp.path, SideFile) for stamp in files.values())
-        return {process.sessionId for process in processes if _is_running(process.pid)}
+        # Resuming a background session attaches to it.
+        return {process.sessionId for process in processes if process.kind != "bg" and is_running(process.pid)}
 
     def retention_days(self, home: str, in_desktop_app: bool = False) -> float | None:
         settings = read_side_file(os.path.join(home, "settings.json"), SideFile)
@@ -156,25 +173,12 @@ def project_slug(directory: str) -> str:
     return f"{slug[:LONGEST_SLUG]}-{digits}"
 
 
-def _is_running(pid: int) -> bool:
-    if not 0 < pid < 2**31:
-        return False
-    if os.name == "nt":
-        import psutil
-
-        return psutil.pid_exists(pid)
-    try:
-        os.kill(pid, 0)
-    except OSError as error:
-        return isinstance(error, PermissionError)
-    return True
-
-
 class SideFile(Struct):
     """The fields wanted from the name file, a running process's file and the settings."""
 
     customTitle: str = ""
     by: str = ""
+    kind: str = ""
     pid: int = 0
     sessionId: str = ""
     cleanupPeriodDays: float = 0

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from index.transcripts.events import Kind, Message
+from index.transcripts.events import Kind, Link, Message
 from index.transcripts.fields import typed_command
 
 _DROPPED = (
@@ -65,6 +65,14 @@ def split_user_text(text: str, time: float | None) -> Iterator[Message]:
         text = re.sub(r"</?pasted_content\b[^<>\n]*>\n?", "", text).strip()
     if text and not text.startswith(_NOTICES):
         yield Message("user", text.partition(_PLAN_FOOTER)[0].rstrip(), time)
+
+
+def plan_in(prompt: str) -> Link | None:
+    """A plan is carried out in a new session, whose first prompt ends with the planning session's path."""
+    if not prompt.startswith("Implement the following plan"):
+        return None
+    named = re.findall(r"full transcript at: [^\n]*[/\\]([\w-]{1,100})\.jsonl", prompt.rpartition(_PLAN_FOOTER)[2])
+    return Link("plan", session_id=named[-1] if named else "")
 
 
 def typed_kind(text: str) -> Kind:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from index.agents.claude import LONGEST_SLUG, NAME_FILE, SideFile, project_slug, session_folder
-from index.agents.claude.injected import CHANNEL_OPENING, split_user_text
+from index.agents.claude.injected import CHANNEL_OPENING, plan_in, split_user_text
 from index.agents.claude.rewinds import NO_PARENT_FIELD, rewound_ids
 from index.agents.claude.services import CLOUDS, service_of
 from index.hashes import stable_hash
@@ -43,7 +43,7 @@ class Block(Struct, gc=False):
     name: str = ""
     input: Any = None
     tool_use_id: str = ""
-    content: "str | list[Block] | None" = None
+    content: "str | list[Block] | Block | None" = None
     is_error: bool | None = None
 
 
@@ -74,6 +74,7 @@ class Detail(Struct, gc=False):
     prompt: str | list[Block | str] | None = None
     origin: "Detail | None" = None
     originalCwd: str = ""
+    worktreePath: str = ""
 
 
 class ToolOutcome(Struct, gc=False):
@@ -85,6 +86,7 @@ class ToolOutcome(Struct, gc=False):
     oldString: Any = None
     newString: Any = None
     replaceAll: Any = None
+    stdout: Any = None
     content: Any = None
 
 
@@ -117,17 +119,24 @@ class Record(Struct, gc=False):
     leafUuid: str | None = None
     relocatedCwd: str = ""
     prUrl: str = ""
+    continuedInSessionId: str = ""
+    bridgeSessionId: str = ""
+    url: str = ""
+    teamName: str | None = None
+    agentName: str | None = None
     slug: str | None = None
     provider: str = ""
 
 
-def blocks_of(content: str | list[Block | str] | list[Block] | None) -> list[Block]:
+def blocks_of(content: str | list[Block | str] | list[Block] | Block | None) -> list[Block]:
     if isinstance(content, str):
         return [Block("text", content)]
+    if isinstance(content, Block):
+        return [content]
     return [Block("text", item) if isinstance(item, str) else item for item in content or ()]
 
 
-def text_of(content: str | list[Block | str] | list[Block] | None) -> str:
+def text_of(content: str | list[Block | str] | list[Block] | Block | None) -> str:
     if isinstance(content, str):
         return content
     return "\n".join([block.text for block in blocks_of(content) if block.text])
@@ -141,12 +150,17 @@ class _State(Struct):
     directories: dict[str, None] = {}
     """In the order of their first use."""
     relocated: str = ""
+    worktree: str = ""
+    is_teammate: bool = False
     provider: str = ""
     past_copied_records: bool = False
     """From here on, a different `session_id` is a stale id of the process, and does not mark a fork's copy."""
     summaries: dict[str, str] = {}
     has_begun: bool = False
+    has_own_prompt: bool = False
     queue: list[str] = []
+    undelivered: dict[str, float | None] = {}
+    """The queued prompts that no record has delivered yet, and when each was typed."""
     absorbed: list[int] = []
     """Hashes of the prompts taken from the queue, which a later record may repeat."""
 
@@ -175,9 +189,10 @@ def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
     finally:
         context.thread = _thread(state, context.seen, source.path)
     context.parser_state = None
-    if not commands.waiting:
+    if not commands.waiting and not state.undelivered:
         context.save_state(state)
     yield from commands.release(is_answered=False)
+    yield from _undelivered(state)
 
 
 def _events(record: Record, state: _State, seen: dict[int, int]) -> list[Event]:
@@ -252,6 +267,12 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
         return []
     time = epoch(record.timestamp)
     messages = _messages(record, time, state)
+    if record.type == "user" and record.message and (text := text_of(record.message.content)):
+        is_from_queue = _deliver(text, state)
+        if any(message.is_prompt and message.kind == "text" for message in messages):
+            if not (inherited or state.has_own_prompt):
+                state.thread.continues, state.has_own_prompt = plan_in(text), True
+            messages = messages if is_from_queue else [*_undelivered(state), *messages]
     if messages and state.is_subagent and not state.has_begun:
         state.thread.internal = messages[0].text == "Warmup" or state.thread.session_id.startswith(_INTERNAL_AGENTS)
     if messages and not state.has_begun and messages[0].text.startswith(_FRESH_STARTS):
@@ -282,6 +303,13 @@ def _update_thread(record: Record, state: _State) -> bool:
     if record.entrypoint:
         thread.in_desktop_app = record.entrypoint in _DESKTOP_ENTRYPOINTS
         thread.scripted = record.entrypoint.startswith("sdk-")
+    if record.type == "assistant":
+        thread.worktree = state.worktree if state.worktree and record.cwd.startswith(state.worktree) else None
+    if record.teamName:
+        thread.team = record.teamName
+        state.is_teammate = bool(record.agentName)
+    if record.subtype == "bridge_status":
+        _note_web_link(record.url or text_of(record.content), thread)
     thread.switch_to(record.gitBranch)
     thread.plan_name = thread.plan_name or record.slug
     if state.is_subagent:
@@ -325,6 +353,18 @@ def _note_metadata(record: Record, state: _State) -> None:
             state.thread.linked_pull_requests[record.prUrl] = epoch(record.timestamp)
     elif record.worktreeSession:
         _note_directory(record.worktreeSession.originalCwd, state)
+        state.worktree = record.worktreeSession.worktreePath
+    elif record.type == "continued-in" and record.sessionId in ("", state.thread.session_id):
+        state.thread.continued_in = record.continuedInSessionId or None
+    elif record.type == "bridge-session":
+        _note_web_link(record.bridgeSessionId, state.thread)
+
+
+def _note_web_link(text: str, thread: Thread) -> None:
+    """Remote Control's id for the session has one prefix in its link, and another in the transcript."""
+    found = re.search(r"\b(?:session|cse)_(\w{1,100})", text)
+    if found and (link := f"https://claude.ai/code/session_{found[1]}") not in thread.web_links:
+        thread.web_links += (link,)
 
 
 def _messages(record: Record, time: float | None, state: _State) -> list[Message]:
@@ -375,6 +415,8 @@ def _reply(blocks: list[Block], model: str, time: float | None, folder: str) -> 
         if block.type == "tool_use":
             messages.append(tool_call(block.name, block.input, time, block.id, model))
             messages[-1].folder = folder
+        elif block.type == "advisor_tool_result":
+            messages.append(Message("tool", text_of(block.content), time, "report", "advisor"))
         elif block.text and not block.text.isspace():
             messages.append(Message("assistant", block.text.strip(), time))
     return messages
@@ -387,6 +429,13 @@ def _tool_result(block: Block, outcome: object, time: float | None) -> list[Mess
     if text.startswith(_REJECTION):
         said = text.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0].strip()
         return [tool_result("", time, block.tool_use_id, failed=True), Message("user", said, time, "answer")]
+    if text.startswith("<persisted-output>") and isinstance(outcome, ToolOutcome) and isinstance(outcome.stdout, str):
+        # More than the preview, in case the saved file is gone.
+        text = (
+            f"{text.partition('Preview (first')[0].removeprefix('<persisted-output>').strip()}\n{outcome.stdout}"
+            if outcome.stdout
+            else text
+        )
     if "<system-reminder>" in text:
         text = re.sub(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)", "", text)
     result = tool_result(text, time, block.tool_use_id, block.is_error)
@@ -409,18 +458,35 @@ def _queued_prompt(record: Record, state: _State) -> list[Message]:
     text = text_of(record.content)
     if record.operation == "enqueue":
         state.queue = [*state.queue[-_MAX_QUEUED:], text]
-    elif record.operation == "popAll":
-        state.queue.clear()
+        if text and not text.startswith(("<", "{", "/", "!")) and len(state.undelivered) < _MAX_QUEUED:
+            state.undelivered[text] = epoch(record.timestamp)
+    elif record.operation == "popAll":  # The person took them back, to edit them.
+        state.queue, state.undelivered = [], {}
     elif state.queue and (not text or text in state.queue):
         text = state.queue.pop(state.queue.index(text) if text else 0)
         if record.operation == "remove" and not text.startswith("{"):
+            state.undelivered.pop(text, None)
             state.absorbed = [*state.absorbed[-_MAX_QUEUED:], stable_hash(text)]
             return list(split_user_text(text, epoch(record.timestamp)))
     return []
 
 
+def _deliver(prompt: str, state: _State) -> bool:
+    """Whether the prompt is from the queue. If a typed one is not, the client died before it delivered the rest."""
+    waiting = {text: time for text, time in state.undelivered.items() if text.strip() not in prompt}
+    is_from_queue, state.undelivered = len(waiting) < len(state.undelivered), waiting
+    return is_from_queue
+
+
+def _undelivered(state: _State) -> list[Message]:
+    prompts, state.undelivered = state.undelivered, {}
+    state.queue = [text for text in state.queue if text not in prompts]
+    return [message for text, time in prompts.items() for message in split_user_text(text, time)]
+
+
 def _attached_prompt(attachment: Detail, time: float | None, state: _State) -> list[Message]:
     text = text_of(attachment.prompt)
+    state.undelivered.pop(text, None)
     if (key := stable_hash(text)) in state.absorbed:
         state.absorbed.remove(key)
         return []
@@ -453,6 +519,8 @@ def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usa
 def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
     thread = msgspec.structs.replace(state.thread, directory=_directory(state, path))
     thread.add_folders(state.directories)
+    # Remote Control starts sessions as a script does.
+    thread.scripted = (thread.scripted and not thread.web_links) or (state.is_teammate and not state.has_own_prompt)
     # Older clients put other sessions' summaries in a file too; the leaf says whose each is.
     own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or stable_hash(leaf) in seen]
     thread.generated_title = thread.generated_title or (own_summaries[-1] if own_summaries else None)

@@ -6,11 +6,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder
+from msgspec import Struct
+
+from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder, is_running
 from index.agents.prompt_log import PromptLog
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
-from index.transcripts.json_lines import read_document, read_lines
+from index.transcripts.json_lines import read_document, read_lines, read_side_file
 from index.transcripts.sqlite import open_database, text_columns, with_log
 
 _NAME_LOG = "session_index.jsonl"
@@ -102,6 +104,9 @@ class Codex(TerminalAgent):
         return ["fork" if fork else "resume", session_id]
 
     def live_sessions(self, home: str) -> set[str]:
+        # The shared server holds a thread's lock long after /exit, and lets a second terminal join the thread.
+        if is_running(read_side_file(os.path.join(home, "app-server-daemon", "daemon.pid"), _Process).pid):
+            return set()
         # A crash leaves the file behind, so only a held lock counts.
         locks, _ = Scan().folder(os.path.join(home, "thread-writer-locks"), ".lock")
         return {name.removesuffix(".lock") for name, stamp in locks.items() if _is_locked(stamp.path)}
@@ -123,6 +128,10 @@ class Codex(TerminalAgent):
         folder = os.path.abspath(moved) if moved and self.is_default_home(home, os.environ) else home
         names = sorted(names_in(folder, "state_", ".sqlite"), key=len)
         return [os.path.join(folder, name) for name in names[-1:]]
+
+
+class _Process(Struct):
+    pid: int = 0
 
 
 def _is_locked(path: str) -> bool:

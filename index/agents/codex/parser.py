@@ -1,25 +1,24 @@
 """Parses a Codex thread's rollouts into events."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 from msgspec import Struct
 
+from index.agents.claude.injected import split_user_text
 from index.agents.codex import ID_LENGTH, ids_in_name
+from index.agents.codex.prompts import DELEGATION, goal_in_context, is_injected, review_command, typed_text
 from index.agents.codex.records import UNCUT, Line, Payload, RunningTokens, Tokens, cuts_of
 from index.agents.codex.tool_text import (
     call_message,
-    goal_in_context,
-    is_injected,
     opening_of,
     result_message,
-    review_command,
     summary_text,
-    typed_text,
 )
 from index.hashes import stable_hash
-from index.transcripts.events import Event, Message, ReadContext, Stamp, StartOver, Thread, Usage
+from index.transcripts.events import Event, Link, Message, ReadContext, Stamp, StartOver, Thread, Usage
 from index.transcripts.fields import (
     Part,
     argument_text,
@@ -46,7 +45,7 @@ _INTERNAL_THREADS = ("memory_consolidation", "guardian", "guardian_review", "com
 
 
 def read_thread(files: Sequence[Stamp], context: ReadContext, cut: float = UNCUT) -> Iterator[Event]:
-    parser = _Parser(context.thread, context.load_state(_State) or _State())
+    parser = _Parser(files[0].path, context.thread, context.load_state(_State) or _State())
     if context.parser_state is not None:
         yield from parser.run(read_lines(files[0].path, Line, context, context.offset))
         if parser.rollbacks:
@@ -123,7 +122,8 @@ class _State(Struct, omit_defaults=True):
 class _Parser:
     """Parses the lines of one thread."""
 
-    def __init__(self, thread: Thread, state: _State) -> None:
+    def __init__(self, path: str, thread: Thread, state: _State) -> None:
+        self.path = path
         self.thread = thread
         self.state = state
         self.rollbacks = 0
@@ -209,6 +209,8 @@ class _Parser:
         if thread.session_id:
             if header.id and header.id != thread.session_id and not (thread.forked_from or state.subagent):
                 thread.forked_from, state.copying, state.last_copy_time = header.id, True, time
+            elif header.id == thread.session_id:
+                thread.switch_to(string_at(header.git, "branch"))
             return
         thread.session_id = header.id or ""
         thread.directory = header.cwd or None
@@ -235,9 +237,10 @@ class _Parser:
             case "user_message" | "UserMessage":
                 if not state.has_prompt_events:
                     state.has_prompt_events = True
+                    state.has_own_prompt &= not self.pending_prompts
                     self.pending_prompts.clear()
                 if not state.reviewing:
-                    yield self._prompt(event.message or text_of(event.content), time)
+                    yield from self._prompt(event.message or text_of(event.content), time)
             case "thread_goal_updated" if event.goal:
                 yield from self._goal(event.goal.objective, time)
             case "task_started":
@@ -262,7 +265,8 @@ class _Parser:
         if item.type in _CALLS:
             yield self._call(item, time)
         elif item.type in _OUTPUTS:
-            yield result_message(item, time)
+            result = result_message(item, time)
+            yield self._delegation(result.text, time) if result.text.startswith(DELEGATION) else result
         elif item.role == "user":
             for part in [Part(text=item.content)] if isinstance(item.content, str) else item.content or ():
                 yield from self._user_part((part.text or "").strip(), time)
@@ -287,17 +291,30 @@ class _Parser:
                 found = re.search(r"<cwd>([^<]+)</cwd>|Current working directory: (.+)", text)
                 self.thread.directory = (found[1] or found[2]) if found else None
             if not is_injected(text):
-                yield self._prompt(text, time)
+                yield from self._prompt(text, time)
 
-    def _prompt(self, text: str, time: float | None) -> Message:
+    def _prompt(self, text: str, time: float | None) -> Iterable[Message]:
         if self.state.subagent == "review":
-            return Message("user", review_command(text), time, "command")
-        text = typed_text(text)
+            return [Message("user", review_command(text), time, "command")]
+        if text.startswith(DELEGATION):
+            return [self._delegation(text, time)]
+        if self.state.importing:
+            return split_user_text(text, time)  # It has Claude Code's markup.
+        text = typed_text(text, self.path)
         fingerprint = stable_hash(text.removeprefix("/goal").strip())
         # Some clients record a goal as a prompt too, before or after its event.
         is_repeat = fingerprint == self.state.goal and self.state.last_prompt == _GOAL_EVENT
         self.state.last_prompt = fingerprint
-        return Message("assistant" if self.state.subagent else "user", "" if is_repeat else text, time)
+        return [] if is_repeat else [Message("assistant" if self.state.subagent else "user", text, time)]
+
+    def _delegation(self, text: str, time: float | None) -> Message:
+        """Another thread's message. One that starts this thread is its request, and so its first turn."""
+        request = html.unescape(between(text, "<input>", "</input>"))
+        if self.state.has_own_prompt:
+            return Message("tool", request, time, "report")
+        source = re.search(r"<source_thread_id>\s*([\w-]{1,100})", text)
+        self.thread.continues = Link("delegation", session_id=source[1] if source else "")
+        return Message("user", request, time)
 
     def _goal(self, objective: str, time: float | None) -> Iterator[Message]:
         """The event recurs as the work goes on, so only a new objective was typed."""

@@ -1,6 +1,5 @@
-"""Extracts readable text from Codex's prompts, tool calls and tool outputs."""
+"""Extracts readable text from Codex's tool calls and tool outputs."""
 
-import html
 import re
 from contextlib import suppress
 from typing import Any
@@ -16,23 +15,8 @@ from index.transcripts.fields import (
     json_or_text,
     string_at,
     tool_result,
-    without_blocks,
 )
 
-_INJECTED_TAGS = (
-    "environment_context",
-    "user_instructions",
-    "system_instruction",
-    "system-instruction",
-    "system-reminder",
-    "ide_context",
-    "in-app-browser-context",
-    "recommended_plugins",
-    "skill",
-    "subagent_notification",
-    "turn_aborted",
-    "user_action",
-)
 _PATCH_ERROR = (
     r"(?:apply_patch verification failed|patch rejected|patch failed|aborted by user|Failed to find expected)"
 )
@@ -45,37 +29,6 @@ _LITERAL = rf"(?s)(?:([{{,])\s*+(?:({_KEY}): ?)?|\b(\w+) = )?(\[\s*+)?({_STRING}
 def opening_of(text: str) -> str:
     """A prefix that is long enough to identify the text."""
     return text.lstrip()[:80].rstrip()
-
-
-def is_injected(text: str) -> bool:
-    wrapped = text.startswith("<") and text.endswith(">")
-    return wrapped or text.startswith(("# AGENTS.md instructions", "Warning: apply_patch was requested"))
-
-
-def typed_text(text: str) -> str:
-    """The editor extension and the desktop app put open tabs and attachments above the request."""
-    text = without_blocks(text, _INJECTED_TAGS)
-    if text.startswith("#") and (heading := re.search(r"(?m)^## My request(?: for Codex)?:", text)):
-        return text[heading.end() :].strip()
-    return text
-
-
-def goal_in_context(text: str) -> str:
-    """The objective in the reminder that the client sends while a goal is active. Empty for any other text."""
-    if not text.startswith(('<codex_internal_context source="goal"', "<goal_context>")):
-        return ""
-    found = re.search(r"(?s)<((?:untrusted_)?objective)>(.*?)</\1>", text)
-    return html.unescape(found[2]) if found else ""
-
-
-def review_command(prompt: str) -> str:
-    """What the person asked for, from the instructions that the client wrote around it."""
-    stock = re.match(
-        r"Review the (?:code )?(changes against the base branch '.*?'|current code changes(?= \(staged)"
-        r"|changes introduced by commit .*?(?=\. Provide prioritized))",
-        prompt,
-    )
-    return f"/review {stock[1] if stock else prompt.strip()}"
 
 
 def summary_text(text: str) -> str:

@@ -21,9 +21,11 @@ from index.transcripts.fields import (
 )
 from index.transcripts.files import read_small_text
 from index.transcripts.json_lines import first_records, read_lines
+from index.transcripts.side_files import saved_text
 
 _INJECTED_TAGS = ("skill-context", "system_notification", "system_reminder", "reminder", "current_datetime")
 _NOT_TYPED = ("skill", "system", "autopilot", "schedule")
+_PASTE = r'<pasted_content file="([^"<>]+)"[^<>]*/>'
 _MAX_WORKSPACE_BYTES = 1 << 18
 
 
@@ -55,6 +57,7 @@ class _Data(Struct, rename="camel", gc=False):
     start_time: str | float | None = None
     context: _Details | None = None
     cwd: str | None = None
+    branch: str | None = None
     is_autopilot_continuation: bool | None = None
     output_tokens: Count | None = None
     info_type: str = ""
@@ -98,7 +101,7 @@ class _State(Struct):
 
 
 def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
-    parser = _Parser(context.thread, context.load_state(_State) or _State())
+    parser = _Parser(source.path, context.thread, context.load_state(_State) or _State())
     continued = context.parser_state is not None
     for record in read_lines(source.path, _Record, context, context.offset if continued else 0):
         yield from parser.events(record)
@@ -114,7 +117,8 @@ def is_session(path: str) -> bool:
 
 
 class _Parser:
-    def __init__(self, thread: Thread, state: _State) -> None:
+    def __init__(self, path: str, thread: Thread, state: _State) -> None:
+        self.path = path
         self.thread = thread
         self.state = state
 
@@ -136,6 +140,7 @@ class _Parser:
                 thread.directory, thread.branch = data.context.cwd or None, data.context.branch or None
         elif record.type in ("session.resume", "session.context_changed") and not (inherited or record.agent_id):
             thread.move_to((data.context or data).cwd)
+            thread.switch_to((data.context or data).branch)
         elif data.info_type == "fork" and data.message.startswith("Forked from") and not inherited:
             ids = re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", data.message)
             thread.forked_from = next((found for found in ids if found != thread.session_id), None)
@@ -146,7 +151,9 @@ class _Parser:
             case "user.message" if record.agent_id or (data.source or "").startswith("agent-"):
                 yield Message("assistant", data.content or "", time)
             case "user.message" if not (data.is_autopilot_continuation or (data.source or "").startswith(_NOT_TYPED)):
-                yield Message("user", without_blocks(data.content or "", _INJECTED_TAGS), time)
+                text = without_blocks(data.content or "", _INJECTED_TAGS)
+                text = re.sub(_PASTE, lambda tag: saved_text(tag[1], "files", self.path) or "[Pasted text]", text)
+                yield Message("user", text, time)
             case "assistant.message":
                 yield Message("assistant", data.content or "", time)
             case "session.compaction_complete":

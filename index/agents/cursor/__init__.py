@@ -35,6 +35,7 @@ class Cursor(TerminalAgent):
     home_variable = "CURSOR_DATA_DIR"
     tools = Tools(
         read=("read_file", "read_file_v2", "Read", "ReadFile"),
+        output_folder="agent-tools",
         write=(
             *("edit_file_v2", "edit_file", "search_replace", "write", "apply_patch", "edit_notebook"),
             *("Write", "StrReplace", "Edit", "MultiEdit", "EditNotebook"),
@@ -126,7 +127,9 @@ class Cursor(TerminalAgent):
 
 
 def chat_id_of(transcript: str) -> str:
-    return os.path.splitext(plain_name(transcript))[0]
+    """The file is named after the chat, or else its folder is."""
+    name = os.path.splitext(plain_name(transcript))[0]
+    return os.path.basename(os.path.dirname(transcript)) if name == "transcript" else name
 
 
 def _database(home: str) -> str:

@@ -25,8 +25,8 @@ from index.transcripts.events import (
     Unreadable,
 )
 from index.transcripts.fields import between, epoch, without_blocks
-from index.transcripts.files import folder_above, open_bytes, plain_name, read_small_text
-from index.transcripts.json_lines import decode_object, first_records, read_lines, read_side_file
+from index.transcripts.files import folder_above, plain_name, read_small_text
+from index.transcripts.json_lines import decode_object, document_bytes, first_records, read_lines, read_side_file
 from index.transcripts.protobuf import Protobuf
 from index.transcripts.sqlite import open_database
 
@@ -139,9 +139,8 @@ def is_transcript(path: str) -> bool:
 
 def _note_transcript(path: str, thread: Thread) -> None:
     thread.session_id = chat_id_of(path)
-    above, folder = os.path.split(os.path.dirname(path))
-    if folder == "subagents":
-        thread.subagent_of = os.path.basename(above)
+    if "subagents" in path.split(os.sep)[-3:-1]:
+        thread.subagent_of = os.path.basename(folder_above(path, "subagents"))
     if TRANSCRIPTS in path.split(os.sep):
         thread.directory_slug = path_slug(os.path.basename(folder_above(path, TRANSCRIPTS)))
 
@@ -182,8 +181,7 @@ def _json_turns(path: str, context: ReadContext) -> Iterator[_Turn]:
 
 
 def _text_turns(path: str) -> Iterator[_Turn]:
-    with open_bytes(path) as file:
-        text = file.read().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    text = document_bytes(path).decode("utf-8-sig", "replace").replace("\r\n", "\n")
     # A prompt may quote a header line, so it is matched whole.
     turn = r"^(user|assistant):\n((?:<user_query>.*?</user_query>|.)*?)(?=\n+(?:user|assistant):\n|\Z)"
     sections = re.findall(turn, text, re.DOTALL | re.MULTILINE)
@@ -246,7 +244,8 @@ def _messages(turns: list[_Turn], thread: Thread) -> Iterator[Message]:
             messages = [Message("summary", turn.text, time)]
         elif turn.role == "user":
             time = _time(turn.text) or time
-            messages = [Message("user", _typed(turn.text), time)]
+            notice = between(turn.text.partition("<user_query>")[0], "<system_notification>", "</system_notification>")
+            messages = [Message("tool", notice, time, "report"), Message("user", _typed(turn.text), time)]
         elif turn.role in ("assistant", "tool"):
             messages = [message for block in turn.blocks if (message := _block_message(block, time))]
         else:

@@ -35,6 +35,15 @@ from index.transcripts.sqlite import open_database, text_columns, with_log
 _TABLES = ("cursorDiskKV", "composerHeaders", "ItemTable", "sqlite_master")
 # A chat's row can hold megabytes of file snapshots, too much to read for every chat whenever the database changes.
 _HASHED_BYTES = 16_384
+_WATCHED_BUBBLES = 2000
+_BUBBLES = "FROM cursorDiskKV WHERE key >= 'bubbleId:' AND key < 'bubbleId;'"
+_BUBBLES_BY_CHAT = (
+    f"SELECT substr(key, 10, instr(substr(key, 10), ':') - 1), count(*), total(rowid) {_BUBBLES} GROUP BY 1"
+)
+_NEWEST_BUBBLES = (
+    f"SELECT key, rowid FROM cursorDiskKV WHERE rowid IN (SELECT rowid {_BUBBLES} ORDER BY +rowid DESC LIMIT ?)"
+    " AND typeof(value) IN ('text', 'blob')"
+)
 _PROMPT = 1
 _FAILURES = ("error", "cancelled", "rejected")
 
@@ -72,6 +81,7 @@ class _Bubble(Struct, rename="camel", gc=False):
     tool_former_data: _Tool | None = None
     token_count: _Details | None = None
     model_info: _Details | None = None
+    workspace_uris: list[Any] | None = None
 
 
 class _Capability(Struct, gc=False):
@@ -87,7 +97,6 @@ class _Chat(Struct, rename="camel"):
     last_updated_at: str | float | None = None
     is_archived: bool | None = None
     is_subagent: bool | None = None
-    subagent_composer_ids: list[str] | None = None
     workspace_identifier: _Details | None = None
     tracked_git_repos: list[_Details] | None = None
     subagent_info: _Details | None = None
@@ -97,12 +106,16 @@ class _Chat(Struct, rename="camel"):
     capabilities: list[_Capability] | None = None
 
 
+class _Parent(Struct, rename="camel"):
+    subagent_composer_ids: list[str] | None = None
+
+
 class _ChatList(Struct, rename="camel"):
     all_composers: list[_Chat] = []
 
 
 def chat_versions(path: str) -> dict[str, str]:
-    """For each chat, a text that changes with it. No bubble is read, and of a large row only its size and start."""
+    """For each chat, a text that changes with it. Of a large row only its size and start are read."""
     with open_database(path, _TABLES) as database:
         versions: dict[str, str] = {}
         for key, row in _rows(database, "composerData:"):
@@ -113,6 +126,11 @@ def chat_versions(path: str) -> dict[str, str]:
         extras: dict[str, list[object]] = defaultdict(list)
         for key, row in _rows(database, "composerConvHeaders:"):
             extras[key.partition(":")[0]].append(_fingerprint(database, row))
+        # The keys' index shows every bubble that was added or replaced. Only the newest are also read.
+        for key, *counts in database.execute(_BUBBLES_BY_CHAT):
+            extras[key].append(counts)
+        for key, row in database.execute(_NEWEST_BUBBLES, (_WATCHED_BUBBLES,)).fetchall():
+            extras[key.split(":")[1]].append(_fingerprint(database, row))
         for header in _listed_chats(database, "composer.composerHeaders"):
             extras[header.composer_id].append(header)
         for columns in headers:
@@ -131,9 +149,12 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
         header = _header(database, chat_id, context) or _older_header(source.path, chat_id)
         _note_chat(chat, header, thread)
         if header.is_subagent and not thread.subagent_of:
-            thread.subagent_of = _parent(database, chat_id)
+            thread.subagent_of = _parents(source.path, _version(source.path)).get(chat_id)
     if bubbles:
         _note_directory(source.path, chat, header, thread)
+        uris = [uri for bubble in bubbles for uri in bubble.workspace_uris or ()]
+        thread.directory = thread.directory or next(filter(None, map(local_path, uris)), None)
+        thread.add_folders(paths_of(*uris))
     model = (chat.model_config and chat.model_config.model_name) or ""
     time = thread.created
     # Older bubbles have no times.
@@ -157,8 +178,7 @@ def _rows(database: Connection, prefix: str) -> list[tuple[str, int]]:
 
 
 def _has_bubbles(database: Connection) -> bool:
-    query = "SELECT 1 FROM cursorDiskKV WHERE key >= 'bubbleId:' AND key < 'bubbleId;' LIMIT 1"
-    return bool(database.execute(query).fetchone())
+    return bool(database.execute(f"SELECT 1 {_BUBBLES} LIMIT 1").fetchone())
 
 
 def _fingerprint(database: Connection, row: int) -> str:
@@ -202,9 +222,12 @@ def _listed_chats(database: Connection, key: str) -> list[_Chat]:
     return (decode_object(data or "{}", _ChatList) or _ChatList()).all_composers
 
 
+def _version(path: str) -> object:
+    return tuple((stamp.mtime_ns, stamp.size) for file in with_log(path) if (stamp := stamp_of(file)))
+
+
 def _older_header(path: str, chat_id: str) -> _Chat:
-    version = tuple((stamp.mtime_ns, stamp.size) for file in with_log(path) if (stamp := stamp_of(file)))
-    return _older_headers(path, version).get(chat_id) or _Chat()
+    return _older_headers(path, _version(path)).get(chat_id) or _Chat()
 
 
 @lru_cache(maxsize=1)
@@ -236,15 +259,13 @@ def _note_chat(chat: _Chat, header: _Chat, thread: Thread) -> None:
     thread.subagent_of = (subagent and subagent.parent_composer_id) or None
 
 
-def _parent(database: Connection, chat_id: str) -> str | None:
-    """For a subagent that does not name its parent."""
-    query = (
-        "SELECT key, value FROM cursorDiskKV WHERE key >= 'composerData:' AND key < 'composerData;' AND instr(value, ?)"
-    )
-    for key, value in database.execute(query, (chat_id,)):
-        if (chat := decode_object(value, _Chat)) and chat_id in (chat.subagent_composer_ids or ()):
-            return str(key).partition(":")[2]
-    return None
+@lru_cache(maxsize=1)
+def _parents(path: str, version: object) -> dict[str, str]:
+    """By subagent, for those that do not name their parents."""
+    query = "SELECT key, CAST(value AS BLOB) FROM cursorDiskKV WHERE key >= 'composerData:' AND key < 'composerData;'"
+    with open_database(path, _TABLES) as database:
+        chats = ((key, decode_object(value or "{}", _Parent) or _Parent()) for key, value in database.execute(query))
+        return {child: key.partition(":")[2] for key, chat in chats for child in chat.subagent_composer_ids or ()}
 
 
 def _note_directory(path: str, chat: _Chat, header: _Chat, thread: Thread) -> None:

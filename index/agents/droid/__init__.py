@@ -20,7 +20,11 @@ class Droid(TerminalAgent):
     variable_moves_parent = True
     can_be_copied = True
     tools = Tools(
-        read=("Read",), write=("Create", "Edit", "MultiEdit"), patch=("ApplyPatch",), subagent=("Task", "TaskOutput")
+        read=("Read",),
+        output_folder="tool-outputs",
+        write=("Create", "Edit", "MultiEdit"),
+        patch=("ApplyPatch",),
+        subagent=("Task", "TaskOutput"),
     )
     skip_permissions_flags = ("--auto", "--skip-permissions-unsafe")
     skip_permissions_values = ("high",)

@@ -1,5 +1,6 @@
 """Parses a Droid session into events. It is always read from the start, since a rename rewrites the first line."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -21,6 +22,7 @@ from index.transcripts.json_lines import first_records, read_lines, read_side_fi
 
 _INJECTED = ("system-reminder", "system-notification")
 _NOTICES = ("Request interrupted by user", "Request cancelled by user")
+_MENTIONED_FILE = r"Contents of (?:directory )?(?:[/~.]|\w:\\|\S+ \(lines )[^\n]*:(?:\n|$)"
 _PLACEHOLDER_TITLE = "New Session"
 
 
@@ -127,6 +129,8 @@ def _messages(record: _Record, time: float | None, model: str) -> Iterator[Messa
     payload = record.message
     blocks = [_Block("text", payload.content)] if isinstance(payload.content, str) else payload.content
     texts = [without_blocks(block.text, _INJECTED) for block in blocks if block.type == "text"]
+    if payload.role == "user":
+        texts[1:] = [text for text in texts[1:] if not re.match(_MENTIONED_FILE, text)]
     text = "\n\n".join(text for text in texts if text and text not in _NOTICES)
     for block in blocks:
         if block.type == "tool_result":

@@ -25,7 +25,10 @@ class Gemini(TerminalAgent):
     usual_home = ".gemini"
     variable_moves_parent = True
     tools = Tools(
-        read=("read_file",), write=("write_file", "replace", "edit"), subagent=("invoke_agent", "delegate_to_agent")
+        read=("read_file",),
+        output_folder="tool-outputs",
+        write=("write_file", "replace", "edit"),
+        subagent=("invoke_agent", "delegate_to_agent"),
     )
     skip_permissions_flags = ("--yolo", "-y", "yolo")
     prompt_flags = ("-i",)

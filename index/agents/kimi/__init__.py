@@ -22,6 +22,7 @@ class Kimi(TerminalAgent):
     id_characters = "0123456789abcdef-session_"
     tools = Tools(
         read=("Read", "ReadFile"),
+        output_folder="tool-results",
         write=("Write", "Edit", "WriteFile", "StrReplaceFile"),
         subagent=("Agent", "Task"),
         question="AskUserQuestion",

@@ -19,6 +19,7 @@ class OpenCode(TerminalAgent):
     database_variable = "OPENCODE_DB"
     tools = Tools(
         read=("read",),
+        output_folder="tool-output",
         write=("write", "edit", "multiedit"),
         patch=("apply_patch", "patch"),
         subagent=("task", "subagent"),

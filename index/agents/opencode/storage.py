@@ -24,7 +24,16 @@ _TABLES = ("sqlite_master", "session", "message", "part", "session_v2", "session
 # For OpenCode 1 and 2: the table of sessions, and the tables of their messages.
 _V1, _V2 = "session", "session_v2"
 _MESSAGE_TABLES = {_V1: ("message", "part"), _V2: ("session_message",)}
-_SESSION_COLUMNS = ("directory", "title", "parent_id", "time_created", "time_archived", "revert", "fork_session_id")
+_SESSION_COLUMNS = (
+    "directory",
+    "title",
+    "parent_id",
+    "time_created",
+    "time_archived",
+    "revert",
+    "fork_session_id",
+    "share_url",
+)
 
 
 def read_database_session(source: Source, context: ReadContext) -> Iterator[Event]:
@@ -107,7 +116,8 @@ def _table_of(database: "Connection", session_id: str) -> str:
 def _session_row(database: "Connection", table: str, session_id: str, context: ReadContext) -> SessionRecord:
     columns = text_columns(database, table, *_SESSION_COLUMNS)
     row = database.execute(f"SELECT {columns} FROM {table} WHERE id = ?", (session_id,)).fetchone()
-    directory, title, parent, created, archived, revert, origin = row
+    directory, title, parent, created, archived, revert, origin, link = row
+    context.thread.web_links = (link,) if link else ()
     undo = decode_object(revert or "{}", Revert, context)
     return SessionRecord(session_id, directory, title, parent, Times(_number(created), archived), undo, origin)
 

@@ -20,6 +20,7 @@ class Qwen(TerminalAgent):
     usual_home = ".qwen"
     tools = Tools(
         read=("read_file",),
+        output_folder="tool-results",
         write=("write_file", "edit", "replace", "notebook_edit"),
         subagent=("agent", "task"),
         question="ask_user_question",

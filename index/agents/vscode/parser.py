@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from index.agents.editors import local_path, note_workspace, paths_of, uri_path
@@ -29,10 +28,12 @@ from index.transcripts.fields import (
     tool_result,
 )
 from index.transcripts.files import plain_name
-from index.transcripts.json_lines import decode_object, first_records, read_document, read_lines
+from index.transcripts.json_lines import first_records, fit, read_document, read_lines
 
 _INITIAL, _SET, _PUSH, _DELETE = range(4)
 _EDITS = ("textEditGroup", "notebookEditGroup")
+# The whole chat is in memory while its log is replayed.
+_MAX_LOG_BYTES = 250_000_000
 _TOOL = "toolInvocationSerialized"
 _COMMAND_PARTS = ("slash", "subcommand", "prompt")
 
@@ -110,6 +111,10 @@ class _Request(Struct, rename="camel"):
         return not removal.get("afterUndoStop") if removal else bool(self.is_hidden)
 
 
+class _Queued(Struct):
+    request: _Request | None = None
+
+
 class _Chat(Struct, rename="camel"):
     session_id: str = ""
     creation_date: str | float | None = None
@@ -118,6 +123,7 @@ class _Chat(Struct, rename="camel"):
     computed_title: str | None = None
     working_directory: Any = None
     requests: list[_Request] | None = None
+    pending_requests: list[_Queued] | None = None
 
 
 class _Opening(Struct, rename="camel"):
@@ -151,6 +157,8 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
         ended = epoch(chat.last_message_date) if position == len(chat.requests) else None
         time = epoch(request.timestamp) or ended or time
         yield from marked(_events(request, time, f"{name}:{position}"), rewound=request.is_undone)
+    for queued in chat.pending_requests or ():
+        yield from _prompt(queued.request, epoch(queued.request.timestamp) or time) if queued.request else ()
 
 
 def is_chat(path: str) -> bool:
@@ -160,6 +168,8 @@ def is_chat(path: str) -> bool:
 
 def _replay(path: str, context: ReadContext) -> tuple[_Chat, list[_Request]]:
     """The chat as the log leaves it, and the requests that were cut from it."""
+    if os.path.getsize(path) > _MAX_LOG_BYTES:
+        raise Unreadable(f"a VS Code chat over {_MAX_LOG_BYTES // 1_000_000} MB")
     # With a damaged first line, the later requests can still be read.
     state: dict[str, Any] = {"requests": []}
     removed, applied = [], 0
@@ -176,7 +186,7 @@ def _replay(path: str, context: ReadContext) -> tuple[_Chat, list[_Request]]:
             context.skip("change that does not fit the chat")
     if context.skipped and not applied:
         raise Unreadable(UNKNOWN_FORMAT)
-    chat, cut = (decode_object(msgspec.json.encode(at), _Chat, context) for at in (state, {"requests": removed}))
+    chat, cut = (fit(at, _Chat, context) for at in (state, {"requests": removed}))
     return chat or _Chat(), (cut and cut.requests) or []
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import uuid
 from collections import Counter
 from pathlib import Path
@@ -314,3 +315,26 @@ def test_a_channel_prompt_that_arrives_during_a_turn_is_typed(chat, typed):
     prompt = '<channel source="plugin:discord:discord" user="dev">\nand the docs\n</channel>'
     queued = {"type": "queued_command", "prompt": prompt, "origin": {"kind": "channel"}}
     assert typed(chat("fix it").record(type="attachment", attachment=queued)) == ["fix it", "and the docs"]
+
+
+def test_a_queued_prompt_that_the_client_died_with_is_kept_once(session, typed):
+    def queue(chat, operation, **content):
+        return chat.record(type="queue-operation", operation=operation, **content)
+
+    chat = session().turn("first")
+    queue(queue(queue(chat, "enqueue", content="delivered"), "enqueue", content="lost"), "dequeue").turn("delivered")
+    queue(queue(chat.turn("after the crash"), "enqueue", content="taken back"), "popAll")
+    assert typed(chat) == ["first", "delivered", "lost", "after the crash"]
+
+
+def test_an_advisors_result_is_searched_and_is_no_damage(session, find, cli):
+    advice = {"type": "advisor_tool_result", "content": {"type": "advisor_result", "text": "Mind the walrus."}}
+    chat = session().user("plan it")
+    chat.raw(chat.line("assistant", [advice]))
+    assert (find("walrus"), cli("doctor", "--json").json["skipped"]["lines"]) == ([chat.id], [])
+
+
+def test_a_background_session_is_not_open_elsewhere(home):
+    for kind in ("bg", "interactive"):
+        readers.write_lines(home / "sessions" / f"{kind}.json", [{"pid": os.getpid(), "sessionId": kind, "kind": kind}])
+    assert AGENTS["claude"].live_sessions(str(home)) == {"interactive"}

@@ -1,5 +1,6 @@
 import fcntl
 import json
+import os
 import tracemalloc
 
 import pytest
@@ -351,3 +352,53 @@ def test_a_file_is_written_in_the_directory_of_its_turn(rollout):
     found = rollout(patch("old.py"), line("turn_context", cwd="/moved"), patch("new.py"))
     assert (found.thread.first_directory, found.thread.directory) == ("/work", "/moved")
     assert found.wrote == ["old.py", "/moved/new.py"]
+
+
+@pytest.mark.parametrize(
+    ("text", "typed"),
+    [
+        (
+            "# Diff comments:\n\n## Comment 1\nFile: a\nComment:\nToo\n\nlong\n\n## User Comment 2\nDiff hunk:\n+x\n"
+            "Comment:\nWhy?\n\n# In app browser:\n- a tab\n\n## My request for Codex:\nFix those",
+            "Fix those\n\nToo\n\nlong\n\nWhy?",
+        ),
+        (
+            '# Response annotations:\n<response-annotations>\n[{"text":"its words","annotation":"Says who?"}]\n'
+            "</response-annotations>\n\n## My request:\n",
+            "Says who?",
+        ),
+        (
+            "# Files mentioned by the user:\n\n## a.png: /a.png\n\n## Plan: all…: /h/attachments/1/pasted-text.txt\n\n"
+            "## My request for Codex:\n",
+            "Plan: all…",
+        ),
+        ("<realtime_delegation>\n<input>a &amp; b</input>\n</realtime_delegation>", "a & b"),
+        (
+            "<realtime_delegation><source>transcript_tail_flush</source><input>The user just ended it.</input>"
+            "<transcript_delta>assistant: More?\nuser: no thanks</transcript_delta></realtime_delegation>",
+            "no thanks",
+        ),
+    ],
+)
+@pytest.mark.parametrize("has_events", [True, False])
+def test_what_was_typed_or_said_around_the_request(rollout, text, typed, has_events):
+    assert rollout(prompt(text) if has_events else sent("user", text)).typed() == [typed]
+
+
+def test_a_delegated_request_is_the_first_turn_and_a_later_one_a_report(rollout):
+    text = "<codex_delegation>\n<source_thread_id>t-1</source_thread_id>\n<input>Check kafka</input></codex_delegation>"
+    output = item("function_call_output", name="create_thread", output=text)
+    found = rollout(output, output)
+    assert found.said == [("user", "text", "Check kafka"), ("tool", "report", "Check kafka")]
+    assert (found.thread.continues.way, found.thread.continues.session_id) == ("delegation", "t-1")
+
+
+def test_a_thread_that_the_shared_server_holds_is_not_open_elsewhere(home):
+    import fcntl
+
+    (lock := home / "thread-writer-locks" / f"{ID}.lock").parent.mkdir()
+    with lock.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        assert codex.live_sessions(str(home)) == {ID}
+        readers.write_lines(home / "app-server-daemon" / "daemon.pid", [{"pid": os.getpid()}])
+        assert codex.live_sessions(str(home)) == set()

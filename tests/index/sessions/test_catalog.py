@@ -1,10 +1,71 @@
 import shutil
 
+from tests.support.transcripts import START
 
-def test_of_two_copies_the_one_whose_directory_exists_is_the_record(home, chat, cli):
-    present = chat("the importer", directory=home)
-    chat("the importer", directory="/work/gone", session_id=present.id)
+
+def test_of_two_equal_copies_the_one_whose_directory_exists_is_the_record(home, chat, cli):
+    present = chat("the importer", directory=home, at=START)
+    chat("the importer", directory="/work/gone", session_id=present.id, at=START)
     assert [record["directory"] for record in cli("timeline", "--json").json["results"]] == [str(home)]
+
+
+def test_the_copy_that_went_on_is_resumed_by_its_path_and_no_turn_of_either_is_lost(home, chat, cli, find, typed):
+    stale = chat("the importer", directory=home, at=START).turn("add walruses")
+    later = chat("the importer", directory=home / "bin", session_id=stale.id, at=START).turn("add seals").turn("ship")
+    assert find("walruses") == find("seals") == [stale.id]
+    assert typed(stale) == ["the importer", "add seals", "ship", "add walruses"]
+    assert f"Only in its other transcript, {stale.path}" in cli("show", stale.id).out
+    assert f"--resume {later.path}" in cli("resume", stale.id, "--print").out
+
+
+def moved_to_the_background(session):
+    """As the real client does it: the new file is written, with a copy of the old one, at its first prompt."""
+    old = session().user("the importer").tool("Bash", {"command": "git commit -m A"}, "[main 9f3c2ab] A").named("ferry")
+    new = session(at=old.time)
+    copy = old.path.read_bytes().replace(
+        f'"sessionId":"{old.id}"'.encode(), f'"sessionId":"{new.id}","session_id":"{old.id}"'.encode()
+    )
+    old.record(type="continued-in", sessionId=old.id, continuedInSessionId=new.id)
+    return old, new, copy
+
+
+def test_a_session_moved_to_the_background_takes_the_originals_place(session, cli, find):
+    old, new, copy = moved_to_the_background(session)
+    assert find("importer") == [old.id]
+    new.raw(copy).turn("add the winter sheet")
+    assert find() == find("importer") == find("9f3c2ab") == [new.id]
+    record = cli("resolve", "ferry", "--json").json
+    assert (record["session_id"], record["forked_from"]) == (new.id, None)
+    assert cli("resolve", old.id, "--json").json["continued_in"] == new.id
+
+
+def test_an_original_that_was_resumed_all_the_same_stays_listed(session, find):
+    old, new, copy = moved_to_the_background(session)
+    new.raw(copy).turn("add the winter sheet")
+    old.turn("add walruses")
+    assert (sorted(find()), find("walruses")) == (sorted([old.id, new.id]), [old.id])
+
+
+def test_a_kept_worktree_is_resumed_in_until_it_is_removed(home, session, cli):
+    (worktree := home / "shop" / ".claude" / "worktrees" / "gift").mkdir(parents=True)
+    chat = session(home / "shop").record(type="worktree-state", worktreeSession={"worktreePath": str(worktree)})
+    chat.user("wrap it", cwd=str(worktree)).assistant("Done.", cwd=str(worktree))
+    chat.record(type="relocated", relocatedCwd=chat.directory).record(type="worktree-state", worktreeSession=None)
+    assert cli("resolve", chat.id, "--json").json["directory"] == str(worktree)
+    worktree.rmdir()
+    assert cli("resolve", chat.id, "--json").json["directory"] == chat.directory
+    worktree.mkdir()
+    chat.turn("now on main")
+    assert cli("resolve", chat.id, "--json").json["directory"] == chat.directory
+
+
+def test_a_teammate_counts_for_its_lead_until_the_person_types_to_it(session, find):
+    lead = session().user("harden the checkout", teamName="checkout")
+    order = '<teammate-message teammate_id="lead">Test walruses.</teammate-message>'
+    mate = session(at=lead.time).user(order, teamName="checkout", agentName="tester")
+    assert find() == find("walruses") == [lead.id]
+    mate.user("also seals", teamName="checkout", agentName="tester")
+    assert find("seals") == [mate.id]
 
 
 def test_one_id_in_two_homes_is_one_record(home, chat, find):
