@@ -3,7 +3,7 @@
 import os
 import zlib
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import filterfalse, pairwise
 
 import msgspec
@@ -25,15 +25,15 @@ from index.store.documents import (
     passage_document,
 )
 from index.store.session_index import Entry, Remark, Summary
-from index.text.clipping import TurnPool, error_lines
+from index.text.clipping import LOGGED_SAMPLE_CHARS, SAMPLE_CHARS, TurnPool, error_lines
 from index.text.languages import languages_of
 from index.text.plain import head_and_tail, one_line, strip_escapes
-from index.text.secrets import mask
+from index.text.secrets import mask, mask_strictly
 from index.text.terms import rough, stem_text
-from index.text.titles import TITLE_CHARS, Opening, candidate_titles, is_about_follow_up
+from index.text.titles import TITLE_CHARS, Opening, candidate_titles, is_about_follow_up, is_about_greeting
 from index.transcripts.events import Event, Link, Message, ReadContext, Source, Thread, Tools, ToolUse, Usage
 from index.transcripts.fields import argument_text
-from index.transcripts.machine_text import CONTINUED, HANDOVER_START, Handover, OwnSearches, handover_in, plan_in
+from index.transcripts.machine_text import CONTINUED, HANDOVER_START, Handover, OwnSearches, handover_in
 from index.transcripts.stage import Stage, absolute
 
 # Tool text ranks as well by its two ends as in full. A subagent's report is its whole contribution, so it gets more.
@@ -112,7 +112,6 @@ class EntryBuilder(Struct):
     git: GitWork = msgspec.field(default_factory=GitWork)
     open_work: OpenWork = msgspec.field(default_factory=OpenWork)
     recap: Remark | None = None
-    plan: Link | None = None
     model_calls: dict[str, Usage] = {}
     tool_calls: dict[str, ToolUse] = {}
     call_log_rows: list[int] = []
@@ -153,7 +152,11 @@ class EntryBuilder(Struct):
         titles = candidate_titles(opening)
         if thread.generated_title and is_about_follow_up(thread.generated_title, prompts):
             thread.generated_title = None
-        thread.continues = thread.continues or self.plan
+        if thread.generated_title and is_about_greeting(thread.generated_title, prompts):
+            thread.generated_title = None
+        if thread.name and prompts[1:] and thread.name == prompts[0] and is_about_greeting(thread.name, prompts):
+            thread.name = None  # Some clients store their own title where they store a name.
+        thread.scripted &= not thread.name
         if self.handover:
             _mark_as_continuation(thread, self.handover)
         titles = titles or _fallback_title(self.first_reply or self.first_tool, wrote)
@@ -164,7 +167,7 @@ class EntryBuilder(Struct):
             source=msgspec.structs.replace(source, detail=""),
             version=stable_hash(source),
             thread=thread,
-            titles=titles,
+            titles=list(map(mask_strictly, titles)),
             started=self.started,
             last_active=self.last_active,
             turns=self.stage.turn,
@@ -186,7 +189,7 @@ class EntryBuilder(Struct):
         return entry, [*documents, heading_document(entry, wrote, call_log, checkpoint)]
 
     def _summary(self, thread: Thread) -> Summary:
-        sample = self.pool.sample()
+        sample = self.pool.sample(LOGGED_SAMPLE_CHARS if thread.prompts_only else SAMPLE_CHARS)
         heading = (thread.name, thread.generated_title, os.path.basename(thread.directory or ""))
         return Summary(
             sample=sample,
@@ -276,8 +279,6 @@ class EntryBuilder(Struct):
             self.recap = Remark(one_line(text, _ENDING_CHARS), message.time)
         elif message.role == "user" and message.kind != "local":
             self.recap = None
-            if not self.first_prompts and not message.inherited:
-                self.plan = plan_in(message.text)
             if is_turn and not self.pool.count:
                 self.first_turn_time = message.time
             self.pool.add(text)
@@ -361,20 +362,21 @@ def _fallback_title(reply: str, wrote: Iterable[str]) -> list[str]:
 
 
 def _masked(thread: Thread) -> Thread:
-    def tidy(text: str | None, limit: int) -> str | None:
+    def tidy(text: str | None, limit: int, masking: Callable[[str], str] = mask) -> str | None:
         if not text:
             return None
-        return one_line(mask(strip_escapes(text[:_TITLE_SOURCE_CHARS])), limit) or None
+        return one_line(masking(strip_escapes(text[:_TITLE_SOURCE_CHARS])), limit) or None
 
     return msgspec.structs.replace(
         thread,
-        name=tidy(thread.name, _NAME_CHARS),
-        generated_title=tidy(thread.generated_title, TITLE_CHARS),
+        name=tidy(thread.name, _NAME_CHARS, mask_strictly),
+        generated_title=tidy(thread.generated_title, TITLE_CHARS, mask_strictly),
         branch=tidy(thread.branch, _NAME_CHARS),
         linked_pull_requests={mask(url[:_NAME_CHARS]): time for url, time in thread.linked_pull_requests.items()},
         plan_name=tidy(thread.plan_name, _NAME_CHARS),
         earlier_branches=tuple(filter(None, [tidy(branch, _NAME_CHARS) for branch in thread.earlier_branches])),
         directory=_usable_directory(thread.directory),
+        worktree=_usable_directory(thread.worktree),
         earlier_directories=tuple(filter(None, map(_usable_directory, thread.earlier_directories))),
     )
 

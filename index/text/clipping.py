@@ -5,6 +5,8 @@ from msgspec import Struct
 from index.text.plain import head_and_tail
 
 SAMPLE_CHARS = 6000
+# For a session in a log of prompts, of which there may be thousands. Every run loads the samples.
+LOGGED_SAMPLE_CHARS = 1000
 _LONGEST_TURN = 3000
 _SHORTEST_CUT = 300
 _MAX_HELD_TURNS = 256
@@ -31,13 +33,13 @@ class TurnPool(Struct):
         if len(self.turns) > _MAX_HELD_TURNS:
             self.turns, self.stride = self.turns[::2], self.stride * 2
 
-    def sample(self) -> list[str]:
+    def sample(self, budget: int = SAMPLE_CHARS) -> list[str]:
         """The first turn, the last, and as many between as fit. Long turns are cut before any turn is left out."""
         turns = self.turns if (self.count - 1) % self.stride == 0 else [*self.turns, self.last]
         places = len(turns)
         while True:
             chosen = turns if places == len(turns) else _spread(turns, places)
-            share = _fair_share([len(turn) for turn in chosen])
+            share = _fair_share([len(turn) for turn in chosen], budget)
             if share >= _SHORTEST_CUT:
                 return [head_and_tail(turn, share - 3) if len(turn) > share else turn for turn in chosen]
             places -= max(1, places // 10)
@@ -47,15 +49,15 @@ def _spread(turns: list[str], places: int) -> list[str]:
     return [turns[round(place * (len(turns) - 1) / (places - 1))] for place in range(places)]
 
 
-def _fair_share(lengths: list[int]) -> int:
+def _fair_share(lengths: list[int], budget: int) -> int:
     """The length to cut turns to so that together they fit the budget."""
-    remaining = SAMPLE_CHARS
+    remaining = budget
     for done, length in enumerate(sorted(lengths)):
         share = remaining // (len(lengths) - done)
         if length > share:
             return share
         remaining -= length
-    return SAMPLE_CHARS
+    return budget
 
 
 def error_lines(text: str, known: str) -> list[str]:

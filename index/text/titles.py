@@ -36,8 +36,13 @@ _ROLE_PLAY = r"(?i)(you are|you're|your (primary )?(task|role|job|expertise)|act
 _FILLER = (
     r"(?i)(here('s| is| are)|let me|now (i|let)|i('ll| will|'m using| now have| have (a|all|enough|everything))"
     r"|welcome|hi|hello|hey|ready|please (select|choose)|(what|which|how) .*(you|help)|all (\w+ )?(agents|tests)"
+    r"|all\b[^.]* (pass|passes|met|verified|done|addressed)|everything is"
     r'|no (actionable|issues|findings)|fetching|loading|reading|starting|using)\b|[|{"\[]'
 )
+_GREETING = (
+    r"(?i)(hi|hello|hey|hiya|yo|good (morning|afternoon|evening)|test(ing)?|ping|你好|こんにちは|안녕하세요)( \w+)?\W*"
+)
+_LONG_PATH = r"(?<!\S)(?=\S{32})(?:[@~/.]|[\w-]+/(?=\S*\.\w))\S*/\S+"
 _PLAN_REQUEST = r"(please )?(implement|execute|follow) (the following|this) plan"
 _STOCK_LINE = (
     r"(?i)(context|summary|overview|background|plan|goal|task|instructions?|conversation|(user|assistant|human)\W*\d*"
@@ -81,7 +86,9 @@ def candidate_titles(session: Opening) -> list[str]:
         # After a real request, later prompts are mostly "commit and push"; after a greeting they are the request.
         candidates = [_with_subject(request, subject) if _is_routine(request) else request, *answers, *follow_ups]
     else:
-        candidates = follow_ups + answers
+        # After "You are …", a heading names the task.
+        headings = re.findall(r"(?m)^# .+", prompts[0]) if re.match(_ROLE_PLAY, request) else []
+        candidates = [line for line in map(_headline, headings[:1]) if _is_descriptive(line)] + follow_ups + answers
     # What sets one use of a template apart is filled in after its opening, or at its end.
     if len(candidates) < 2:
         later = [line for prompt in prompts[:1] for line in list(_content_lines(prompt))[1:] if _is_descriptive(line)]
@@ -97,6 +104,15 @@ def is_about_follow_up(generated_title: str, prompts: list[str]) -> bool:
     title = _stems(generated_title)
     in_opening, *in_others = [len(title & _stems(prompt)) for prompt in prompts]
     return bool(in_others) and (in_opening == 0 or in_opening < max(in_others))
+
+
+def is_about_greeting(title: str, prompts: list[str]) -> bool:
+    """A client makes its title from the first prompt, even if the request only came with the next."""
+    first = _headline(prompts[0])
+    if not prompts[1:] or first.startswith("/") or _is_descriptive(first) or _is_plain_request(first):
+        return False
+    is_about_request = _stems(title) & _stems("\n".join(prompts[1:]))
+    return title == first or bool(re.fullmatch(_GREETING, first) and not is_about_request)
 
 
 def _stems(text: str) -> set[str]:
@@ -152,7 +168,8 @@ def _is_descriptive(line: str) -> bool:
 
 
 def _is_plain_request(line: str) -> bool:
-    return len(line.split()) > 1 and not line.startswith("/") and not re.match(_ROLE_PLAY, line)
+    is_stock = line.startswith("/") or re.match(_ROLE_PLAY, line) or re.fullmatch(_GREETING, line)
+    return len(line.split()) > 1 and not is_stock and bool(re.search(r"[^\W\d]", line))
 
 
 def _headline(prompt: str) -> str:
@@ -160,7 +177,7 @@ def _headline(prompt: str) -> str:
     if not lines:
         return ""
     # "Look at this:" and "Two things." only announce what follows.
-    announces = lines[0].endswith(":") or (len(lines[0].split()) < 3 and lines[0].endswith("."))
+    announces = lines[0].endswith((":", " at", " in")) or (len(lines[0].split()) < 3 and lines[0].endswith("."))
     line = f"{lines[0]} {lines[1]}" if lines[1:] and announces and len(lines[0]) < _SHORT_LINE_CHARS else lines[0]
     line = re.sub(r"(?i)^you(?: are|'re) (?:performing|doing|conducting) (?:an? )?", "", line)
     return re.sub(rf"(?i)^(?:(?:{_PLAN_REQUEST}|(implementation )?plan)(?:\s*[:—–]|\s+-)\s*)+", "", line)
@@ -183,7 +200,18 @@ def _content_lines(text: str, most: int = _LINES_CONSIDERED) -> Iterator[str]:
             continue
         line = re.sub(r"^\s*(?:</?[A-Za-z][^<>]*>\s*)+|</[A-Za-z][\w-]*>|\[Image #\d+\]|\*\*|`", "", line)
         line = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", line).replace("https://", "")
-        line = re.sub(r"(?<!\S)[@~.]?(?:/[^\s/]+){2,}/(?=[^\s/]+/[^\s/]+)", "…/", line)
+        line = re.sub(r"(?<!\S)github\.com/|#(?:issue|discussion)[\w-]+|[▐▛█▜▌]{3,}.*", "", line)
+        line = re.sub(_LONG_PATH, _end_of_path, line)
         line = one_line(re.sub(r"^\s*(?:#+|[>*•-])\s+", "", line))
         if re.search(r"\w", line) and not re.match(_STOCK_LINE, line):
             yield line
+
+
+def _end_of_path(path: re.Match[str]) -> str:
+    """It says most, without a date before it. A page or an index is known by its folder."""
+    *folders, name = path[0].rstrip("/").split("/")
+    if len(folders) < 2:
+        return path[0]
+    if name.partition(".")[0] in ("page", "index", "route", "main", "layout"):
+        name = f"{folders[-1]}/{name}"
+    return "…/" + re.sub(r"^\d{4}-\d\d-\d\d[-_](?=\w)", "", name)

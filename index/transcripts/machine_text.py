@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from index.transcripts.events import Link, Message
+from index.transcripts.events import Message
 from index.transcripts.fields import between
 
 # What schedulers, hooks and other sessions wrap a prompt in.
@@ -55,14 +55,6 @@ class Handover(Struct, frozen=True):
     @property
     def text(self) -> str:
         return f"{HANDOVER_START} ({self.agent} {self.session_id}), titled: {self.title.removeprefix(CONTINUED)}"
-
-
-def plan_in(prompt: str) -> Link | None:
-    """Claude Code carries a plan out in a new session, whose first prompt ends with the planning session's path."""
-    if not prompt.startswith("Implement the following plan"):
-        return None
-    named = re.findall(r"full transcript at: [^\n]*[/\\]([\w-]{1,100})\.jsonl", prompt[-2000:])
-    return Link("plan", session_id=named[-1] if named else "")
 
 
 def handover_in(text: str) -> Handover | None:

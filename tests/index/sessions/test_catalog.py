@@ -93,3 +93,14 @@ def test_a_subagent_s_files_count_for_its_parent(chat, session, find):
     (folder := parent.path.with_suffix("") / "subagents").mkdir(parents=True)
     subagent.path.rename(folder / "agent-a1.jsonl")
     assert find("--file", "cart.py") == [parent.id]
+
+
+def test_the_other_copys_turns_are_not_sent_if_its_home_may_not_be(home, chat, session, configure, cli, claude):
+    from tests.support.transcripts import Transcript
+
+    own = chat("the importer", at=START).turn("one").turn("two").turn("three")
+    Transcript(home / "work", session_id=own.id).turn("the importer").turn("add walruses for the customer")
+    chat("the walruses exporter")
+    configure(f'[homes]\nclaude = ["{home / "work"}"]')
+    prompt = cli("search", "walruses", "--show-prompt").out
+    assert ("exporter" in prompt, "customer" in prompt) == (True, False)

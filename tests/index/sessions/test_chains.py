@@ -6,7 +6,10 @@ import pytest
 
 from tests.support.transcripts import START
 
-PLAN = "Implement the following plan:\n\n# {title}\n\nIf you need details, read the full transcript at: {path}"
+PLAN = (
+    "Implement the following plan:\n\n# {title}\n\nIf you need specific details from before exiting plan mode, "
+    "read the full transcript at: {path}"
+)
 
 
 def later(hours):

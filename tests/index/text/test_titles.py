@@ -106,3 +106,34 @@ def test_a_routine_request_gets_its_branch_or_its_files(chat, title):
 def test_a_generated_title_that_fits_the_opening_command_stays(chat, title):
     transcript = chat(command("triage", "Work out why the currency table drifts")).turn("merged, delete the branch")
     assert title(transcript.record(type="ai-title", aiTitle="Currency table drift")) == "Currency table drift"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "title"),
+    [
+        (
+            "/implement_plan @thoughts/shared/plans/2026-04-18-drop-event-types.md",
+            "/implement_plan …/drop-event-types.md",
+        ),
+        ("restyle @apps/www/src/marketing/landing/page.tsx today", "restyle …/landing/page.tsx today"),
+        ("Execute the plan at\n  docs/plans/turso.md", "Execute the plan at docs/plans/turso.md"),
+        ("why is https://github.com/jdx/mise/pull/12#issuecomment-49 failing", "why is jdx/mise/pull/12 failing"),
+        ("You are a builder.\n\n# Wire the judge into the scorer", "Wire the judge into the scorer"),
+        ("compare read/write/delete speeds in src/a.py", "compare read/write/delete speeds in src/a.py"),
+    ],
+)
+def test_the_words_that_set_a_title_apart_come_early(chat, cli, prompt, title):
+    chat(prompt)
+    assert cli("timeline", "--json").json["results"][0]["title"] == title
+
+
+@pytest.mark.parametrize(("greeting", "generated"), [("hi", "hi"), ("Hello there!", "Friendly greeting")])
+def test_a_title_made_from_a_greeting_gives_way(chat, cli, greeting, generated):
+    chat(greeting).turn("Count the unused stylesheets").record(type="ai-title", aiTitle=generated)
+    assert cli("timeline", "--json").json["results"][0]["title"] == "Count the unused stylesheets"
+
+
+def test_a_template_keeps_the_number_that_was_filled_in(chat, cli):
+    for number, topic in enumerate(("casks", "locks", "shims"), 101):
+        chat(f"thoughts on example.com/discussions/{number}", f"The report about {topic} is valid.")
+    assert cli("timeline", "--json").json["results"][0]["title"] == "#103: The report about shims is valid"
