@@ -10,7 +10,6 @@ from claude_find.folders import absolute
 from claude_find.records import record
 from claude_find.status import SessionStatus
 from claude_find.term.formats import age
-from claude_find.term.terminal import for_stdout
 from index.agents import AGENTS
 from index.library import SHORTEST_FRAGMENT, Session, agent_name, check_length
 from index.projects import project_label
@@ -32,9 +31,7 @@ class Ambiguous(UserError):
         self.sessions = sessions
         self.candidates = [record(session, status) for session in sessions]
         rows = [
-            one_line(
-                f"{s.id} {s.agent} {age(s.last_active)} {project_label(s.directory)}: {for_stdout(s.headline)}", 118
-            )
+            one_line(f"{s.id} {s.agent} {age(s.last_active)} {project_label(s.directory)}: {s.headline}", 118)
             for s in sessions[:_CANDIDATES_LISTED]
         ]
         super().__init__(

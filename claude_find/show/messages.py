@@ -85,8 +85,8 @@ class Masker:
     def __init__(self, is_on: bool) -> None:
         self.is_on, self.count = is_on, 0
 
-    def __call__(self, text: str) -> str:
-        masked = mask_strictly(text) if self.is_on else text
+    def __call__(self, text: str, is_diff: bool = False) -> str:
+        masked = mask_strictly(_sides_masked(text) if is_diff else text) if self.is_on else text
         self.count += max(masked.count(MASK) - text.count(MASK), 1) if masked != text else 0
         return masked
 
@@ -97,6 +97,20 @@ class Masker:
         line = one_line(mask_strictly(mask_private_keys(text)[:_MASKED_START_CHARS]), limit)
         self.count += max(line.count(MASK) - text.count(MASK), 0)
         return line
+
+
+def _sides_masked(diff: str) -> str:
+    """The signs, and the other side's lines, can part a secret from what shows it to be one."""
+    lines = diff.split("\n")
+    for other in "-+":
+        side = [number for number, line in enumerate(lines) if not line.startswith((other, "\\"))]
+        masked = mask_strictly("\n".join(lines[number][1:] for number in side)).split("\n")
+        if len(masked) != len(side):  # A private key's lines have become one.
+            untouched = set(masked)
+            masked = [lines[number][1:] if lines[number][1:] in untouched else MASK for number in side]
+        for number, text in zip(side, masked, strict=True):
+            lines[number] = lines[number][:1] + text
+    return "\n".join(lines)
 
 
 def read_messages(
@@ -110,8 +124,8 @@ def read_messages(
         is_diff = diffs and message.kind == "call" and bool(message.edits) and not message.command
         text = "".join(unified_diff(edit, directory) for edit in message.edits) if is_diff else message.text
         mask = Masker(redact)
-        message.text, message.tool = mask(plain(text).strip("\n").rstrip()), one_line(message.tool, _TOOL_NAME_CHARS)
-        message.arguments = None
+        message.text = mask(plain(text).strip("\n").rstrip(), is_diff)
+        message.tool, message.arguments = one_line(message.tool, _TOOL_NAME_CHARS), None
         if message.text or message.kind == "call":
             yield Shown(message, subagent, is_diff=is_diff, masked=mask.count)
 

@@ -146,7 +146,7 @@ def _diff(session: Session, turns: range | None, wanted: Wanted, mask: Masker) -
         if room <= 0:
             omitted += 1
             continue
-        whole = mask(unified_diff(edit, directory, before, after))
+        whole = mask(unified_diff(edit, directory, before, after), is_diff=True)
         text = (
             whole if len(whole) <= room else whole[: whole.rfind("\n", 0, int(room)) + 1] + "… the rest is left out\n"
         )

@@ -82,7 +82,7 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
         paint(" ".join(f"[{mark}]" for mark in marks), "dim"),
     ]
     look: Look = "dim" if row.score is None and not row.withheld else "bold"
-    title = f"{paint(for_stdout(session.headline), look)}  {' · '.join(filter(None, facts))}"
+    title = f"{paint(session.headline, look)}  {' · '.join(filter(None, facts))}"
     files = [_file_line(path, session, status, paint) for path in explanation.files]
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]
     if note := one_line(status.masked_note(session) or ""):

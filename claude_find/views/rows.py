@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from claude_find.status import SessionStatus
 from claude_find.term.formats import age, cells, fit, local_time
-from claude_find.term.terminal import Look, Paint, for_stdout, output_columns
+from claude_find.term.terminal import Look, Paint, output_columns
 from index.library import Session
 from index.projects import project_label
 from index.text.plain import one_line
@@ -152,7 +152,7 @@ class IdTable:
             paint(self._ids[session.id].ljust(self._id_columns), "dim"),
             f"{paint(session.agent.ljust(self._agent_columns), 'agent')} {paint(when, 'dim')}",
             paint(self._projects[session.directory], "project"),
-            _cut(for_stdout(session.headline), max(room, _NARROWEST_TITLE)),
+            _cut(session.headline, max(room, _NARROWEST_TITLE)),
         ]
         return "  " + "  ".join(columns) + paint(ending, "good" if "live" in marks else "dim")
 

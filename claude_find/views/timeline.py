@@ -72,7 +72,7 @@ class Timeline:
         return [self._paint(f"{heading}:", "project"), *lines] if lines else []
 
     def _named(self, work: Work) -> str:
-        return f"{for_stdout(one_line(work.session.headline))} {self._paint(f'({self._table.short_id(work.session)})', 'dim')}"
+        return f"{one_line(work.session.headline)} {self._paint(f'({self._table.short_id(work.session)})', 'dim')}"
 
     def _topic(self, work: Work) -> str:
         return "\n  ".join([self._named(work), *self._remarks(work, _SUMMARY_COLUMNS)])

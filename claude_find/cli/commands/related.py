@@ -45,7 +45,7 @@ def run(args: Args, app: App) -> int:
 def _listing(session: Session, relations: list["Relation"], status: SessionStatus) -> str:
     paint, table = Paint.for_stream(sys.stdout), IdTable([session, *(each.session for each in relations)], status)
     indent = " " * table.indent
-    lines = [f"Related to {paint(for_stdout(session.headline), 'bold')}"]
+    lines = [f"Related to {paint(session.headline, 'bold')}"]
     chain = [relation.session for relation in relations if relation.is_same_work]
     if chain:
         lines += ["", paint("The same work, in order", "bold")]

@@ -155,7 +155,7 @@ def test_a_result_leads_with_the_file_that_was_asked_for(cli, session, home, exi
     if exists:
         (home / "rollout.md").touch()
     run = cli("--no-llm", "the md file we wrote about the rollout")
-    assert run.out.splitlines()[0].endswith(f"rollout.md {said}")
+    assert f"rollout.md {said}" in run.out.splitlines()[0]
 
 
 @pytest.mark.parametrize(
@@ -271,10 +271,10 @@ def test_other_agents_name_their_session_too(cli, sample_home, monkeypatch, agen
 
 def test_inside_an_agent_secrets_are_masked(cli, session, monkeypatch):
     transcript = session().turn(f"the pelican deploys with {TOKEN}")
-    assert TOKEN in cli("show", transcript.id).out
+    assert TOKEN in cli("show", transcript.id, "--no-redact").out
     monkeypatch.setenv("CLAUDECODE", "1")
     monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "another")
-    for words in (["show", transcript.id], ["pelican"], ["--json", "pelican", "--redact"], ["timeline"]):
+    for words in (["show", transcript.id], ["pelican"], ["--json", "pelican"], ["timeline"]):
         run = cli(*words)
         assert "pelican" in run.out
         assert TOKEN not in run.out

@@ -98,6 +98,14 @@ def test_a_file_with_a_secret_is_never_silently_masked(cli, session, home):
     assert SECRET not in cli("show", ref, "--diff").out
 
 
+@pytest.mark.parametrize("shape", ["mysql -u me \\\n -p{}\n", "-----BEGIN RSA PRIVATE KEY-----\n{}\n"])
+@pytest.mark.parametrize("option", ["--diff", "--tools"])
+def test_a_diffs_signs_hide_no_secret_from_the_mask(cli, session, shape, option):
+    transcript = session().user("Rotate").edit("/work/a", shape.format("otter77heron"), shape.format("walrus42narwhal"))
+    text = cli("show", transcript.edit("/work/b", shape.format("otter77heron"), "gone").id, option).out
+    assert ("otter77" in text, "walrus42" in text, "+gone" in text) == (False, False, True)
+
+
 def test_a_search_for_a_lost_file_gives_the_line_that_gets_it_back(cli, spec):
     line = f"claude-find show {spec.id} --file docs/spec.md"
     assert line in cli("--no-llm", "file:spec.md").out

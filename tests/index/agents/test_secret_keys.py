@@ -80,8 +80,8 @@ def check_masked(cli, find):
     def check():
         [session_id] = find("aardvark")
         assert SECRET not in cli("search", "--show-prompt", "aardvark").out
-        assert SECRET not in cli("show", session_id, "--tools", "--redact").out
-        assert SECRET in cli("show", session_id, "--tools").out
+        assert SECRET not in cli("show", session_id, "--tools").out
+        assert SECRET in cli("show", session_id, "--tools", "--no-redact").out
         assert find(SECRET) == find("username") == []
         assert SECRET not in everything_in(Path(folders.cache_folder()))
 
