@@ -1,14 +1,19 @@
 """Calls to Claude, by the best available route, and the prompts for them."""
 
+from rerank.answering import ANSWERING, MAX_PROMPT_CHARS, Claim, Evidence, answering_prompt
 from rerank.call import Connection, Login, Outcome, Settings, check_login
 from rerank.prompts import Prompt, Task
 from rerank.scoring import MAX_CANDIDATES, SCORING, Candidate, Excerpt, Judgement, Scores, scoring_prompt
 
 __all__ = [
+    "ANSWERING",
     "MAX_CANDIDATES",
+    "MAX_PROMPT_CHARS",
     "SCORING",
     "Candidate",
+    "Claim",
     "Connection",
+    "Evidence",
     "Excerpt",
     "Judgement",
     "Login",
@@ -17,6 +22,7 @@ __all__ = [
     "Scores",
     "Settings",
     "Task",
+    "answering_prompt",
     "check_login",
     "scoring_prompt",
 ]

@@ -21,7 +21,7 @@ def cancelled() -> Failure:
 
 
 def timed_out(route: str) -> Failure:
-    return Failure(f"Claude did not answer in time on the {route} route; raise --timeout or lower --limit.")
+    return Failure(f"Claude did not answer in time on the {route} route; raise --timeout.")
 
 
 def unusable_reply() -> Failure:

@@ -107,9 +107,9 @@ _SEARCH = [
 ]
 _RERANK = [
     _switch("--no-llm", "no model call and no network", dest="llm", action="store_false", default=None),
-    _switch("--llm", "re-rank with Claude, whatever the default", default=None),
+    _switch("--llm", "call Claude, whatever the default", default=None),
     _switch("--no-second-search", "one model call at most", dest="second_search", action="store_false", default=None),
-    _value("--model", "M", "the model that re-ranks (sonnet)"),
+    _value("--model", "M", "the model to call (sonnet)"),
     _value("--auth", None, "how to reach Claude (auto)", choices=get_args(Auth)),
     _value("--timeout", "S", "seconds for all calls together (90)", type=_above_zero(float, 86_400)),
     _switch("--show-prompt", "print what would be sent to Claude, and send nothing"),
@@ -133,6 +133,14 @@ COMMANDS = {
         re_rank=_RERANK,
         filters=_FILTERS,
         resuming=_RESUMING,
+    ),
+    "ask": _command(
+        "answer a question from your history, with quotes that you can check",
+        'claude-find ask --demo "why did the connection pool run out?"',
+        _value("question", "QUESTION", "plain English", nargs="*"),
+        [_JSON],
+        claude=_RERANK,
+        filters=_FILTERS,
     ),
     "resolve": _command(
         "turn a name, an id or a fragment into exactly one record",

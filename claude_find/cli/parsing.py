@@ -114,7 +114,7 @@ def general_options(line: CommandLine, values: dict[str, Any]) -> GeneralOptions
 def command_arguments(shape: type[Args], line: CommandLine, values: dict[str, Any], settings: Settings) -> Args:
     """Each option as typed, or else as in the config file, or else its default."""
     values = values | {"json": line.wants_json}
-    if line.command == "search":
+    if line.command in ("search", "ask"):
         defaults = msgspec.structs.asdict(settings.config.defaults)
         defaults["llm"] &= not settings.is_demo and not settings.is_inside_agent
         values = defaults | values | {"has_limit": "limit" in values}

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from claude_find.app import App
 from claude_find.errors import UserError
-from claude_find.mcp.sizing import MAX_REPLY_BYTES, Answer, brief_search, brief_timeline, fits
+from claude_find.mcp.sizing import MAX_REPLY_BYTES, Answer, brief_search, brief_timeline, fits, reply_bytes
 from claude_find.records import record, relation_record
 from claude_find.refs import Ambiguous, Match, find_session
 from claude_find.search.pipeline import Search, choose_mode
@@ -19,13 +19,26 @@ from index.text.secrets import mask
 _MOST_CANDIDATES = 10
 _MOST_WORDINGS, _WORDING_CHARS = 3, 300
 _DETAIL_CHARS = 1000
+_MOST_NOTICES, _NOTICE_CHARS, _NOTICES_BYTES = 3, 200, 1000
 
 
 def search(app: App, query: str, filters: Filters, limit: int, also: list[str]) -> Answer:
     search = Search(app, Request(query, filters, limit, choose_mode("auto", app)))
-    if wordings := [mask(one_line(wording, _WORDING_CHARS)) for wording in also if wording.strip()]:
-        search.add_wordings(wordings[:_MOST_WORDINGS])
+    if wordings := _wordings(also):
+        search.add_wordings(wordings)
     return brief_search(search_document(search.run(), SessionStatus(app)) | {"query": mask(query[:500])}, limit)
+
+
+def recall(app: App, text: str, filters: Filters, also: list[str]) -> Answer:
+    from claude_find.ask.answer import Question
+
+    question, status = Question(app, Request(text, filters, mode=choose_mode("auto", app))), SessionStatus(app)
+    if not question.text:
+        raise UserError("bad_argument", "Give a question.")
+    room = MAX_REPLY_BYTES - _NOTICES_BYTES
+    found = question.recall(room, lambda source: reply_bytes(source.with_text(status)) + 1, _wordings(also))
+    notices = [one_line(mask(notice.text), _NOTICE_CHARS) for notice in found.notices[:_MOST_NOTICES]]
+    return {"turns": [source.with_text(status) for source in found.sources], "notes": notices}
 
 
 def resolve(app: App, ref: str, agent: str | None) -> Answer:
@@ -64,6 +77,10 @@ def refusal(error: UserError) -> Answer:
         answer["detail"] = f"{len(error.sessions)} sessions match. Use a session_id from the newest, in candidates."
         answer["candidates"] = error.candidates[:_MOST_CANDIDATES]
     return answer
+
+
+def _wordings(also: list[str]) -> list[str]:
+    return [mask(one_line(wording, _WORDING_CHARS)) for wording in also if wording.strip()][:_MOST_WORDINGS]
 
 
 def _find(app: App, ref: str, agent: str | None) -> Match:

@@ -25,7 +25,11 @@ def as_reply(answer: Answer) -> str:
 
 
 def fits(answer: Answer, most_bytes: int = MAX_REPLY_BYTES) -> bool:
-    return len(_text(answer).encode()) <= most_bytes
+    return reply_bytes(answer) <= most_bytes
+
+
+def reply_bytes(answer: Answer) -> int:
+    return len(_text(answer).encode())
 
 
 def brief_search(answer: Answer, limit: int) -> Answer:
@@ -55,14 +59,14 @@ def brief_timeline(answer: Answer) -> Answer:
 
 def _shrunk(answer: Answer, savings: Iterable[Saving], most_bytes: int) -> Answer:
     """Makes each saving in turn, from the last result up, and no more than it takes."""
-    excess = len(_text(answer).encode()) - most_bytes
+    excess = reply_bytes(answer) - most_bytes
     for save in savings:
         for result in reversed(answer["results"]):
             if excess <= 0:
                 return answer
-            excess -= len(_text(result).encode())
+            excess -= reply_bytes(result)
             save(result)
-            excess += len(_text(result).encode())
+            excess += reply_bytes(result)
     return answer
 
 
@@ -100,5 +104,5 @@ def _lean(value: Any) -> Any:
         return list(map(_lean, value))
     if not isinstance(value, dict):
         return value
-    empty = {key for key, item in value.items() if item is False or item in (None, "", [], {})} - {"results"}
+    empty = {key for key, item in value.items() if item is False or item in (None, "", [], {})} - {"results", "turns"}
     return {key: _lean(item) for key, item in value.items() if key not in empty and key not in _ONLY_IN_RESOLVE}

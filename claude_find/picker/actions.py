@@ -185,6 +185,24 @@ def rerank(target: Target) -> str:
     return ""
 
 
+def ask(target: Target) -> Leave:
+    def answer() -> int:
+        from claude_find.ask.answer import Asker, Question
+        from claude_find.ask.present import best_turns_only, present, waiting_on_stderr
+        from claude_find.search.consent import ask_about_other_agents
+
+        app, state = target.app, target.state
+        app.refresh()  # The first index may not have been complete.
+        question = Question(app, replace(state.search.ranking.request, is_typing=False))
+        if not state.claude:
+            return present(best_turns_only(question, app), app, state.reporter)
+        ask_about_other_agents(app)
+        found = Asker(app, state.claude).answer(question, waiting_on_stderr(app, state.reporter))
+        return present(found, app, state.reporter)
+
+    return Leave(answer)
+
+
 def toggle_project(target: Target) -> str:
     target.state.only_this_project = not target.state.only_this_project
     target.view.set_query(target.view.query)

@@ -75,6 +75,13 @@ ACTIONS = (
         hint="re-rank",
     ),
     Action(
+        "Answer it as a question",
+        "Leaves the picker, and sends Claude the turns that best match what you typed, masked. As claude-find ask.",
+        actions.ask,
+        lambda target: not target.is_inside and not target.state.search.ranking.is_listing,
+        key="ctrl-s",
+    ),
+    Action(
         "Only this project",
         "The current folder's, with its subfolders and worktrees.",
         actions.toggle_project,

@@ -7,14 +7,14 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from claude_find.app import App
-from claude_find.search.consent import Consent, doubtful_exclusions, exclusion_problems, first_call_notice
+from claude_find.search.consent import Consent, doubtful_exclusions, first_call_notice, reasons_not_to_call
 from claude_find.search.ranking import ClaudeOptions, Ranking, Row
 from claude_find.search.wordings import WORST_FIRST, distinct, in_turn, search_wordings
 from claude_find.term.formats import local_time
 from index.library import Match, Note
 from index.projects import project_label
 from index.text.plain import head_and_tail, one_line
-from index.text.secrets import is_like_password, mask_strictly
+from index.text.secrets import mask_strictly
 from rerank import (
     MAX_CANDIDATES,
     SCORING,
@@ -60,7 +60,7 @@ class Claude:
         """What would be sent, if anything, and the ranking with what is withheld and why."""
         if not _needs_call(ranking, self._app, self._options):
             return ranking, None
-        if notices := exclusion_problems(self._app) or _password_notice(ranking):
+        if notices := reasons_not_to_call(self._app, ranking.request.text):
             return replace(ranking, reports=notices), None
         rows = self._marked(ranking.rows)
         ranking = replace(ranking, rows=rows, reports=self._withheld_notices(rows))
@@ -142,14 +142,6 @@ class _Call:
 def expects_call(text: str, app: App) -> bool:
     """A guess from before the search, for starting the client early. Ids, names and filters hold no plain word."""
     return any(word.isalpha() for word in text.split()) and not doubtful_exclusions(app)
-
-
-def _password_notice(ranking: Ranking) -> list[Note]:
-    if not is_like_password(ranking.request.text.strip()):
-        return []
-    return [
-        Note("no_call", "Claude was not asked, since the query looks like a password. Add a word to have it asked.")
-    ]
 
 
 def _needs_call(ranking: Ranking, app: App, options: ClaudeOptions) -> bool:

@@ -15,6 +15,7 @@ from claude_find.term.terminal import ask, is_interactive, tell, to_json
 from index.agents import AGENTS
 from index.library import Note, Session
 from index.projects import ProjectPattern
+from index.text.secrets import is_like_password
 
 _CLAUDE_CODE = "claude"
 _FIRST_CALL_NOTICES = {
@@ -104,8 +105,10 @@ def _names_folder(path: str) -> bool:
     return any(map(os.path.isdir, (path, *glob.glob(path))))
 
 
-def exclusion_problems(app: App) -> list[Note]:
-    """While there is one, no call is made: a project that was meant to be excluded could be sent."""
+def reasons_not_to_call(app: App, query: str) -> list[Note]:
+    """A password, or a project that was meant to be excluded, could be sent."""
+    if is_like_password(query.strip()):
+        return [Note("no_call", "Claude was not asked, since the query looks like a password. Add a word to ask it.")]
     if app.settings.config.exclude_projects and not app.library.is_built_by_exclusions:
         return [Note("no_call", "Claude was not asked: the index is older than the last change to exclude_projects.")]
     doubtful = doubtful_exclusions(app)

@@ -30,13 +30,18 @@ def page_text(text: str) -> None:
     page([text], "/ search   q back to the picker" if FROM_PICKER in os.environ else None)
 
 
-def reading_command(app: App, session: Session, *options: str) -> str:
-    """For the picker's shell, every word quoted. After a pager that ends by itself, or an error, it waits for Enter."""
+def reading_words(app: App, session: Session, *options: str) -> list[str]:
+    """A `show` of the session, to run as a child."""
     home = "--demo" if app.settings.is_demo else f"--{session.agent}-home={session.home_path}"
     words = [sys.executable, "-P", "-m", "claude_find", "show", "-q", f"--agent={session.agent}"]
     if not session.machine:  # The flag would have its home indexed again, as one of this machine's.
         words.append(home)
-    show = f"{FROM_PICKER}=1 {shlex.join([*words, *options, '--', session.id])} < /dev/tty"
+    return [*words, *options, "--", session.id]
+
+
+def reading_command(app: App, session: Session, *options: str) -> str:
+    """For the picker's shell, every word quoted. After a pager that ends by itself, or an error, it waits for Enter."""
+    show = f"{FROM_PICKER}=1 {shlex.join(reading_words(app, session, *options))} < /dev/tty"
     wait = "{ printf '\\nPress Enter to go back. '; read -r _ < /dev/tty; }"
     # The shell must outlive a Ctrl-C in the pager, or fzf would come back while the pager is still open.
     return f"trap : INT; {show} {';' if pager_name() in (None, 'cat', 'more') else '||'} {wait}"

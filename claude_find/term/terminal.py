@@ -113,3 +113,20 @@ def ask_verbatim(question: str) -> str:
     if not answer or answer.strip().lower() in ("q", "quit"):
         raise KeyboardInterrupt
     return answer.strip()
+
+
+def read_key() -> str:
+    """One key press, with no Enter. What was typed before is dropped."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        return msvcrt.getwch()
+    import termios
+    import tty
+
+    modes = termios.tcgetattr(sys.stdin)
+    try:
+        tty.setcbreak(sys.stdin)
+        return os.read(sys.stdin.fileno(), 32).decode(errors="replace")
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, modes)

@@ -1,5 +1,6 @@
 """The turns that best match a query, in one session or across several, read from the index."""
 
+import string
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
@@ -15,6 +16,7 @@ from index.store.fulltext import Address, FullText
 # Each place in the list of sessions divides a turn's score by this much more.
 _RANK_DISCOUNT = 0.3
 _STRETCH_CHARS = 300
+_WORD_CHARACTERS = string.ascii_letters + string.digits + "_-+/="
 # A match is worth half as much to the text that is this far from it.
 _CONTEXT_CHARS = 1000
 
@@ -29,6 +31,7 @@ class Turn(Struct):
     places: list[Place]
     weights: Sequence[float] = ()
     score: float = 0
+    next_messages: Sequence[Piece] = ()
 
     @property
     def time(self) -> float | None:
@@ -42,6 +45,14 @@ class Turn(Struct):
     def excerpt(self) -> Excerpt:
         best = max(self.places, key=lambda place: place.strength(self.weights))
         return excerpt_at(self.messages[best.message], best.start)
+
+    def following(self) -> "Turn | None":
+        """The next turn of the session, with no score."""
+        if not (messages := list(self.next_messages)):
+            return None
+        return Turn(
+            self.session, messages[0].turn, messages, self.matcher, places_in(messages, self.matcher), self.weights
+        )
 
     def highlights(self, text: str) -> list[tuple[int, int]]:
         return self.matcher.spans(text)
@@ -105,11 +116,22 @@ def _turns(session: Session, chosen: dict[Address, bool], matcher: Matcher, text
                     messages += [piece for each in addresses if chosen.get(each) for piece in text.tool_text(*each)]
                     own_number = number if entry is session.entry else None
                     messages = [replace(message, turn=own_number) for message in messages]
-                    yield Turn(session, own_number, messages, matcher, places_in(messages, matcher))
+                    after = (
+                        [piece for address in turns.get(own_number + 1, ()) for piece in talk[address]]
+                        if own_number
+                        else []
+                    )
+                    yield Turn(
+                        session, own_number, messages, matcher, places_in(messages, matcher), next_messages=after
+                    )
 
 
 def _joined(message: Piece, starts: list[int]) -> Excerpt:
-    text, end = "", 0
-    for start in starts:
-        text += ("…" if start > end else "") + message.text[start : (end := start + _STRETCH_CHARS)]
-    return replace(message, text=text + ("…" if end < len(message.text) else ""))
+    """No word is cut in two, since masking would not know half a secret."""
+    parts, whole = [], message.text
+    for _, run in groupby(enumerate(starts), key=lambda each: each[1] - each[0] * _STRETCH_CHARS):
+        adjacent = [start for _, start in run]
+        start, end = adjacent[0], adjacent[-1] + _STRETCH_CHARS
+        part = whole[start:end].lstrip(_WORD_CHARACTERS if start else "")
+        parts.append(part.rstrip(_WORD_CHARACTERS) + "…" if end < len(whole) else part)
+    return replace(message, text=("…" if starts[0] else "") + "".join(parts))

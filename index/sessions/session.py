@@ -131,11 +131,6 @@ class Session:
         return self.is_background or self.entry.thread.scripted
 
     @property
-    def is_scripted(self) -> bool:
-        """Started by a program, with nobody at the keyboard."""
-        return self.entry.thread.scripted
-
-    @property
     def is_background(self) -> bool:
         """A subagent whose parent is gone, or a run that a program started and that did nothing but answer."""
         thread = self.entry.thread

@@ -24,7 +24,7 @@ def named_or_last(app: App, ref: str | None, filters: FilterOptions, command: st
         filters = replace(filters, agent=())
     if sessions := (wanted := app.filters(filters)).apply(app.library.sessions):
         status = SessionStatus(app)
-        typed = (session for session in sessions if not session.is_scripted and not session.is_background)
+        typed = (session for session in sessions if not session.is_automated)
         if last := next((s for s in typed if isinstance(plan_resume(s, status, ResumeOptions()), Launch)), None):
             return last
         raise UserError("not_found", "No session here was typed in and can be resumed. See claude-find timeline.")

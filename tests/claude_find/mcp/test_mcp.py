@@ -58,7 +58,7 @@ def serving():
         yield Server(portal, connected)
 
 
-def test_five_read_only_tools_answer_as_the_commands_do_and_call_no_model(
+def test_the_read_only_tools_answer_as_the_commands_do_and_call_no_model(
     cli, find, claude, standin_api, sample_home, monkeypatch
 ):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
@@ -66,7 +66,7 @@ def test_five_read_only_tools_answer_as_the_commands_do_and_call_no_model(
     sample_home("codex")
     with serving() as server:
         read_only = {tool.name: tool.annotations.read_only_hint for tool in server.tools()}
-        assert read_only == dict.fromkeys(["search", "resolve", "show", "timeline", "related"], True)
+        assert read_only == dict.fromkeys(["search", "recall", "resolve", "show", "timeline", "related"], True)
         assert server.ask("search", query="webhook", limit=3) == lean(
             cli("--no-llm", "--json", "--limit=3", "webhook").json
         )
@@ -268,3 +268,18 @@ def test_a_running_server_honours_a_new_exclusion(session, home):
         config.write_text('exclude_projects = ["/srv/private"]')
         assert server.ids("search", query="pelican") == [public.id]
     assert b"/srv/private" not in (home / ".cache" / "claude-find" / "session-index.json").read_bytes()
+
+
+def test_recall_gives_the_best_turns_masked_and_within_the_limit(claude, session):
+    for number in range(12):
+        session().turn(f"pelican {number}", "日本語 pelican " * 2000)
+    wanted = session().turn("hello").turn("What is the pelican quota?", f"Nine a day. {TOKEN}")
+    walrus = session("/work/arctic").turn("feed the walrus")
+    with serving() as server:
+        best, *others = server.ask("recall", question="pelican quota")["turns"]
+        assert (best["session_id"], best["turn"], len(others) > 3) == (wanted.id, 2, True)
+        assert best["text"].endswith("Nine a day. [secret]")
+        turns = server.ask("recall", question="pelican quota", also=["walrus"], project="arctic")["turns"]
+        assert [turn["session_id"] for turn in turns] == [walrus.id]
+        assert server.ask("recall", question="xylophone")["turns"] == []
+    assert claude.started == []

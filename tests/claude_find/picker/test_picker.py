@@ -450,7 +450,8 @@ def test_the_hand_over_key_asks_which_agent_and_starts_it(terminal, agents, home
     number = re.search(r"(\d)\W+Codex", terminal.wait_for("Codex"))[1]
     terminal.type(number, "Enter")
     assert terminal.exit_code() == 0
-    assert (agents.start["argv"][0], "Nine calves." in agents.start["argv"][-1]) == ("codex", True)
+    (brief,) = terminal.temporary.glob("*/brief.md")
+    assert (agents.start["argv"][0], "Nine calves." in brief.read_text()) == ("codex", True)
 
 
 def test_a_key_accepts_the_offer_to_keep_what_is_about_to_expire(terminal, cli, home):

@@ -1,0 +1,1 @@
+"""Answers a question from the history, with quotes that are checked."""
