@@ -17,6 +17,8 @@ class LabelledQuery(msgspec.Struct):
     relevant: list[str]
     kind: str = "all"
     searches: list[str] = []
+    repository: str = ""
+    """For a query about code, which is asked in a checkout of this repository."""
 
 
 def read_queries(path: Path) -> list[LabelledQuery]:

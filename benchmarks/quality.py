@@ -41,11 +41,14 @@ OFF: dict[str, Any] = {
     "neighbours": 0.0,
     "synonym": 0.0,
     "sample": 0.0,
+    "window": 0.0,
+    "first_prompt": 0.0,
+    "best_prompt": 0.0,
+    "nearness": 0.0,
     "spelling": False,
     "literal": 0.0,
     "length": 0.0,
     "inherited": 1.0,
-    "quoting": 1.0,
     "file": 0.0,
 }
 

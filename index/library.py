@@ -216,12 +216,7 @@ class Library:
 
     def matcher(self, query: str, session: Session) -> "Matcher":
         """Finds the query in the session's messages, as a search understands it."""
-        from index.ranking.makers import as_printed
-
-        made = as_printed(query, session)
-        matcher = self.with_repair(lambda: self.searcher.matcher(made or query))
-        matcher.wants_first = bool(made)
-        return matcher
+        return self.with_repair(lambda: self.searcher.matcher(query, session))
 
     @property
     def searcher(self) -> "Searcher":

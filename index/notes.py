@@ -7,6 +7,8 @@ Code: TypeAlias = Literal[
     "spelling_corrected",
     "words_unmatched",
     "no_word_occurs",
+    "transcripts_searched",
+    "no_author",
     "period_boosted",
     "period_empty",
     "model_unavailable",

@@ -84,5 +84,5 @@ def _is_ref(word: str, app: App) -> bool:
 
 def _occurs(word: str, app: App) -> bool:
     app.refresh()
-    results = app.library.search(Request(word, limit=1))
-    return bool(results.hits) and not any(notice.code == "spelling_corrected" for notice in results.notes)
+    results = app.library.search(Request(f'"{word}"', limit=1, is_quick=True))  # Quoted, it is taken as it is.
+    return bool(results.hits)

@@ -120,8 +120,9 @@ class _Loop:
             chore()
 
     def _next_chore(self) -> tuple[Callable[[], None] | None, float]:
-        if self._state.search.stage == "semantic" and self._idle.is_ready:
-            return self._run_semantic_stage, self._last_question + _TYPING_PAUSE_SECONDS
+        stage = self._state.search.stage
+        if stage == "rescoring" or (stage == "semantic" and self._idle.is_ready):
+            return self._run_local_stage, self._last_question + _TYPING_PAUSE_SECONDS
         if self._app.library.background:
             return self._show_progress, self._last_question + _PROGRESS_SECONDS
         return self._make_vectors if self._idle.has_work else None, self._last_question + _IDLE_AFTER_SECONDS
@@ -129,7 +130,7 @@ class _Loop:
     def _show_progress(self) -> None:
         self._needs_update, self._last_question = True, time.monotonic()
 
-    def _run_semantic_stage(self) -> None:
+    def _run_local_stage(self) -> None:
         self._needs_update |= self._state.search.advance(self._fzf.wake)
 
     def _make_vectors(self) -> None:

@@ -54,7 +54,7 @@ class PickerState:
         self._notice_to_confirm: list[Note] = []
         self._deferred_key: tuple[str, bool, str | None] | None = None
         """Of the search that Claude is to be asked about once the index is complete."""
-        self.search = self._new_search(request.text, is_typing=False)
+        self.search = self._new_search(request.text, is_typing=False, is_quick=bool(app.library.background))
 
     @property
     def rows(self) -> list[Row]:
@@ -156,7 +156,7 @@ class PickerState:
                 parts.append("^R sorts")
         else:
             parts.append(order := _MODES[ranking.results.mode])
-        if self.search.stage:
+        if self.search.stage in _ACTIVITIES:
             parts.append(_ACTIVITIES[self.search.stage])
         elif ranking.is_billed:
             parts.insert(1, "billed to your API key")
@@ -211,8 +211,10 @@ class PickerState:
             return filters
         return replace(filters, projects=(current_project(),) if self.only_this_project else ())
 
-    def _new_search(self, text: str, is_typing: bool) -> Search:
-        request = replace(self._request, text=text.strip(), is_typing=is_typing, filters=self._scope())
+    def _new_search(self, text: str, is_typing: bool, is_quick: bool = True) -> Search:
+        request = replace(
+            self._request, text=text.strip(), is_typing=is_typing, is_quick=is_quick, filters=self._scope()
+        )
         if self.only_agent:
             request = replace(request, filters=replace(request.filters, agents=(self.only_agent,)))
         if request.text:

@@ -145,7 +145,7 @@ def expects_call(text: str, app: App) -> bool:
 
 
 def _needs_call(ranking: Ranking, app: App, options: ClaudeOptions) -> bool:
-    if not ranking.results or ranking.is_listing:
+    if not ranking.results or ranking.is_listing or ranking.results.is_settled:
         return False
     query = ranking.results.query
     if not ranking.rows:  # Claude can still suggest searches, if there is anything to search.

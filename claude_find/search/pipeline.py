@@ -18,9 +18,9 @@ from index.library import Mode, Request
 if TYPE_CHECKING:
     from claude_find.search.claude import Claude
 
-StageName: TypeAlias = Literal["semantic", "other_wordings", "rerank", "second_search"]
+StageName: TypeAlias = Literal["rescoring", "semantic", "other_wordings", "rerank", "second_search"]
 
-_LOCAL_STAGES = ("semantic", "other_wordings")
+_LOCAL_STAGES = ("rescoring", "semantic", "other_wordings")
 _TURN_ON_SEMANTIC = "claude-find index --semantic"
 
 
@@ -40,7 +40,10 @@ class Search:
     """`ranking` is the best order so far. It starts as the result of the first stage."""
 
     def __init__(self, app: App, request: Request, lexical_first: bool = False) -> None:
-        """With `lexical_first`, nothing slow is loaded for the first ranking, and semantic search is a later stage."""
+        """With `lexical_first`, nothing slow is loaded for the first ranking, and semantic search is a later stage.
+
+        If the request is a quick one, so is rescoring.
+        """
         self._app = app
         self._stages: deque[tuple[StageName, Stage]] = deque()
         self._claude: Claude | None = None
@@ -53,8 +56,13 @@ class Search:
             self.ranking = Ranking(request, [Row(session) for session in sessions[: request.limit]])
         else:
             self.ranking = _search_locally(app, replace(request, mode="lexical"))
+            full = replace(request, is_quick=False)
+            if request.is_quick and not self.ranking.is_listing:
+                self._stages.append(
+                    ("rescoring", lambda _: (_search_locally(app, replace(full, mode="lexical")), None))
+                )
             if request.mode != "lexical" and not self.ranking.is_listing:
-                self._stages.append(("semantic", lambda _: (_search_locally(app, request), None)))
+                self._stages.append(("semantic", lambda _: (_search_locally(app, full), None)))
 
     @property
     def stage(self) -> StageName | None:

@@ -8,6 +8,7 @@ from claude_find.app import App
 from claude_find.records import excerpt_record, record
 from claude_find.resume.plan import ResumeOptions
 from claude_find.status import SessionStatus
+from claude_find.term.formats import iso
 from index.library import Match, Note, Request, Session
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ def search_document(
 
 def _match(row: Row, status: SessionStatus) -> dict[str, Any]:
     assert row.hit
-    explanation = row.hit.explain()
+    explanation, wrote = row.hit.explain(), row.hit.wrote
     return {
         "score": row.score,
         "reason": row.reason,
@@ -115,4 +116,7 @@ def _match(row: Row, status: SessionStatus) -> dict[str, Any]:
         "guess": row.hit.is_guess,
         "found_by": row.found_by,
         "withheld": row.withheld,
+        "wrote": {"path": wrote.path, "turn": wrote.turn, "time": iso(wrote.time) if wrote.time else None}
+        if wrote
+        else None,
     }

@@ -104,6 +104,7 @@ def _json_message(shown: Shown) -> dict[str, Any]:
 class _Turn(Struct):
     """A subagent's thread counts as one."""
 
+    number: int
     sketches: dict[int, Sketch] = {}
     places: list["Place"] = []
 
@@ -114,7 +115,7 @@ def _find_turns(messages: Iterable[Shown], matcher: "Matcher", tools: bool) -> l
     for number, shown in enumerate(messages):
         message = shown.message
         if (shown.subagent or message.turn) != current:
-            turns.append(_Turn())
+            turns.append(_Turn(message.turn))
             current = shown.subagent or message.turn
         is_tool = message.role == "tool"
         turns[-1].sketches[number] = Sketch(number, len(message.text), not shown.subagent and (tools or not is_tool))
@@ -126,8 +127,10 @@ def _best_turns(turns: Sequence[_Turn], matcher: "Matcher") -> tuple[list[_Turn]
     """Best first, and the weight of each word."""
     scores, weights = matcher.score_turns([turn.places for turn in turns])
     ranked = [pair for pair in zip(scores, turns, strict=True) if pair[0]]
-    if not matcher.wants_first:
+    if matcher.first_turn is None:
         ranked.sort(key=lambda pair: -pair[0])
+    else:
+        ranked.sort(key=lambda pair: pair[1].number < (matcher.first_turn or 0))
     return [turn for score, turn in ranked if score >= ranked[0][0] * _SHARE_OF_BEST], weights
 
 

@@ -48,14 +48,14 @@ class Term(Struct, frozen=True):
     is_part: bool = False
     """One part of a camelCase word, or a Hebrew word without its prefix."""
     is_unfinished: bool = False
-    """Still being typed, so it also stands for the words that it begins."""
+    """It also stands for the words that it begins: it is still being typed, or occurs nowhere."""
 
 
 class Query(Struct):
     typed: str
-    """Without its filters."""
+    """The query without its filters."""
     text: str
-    """Without its time too."""
+    """The query without its filters and its time phrase."""
     filters: Filters
     excluded_words: list[str] = []
     terms: list[Term] = []
@@ -123,9 +123,14 @@ def parse_words(typed: str, filters: Filters) -> Query:
     return _sentence(text, text, filters, None)
 
 
+def without_colours(typed: str) -> str:
+    """Also where a terminal or a log has spelt their codes out."""
+    return re.sub(r"(?:\^\[|\\(?:e|033|x1[bB]|u001[bB])|ESC|␛)?\[\d[\d;]*m", "", plain(typed))
+
+
 def _cleaned(typed: str) -> str:
     check_length(typed)
-    return plain(typed).replace("“", '"').replace("”", '"')
+    return without_colours(typed).replace("“", '"').replace("”", '"')
 
 
 def _keys_or_sentence(text: str, filters: Filters, now: datetime, was_typed: Callable[[str], bool]) -> Query:

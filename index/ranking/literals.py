@@ -8,8 +8,10 @@ import numpy as np
 from msgspec import Struct
 
 from index.query.parse import Query
+from index.query.references import find_references
 from index.ranking.matches import Lookup
 from index.ranking.passages import Flags, Floats
+from index.ranking.pastes import find_paste, pasted_messages
 from index.sessions.session import Session
 from index.text.terms import fold, is_unspaced, prepare, words_of
 
@@ -21,6 +23,8 @@ _TEMPLATE_FROM_SESSIONS = 3
 _PASTE_TIER = 0.25
 # In a query of up to this many tokens, one with punctuation makes a tier. In a longer one it is a boost.
 _LOOKUP_TOKENS = 3
+# How a pull request is mentioned, before its number.
+_PULL_REQUEST = r"(?:\b(?:pr|mr|(?:pull|merge)[ -]request)(?: [a-z]+)?[ :#!-]*|/(?:pull|merge_requests)/)"
 
 
 class Literals(Struct, frozen=True):
@@ -28,13 +32,24 @@ class Literals(Struct, frozen=True):
     """For each key, phrase or exact token, the sessions that contain it."""
     passages: Flags
     """The passages that contain any."""
+    paste: bool
+    """The query is a pasted message, and some session has it."""
+    sought: list[str]
+    """The tokens and pasted lines that would decide the order."""
     tiers: Floats
     """By session. A whole tier ranks above the one below whatever the scores; a fraction of one is a strong boost."""
 
 
-def find_literals(query: Query, lookup: Lookup, passage_scores: Floats, sessions: list[Session]) -> Literals:
-    """Passages are read in the order of `passage_scores`."""
+def find_literals(
+    query: Query, lookup: Lookup, passage_scores: Floats, sessions: list[Session], pasted: str = ""
+) -> Literals:
+    """Passages are read in the order of `passage_scores`. `pasted` is the query with its line breaks."""
     passages = lookup.passages
+    if paste := find_paste(pasted, lookup, passages.session_flags(sessions)[passages.session], passage_scores):
+        # Its quotes, file names and hashes are then part of the message, and ask for nothing.
+        alike, best = passages.sessions_with(paste.alike), passages.sessions_with(paste.best)
+        shown = np.where(best[passages.session], paste.best, paste.alike)
+        return Literals({paste.line: alike}, shown, True, [], alike.astype(np.float32) + best)
     found: dict[str, tuple[Flags, float]] = {}
     # For the key `v1.2`, a session with just that beats one with `v1.2.3`, but not one that has a further key.
     dotted = [key for key in query.keys if "." in key and _words(key)]
@@ -50,6 +65,7 @@ def find_literals(query: Query, lookup: Lookup, passage_scores: Floats, sessions
         if is_lookup or is_name:
             is_decisive = is_lookup if is_name else query.token_count <= 2
             found[token] = lookup.with_token(token), 1 if is_decisive else 1 / query.token_count
+    sought = [token for token in query.tokens if found.get(token, (None, 0))[1] == 1]
     for name in query.names_with_symbols:
         with_name = _passages_with(lookup, name, _pattern(name), passage_scores, _PHRASE_PASSAGES_READ)
         found[name] = with_name, 1 if is_lookup else 1 / query.token_count
@@ -58,27 +74,27 @@ def find_literals(query: Query, lookup: Lookup, passage_scores: Floats, sessions
         found[query.text] = _passages_with_paste(lookup, query.text, passage_scores), _PASTE_TIER
     if not query.keys and (not query.terms or is_unspaced(query.text)):
         phrases.append(query.text)
-    for phrase in phrases:
-        found[phrase] = (
-            _passages_with(lookup, phrase, _pattern(phrase, as_phrase=True), passage_scores, _PHRASE_PASSAGES_READ),
-            1,
-        )
+    patterns = {phrase: _pattern(phrase, as_phrase=True) for phrase in phrases}
+    references = None if query.keys else find_references(query.text)
+    for number in references.numbers if references else ():
+        if number.is_sure:
+            patterns[number.number] = re.compile(rf"{_PULL_REQUEST}{number.number}\b")
+    for literal, pattern in patterns.items():
+        found[literal] = _passages_with(lookup, literal, pattern, passage_scores, _PHRASE_PASSAGES_READ), 1
+    if lines := pasted_messages(pasted):
+        sought.append(lines[0])
+        found.setdefault(lines[0], (np.zeros(passages.count, np.bool_), 0))
 
-    by_literal, any_passages, tiers = (
-        {},
-        np.zeros(passages.count, np.bool_),
-        np.zeros(passages.session_count, np.float32),
-    )
-    for literal, (its_passages, tier) in found.items():
-        its_passages[
-            [passage for passage, text in passages.annotations.items() if _pattern(literal).search(fold(text))]
-        ] = True
-        by_literal[literal] = passages.sessions_with(its_passages)
-        any_passages |= its_passages
+    by_literal, with_any = {}, np.zeros(passages.count, np.bool_)
+    tiers = np.zeros(passages.session_count, np.float32)
+    for literal, (with_it, tier) in found.items():
+        with_it[[at for at, text in passages.annotations.items() if _pattern(literal).search(fold(text))]] = True
+        by_literal[literal] = passages.sessions_with(with_it)
+        with_any |= with_it
         tiers += tier * by_literal[literal]
     for key in dotted:
         tiers += passages.sessions_with(lookup.with_token(key)) & by_literal[key]
-    return Literals(by_literal, any_passages, tiers)
+    return Literals(by_literal, with_any, False, sought, tiers)
 
 
 def has_symbols(session: Session, symbols: str) -> bool:
@@ -91,6 +107,13 @@ def passages_with_literal(lookup: Lookup, literal: str, passage_scores: Floats |
     if _words(literal) == [fold(literal).strip()]:
         return lookup.passages.flags(lookup.text.with_all_forms(_words(literal)))
     return _passages_with(lookup, literal, _pattern(literal), passage_scores, lookup.passages.count)
+
+
+def was_said(lookup: Lookup, literal: str) -> bool:
+    """In the talk, where tool text has every kind of code."""
+    pattern, addresses = _pattern(literal), map(lookup.passages.address, _candidates(lookup, literal, None))
+    talks = (lookup.text.talk(*address) for address in islice(addresses, _PHRASE_PASSAGES_READ))
+    return any(literal in piece.text and pattern.search(fold(piece.text)) for talk in talks for piece in talk)
 
 
 def _passages_with(

@@ -1,24 +1,94 @@
-"""The sessions that made the commits, or opened the pull requests, that a query refers to."""
+"""Puts first the sessions that made what a query refers to: lines of a file, a commit or a pull request."""
 
 from typing import NamedTuple
 
-from index.query.references import References, find_references
+from msgspec.structs import replace
+
+from index.notes import Note
+from index.query.code import Lines, read_commit
+from index.query.references import References
+from index.ranking.excerpts import excerpt_at
+from index.ranking.findings import Findings
+from index.ranking.matcher import Matcher
+from index.ranking.matches import Lookup
+from index.ranking.results import Explanation, Hit, MatchedPassage, Results
 from index.sessions.session import Made, Session
+from index.store.fulltext import Address
 from index.store.session_index import is_same_commit
 
 
 class Maker(NamedTuple):
     session: Session
-    made: Made
-    is_unique: bool
+    made: Made | None
+    """None if it wrote a commit's lines, but somebody else committed them."""
+    address: Address | None
+    """The passage that shows it."""
+    is_unique: bool = True
     """The query's reference can mean nothing else, as with a hash or an address."""
     is_sure: bool = True
 
 
-def find_makers(references: References, sessions: list[Session]) -> list[Maker]:
+def with_writers_first(results: Results, lines: Lines, sessions: list[Session], lookup: Lookup) -> Results:
+    from index.ranking.authors import Authors
+
+    hits = []
+    for wrote in Authors(lookup, sessions).of_lines(lines):
+        talk = wrote.talk(lookup.text)
+        explanation = Explanation([excerpt_at(piece, 0) for piece in talk], [], [], talk)
+        wrote = replace(wrote, turn=wrote.turn or (talk[0].turn if talk else None))
+        hits.append(Hit(wrote.session, 100, results.query, Matcher(""), explanation=explanation, wrote=wrote))
+    if hits:
+        return replace(results.led_by(hits), is_settled=True)
+    is_past_end = lines.numbers.start >= len(lines.texts) - (not lines.texts[-1])
+    cause = f"{lines.path} is not that long" if is_past_end else "No session's edits wrote that"
+    return results.doubted(Note("no_author", f"{cause}, so this is a search for the file's name."))
+
+
+def with_makers_first(results: Results, references: References, sessions: list[Session], findings: Findings) -> Results:
+    """The query's other words order them."""
+    matches = findings.matches
+    topic = [index for index, term in enumerate(matches.terms) if term.word in references.other_words]
+
+    def is_meant(maker: Maker) -> bool:
+        return maker.is_sure or 2 * matches.present[topic, maker.session.position].sum() >= len(topic)
+
+    def order(maker: Maker) -> tuple[bool, int, float]:
+        place = maker.session.position
+        return maker.is_unique, matches.present[topic, place].sum(), findings.scores.sessions[place]
+
+    makers: dict[Session, Maker] = {}
+    found = sorted(filter(is_meant, _recorded_makers(references, sessions)), key=order, reverse=True)
+    by_content = _makers_by_content(references, sessions, findings.lookup)
+    # The session that rebased a commit printed its hash, but the one that first committed it made it.
+    earlier = [maker for maker in by_content[:1] if maker.made or not found]
+    for maker in (*earlier, *(found or by_content)):
+        makers.setdefault(maker.session, maker)
+    is_only_a_commit = bool(references.hashes) and not references.numbers and not topic
+    if not makers and is_only_a_commit and results.hits:
+        return results.doubted(Note("no_author", "No session is known to have made that commit. These mention it."))
+    hits = []
+    for session, maker in makers.items():
+        evidence = findings.evidence(session)
+        evidence.unmatched_words = [word for word in evidence.unmatched_words if word in references.other_words]
+        if maker.address:
+            evidence.passages = [MatchedPassage(maker.address, True, True)]
+        is_named = len(makers) == 1 and (maker.is_unique or not topic)
+        matcher = findings.matcher(*([maker.made.name] if maker.made else []))
+        hits.append(Hit(session, 100, results.query, matcher, evidence, is_named=is_named))
+    return replace(results.led_by(hits), is_settled=is_only_a_commit) if hits else results
+
+
+def as_printed(references: References, session: Session, lookup: Lookup) -> str | None:
+    """How the commit or pull request stands in the session's transcript, if the session made it."""
+    makers = _recorded_makers(references, [session]) or _makers_by_content(references, [session], lookup)
+    # The rest of an address is all over the session.
+    return next(("/".join(maker.made.name.split("/")[-2:]) for maker in makers if maker.made), None)
+
+
+def _recorded_makers(references: References, sessions: list[Session]) -> list[Maker]:
     """Those of a commit before those of a pull request."""
     makers = [
-        Maker(session, made, is_unique=True)
+        Maker(session, made, made.address)
         for commit in references.hashes
         for session in sessions
         for made in session.made("commit")
@@ -27,20 +97,18 @@ def find_makers(references: References, sessions: list[Session]) -> list[Maker]:
     for number in references.numbers:
         found = [(session, made) for session in sessions for made in session.made("pull_request")]
         makers += [
-            Maker(session, made, bool(number.repository), number.is_sure)
+            Maker(session, made, made.address, bool(number.repository), number.is_sure)
             for session, made in found
             if number.matches(made.name)
         ]
     return makers
 
 
-def as_printed(query: str, session: Session) -> str | None:
-    """If the query only names something that the session made: how that stands in the transcript."""
-    references = find_references(query)
-    if not references or references.other_words:
-        return None
-    named = {maker.made.name for maker in find_makers(references, [session])}
-    commits = [commit for commit in session.commits() if commit in named]
-    # The rest of an address is all over the session.
-    addresses = ["/".join(url.split("/")[-2:]) for url in session.pull_requests() if url in named]
-    return next(iter(commits + addresses), None)
+def _makers_by_content(references: References, sessions: list[Session], lookup: Lookup) -> list[Maker]:
+    """A rebase, an amend or a squash gives a commit a hash that its session never saw."""
+    if not references.hashes or not (commit := read_commit(references.hashes[0])):
+        return []
+    from index.ranking.authors import Authors
+
+    found = Authors(lookup, [session for session in sessions if session.is_listed]).of_commit(commit)
+    return [Maker(session, made, made.address if made else address) for session, made, address in found]

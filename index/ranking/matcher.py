@@ -61,8 +61,8 @@ class Matcher:
     def __init__(self, text: str, words: Iterable[Word] = (), literals: Iterable[str] = ()) -> None:
         self.text = text
         """The query, for messages."""
-        self.wants_first = False
-        """The query names something that the session made, so the first match is the best."""
+        self.first_turn: int | None = None
+        """If the query names something that the session made: the best match is the first from this turn on."""
         self.weights: list[float] = []
         self._forms: list[_Form] = []
         literals = [folded for literal in literals if (folded := " ".join(fold(literal).split()))]

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from index.query.parse import MAX_TERMS, Query, Term
-from index.query.synonyms import synonyms_of
+from index.query.word_table import synonyms_of
 from index.ranking.passages import Flags, Floats, Passages
 from index.store import documents
 from index.store.fulltext import FullText

@@ -18,5 +18,7 @@ class Request(Struct, frozen=True):
     excluded_words: tuple[str, ...] = ()
     is_typing: bool = False
     """The last word may be unfinished."""
+    is_quick: bool = False
+    """For a keystroke: without rescoring, and without looking for a paste or in the transcripts."""
     plain_words: bool = False
     """Nothing in the text is a filter, a time, a list of keys, a name or an id. For searches that a model wrote."""

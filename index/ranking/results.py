@@ -38,10 +38,37 @@ class Evidence(Struct):
     unmatched_words: list[str]
 
 
+class Wrote(Struct, frozen=True):
+    """The edit that added a line."""
+
+    session: Session
+    thread: Session
+    """The session or one of its subagents."""
+    path: str
+    turn: int | None
+    time: float | None
+    line: str
+
+    def talk(self, text: FullText) -> list[Piece]:
+        """The prompt that led to it, and what the agent said last before it, or else first after it."""
+
+        def said(thread: Session) -> list[Piece]:
+            entry = thread.entry
+            pieces = [piece for at in range(1, entry.row_count) for piece in text.talk(entry.number, at)]
+            return [piece for piece in pieces if not self.turn or piece.turn == self.turn]
+
+        def is_before(piece: Piece) -> bool:
+            return not piece.time or not self.time or piece.time <= self.time
+
+        prompts = [piece for piece in said(self.session) if piece.role == "user" and is_before(piece)]
+        replies = [piece for piece in said(self.thread) if piece.role == "assistant"]
+        return (prompts[:1] if self.turn else prompts[-1:]) + (list(filter(is_before, replies))[-1:] or replies[:1])
+
+
 class Hit(Struct):
     session: Session
     score: int
-    """The best of a query's hits has 100."""
+    """The best of a query's hits has 100 if it is a good match."""
     query: Query
     matcher: Matcher
     evidence: Evidence | None = None
@@ -49,12 +76,18 @@ class Hit(Struct):
     """Found by semantic similarity alone."""
     is_named: bool = False
     """The query gives its name or id, or a commit or pull request that it alone made."""
+    explanation: Explanation | None = None
+    """If that was settled as it was found."""
+    wrote: Wrote | None = None
+    """For a query that gives lines of a file."""
 
     def highlights(self, text: str) -> list[tuple[int, int]]:
         """Where the query's words are in the text."""
         return self.matcher.spans(text)
 
     def explain(self) -> Explanation:
+        if self.explanation:
+            return self.explanation
         messages = self._matching_messages() if self.query.text else []
         excerpts = best_excerpts(messages, self.matcher) if messages else []
         unmatched = self.evidence.unmatched_words if self.evidence and not self.is_named else []
@@ -67,10 +100,8 @@ class Hit(Struct):
         messages: list[Piece] = []
         for passage in self.evidence.passages:
             pieces = text.talk(*passage.address)
-            lacks_literal = passage.has_literal and not self.matcher.has_literal(
-                " ".join(piece.text for piece in pieces)
-            )
-            if passage.matches_in_tool_text or lacks_literal:
+            talk = " ".join(piece.text for piece in pieces) if passage.has_literal else ""
+            if passage.matches_in_tool_text or (passage.has_literal and not self.matcher.has_literal(talk)):
                 pieces += text.tool_text(*passage.address)
             messages += self._with_own_turns(pieces, passage.address)
         return messages
@@ -115,6 +146,20 @@ class Results(Struct):
     """The mode that was in fact used."""
     fit: Match = "good"
     """How well the best hit fits, if there is one."""
+    is_settled: bool = False
+    """It asks who wrote some code, which the edits tell and no model could."""
+
+    def led_by(self, firsts: list[Hit]) -> "Results":
+        """With hits that are sure. What became of the query's words then no longer matters."""
+        sessions = {hit.session for hit in firsts}
+        others = [replace(h, score=h.score // 2) for h in self.hits if not h.is_guess and h.session not in sessions]
+        return replace(self, hits=[*firsts, *others][: self.request.limit], notes=[], fit="good")
+
+    def doubted(self, notice: Note) -> "Results":
+        """With hits that are at best mentions of the code that the query asks about."""
+        hits = [replace(hit, score=hit.score // 2) for hit in self.hits] if self.fit == "good" else self.hits
+        fit: Match = "weak" if self.fit == "good" else self.fit
+        return replace(self, hits=hits, notes=[notice], fit=fit, is_settled=True)
 
     @property
     def match(self) -> Match:
@@ -128,7 +173,7 @@ class Results(Struct):
     @property
     def is_prose(self) -> bool:
         """Whether other words could find what the query describes. Not for keys, listings, ids, names or hashes."""
-        return self.query.is_prose and not any(hit.is_named for hit in self.hits)
+        return self.query.is_prose and not self.is_settled and not any(hit.is_named for hit in self.hits)
 
     @property
     def asks_for_files(self) -> bool:

@@ -21,6 +21,11 @@ class Samples:
             self._loaded[place] = summary.sample_stems + summary.heading_stems
         return self._loaded[place]
 
+    def own_lines(self, place: int) -> list[str]:
+        """The line of the title and project, then those of the turns, roughly without any that a fork copied."""
+        *turns, heading = self.stems(place).split("\n")
+        return [heading, *turns[self._sessions[place].inherited_rows :]]
+
     def bm25(self, pool: list[int], stems: list[str]) -> Floats:
         """BM25Plus, because BM25Okapi gives zero or negative weights in a tiny history. Its lower bound is left out,
         since this library also grants it to documents without the term.

@@ -7,14 +7,12 @@ from index.ranking.matches import ASSISTANT, PLACE, TITLE, TOOL, USER, Matches, 
 from index.ranking.passages import Flags, Floats, Passages, best_places
 from index.ranking.samples import POOL_SIZE, Samples
 from index.ranking.weights import Weights
-from index.sessions.session import Session
 
 # BM25's parameters. A session repeats its topic far more often than a passage does, so it saturates later.
-_SESSION_K1, _PASSAGE_K1, _B = 2.5, 1.2, 0.75
+_SESSION_K1, K1, B = 2.5, 1.2, 0.75
 # A word that is common in tool output but rare in talk still tells sessions apart, though less well.
 _TOOL_SHARE_OF_FREQUENCY = 0.2
 _LENGTH_FLOOR_CHARS = 500
-_QUOTED_PROMPT_CHARS = 1500
 
 
 class Scores(Struct, frozen=True):
@@ -22,30 +20,31 @@ class Scores(Struct, frozen=True):
     passages: Floats
     terms: Floats
     """Each term's weight times its inverse document frequency among sessions."""
+    passage_terms: Floats
+    """The same among passages."""
 
     def shares(self, matches: Matches, place: int) -> tuple[float, float]:
         """A session's score as a share of the most that BM25F can give, and the share of the terms that it has."""
         # In a small history many ordinary words are missing, so one that is nowhere weighs no more than one seen once.
         weights = np.minimum(self.terms, idf(np.ones(1), len(self.sessions)))
         total = max(float(weights.sum()), 1e-9)
-        attainable = total * (_SESSION_K1 + 1 + _PASSAGE_K1 + 1)
+        attainable = total * (_SESSION_K1 + 1 + K1 + 1)
         return float(self.sessions[place]) / attainable, float(weights[matches.present[:, place]].sum()) / total
 
 
 class Scorer:
     """Holds the statistics that do not depend on the query."""
 
-    def __init__(self, passages: Passages, sessions: list[Session], samples: Samples) -> None:
+    def __init__(self, passages: Passages, samples: Samples) -> None:
         totals = passages.sum_by_session(passages.lengths)
         self._passages, self._samples = passages, samples
-        self._by_passage = _BM25F(passages.lengths, _PASSAGE_K1)
+        self._by_passage = _BM25F(passages.lengths, K1)
         self._by_session = _BM25F(totals, _SESSION_K1)
         self._length = (totals[USER] + totals[ASSISTANT] + _LENGTH_FLOOR_CHARS) / _LENGTH_FLOOR_CHARS
-        # One prompt, long or from a script, and no tool call: typically a summary of another session.
-        self._is_quoting = np.zeros(len(sessions), np.bool_)
-        for idle in [session for session in sessions if not session.entry.used_tools and session.entry.turns == 1]:
-            has_long_prompts = totals[USER, idle.position] > _QUOTED_PROMPT_CHARS
-            self._is_quoting[idle.position] = idle.entry.thread.scripted or has_long_prompts
+
+    def length_discount(self, weights: Weights) -> Floats:
+        discount: Floats = self._length**-weights.length
+        return discount
 
     def score(self, matches: Matches, allowed: Flags, weights: Weights) -> Scores:
         passages = self._passages
@@ -58,7 +57,7 @@ class Scorer:
         each = self._by_passage.scores(counts, synonyms, term_weights, weights)
         each += weights.neighbours * matches.proximity * own
         sessions = weights.whole_session * whole + weights.best_passage * passages.max_by_session(each)
-        discount = self._length**-weights.length * np.where(self._is_quoting, weights.quoting, 1)
+        discount = self.length_discount(weights)
         # Synonyms only reorder: a session needs one of the words themselves.
         sessions = np.where(matches.present.any(axis=0), sessions * discount, 0).astype(np.float32)
 
@@ -66,7 +65,9 @@ class Scorer:
         sample_scores = self._samples.bm25(pool.tolist(), [term.stem for term in matches.terms])
         # A fork's sample is mostly its parent's.
         sessions[pool] += weights.sample * sample_scores * discount[pool] * ~passages.is_fork[pool]
-        return Scores(sessions, each, self._by_session.idf(totals) * term_weights)
+        return Scores(
+            sessions, each, self._by_session.idf(totals) * term_weights, self._by_passage.idf(counts) * term_weights
+        )
 
 
 class _BM25F:
@@ -74,7 +75,7 @@ class _BM25F:
 
     def __init__(self, lengths: Floats, k1: float) -> None:
         average = lengths.sum(1, keepdims=True) / np.maximum((lengths > 0).sum(1, keepdims=True), 1)
-        self._norms = (1 / (1 - _B + _B * lengths / np.maximum(average, 1))).astype(np.float32)
+        self._norms = (1 / (1 - B + B * lengths / np.maximum(average, 1))).astype(np.float32)
         self._k1 = k1
         self._size = lengths.shape[1]
 

@@ -6,24 +6,26 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
 from index.notes import Note
-from index.query.filters import BadQuery, filter_words
-from index.query.parse import Query, parse, parse_words
+from index.query.code import lines_named
+from index.query.filters import BadQuery, check_length, filter_words, from_fzf_syntax
+from index.query.parse import Query, parse, parse_words, without_colours
 from index.query.references import find_references
-from index.query.synonyms import synonyms_of
 from index.query.times import Period
+from index.query.word_table import synonyms_of
 from index.ranking import boosts, spelling
-from index.ranking.literals import Literals, find_literals, has_symbols, passages_with_literal
+from index.ranking.findings import WEAK_FIT, Findings
+from index.ranking.literals import find_literals, has_symbols, passages_with_literal, was_said
 from index.ranking.matcher import Matcher, Word
 from index.ranking.matches import TOOL, Lookup, Matches
 from index.ranking.passages import Flags, Floats, Passages, best_places
 from index.ranking.request import Match, Request
-from index.ranking.results import Evidence, Hit, MatchedPassage, Results
+from index.ranking.rescoring import POOL_SIZE, Rescorer
+from index.ranking.results import Explanation, Hit, Results
 from index.ranking.samples import Samples
-from index.ranking.scoring import Scorer, Scores
+from index.ranking.scoring import Scorer
 from index.ranking.weights import Weights
 from index.refresh.cache import Cache
 from index.semantic.model import ModelUnavailable
@@ -40,12 +42,6 @@ if TYPE_CHECKING:
 # One or two words are a lookup, and too little for the embedding model to overrule.
 _LOOKUP_TERMS = 2
 _PASTE_FROM_WORDS = 3
-# For judging the match: shares of the attainable score and of the query's terms, and the embedding model's similarity.
-_GOOD_SCORE, _WEAK_SCORE = 0.4, 0.2
-_GOOD_COVERAGE, _WEAK_COVERAGE = 0.9, 0.5
-_GOOD_SIMILARITY, _WEAK_SIMILARITY = 0.4, 0.25
-_MAX_WORDS_NAMED = 12
-_PASSAGES_READ = 2
 # For the best turns: how many passages are looked at for each turn asked for, and how many with their tool text.
 _PASSAGES_PER_TURN, _TOOL_TEXTS_READ = 3, 10
 
@@ -65,22 +61,28 @@ class Searcher:
         if request.plain_words:
             return self._answer(parse_words(request.text, request.filters), request)
         now = now or datetime.now()
+        check_length(request.text)
+        typed = from_fzf_syntax(
+            request.text, lambda word: bool(self.catalog.sessions) and was_said(self._lookup(), word)
+        )
         try:
-            query = parse(request.text, request.filters, now, was_typed=self._was_typed, is_typing=request.is_typing)
+            query = parse(typed, request.filters, now, was_typed=self._was_typed, is_typing=request.is_typing)
         except BadQuery:
             if pasted := self._as_pasted(request, now):
                 return pasted
             raise
         results = self._answer(query, request)
         if not results.hits and (query.filters.inline or query.excluded_words):
-            taken = " ".join(filter_words(request.text, query.typed, now))
+            taken = " ".join(filter_words(typed, query.typed, now))
             text = f"Taken as a filter: {taken}. Put it in double quotes to search for it."
             results.notes.insert(0, Note("taken_as_filter", text))
             return self._as_pasted(request, now) or results
         return results
 
-    def matcher(self, text: str) -> Matcher:
-        """For finding the query in the text of a session, which need not be in the index. Raises as `search` does."""
+    def matcher(self, text: str, session: Session) -> Matcher:
+        """For finding the query in a session, which need not be in the index. Raises as `search` does."""
+        if made := self._made_matcher(text, session):
+            return made
         query = parse(text, Filters(), datetime.now(), inline_filters=False)
         if not query.typed:
             raise BadQuery("--around needs some words to look for.")
@@ -93,6 +95,8 @@ class Searcher:
         query = parse(text, Filters(), datetime.now(), inline_filters=False, is_typing=is_typing)
         if not query.typed or not sessions:
             return []
+        if made := self._made_matcher(text, sessions[0]):
+            query = parse_words(made.text, Filters())
         passages, lookup = self._passages, self._lookup()
         repaired = spelling.repair(query, lookup)
         matches, allowed = Matches(repaired, lookup), passages.session_flags(sessions)
@@ -105,10 +109,29 @@ class Searcher:
             chosen[self.catalog.sessions[passages.session[passage]]][passages.address(passage)] = bool(reads_tools)
         return best_turns(self._turn_matcher(query, repaired, scores.terms.tolist()), lookup.text, chosen, limit)
 
+    def _made_matcher(self, text: str, session: Session) -> Matcher | None:
+        """If the query only refers to something that the session made: for the place where it did."""
+        from index.ranking.makers import as_printed
+
+        references, printed, turn = find_references(text), None, None
+        if (lines := lines_named(text.strip())) and session.is_listed:
+            from index.ranking.authors import Authors
+
+            for wrote in Authors(self._lookup(), [session]).of_lines(lines):
+                printed, turn = wrote.line, wrote.turn
+        elif references and not references.other_words and self.catalog.sessions:
+            printed = as_printed(references, session, self._lookup())
+        if not printed:
+            return None
+        matcher = Matcher(printed, (), [printed])
+        matcher.first_turn = turn or 0
+        return matcher
+
     def _turn_matcher(self, query: Query, repaired: Query, weights: list[float]) -> Matcher:
         """A word as typed still counts, and the whole query is a literal, which also finds stop words."""
+        own, share = set(repaired.sequence), self.weights.synonym
         words = [
-            Word(weight, [typed, meant], [(other, self.weights.synonym) for other in synonyms_of(meant.stem)])
+            Word(weight, [typed, meant], [(stem, share) for stem in synonyms_of(meant.stem) if stem not in own])
             for typed, meant, weight in zip(query.terms, repaired.terms, weights, strict=True)
         ]
         return Matcher(query.typed, words, [] if len(words) == 1 else [query.typed.strip('" ') or query.typed])
@@ -119,7 +142,7 @@ class Searcher:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self._passages, self.catalog.sessions, self._samples)
+        return Scorer(self._passages, self._samples)
 
     def _lookup(self) -> Lookup:
         return Lookup(self._cache.full_text(), self._passages)
@@ -154,12 +177,19 @@ class Searcher:
         repaired = spelling.repair(query, lookup) if weights.spelling else query
         matches = Matches(repaired, lookup)
         lexical = self._scorer.score(matches, allowed, weights)
-        literals = find_literals(query, lookup, lexical.passages * allowed[passages.session], sessions)
+        pasted = "" if request.is_quick or request.plain_words else without_colours(request.text)
+        literals = find_literals(query, lookup, lexical.passages * allowed[passages.session], sessions, pasted)
         scores, tiers = lexical.sessions, literals.tiers * weights.literal
         has_words = tiers > 0 if query.keys else (scores > 0) | (tiers > 0)
 
         listed = has_words
         similarities, notes = self._similarities(query, request)
+        if matches.terms and not (request.is_quick or query.keys or (similarities and request.mode == "semantic")):
+            so_far = boosts.fuse(scores, similarities.sessions, weights.semantic) if similarities else scores
+            pool = best_places(self._boost(query, so_far), allowed & (so_far > 0), POOL_SIZE)
+            gains = Rescorer(matches, lexical, lookup, self._samples).gains(pool, weights)
+            scores = scores.copy()
+            scores[pool] += gains * self._scorer.length_discount(weights)[pool]
         if similarities:
             if request.mode == "semantic":
                 # Words then count only for the sessions that have no vectors yet.
@@ -169,15 +199,38 @@ class Searcher:
             listed = (scores > 0) | (tiers > 0) | boosts.is_similar(similarities.sessions)
             scores = boosts.fuse(scores, similarities.sessions, weights.semantic)
         scores = self._boost(query, np.where(listed & allowed, scores, 0))
-        best = self._best(scores, tiers, listed & allowed, request.limit)
+        heights = tiers + scores / (scores.max() or 1)  # A whole tier is as high as the best score.
+        places = np.flatnonzero(listed & allowed)
+        best = places[np.lexsort((-tiers[places], -heights[places]))[: request.limit]].tolist()
 
-        findings = _Findings(repaired, lookup, matches, lexical, literals, similarities)
-        matcher = findings.matcher()
-        hits = [Hit(s, score, query, matcher, findings.evidence(s), not has_words[s.position]) for s, score in best]
+        findings = Findings(repaired, lookup, matches, lexical, literals, similarities)
+        fit, matcher, hits = findings.fit(best), findings.matcher(), []
+        for session in map(self.catalog.sessions.__getitem__, best):
+            score = round(100 * fit * float(heights[session.position] / (heights[best[0]] or 1)))
+            hits.append(
+                Hit(session, score, query, matcher, findings.evidence(session), not has_words[session.position])
+            )
         notes += findings.notes(has_hits=bool(hits), any_word_occurs=bool(has_words.any()))
-        mode = request.mode if similarities else "lexical"
-        results = Results(request, query, hits, notes, mode, findings.fit(hits))
-        return _with_named_first(_with_makers_first(results, sessions, findings), sessions, findings)
+        match: Match = "good" if fit == 1 else "weak" if fit >= WEAK_FIT else "none"
+        results = Results(request, query, hits, notes, request.mode if similarities else "lexical", match)
+        return results if literals.paste else self._with_sure_hits(results, sessions, findings)
+
+    def _with_sure_hits(self, results: Results, sessions: list[Session], findings: Findings) -> Results:
+        """Puts first the sessions that the query points to, by more than its words."""
+        query, visible = results.query, [session for session in sessions if not session.is_hidden]
+        if not results.request.plain_words and (lines := lines_named(query.typed)):
+            from index.ranking.makers import with_writers_first
+
+            return with_writers_first(results, lines, visible, findings.lookup)
+        if (named := _with_named_first(results, sessions, findings)) is not results:
+            return named
+        if not results.request.plain_words and not query.keys and (references := find_references(query.text)):
+            from index.ranking.makers import with_makers_first
+
+            if (made := with_makers_first(results, references, visible, findings)) is not results:
+                return made
+        missing = findings.missing_literals()
+        return _with_scanned_first(results, missing, visible) if missing else results
 
     def _similarities(self, query: Query, request: Request) -> "tuple[Similarities | None, list[Note]]":
         if request.mode == "lexical" or query.keys:
@@ -201,14 +254,6 @@ class Searcher:
             scores = scores * boosts.file_factors(sessions, query.files, scores, self.weights.file)
         return scores
 
-    def _best(self, scores: Floats, tiers: Floats, among: Flags, limit: int) -> list[tuple[Session, int]]:
-        """Each with its height as a percentage of the first one's. A whole tier is as high as the best score."""
-        heights = tiers + scores / (scores.max() or 1)
-        places = np.flatnonzero(among)
-        places = places[np.lexsort((-tiers[places], -heights[places]))[:limit]]
-        scaled = np.rint(100 * heights[places] / (heights[places].max(initial=0) or 1))
-        return [(self.catalog.sessions[place], int(score)) for place, score in zip(places, scaled, strict=True)]
-
     def _mentioning(self, period: Period) -> Flags:
         """The sessions in which the person spoke of that day or month."""
         return self._passages.sessions_with(self._lookup().typed_in_order(period.name))
@@ -229,144 +274,39 @@ class Searcher:
         return Results(request, query, hits[: request.limit], notes, request.mode)
 
 
-class _Findings(Struct):
-    """One query's arrays. A hit keeps only its `Evidence`, so these are freed when the search returns."""
-
-    query: Query
-    lookup: Lookup
-    matches: Matches
-    scores: Scores
-    literals: Literals
-    similarities: "Similarities | None"
-
-    def matcher(self, *literals: str) -> Matcher:
-        if self.query.keys:
-            return Matcher(self.query.typed, (), self.query.keys)
-        terms = zip(self.matches.terms, self.scores.terms.tolist(), strict=True)
-        words = [Word(weight, [term, *self.lookup.inflections[term]]) for term, weight in terms]
-        return Matcher(self.query.typed, words, [*self.literals.sessions, *literals])
-
-    def evidence(self, session: Session) -> Evidence:
-        passages, place = self.lookup.passages, session.position
-        start, end = passages.bounds[place : place + 2].tolist()
-        similar_passage = self.similarities.closest_passage(place) if self.similarities else None
-        similar = (
-            passages.address(start + similar_passage) if similar_passage and start + similar_passage < end else None
-        )
-        if self.query.keys:
-            unmatched = [key for key, has_key in self.literals.sessions.items() if not has_key[place]]
-        else:
-            unmatched = self.matches.unmatched_words(place)
-        return Evidence(self.lookup.text, self._best_passages(start, end), similar, unmatched)
-
-    def notes(self, has_hits: bool, any_word_occurs: bool) -> list[Note]:
-        query, notes = self.query, []
-        if query.corrections:
-            pairs = ", ".join(f'"{word}" for "{typed}"' for typed, word in query.corrections.items())
-            notes.append(Note("spelling_corrected", f"Corrected the spelling: searched {pairs}."))
-        if query.keys:
-            nowhere = [key for key, has_key in self.literals.sessions.items() if not has_key.any()]
-        else:
-            nowhere = [word for word in self.matches.unmatched_words() if word not in query.corrections]
-        if not any_word_occurs:
-            guesses = " These are guesses by meaning." if has_hits else ""
-            notes.append(Note("no_word_occurs", f"None of the query's words occurs in any session.{guesses}"))
-        elif nowhere:
-            notes.append(Note("words_unmatched", f"Matched nothing: {', '.join(nowhere[:_MAX_WORDS_NAMED])}."))
-        if (period := query.period) and has_hits:
-            notes.append(Note("period_boosted", f'Favouring sessions from {period.dates} ("{period.phrase}").'))
-        return notes
-
-    def fit(self, hits: list[Hit]) -> Match:
-        """Judged against what the query could score, since the best hit has 100 however poor it is."""
-        if not hits:
-            return "none"
-        first = hits[0].session.position
-        if self.query.keys:
-            return "good" if all(has_key[first] for has_key in self.literals.sessions.values()) else "weak"
-        if not self.matches.terms:
-            return "weak" if hits[0].is_guess else "good"
-        best = max((hit.session.position for hit in hits), key=self.scores.sessions.__getitem__)
-        score, coverage = self.scores.shares(self.matches, best)
-        similarity = self.similarities.sessions[first] if self.similarities else 0
-        if score >= _GOOD_SCORE or coverage >= _GOOD_COVERAGE or similarity >= _GOOD_SIMILARITY:
-            return "good"
-        if score >= _WEAK_SCORE or coverage >= _WEAK_COVERAGE or similarity >= _WEAK_SIMILARITY:
-            return "weak"
-        return "none"
-
-    def _best_passages(self, start: int, end: int) -> list[MatchedPassage]:
-        """Reading is the slow part of explaining, so a second passage must add a term, and only the first is read with
-        its tool text, if its rarest term is there.
-        """
-        passages, has_literal = self.lookup.passages, self.literals.passages
-        scores = self.scores.passages[start:end] + np.where(has_literal[start:end], 1e3, 0)
-        scores[passages.in_thread[start:end] == 0] = 0  # A heading is no passage.
-        best: list[MatchedPassage] = []
-        seen = np.zeros(len(self.matches.terms), np.bool_)
-        for passage in (np.argsort(-scores, kind="stable")[:_PASSAGES_READ] + start).tolist():
-            counts = self.matches.counts[:, :, passage]
-            present = counts.any(axis=0)
-            if scores[passage - start] <= 0 or (best and not (present & ~seen).any()):
-                break
-            in_tool_text = not best and present.any() and counts[TOOL, np.argmax(self.scores.terms * present)]
-            best.append(MatchedPassage(passages.address(passage), bool(has_literal[passage]), bool(in_tool_text)))
-            seen |= present
-        return best
-
-
 def _plain_matcher(query: Query) -> Matcher:
     if query.keys or not query.terms:
         return Matcher(query.typed, (), query.keys or [query.text])
     return Matcher(query.typed, [Word(1.0, [term]) for term in query.terms])
 
 
-def _with_makers_first(results: Results, sessions: list[Session], findings: _Findings) -> Results:
-    """Puts first the sessions that made a commit or pull request that the query refers to. Its words order them."""
-    query, matches = results.query, findings.matches
-    references = None if results.request.plain_words or query.keys else find_references(query.text)
-    if not references:
-        return results
-    from index.ranking.makers import Maker, find_makers
-
-    topic = [index for index, term in enumerate(matches.terms) if term.word in references.other_words]
-
-    def is_meant(maker: Maker) -> bool:
-        return maker.is_sure or 2 * matches.present[topic, maker.session.position].sum() >= len(topic)
-
-    def order(maker: Maker) -> tuple[bool, int, float]:
-        place = maker.session.position
-        return maker.is_unique, matches.present[topic, place].sum(), findings.scores.sessions[place]
-
-    makers: dict[Session, Maker] = {}
-    found = find_makers(references, [session for session in sessions if not session.is_hidden])
-    for maker in sorted(filter(is_meant, found), key=order, reverse=True):
-        makers.setdefault(maker.session, maker)
-    if not makers:
-        return results
-    hits = []
-    for session, maker in makers.items():
-        evidence = findings.evidence(session)
-        evidence.unmatched_words = [word for word in evidence.unmatched_words if word in references.other_words]
-        if maker.made.address:
-            evidence.passages = [MatchedPassage(maker.made.address, True, True)]
-        is_named = len(makers) == 1 and (maker.is_unique or not topic)
-        hits.append(Hit(session, 100, query, findings.matcher(maker.made.name), evidence, is_named=is_named))
-    hits += [
-        replace(hit, score=hit.score // 2) for hit in results.hits if not hit.is_guess and hit.session not in makers
-    ]
-    return Results(results.request, query, hits[: results.request.limit], mode=results.mode)
-
-
-def _with_named_first(results: Results, sessions: list[Session], findings: _Findings | None = None) -> Results:
-    """Puts first the sessions whose name or id the query gives. What became of its words then no longer matters."""
+def _with_named_first(results: Results, sessions: list[Session], findings: Findings | None = None) -> Results:
+    """Puts first the sessions whose name or id the query gives."""
     if results.request.plain_words:
         return results
-    query, by_words = results.query, [hit for hit in results.hits if not hit.is_guess]
-    named = dict.fromkeys(boosts.named_outright(sessions, query.typed, is_known_word=bool(by_words)))
-    if not named:
-        return results
-    matcher = findings.matcher() if findings else _plain_matcher(query)
+    query, is_known_word = results.query, any(not hit.is_guess for hit in results.hits)
+    named = dict.fromkeys(boosts.named_outright(sessions, query.typed, is_known_word))
+    matcher = findings.matcher() if findings and named else _plain_matcher(query)
     hits = [Hit(s, 100, query, matcher, findings.evidence(s) if findings else None, is_named=True) for s in named]
-    hits += [Hit(h.session, h.score // 2, query, matcher, h.evidence) for h in by_words if h.session not in named]
-    return Results(results.request, query, hits[: results.request.limit], mode=results.mode)
+    return results.led_by(hits) if hits else results
+
+
+def _with_scanned_first(results: Results, literals: list[str], sessions: list[Session]) -> Results:
+    """For literals that the index lacks."""
+    request, matcher = results.request, Matcher(results.query.typed, (), literals)
+    if request.is_typing or request.is_quick or request.plain_words:
+        text = "The middle of long outputs was not searched" + (
+            ": type a space to look there." if request.is_typing else "."
+        )
+        return replace(results, notes=[*results.notes, Note("transcripts_searched", text)])
+    from index.ranking.scan import SECONDS, scan
+
+    found, unread = scan(literals, sessions, request.limit)
+    hits = [Hit(s, 100, results.query, matcher, explanation=Explanation([found[s]], [], [])) for s in found]
+    results = results.led_by(hits) if hits else results
+    if unread:
+        text = (
+            f"The long outputs of the {unread:,} oldest sessions were not searched in {SECONDS} seconds; add a filter."
+        )
+        results.notes.append(Note("transcripts_searched", text))
+    return results

@@ -1,9 +1,9 @@
-"""Replaces a query's unknown words by those that were probably meant, among the words of the history."""
+"""A word that is nowhere in the history stands for the words that it begins, or else for the one that was meant."""
 
 from msgspec.structs import replace
 
 from index.query.parse import Query, Term
-from index.query.synonyms import synonyms_of
+from index.query.word_table import related_stems
 from index.ranking.matches import Lookup
 from index.text.terms import stems_of
 
@@ -22,9 +22,12 @@ def repair(query: Query, lookup: Lookup) -> Query:
     corrections: dict[str, str] = {}
     replaced: dict[str, Term] = {}
     for term in [term for term in query.terms if term.word not in known and not term.is_part][:_MAX_CORRECTIONS]:
-        if term.word in quoted or synonyms_of(term.stem) or not stems_of(term.word):
+        if term.word in quoted or not stems_of(term.word) or not term.word.isalpha():
             continue
-        if word := _correction(term.word, lookup):
+        if len(term.word) >= _SHORTEST_WORD and lookup.counts(prefix := replace(term, is_unfinished=True)).any():
+            replaced[term.stem] = prefix
+        # A word of the table is a real one, and no slip.
+        elif not related_stems(term.stem) and (word := _correction(term.word, lookup)):
             corrections[term.word] = word
             stems = stems_of(word)
             # A misspelt stop word has no stem, and counts for nothing.
@@ -36,7 +39,7 @@ def repair(query: Query, lookup: Lookup) -> Query:
 
 def _correction(word: str, lookup: Lookup) -> str | None:
     """The nearest word by edit distance, and of equally near ones the most frequent."""
-    if len(word) < _SHORTEST_WORD or not word.isalpha():
+    if len(word) < _SHORTEST_WORD:
         return None
     from string import ascii_lowercase
 

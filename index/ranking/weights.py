@@ -21,15 +21,19 @@ class Weights(Struct, frozen=True):
     literal: float = 1.0
     """The height of a tier, for containing a key, a phrase or an exact token; 1 is the whole range of scores."""
 
+    # What rescoring adds for the best sessions, in the same units. A related word can stand in for the query's.
+    window: float = 2.0
+    first_prompt: float = 1.0
+    best_prompt: float = 1.0
+    nearness: float = 1.0
+
     # Discounts.
-    length: float = 0.05
+    length: float = 0.07
     """A long session has more chances to match by luck: its score is divided by its length to this power."""
     inherited: float = 0.1
     """The weight of a fork's copy of its parent's text."""
-    quoting: float = 0.7
-    """The factor for a run that only comments on text it was handed."""
 
-    semantic: float = 1.5
+    semantic: float = 0.5
     """Against the lexical score, both in standard deviations."""
     period: float = 0.8
     """The boost for being in the period that the query names."""

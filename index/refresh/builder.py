@@ -234,8 +234,7 @@ class EntryBuilder(Struct):
         if message.role == "tool":
             if message.wrote or message.failed:
                 self.written.add(message, self.row)
-            for edit in message.edits:
-                self.passage.added_lines |= added_line_hashes(edit)
+            self.passage.added_lines |= added_line_hashes(message)
             self.began_with_work |= bool(message.wrote) and message.turn <= 1
             self._add_tool_text(message, read_tools)
             self.first_tool = self.first_tool or message.tool

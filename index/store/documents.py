@@ -12,8 +12,7 @@ from msgspec import Struct
 
 from index.store.session_index import CacheDamaged, Entry
 from index.text.terms import exact_forms, rough, stem_text
-from index.transcripts.edits import Edit
-from index.transcripts.events import Role, ToolUse, Usage
+from index.transcripts.events import Message, Role, ToolUse, Usage
 from index.zstd import zstd
 
 # The fields that stems are counted in; the heading has the last two. Tool text is five times the talk and ranks as
@@ -89,10 +88,13 @@ def line_hashes(text: str) -> list[int]:
     return list(map(zlib.crc32, text.encode(errors="replace").translate(None, b" \t\r").split(b"\n")))
 
 
-def added_line_hashes(edit: Edit) -> set[int]:
-    if edit.action == "patch":
-        return set(line_hashes("\n".join(edit.added_lines())))
-    return set(line_hashes(edit.new)).difference(line_hashes(edit.old))
+def added_line_hashes(call: Message) -> set[int]:
+    """Of its edits, or of a command with a here-document, which may well write a file."""
+    hashes = set(line_hashes(call.command)) if "<<" in call.command and not call.edits else set()
+    for edit in call.edits:
+        added = "\n".join(edit.added_lines()) if edit.action == "patch" else edit.new
+        hashes |= set(line_hashes(added)).difference(line_hashes(edit.old))
+    return hashes
 
 
 def line_terms(hashes: Iterable[int]) -> str:

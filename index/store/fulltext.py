@@ -150,12 +150,10 @@ class FullText:
             return [form for form, _ in self._searcher.terms_with_prefix("exact", prefix)]
 
     def commonest_words_starting(self, prefix: str, limit: int) -> list[str]:
-        """Commonest first. Deleted documents still count, so this is only for guessing at a word being typed."""
         with translating_errors(CacheDamaged):
-            counts = {
-                form: count for form, count in self._searcher.terms_with_prefix("exact", prefix) if form.isalnum()
-            }
-        return sorted(counts, key=counts.__getitem__, reverse=True)[:limit]
+            # Without a filter, deleted documents would count.
+            forms = self._searcher.terms_with_prefix("exact", prefix, Query.all_query())
+        return [form for form, count in forms if count and form.isalnum()][:limit]
 
     def talk(self, number: int, passage: int) -> list[Piece]:
         return self._stored(number, passage, "talk", list[Piece]) or []

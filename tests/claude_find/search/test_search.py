@@ -179,7 +179,7 @@ def test_exclude_leaves_out_sessions_that_hold_a_word(find, session):
 def test_finding_nothing_exits_1_and_says_that_no_word_occurs(cli, claude, pelicans):
     run, as_json = cli("xylophone", "--no-second-search"), cli("xylophone", "--no-second-search", "--json")
     assert (run.code, run.out) == (1, "")
-    assert "None of the query's words occurs" in run.err
+    assert "None of the query's words" in run.err
     assert (as_json.code, as_json.ids) == (1, [])
     assert as_json.json["notes"] == as_json.err.splitlines() == run.err.splitlines()
     assert claude.calls == []

@@ -148,8 +148,8 @@ def test_around_understands_the_query_that_found_the_session(session, show, find
 
 def test_around_lets_synonyms_reorder_but_not_match_alone(session, show, cli):
     transcript = session().turn("Print the invoices").turn("Delete the invoices").turn("Count the invoices")
-    assert texts(show(transcript.id, "--around", "purge invoices"))[::2] == ["Delete the invoices"]
-    assert cli("show", transcript.id, "--around", "purge").code == 1
+    assert texts(show(transcript.id, "--around", "remove invoices"))[::2] == ["Delete the invoices"]
+    assert cli("show", transcript.id, "--around", "remove").code == 1
 
 
 def test_around_reaches_tool_text_and_subagents(session, show):

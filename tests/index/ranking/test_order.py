@@ -77,15 +77,6 @@ def test_a_fork_is_no_close_second_for_what_it_only_copied(chat, session, search
     assert (first["session_id"], second["score"] < 50) == (parent.id, True)
 
 
-def test_a_short_run_that_quotes_a_long_session_does_not_outrank_it(chat, session, find):
-    work = chat(WORK, "It now takes a lock.").write("/work/shop/send.py")
-    for topic in ("importer", "billing", "footer"):
-        work.turn(f"Now tidy the {topic}", f"The {topic} is tidy.")
-    run = session(at=work.time).user(f"Rate this prompt: {WORK}", entrypoint="sdk-cli")
-    run.assistant("It names the race clearly.", entrypoint="sdk-cli")
-    assert find("webhook dispatcher race") == [work.id, run.id]
-
-
 @pytest.mark.parametrize("others", [0, 3, 40])
 def test_the_match_is_judged_alike_in_a_history_of_any_size(chat, searcher, others):
     chat(WORK, "The webhook dispatcher now takes a lock.").tool("Bash", {"command": "make"}, "segfault").named("zoo")
@@ -118,6 +109,40 @@ def test_a_generated_title_counts_for_more_than_a_reply(chat, search):
 def test_the_branch_is_a_clue(chat, find):
     wanted, _ = chat("fix the login", branch="oauth"), chat("fix the login")
     assert find("oauth login")[0] == wanted.id
+
+
+@pytest.mark.parametrize("others", [0, 60])
+def test_rescoring_prefers_related_words_that_stand_together(chat, searcher, others):
+    filler = "Nothing of note happens in this sentence. " * 60
+    together = chat("Go on", f"{filler} We delete the obsolete exporter. {filler}")
+    apart = chat("Go on", f"We delete it. {filler} The exporter. {filler} An obsolete one. {filler} The exporter.")
+    for number in range(others):
+        chat(f"Tidy the footer of page {number}")
+    search = searcher().search
+    first = [
+        search(Request("remove unused exporter", is_quick=is_quick)).hits[0].session.id for is_quick in (True, False)
+    ]
+    assert first == [apart.id, together.id]
+
+
+def test_a_poor_match_does_not_score_100(chat, search):
+    chat(WORK)
+    assert search("webhook walrus narwhal pelican heron")["results"][0]["score"] < 60
+
+
+def test_fzfs_syntax_asks_for_a_word_and_leaves_one_out(chat, find):
+    idle, _ = chat("idle memory"), chat("idle sqlite, sqlite")
+    styled, _ = chat("why does color: red !important fail"), chat("the color")
+    assert find("'idle !sqlite") == [idle.id]
+    assert find("color !important")[0] == styled.id
+
+
+def test_the_sessions_of_a_pull_request_come_before_other_uses_of_its_number(chat, find):
+    filler = "Nothing of note happens in this sentence. " * 20
+    reviewed = chat(f"{filler} Review https://github.com/acme/shop/pull/66")
+    viewed = chat(filler).tool("Bash", {"command": "gh pr view 66"})
+    chat("The PR fails on line 66")
+    assert set(find("PR 66")[:2]) == {reviewed.id, viewed.id}
 
 
 def test_both_ends_of_a_cross_project_topic_show(chat, search):

@@ -53,6 +53,16 @@ def test_characters_in_order_beat_the_same_ones_apart(chat, find):
     assert find("数据库")[0] == wanted.id
 
 
+@pytest.mark.parametrize(("query", "text"), [("kuber", "upgrade kubernetes"), ("kirjasto", "se on kirjastossamme")])
+def test_a_word_that_occurs_nowhere_finds_the_words_that_it_begins(chat, search, query, text):
+    transcript, _ = chat("Go on", text), chat("a tuber")
+    found = search(query)
+    assert [(result["session_id"], result["excerpts"][0]["text"]) for result in found["results"]] == [
+        (transcript.id, text)
+    ]
+    assert search(f'"{query}"')["results"] == []
+
+
 class TestSpelling:
     @pytest.mark.parametrize("typo", ["kuberentes", "kubrnetes", "kubernettes", "cubernetes", "kubrenetis"])
     def test_a_slip_is_repaired_and_the_note_says_so(self, chat, search, typo):

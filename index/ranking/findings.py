@@ -1,0 +1,112 @@
+"""What one query found: each hit's evidence, the notices, and how good the match is."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec import Struct
+
+from index.notes import Note
+from index.query.parse import Query
+from index.ranking.literals import Literals
+from index.ranking.matcher import Matcher, Word
+from index.ranking.matches import TOOL, Lookup, Matches
+from index.ranking.results import Evidence, MatchedPassage
+from index.ranking.scoring import Scores
+from index.sessions.session import Session
+
+if TYPE_CHECKING:
+    from index.semantic.vectors import Similarities
+
+# Any one makes a good match: this share of the attainable score or of the query's terms, or this similarity.
+_GOOD_SCORE, _GOOD_COVERAGE, _GOOD_SIMILARITY = 0.34, 0.9, 0.42
+# The score makes a good match only with this share of the terms, since in a small history one word can earn it.
+_LEAST_COVERAGE = 0.4
+WEAK_FIT = 0.5
+_MAX_WORDS_NAMED = 12
+_PASSAGES_READ = 2
+
+
+class Findings(Struct):
+    """One query's arrays. A hit keeps only its `Evidence`, so these are freed when the search returns."""
+
+    query: Query
+    lookup: Lookup
+    matches: Matches
+    scores: Scores
+    literals: Literals
+    similarities: "Similarities | None"
+
+    def matcher(self, *literals: str) -> Matcher:
+        if self.query.keys:
+            return Matcher(self.query.typed, (), self.query.keys)
+        terms = zip(self.matches.terms, self.scores.terms.tolist(), strict=True)
+        words = [Word(weight, [term, *self.lookup.inflections[term]]) for term, weight in terms]
+        return Matcher(self.query.typed, words, [*self.literals.sessions, *literals])
+
+    def evidence(self, session: Session) -> Evidence:
+        passages, place = self.lookup.passages, session.position
+        start, end = passages.bounds[place : place + 2].tolist()
+        closest = self.similarities.closest_passage(place) if self.similarities else None
+        similar = passages.address(start + closest) if closest and start + closest < end else None
+        if self.query.keys:
+            unmatched = [key for key, has_key in self.literals.sessions.items() if not has_key[place]]
+        else:
+            unmatched = self.matches.unmatched_words(place)
+        return Evidence(self.lookup.text, self._best_passages(start, end), similar, unmatched)
+
+    def missing_literals(self) -> list[str]:
+        """What the query gives letter for letter and no passage has: keys, phrases, a paste, or all of its words."""
+        query, found = self.query, self.literals.sessions
+        words = [] if self.matches.present.any() else [term.word for term in query.terms]
+        missing = [each for each in (*query.keys, *query.phrases, *self.literals.sought) if not found[each].any()]
+        return list(dict.fromkeys(missing or words))
+
+    def notes(self, has_hits: bool, any_word_occurs: bool) -> list[Note]:
+        query, notes = self.query, []
+        if query.corrections:
+            pairs = ", ".join(f'"{word}" for "{typed}"' for typed, word in query.corrections.items())
+            notes.append(Note("spelling_corrected", f"Corrected the spelling: searched {pairs}."))
+        if query.keys:
+            nowhere = [key for key, has_key in self.literals.sessions.items() if not has_key.any()]
+        else:
+            nowhere = [word for word in self.matches.unmatched_words() if word not in query.corrections]
+        if not any_word_occurs:
+            guesses = " These are guesses by meaning." if has_hits else ""
+            notes.append(Note("no_word_occurs", f"None of the query's words is in the index.{guesses}"))
+        elif nowhere:
+            notes.append(Note("words_unmatched", f"Matched nothing: {', '.join(nowhere[:_MAX_WORDS_NAMED])}."))
+        if (period := query.period) and has_hits:
+            notes.append(Note("period_boosted", f'Favouring sessions from {period.dates} ("{period.phrase}").'))
+        return notes
+
+    def fit(self, places: list[int]) -> float:
+        """How well the best of these sessions fits, against what the query could score: 1 is a good match."""
+        if not places:
+            return 0
+        if self.query.keys:
+            return 1 if all(has_key[places[0]] for has_key in self.literals.sessions.values()) else WEAK_FIT
+        if self.literals.paste or not self.matches.terms:
+            return 1 if self.literals.tiers[places[0]] else WEAK_FIT
+        score, coverage = self.scores.shares(self.matches, max(places, key=self.scores.sessions.__getitem__))
+        score = score if coverage >= _LEAST_COVERAGE else min(score, _GOOD_SCORE * WEAK_FIT)
+        similarity = np.nan_to_num(self.similarities.sessions[places[0]]) if self.similarities else 0
+        return min(max(score / _GOOD_SCORE, coverage / _GOOD_COVERAGE, float(similarity) / _GOOD_SIMILARITY), 1)
+
+    def _best_passages(self, start: int, end: int) -> list[MatchedPassage]:
+        """Reading is the slow part of explaining, so a second passage must add a term, and only the first is read with
+        its tool text, if its rarest term is there.
+        """
+        passages, has_literal = self.lookup.passages, self.literals.passages
+        scores = self.scores.passages[start:end] + np.where(has_literal[start:end], 1e3, 0)
+        scores[passages.in_thread[start:end] == 0] = 0  # A heading is no passage.
+        best: list[MatchedPassage] = []
+        seen = np.zeros(len(self.matches.terms), np.bool_)
+        for passage in (np.argsort(-scores, kind="stable")[:_PASSAGES_READ] + start).tolist():
+            counts = self.matches.counts[:, :, passage]
+            present = counts.any(axis=0)
+            if scores[passage - start] <= 0 or (best and not (present & ~seen).any()):
+                break
+            in_tool_text = not best and present.any() and counts[TOOL, np.argmax(self.scores.terms * present)]
+            best.append(MatchedPassage(passages.address(passage), bool(has_literal[passage]), bool(in_tool_text)))
+            seen |= present
+        return best

@@ -1,0 +1,101 @@
+"""Finds a pasted message, also where its paths, numbers and surrounding lines differ from those in the session.
+
+Texts are compared by runs of three words, without case, white space or punctuation.
+"""
+
+import re
+from collections import Counter
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from index.ranking.matches import Lookup, idf
+from index.ranking.passages import Flags, Floats
+from index.text.terms import STOP_WORDS, prepare, words_of
+
+_LOOKS_PASTED = re.compile(r"\S\n+\s*\S|[\w\])]: |\w\(|\w!\s|\w/\w.*\s|\s['`\[]\S")
+# A message starts at a word such as `error:`, `TypeError:`, `error[E0308]`, `error TS2345` or `ERR!`.
+_MESSAGE = re.compile(
+    r"(?i)(?<!\w)\w{0,60}(?:error|exception|fatal|panic|fail|failed|err)(?:[:\[!]| [A-Z]+\d+).{0,240}"
+)
+_NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_RUN, _FADING_WORDS = 3, 6
+# What differs from one run of a program to the next counts for less, and so do the lines around a message.
+_CHANGING_WEIGHT, _CONTEXT_WEIGHT = 0.2, 0.1
+# A passage has a line if it has this share of it, or, for a message, this many of its first runs.
+_ENOUGH_SHARE, _ENOUGH_RUNS = 0.6, 3
+_MAX_LINES, _MAX_WORDS, _MAX_RUNS, _MAX_PASSAGES = 8, 24, 200, 120
+
+
+class Paste(NamedTuple):
+    line: str
+    """The one that was found."""
+    alike: Flags
+    """The passages that have most of a line."""
+    best: Flags
+    """Those of them that have most of the paste."""
+
+
+def pasted_messages(text: str) -> list[str]:
+    """The last first, since a traceback ends with it."""
+    return [line.strip() for line in dict.fromkeys(_MESSAGE.findall(text)[::-1]) if _runs(line)]
+
+
+def find_paste(text: str, lookup: Lookup, among: Flags, scores: Floats) -> Paste | None:
+    """`among` and `scores` are by passage."""
+    longest = sorted(text.split("\n"), key=len, reverse=True) if _LOOKS_PASTED.search(text) else []
+    if not (lines := {line: runs for line in (pasted_messages(text) or longest)[:_MAX_LINES] if (runs := _runs(line))}):
+        return None
+    weights = Counter({run: _CONTEXT_WEIGHT * weight for run, weight in list(_runs(text).items())[:_MAX_RUNS]})
+    for line, runs in lines.items():
+        # Where the line breaks are lost, nothing shows where a message ends, so its start counts most.
+        weights.update({run: _faded(weight, at) for at, (run, weight) in enumerate(runs.items())})
+        weights.update(accumulate(map(_letters, line.split())))
+    coverage, found = np.zeros(lookup.passages.count), {}
+    for passage in _candidates(list(lines), lookup, among, scores):
+        address = lookup.passages.address(passage)
+        letters = _letters(" ".join([p.text for p in (*lookup.text.talk(*address), *lookup.text.tool_text(*address))]))
+        if line := next((line for line, runs in lines.items() if _has_line(letters, line, runs)), ""):
+            coverage[passage], found[passage] = sum([weight for run, weight in weights.items() if run in letters]), line
+    return Paste(found[int(coverage.argmax())], coverage > 0, coverage == coverage.max()) if found else None
+
+
+def _has_line(letters: bytes, line: str, runs: dict[bytes, float]) -> bool:
+    if _MESSAGE.match(line) and sum([run in letters for run in list(runs)[:_FADING_WORDS]]) >= _ENOUGH_RUNS:
+        return True
+    return sum([weight for run, weight in runs.items() if run in letters]) >= _ENOUGH_SHARE * sum(runs.values())
+
+
+def _candidates(lines: list[str], lookup: Lookup, among: Flags, scores: Floats) -> list[int]:
+    """The passages with most of the words, of which the first of a line are the surest."""
+    totals = np.zeros(lookup.passages.count)
+    weighted = ((w, _faded(weight, at)) for line in lines for at, (w, weight) in enumerate(_weighted_words(line)))
+    words = dict(sorted([pair for pair in weighted if pair[0] not in STOP_WORDS], key=lambda pair: pair[1]))
+    for word in sorted(words, key=lambda word: -words[word])[:_MAX_WORDS]:
+        has_word = lookup.passages.flags(lookup.text.with_any_form([word]))
+        totals += has_word * (words[word] * idf(has_word.sum(), len(totals)))
+    places = np.flatnonzero(among & (totals > totals.max() / 3))
+    return list(map(int, places[np.lexsort((-scores[places], -totals[places]))[:_MAX_PASSAGES]]))
+
+
+def _faded(weight: float, position: int) -> float:
+    return weight / (1 + (position / _FADING_WORDS) ** 2)
+
+
+def _weighted_words(text: str) -> list[tuple[str, float]]:
+    return [
+        (word.decode().lower(), _CHANGING_WEIGHT if re.search(r"[/\\\d]", token) else 1)
+        for token in text.split()
+        for word in words_of(prepare(token, query=True))
+    ]
+
+
+def _runs(text: str) -> dict[bytes, float]:
+    words = _weighted_words(re.sub(r"[^\x00-\x7f]+", " ", text))
+    runs = [words[start : start + _RUN] for start in range(len(words) - _RUN + 1)]
+    return {"".join([word for word, _ in run]).encode(): min([weight for _, weight in run]) for run in runs}
+
+
+def _letters(text: str) -> bytes:
+    return text.encode("ascii", "ignore").translate(None, _NOT_IN_WORDS).lower()

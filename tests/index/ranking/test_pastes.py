@@ -1,0 +1,62 @@
+"""Text that is given letter for letter: a pasted error, and a literal that only the transcript has."""
+
+import pytest
+
+from index.ranking import scan
+from index.ranking.request import Request
+
+ERROR = "Error: Cannot find module 'left-pad' from '/Users/kim/shop/src/cart.ts:12'"
+OUTPUT = "".join(f"line {number} of the log\n" for number in range(400))
+SECRET = "sk-ant-" + "a1B2" * 10
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        ERROR,
+        f"\x1b[1;31m{ERROR}\x1b[0m",
+        f"^[[31m{ERROR}^[[0m",
+        "2026-05-03T14:22:01Z Error: Cannot find module 'left-pad' from '/home/ci/work/src/cart.ts:98'",
+        f'$ npm test\n  File "<stdin>", line 1\n{ERROR}\n    at Module._load (node:internal/loader:1145:15)\nexit 1',
+        f"$ npm test {ERROR} at Module._load (node:internal/loader:1145:15) exit 1",
+    ],
+    ids=["bare", "colours", "spelt colours", "other path", "lines", "lines joined"],
+)
+def test_the_session_that_printed_an_error_comes_first(chat, search, pasted):
+    printed = chat("Tidy up").tool("Bash", {"command": "make"}, f"{OUTPUT}{ERROR}\n{OUTPUT}")
+    chat("Why can npm test not find the module left-pad? An error in src/cart.ts", "The module cannot be found.")
+    trace = "Error: Cannot find module 'dotenv'\n    at Module._load (node:internal/loader:1145:15)\nexit 1"
+    chat("Run npm test").tool("Bash", {"command": "npm test"}, trace)
+    found = search("--", pasted)
+    assert (found["results"][0]["session_id"], found["match"]) == (printed.id, "good")
+    assert "left-pad" in found["results"][0]["excerpts"][0]["text"]
+
+
+def test_a_hash_in_a_pasted_error_does_not_ask_for_its_maker(chat, find):
+    error = "error: could not apply 9f3c2ab... Cap the delay"
+    printed = chat("Rebase").tool("Bash", {"command": "git rebase main"}, error)
+    chat("Commit").tool("Bash", {"command": "git commit -m x"}, "[main 9f3c2ab] Cap the delay")
+    assert find(error)[0] == printed.id
+
+
+@pytest.mark.parametrize("query", ["heliotrope", '"the heliotrope wilted"', "heliotrope,zeppelin", "E_LOG.9"])
+def test_a_literal_in_the_middle_of_a_long_output_is_found(chat, search, query):
+    printed = chat("Run it").tool("Bash", {"command": "make"}, f"{OUTPUT}The Heliotrope wilted: E_LOG.9\n{OUTPUT}")
+    chat("Search").tool("Bash", {"command": "claude-find heliotrope"}, "The Heliotrope wilted: E_LOG.9")
+    [result] = search(query)["results"]
+    assert (result["session_id"], result["excerpts"][0]["turn"]) == (printed.id, 1)
+    assert "E_LOG.9" in result["excerpts"][0]["text"]
+
+
+def test_a_masked_literal_is_found_and_stays_masked(chat, search):
+    transcript = chat(f"Use the key {SECRET} for now")
+    [result] = search(SECRET)["results"]
+    assert (result["session_id"], result["excerpts"][0]["text"]) == (transcript.id, "Use the key [secret] for now")
+
+
+def test_what_was_not_searched_is_said(chat, searcher, monkeypatch):
+    chat("Run it")
+    search = searcher().search
+    assert "long outputs was not searched" in search(Request("heliotrope", is_typing=True)).notes[-1].text
+    monkeypatch.setattr(scan, "SECONDS", -1)
+    assert "1 oldest sessions were not searched" in search(Request("heliotrope")).notes[-1].text
