@@ -88,7 +88,7 @@ class Consent:
 
 
 def _is_gone(session: Session) -> bool:
-    return session.is_deleted or not os.path.isdir(session.home_path)
+    return session.is_deleted or not all(os.path.isdir(each.home_path) for each in (session, *session.other_copies))
 
 
 def _listed(app: App) -> list[str]:
