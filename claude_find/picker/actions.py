@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -34,8 +34,8 @@ class Target(NamedTuple):
     idle: IdleWork
     view: View[Any]
     row: Row | None
-    is_inside: bool = False
-    """The view is of the row's turns."""
+    listed: Literal["results", "turns", "thread"] = "results"
+    """What the view lists."""
     turn: "WholeTurn | None" = None
 
     @property
@@ -50,7 +50,7 @@ class Target(NamedTuple):
     @property
     def words(self) -> str:
         """Those typed inside the session, or else those that found it, without filters."""
-        if self.is_inside and self.view.query.strip():
+        if self.listed == "turns" and self.view.query.strip():
             return self.view.query
         hit = self.row.hit if self.row else None
         return hit.query.typed if hit and not self.state.search.ranking.is_listing else ""
@@ -81,6 +81,13 @@ def open_turns(target: Target) -> View[Any]:
 
     target.state.cursor_moved = True  # So that the row is in the same place on the way back.
     return TurnList(target)
+
+
+def open_thread(target: Target) -> View[Any]:
+    from claude_find.picker.thread import ThreadList
+
+    target.state.cursor_moved = True
+    return ThreadList(target)
 
 
 def prompt_of(target: Target) -> str:

@@ -16,9 +16,9 @@ MENU_KEY = "ctrl-x"
 
 _LEGEND = """\
 Shift-↑↓, ^V and the wheel scroll the preview. Esc goes back.
-12t: turns. [live]: open elsewhere. [gone]: no folder. [kept]: copied.
-[prompts]: only those are left. n/a: ruled out. ?: a guess by meaning.
-[withheld]: Claude may not see it, so it keeps its local place.
+12t: turns. [open]: unfinished. [live]: open elsewhere. [gone]: no folder.
+[kept]: copied. [prompts]: only those are left. [withheld]: from Claude.
+n/a: ruled out by Claude. ?: a guess by meaning.
 Filters: project: agent: since:7d until: during: branch: file: not:"""
 
 
@@ -27,11 +27,15 @@ def _has_row(target: Target) -> bool:
 
 
 def _in_the_list(target: Target) -> bool:
-    return not target.is_inside
+    return target.listed == "results"
 
 
 def _on_a_row(target: Target) -> bool:
-    return _in_the_list(target) and _has_row(target)
+    return target.listed != "turns" and _has_row(target)
+
+
+def _went_on(target: Target) -> bool:
+    return target.listed != "thread" and _has_row(target) and target.session.latest is not target.session
 
 
 def _has_edits(target: Target) -> bool:
@@ -57,6 +61,7 @@ ACTIONS = (
     Action("Resume", "In the session's folder.", actions.resume, key="enter", hint="resume"),
     Action("List its turns", "To read, search and copy from.", actions.open_turns, _on_a_row, key="tab", hint="turns"),
     Action("Read it", "The session or the turn, in the pager, at the match.", actions.read, key="ctrl-o", hint="read"),
+    Action("Go to where the work went on", "Its latest session.", actions.open_thread, _went_on, key="ctrl-t"),
     Action("See its changes", "Its edits, as diffs.", actions.read_changes, _has_edits),
     Action("Get a file back", "Read or restore a file as the session left it.", actions.choose_file, _has_edits),
     Action("Fork", "Continue in a copy, and leave the session as it is.", partial(actions.resume, fork=True)),
@@ -78,7 +83,7 @@ ACTIONS = (
         "Answer it as a question",
         "Leaves the picker, and sends Claude the turns that best match what you typed, masked. As claude-find ask.",
         actions.ask,
-        lambda target: not target.is_inside and not target.state.search.ranking.is_listing,
+        lambda target: _in_the_list(target) and not target.state.search.ranking.is_listing,
         key="ctrl-s",
     ),
     Action(

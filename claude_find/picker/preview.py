@@ -165,7 +165,7 @@ def _outcome(session: Session) -> Iterator[_Entry]:
     yield _Entry("from", came_from(session))
     yield _Entry("recap", session.recap.text if session.recap else "", is_essential=False)
     yield _Entry("open", "; ".join(open_lines(session, _TASKS_SHOWN)) if session.is_unfinished else "")
-    yield _Entry("next", went_on(session) and f"went on {went_on(session)}")
+    yield _Entry("next", went_on(session) and f"(^T) went on {went_on(session)}")
     yield _Entry("made", "; ".join(made_lines(session.made(), _MADE_SHOWN)))
 
 

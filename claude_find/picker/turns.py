@@ -32,7 +32,7 @@ class TurnList(View[WholeTurn]):
     prompt, preview_percents = "turn> ", (60, 65)
 
     def __init__(self, target: Target) -> None:
-        self._target = target._replace(view=self, is_inside=True)
+        self._target = target._replace(view=self, listed="turns")
         self._session, self._outer_words = target.session, target.words
         self._turns = read_turns(target.session)
         self._pages: dict[tuple[int, int], list[tuple[str, Look | None]]] = {}

@@ -200,6 +200,8 @@ def test_the_overall_help_fits_a_screen_and_names_only_what_exists(cli):
     assert len(lines) <= 40
     assert max(map(len, lines)) <= 80
     assert [name for name in COMMANDS if not re.search(rf"\b{name}\b", run.out)] == []
+    flags = {flag for each in COMMANDS.values() for group in each.groups.values() for o in group for flag in o.flags}
+    assert set(re.findall(r"--[a-z-]+", run.out)) <= flags
 
 
 def test_version(cli):

@@ -421,6 +421,21 @@ def test_the_header_says_when_it_lists_only_the_newest(monkeypatch):
     assert PickerState(app, Request(""), None, None, lists_all=True).status([], 80).startswith("5 of 9 sessions")
 
 
+def test_a_key_goes_to_the_latest_session_of_the_work_whatever_the_filters(terminal, session, home, agents):
+    earlier = session(home / "shop").turn("Plan the narwhal census")
+    for hours in (1, 2):
+        plan = f"Implement the following plan:\n\n# Step {hours}\n\nRead the full transcript at: {earlier.path}"
+        footer = "If you need specific details from before exiting plan mode, read"
+        earlier = session(home / "arctic", at=START + timedelta(hours=hours)).turn(plan.replace("Read", footer))
+    terminal.start("--no-llm", "narwhal", "--project=shop").wait_for("(^T) went on")
+    terminal.press("C-t")
+    terminal.wait_for("3 sessions of one piece of work", "▌ 11:00 1t arctic  Step 2")
+    terminal.press("Escape")
+    terminal.wait_for("find> narwhal")
+    terminal.press("C-t", "Enter")
+    assert (terminal.exit_code(), agents.start["argv"][-1]) == (0, earlier.id)
+
+
 def test_the_pin_key_marks_the_row_and_it_leads_the_next_list(terminal, cli, ids):
     open_picker(terminal, "--no-llm", "pelican")
     terminal.press("Down")

@@ -1,0 +1,40 @@
+"""The sessions of one piece of work, in order, opened on the latest."""
+
+from collections.abc import Iterable, Sequence
+
+from claude_find.picker import keys
+from claude_find.picker.actions import Target
+from claude_find.picker.preview import Preview
+from claude_find.picker.view import PAINT, Choice, Line, View
+from claude_find.search.ranking import Row
+from claude_find.status import SessionStatus
+from claude_find.term.formats import counted
+from claude_find.views.rows import RowLayout
+
+
+class ThreadList(View[Row]):
+    """The search's filters do not apply here. Typing narrows it by title."""
+
+    prompt, preview_percents = "work> ", (42, 45)
+
+    def __init__(self, target: Target) -> None:
+        latest = target.session.latest
+        self._target, self._status = target._replace(view=self, row=None, listed="thread"), SessionStatus(target.app)
+        self._sessions = [*reversed(list(latest.predecessors())), latest]
+        self.cursor = len(self._sessions)
+
+    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[Line[Row]]]:
+        words = self.query.casefold().split()
+        found = [each for each in self._sessions if all(word in each.headline.casefold() for word in words)]
+        layout = RowLayout(found, self._status, columns)
+        header = " · ".join([f"{counted(len(found), 'session')} of one piece of work, oldest first", *layout.shared])
+        return header, (Line(Row(session), layout.row(at, PAINT)) for at, session in enumerate(found))
+
+    def preview(self, item: Row, columns: int, height: int) -> str:
+        return Preview(item, False, self._status, PAINT, columns).text(self._target.options, height)
+
+    def choices(self, item: Row | None) -> Sequence[Choice]:
+        return keys.choices(self._target._replace(row=item))
+
+    def hints(self) -> list[str]:
+        return ["esc back", *keys.hints(self._target)]
