@@ -186,4 +186,4 @@ def test_an_exclusion_holds_for_any_folder_that_a_window_had_open(home, sample_h
     assert in_shop
     assert set(find()) == everything - in_shop
     assert "unused_exclusion" not in cli("doctor", "--json").out
-    assert "A folder that it had open is excluded" in cli("doctor", min(in_shop)).out
+    assert "It worked in an excluded project" in cli("doctor", min(in_shop)).out
