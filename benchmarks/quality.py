@@ -1,7 +1,7 @@
 """How well search ranks: beside fast-resume, with each signal off in turn, and on request with Claude's stages.
 
 python -m benchmarks.quality HOME QUERIES.jsonl… --work DIR [--peer PATH_TO_FR] [--semantic] [--no-ablations]
-    [--rerank [MODEL]] [--replay SEARCHES.jsonl]
+    [--rerank [MODEL]] [--replay SEARCHES.jsonl] [--questions QUESTIONS.jsonl]
 """
 
 import argparse
@@ -16,6 +16,7 @@ from unittest.mock import patch
 import msgspec
 import numpy as np
 
+from benchmarks import answers
 from benchmarks.common import CLAUDE_FIND, LabelledQuery, clean_environment, output_of, print_table, read_queries
 from claude_find.app import App
 from claude_find.search.claude import new_candidates
@@ -71,6 +72,11 @@ def main() -> None:
     parser.add_argument(
         "--replay", type=Path, help='lines of {"query", "searches", "relevant"}: is the session in the second list?'
     )
+    parser.add_argument(
+        "--questions",
+        type=Path,
+        help='lines of {"question", "kind", "answer", "relevant", "quote"}, for ask and recall',
+    )
     args = parser.parse_args()
     own_environment = dict(os.environ)
     labelled = [(path.stem, query) for path in args.queries for query in read_queries(path)]
@@ -86,6 +92,7 @@ def main() -> None:
     os.environ.update(environment)
     app = App(load_settings(GeneralOptions()))
     app.refresh()
+    app.settings.config.rerank_also = ["*"]  # With --rerank, the login is that of another home than the one searched.
     print(f"{len(app.library.sessions)} sessions, {len(queries)} queries with an answer and {len(absent)} without\n")
 
     modes: list[Mode] = ["lexical", "semantic", "hybrid"] if args.semantic else ["lexical"]
@@ -111,6 +118,11 @@ def main() -> None:
             ["Replayed searches", "Queries that miss the first list", "In the second"],
             ([mode, *replayed(app, mode, scripted)] for mode in modes),
         )
+    if args.questions:
+        questions = answers.read_questions(args.questions)
+        answers.measure_turns(app, questions, environment)
+        if args.rerank:
+            answers.measure_answers(app, questions, ClaudeOptions(args.rerank, "auto", 90, True), own_environment)
     if not args.no_ablations:
         print_table(["Lexical, without", *heading, "MRR against lexical (95%)"], ablations(app, queries, base))
 

@@ -28,6 +28,7 @@ FIRST_RESULT = {
     "9f3c2ab": "Fix flaky webhook test",
 }
 COMMAND_OUTPUT = {
+    "ask": "idle in a transaction",
     "resume": "--resume af0fed62-221e-458b-9d62-29659f1506b1 --fork-session",
     "show": "Fix flaky webhook test",
     "--outline": "3  ",
