@@ -9,7 +9,7 @@ from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term.formats import iso
 from index.library import Made, Session
-from index.text.secrets import mask_strictly
+from index.text.secrets import mask_possible, mask_strictly
 
 if TYPE_CHECKING:
     from index.library import Excerpt, Relation
@@ -19,13 +19,18 @@ def masked(text: str | None) -> str | None:
     return mask_strictly(text) if text else None
 
 
+def _indexed(text: str | None) -> str | None:
+    """The same for text from the index. Masking it again in full would add a tenth to the time of a search."""
+    return mask_possible(text) if text else None
+
+
 def record(session: Session, status: SessionStatus, options: ResumeOptions | None = None) -> dict[str, Any]:
     plan = plan_resume(session, status, options or ResumeOptions())
     return {
         "agent": session.agent,
         "session_id": session.id,
-        "name": masked(session.name),
-        "title": masked(session.title),
+        "name": _indexed(session.name),
+        "title": _indexed(session.title),
         "directory": session.directory,
         "directory_exists": status.directory_exists(session),
         "home": session.home_path,
@@ -46,9 +51,9 @@ def record(session: Session, status: SessionStatus, options: ResumeOptions | Non
         "machine": session.machine,
         "prompts_only": session.prompts_only,
         **made_fields(session.made()),
-        "open_tasks": list(map(masked, session.open_tasks)),
+        "open_tasks": list(map(_indexed, session.open_tasks)),
         "unfinished": session.is_unfinished,
-        "recap": masked(recap.text) if (recap := session.recap) else None,
+        "recap": _indexed(recap.text) if (recap := session.recap) else None,
         "continued_in": later.id if (later := session.continued_in) else None,
     }
 
@@ -58,7 +63,7 @@ def made_fields(made: list[Made]) -> dict[str, Any]:
         "commits": [each.name for each in made if each.kind == "commit"],
         "pull_requests": [each.name for each in made if each.kind == "pull_request"],
         "made": [
-            {"kind": m.kind, "id": m.name, "title": masked(m.title), "time": m.time and iso(m.time), "turn": m.turn}
+            {"kind": m.kind, "id": m.name, "title": _indexed(m.title), "time": m.time and iso(m.time), "turn": m.turn}
             for m in made
         ],
     }
@@ -66,7 +71,7 @@ def made_fields(made: list[Made]) -> dict[str, Any]:
 
 def excerpt_record(excerpt: "Excerpt") -> dict[str, Any]:
     time = iso(excerpt.time) if excerpt.time else None
-    return {"role": excerpt.role, "text": masked(excerpt.text), "time": time, "turn": excerpt.turn}
+    return {"role": excerpt.role, "text": _indexed(excerpt.text), "time": time, "turn": excerpt.turn}
 
 
 def relation_record(relation: "Relation", status: SessionStatus) -> dict[str, Any]:

@@ -5,7 +5,6 @@ import numpy as np
 from index.query.files import WantedFiles
 from index.query.times import Period
 from index.ranking.passages import Flags, Floats, best_places
-from index.ranking.samples import POOL_SIZE
 from index.sessions.resolve import resolve
 from index.sessions.session import Session
 
@@ -13,7 +12,7 @@ from index.sessions.session import Session
 _UNRELATED = 0.1
 # In a small history the spread of similarities is noise, and dividing by it would magnify that.
 _MIN_DEVIATION = 0.06
-_WEAK_FILE_SHARE = 0.25
+_WEAK_FILE_SHARE, _FILES_POOL = 0.25, 100
 _SURE_FRAGMENT_CHARS = 8
 _SURE_MIXED_CHARS = 6
 _BY_ID = ("id", "partial-id", "id-substring")
@@ -47,7 +46,7 @@ def file_factors(sessions: list[Session], files: WantedFiles, scores: Floats, bo
     """By session. The boost is smaller for a file named in passing, and for one that is merely of the right kind."""
     factors, weak_boost = np.ones_like(scores), boost * _WEAK_FILE_SHARE
     if files.is_the_subject or files.names_a_file:
-        for place in best_places(scores, scores > 0, POOL_SIZE).tolist():
+        for place in best_places(scores, scores > 0, _FILES_POOL).tolist():
             wrote = sessions[place].wrote()
             if files.among(wrote):
                 factors[place] = 1 + (boost if files.is_the_subject else weak_boost)

@@ -14,7 +14,7 @@ EXCERPT_CHARS = 240
 MAX_EXCERPTS = 3
 
 # A list has many excerpts, so they are sought among the first mentions in the likeliest messages.
-_MESSAGES_READ, _TRIES = 4, 8
+_MESSAGES_READ, _TRIES = 4, 5
 _LEAD_CHARS = 50
 _ROLE_WEIGHTS = {"user": 1.5, "tool": 0.6}
 _COMMAND_WEIGHT = 0.8

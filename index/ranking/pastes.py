@@ -14,11 +14,9 @@ from index.ranking.matches import Lookup, idf
 from index.ranking.passages import Flags, Floats
 from index.text.terms import STOP_WORDS, prepare, words_of
 
-_LOOKS_PASTED = re.compile(r"\S\n+\s*\S|[\w\])]: |\w\(|\w!\s|\w/\w.*\s|\s['`\[]\S")
+_LOOKS_PASTED = r"\S\n+\s*\S|[\w\])]: |\w\(|\w!\s|\w/\w.*\s|\s['`\[]\S"
 # A message starts at a word such as `error:`, `TypeError:`, `error[E0308]`, `error TS2345` or `ERR!`.
-_MESSAGE = re.compile(
-    r"(?i)(?<!\w)\w{0,60}(?:error|exception|fatal|panic|fail|failed|err)(?:[:\[!]| [A-Z]+\d+).{0,240}"
-)
+_MESSAGE = r"(?i)(?<!\w)\w{0,60}(?:error|exception|fatal|panic|fail|failed|err)(?:[:\[!]| [A-Z]+\d+).{0,240}"
 _NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
 _RUN, _FADING_WORDS = 3, 6
 # What differs from one run of a program to the next counts for less, and so do the lines around a message.
@@ -39,12 +37,12 @@ class Paste(NamedTuple):
 
 def pasted_messages(text: str) -> list[str]:
     """The last first, since a traceback ends with it."""
-    return [line.strip() for line in dict.fromkeys(_MESSAGE.findall(text)[::-1]) if _runs(line)]
+    return [line.strip() for line in dict.fromkeys(re.findall(_MESSAGE, text)[::-1]) if _runs(line)]
 
 
 def find_paste(text: str, lookup: Lookup, among: Flags, scores: Floats) -> Paste | None:
     """`among` and `scores` are by passage."""
-    longest = sorted(text.split("\n"), key=len, reverse=True) if _LOOKS_PASTED.search(text) else []
+    longest = sorted(text.split("\n"), key=len, reverse=True) if re.search(_LOOKS_PASTED, text) else []
     if not (lines := {line: runs for line in (pasted_messages(text) or longest)[:_MAX_LINES] if (runs := _runs(line))}):
         return None
     weights = Counter({run: _CONTEXT_WEIGHT * weight for run, weight in list(_runs(text).items())[:_MAX_RUNS]})
@@ -62,7 +60,7 @@ def find_paste(text: str, lookup: Lookup, among: Flags, scores: Floats) -> Paste
 
 
 def _has_line(letters: bytes, line: str, runs: dict[bytes, float]) -> bool:
-    if _MESSAGE.match(line) and sum([run in letters for run in list(runs)[:_FADING_WORDS]]) >= _ENOUGH_RUNS:
+    if re.match(_MESSAGE, line) and sum([run in letters for run in list(runs)[:_FADING_WORDS]]) >= _ENOUGH_RUNS:
         return True
     return sum([weight for run, weight in runs.items() if run in letters]) >= _ENOUGH_SHARE * sum(runs.values())
 

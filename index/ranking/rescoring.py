@@ -1,7 +1,5 @@
 """A closer look at the best sessions: how much of the query stands together in each, in its own or related words."""
 
-from itertools import chain, repeat
-
 import numpy as np
 
 from index.query.word_table import related_stems
@@ -11,10 +9,11 @@ from index.ranking.samples import Samples
 from index.ranking.scoring import K1, B, Scores
 from index.ranking.weights import Weights
 
-POOL_SIZE = 50
 _PASSAGES_READ = 2
+# The size of a hash table that rules most stems out at once.
+_PRIME = 16381
 # In stems. A window starts in the middle of the one before.
-_HALF_WINDOW, _TURN_START = 50, 60
+_HALF_WINDOW, _START = 50, 64
 
 
 class Rescorer:
@@ -26,11 +25,13 @@ class Rescorer:
             | dict.fromkeys([term.stem, *(form.stem for form in lookup.inflections[term])], 1.0)
             for term in matches.terms
         ]
-        self._numbers = {stem: number for number, stem in enumerate(dict.fromkeys(chain(*strengths)))}
-        self._weights = np.zeros((len(self._numbers), len(strengths)), np.float32)
+        keys = [_keys(" ".join([*stems, ""]).encode())[0] for stems in strengths]
+        self._keys = np.array(sorted(set(np.concatenate(keys).tolist())))
+        self._may_count = np.bincount(self._keys % _PRIME, minlength=_PRIME) > 0
+        self._weights = np.zeros((len(self._keys), len(strengths)), np.float32)
         """By stem and term."""
         for term, stems in enumerate(strengths):
-            self._weights[[self._numbers[stem] for stem in stems], term] = list(stems.values())
+            self._weights[self._keys.searchsorted(keys[term]), term] = list(stems.values())
         self._weights *= scores.passage_terms
 
     def gains(self, pool: Integers, weights: Weights) -> Floats:
@@ -47,11 +48,10 @@ class Rescorer:
         firsts, prompts, owners = [], [], []
         for owner, place in enumerate(pool.tolist()):
             heading, *turns = self._samples.own_lines(place)
-            starts = [turn.split(None, _TURN_START)[:_TURN_START] for turn in turns]
-            firsts.append([*heading.split(), *chain(*starts[:1])])
-            prompts += starts
-            owners += [owner] * len(starts)
-        return self._whole(firsts), _best_of(self._whole(prompts), owners, len(pool))
+            firsts.append(heading + "".join(turns[:1]))
+            prompts += turns
+            owners += [owner] * len(turns)
+        return self._starts(firsts), _best_of(self._starts(prompts), owners, len(pool))
 
     def _windows(self, pool: Integers) -> Floats:
         """For each session, the score of the best window in its title or the talk of its best passages."""
@@ -59,39 +59,54 @@ class Rescorer:
         scores = self._scores.passages * (~passages.inherited & (passages.in_thread > 0))
         for owner, place in enumerate(pool.tolist()):
             start, end = passages.bounds[place : place + 2].tolist()
-            texts.append(self._samples.own_lines(place)[0].split())
+            texts.append(self._samples.own_lines(place)[0])
             owners.append(owner)
             for passage in (start + np.argsort(-scores[start:end], kind="stable")[:_PASSAGES_READ]).tolist():
                 if scores[passage]:
-                    texts.append(self._lookup.text.talk_stems(*passages.address(passage)).split())
+                    texts.append(self._lookup.text.talk_stems(*passages.address(passage)))
                     owners.append(owner)
-        text, position, stem = self._find(texts)
-        sizes = np.array([len(stems) // _HALF_WINDOW + 2 for stems in texts], np.int64)
+        text, position, stem, lengths = self._find(texts)
+        sizes = lengths // _HALF_WINDOW + 2
         window = (np.cumsum(sizes) - sizes)[text] + position // _HALF_WINDOW
         by_window = self._score(np.r_[window, window + 1], np.r_[stem, stem], np.ones(sizes.sum()))
         return _best_of(by_window, np.repeat(owners, sizes).tolist(), len(pool))
 
-    def _whole(self, texts: list[list[str]]) -> Floats:
-        text, _, stem = self._find(texts)
-        lengths = np.array([len(stems) for stems in texts])
-        return self._score(text, stem, 1 - B + B * lengths * len(texts) / max(lengths.sum(), 1))
+    def _starts(self, texts: list[str]) -> Floats:
+        text, position, stem, lengths = self._find(texts)
+        lengths, is_early = np.minimum(lengths, _START), position < _START
+        return self._score(text[is_early], stem[is_early], 1 - B + B * lengths * len(texts) / max(lengths.sum(), 1))
 
-    def _find(self, texts: list[list[str]]) -> tuple[Integers, Integers, Integers]:
-        """For each mention of a stem that counts: its text, its position there, and its number."""
-        lengths = np.array([len(stems) for stems in texts], np.int64)
-        numbers = np.fromiter(map(self._numbers.get, chain(*texts), repeat(-1)), np.int64, lengths.sum())
-        found, ends = np.flatnonzero(numbers >= 0), np.cumsum(lengths)
-        text = np.searchsorted(ends, found, side="right")
-        return text, found - (ends - lengths)[text], numbers[found]
+    def _find(self, texts: list[str]) -> tuple[Integers, Integers, Integers, Integers]:
+        """For each mention of a stem that counts: its text, its position there, its number. Then the lengths."""
+        encoded = [text.encode() for text in texts]
+        keys, offsets = _keys(b"".join(encoded))
+        bounds = offsets.searchsorted(np.cumsum([0, *map(len, encoded)]))
+        found = np.flatnonzero(self._may_count[keys % _PRIME])
+        found = found[self._keys[self._keys[:-1].searchsorted(keys[found])] == keys[found]]
+        text = bounds.searchsorted(found, side="right") - 1
+        return text, found - bounds[text], self._keys.searchsorted(keys[found]), np.diff(bounds)
 
     def _score(self, text: Integers, stem: Integers, norms: Floats) -> Floats:
         """BM25 for each text, in which a term scores by the best one of its stems."""
-        pairs, counts = np.unique(text * len(self._numbers) + stem, return_counts=True)
-        text, stem = np.divmod(pairs, len(self._numbers))
+        pairs, counts = np.unique(text * len(self._keys) + stem, return_counts=True)
+        text, stem = np.divmod(pairs, len(self._keys))
         by_term = self._weights[stem] * (counts * (K1 + 1) / (counts + K1 * norms[text]))[:, None]
         scores, starts = np.zeros(len(norms)), np.flatnonzero(np.diff(text, prepend=-1))
         scores[text[starts]] = np.maximum.reduceat(by_term, starts).sum(axis=1)
         return scores
+
+
+def _keys(stems: bytes) -> tuple[Integers, Integers]:
+    """A number for each stem, from its length and first eight bytes, and where it starts. A space ends each stem.
+
+    Python would take several times as long over the hundred thousand stems of a query.
+    """
+    spaces = np.flatnonzero(np.frombuffer(stems, np.uint8) == ord(" "))
+    starts = np.r_[0, spaces + 1][:-1]
+    sizes = spaces - starts
+    starts, sizes = starts[sizes > 0], sizes[sizes > 0]
+    eights: Integers = np.ndarray(len(stems), "<i8", stems + bytes(8), strides=1)
+    return (eights[starts] << 8 * np.maximum(8 - sizes, 0)) + sizes, starts
 
 
 def _best_of(scores: Floats, owners: list[int], count: int) -> Floats:

@@ -6,7 +6,7 @@ from rank_bm25 import BM25Plus
 from index.ranking.passages import Floats
 from index.sessions.session import Session
 
-POOL_SIZE = 100
+POOL_SIZE = 50
 
 
 class Samples:

@@ -22,9 +22,9 @@ from index.ranking.matcher import Matcher, Word
 from index.ranking.matches import TOOL, Lookup, Matches
 from index.ranking.passages import Flags, Floats, Passages, best_places
 from index.ranking.request import Match, Request
-from index.ranking.rescoring import POOL_SIZE, Rescorer
+from index.ranking.rescoring import Rescorer
 from index.ranking.results import Explanation, Hit, Results
-from index.ranking.samples import Samples
+from index.ranking.samples import POOL_SIZE, Samples
 from index.ranking.scoring import Scorer
 from index.ranking.weights import Weights
 from index.refresh.cache import Cache

@@ -107,7 +107,7 @@ def pack(value: object) -> bytes:
 
 def unpack(data: bytes, shape: type[Unpacked]) -> Unpacked:
     try:
-        return msgspec.msgpack.decode(zstd.decompress(data), type=shape)
+        return msgspec.msgpack.decode(zstd.ZstdDecompressor().decompress(data), type=shape)
     except (zstd.ZstdError, msgspec.DecodeError, ValueError, MemoryError) as error:
         raise CacheDamaged(str(error)) from error
 

@@ -143,7 +143,11 @@ def mask(text: str) -> str:
 
 def mask_strictly(text: str) -> str:
     """For what goes to a model. It also hides what only might be a secret, at a cost that the index could not pay."""
-    text = mask(text)
+    return mask_possible(mask(text))
+
+
+def mask_possible(text: str) -> str:
+    """Makes the mask strict, for text that has been through `mask`, as all in the index has."""
     spans = [match.span(1) for match in _regex(_SPOKEN_PASSWORD).finditer(text)]
     spans += _random_runs(text, 0, len(text), _SHORTEST_RANDOM_IF_STRICT)
     for match in _regex(r"(?a)[A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9]{20,}+").finditer(text):
