@@ -14,7 +14,7 @@ from msgspec import Struct
 from index.exclusions import Exclusions
 from index.hashes import stable_hash
 from index.notes import Note
-from index.projects import Move, relocated
+from index.projects import Move, comparable, with_parents
 from index.query.filters import BadQuery, add_filter, agent_name, check_length, is_period
 from index.ranking.request import Match, Mode, Request
 from index.refresh.cache import Cache, CacheState
@@ -365,10 +365,12 @@ class Library:
         notes, moves = {pin.key: pin.note for pin in self._pins}, self.cache.exclusions.moves
         # Most folders have no part in any move, and many sessions share a folder.
         directories = {thread.moved_from or thread.directory or "" for thread in threads}
-        ends = [end for move in moves for end in (move.old, move.new)]
-        involved = {directory for directory in directories if any(relocated(directory, end, end) for end in ends)}
+        ends = {comparable(end) for move in moves for end in (move.old, move.new)}
+        involved = {directory for directory in directories if ends and not ends.isdisjoint(with_parents(directory))}
         for thread in threads:
             thread.is_pinned, thread.annotation = thread.key in notes, notes.get(thread.key)
+            if thread.moved_here and not thread.is_pinned and thread.moved_here.key in notes:
+                thread.moved_here.is_hidden = False  # A pin is never out of sight.
             if thread.moves or thread.former_directories or thread.directory in involved:
                 thread.follow(moves)
 

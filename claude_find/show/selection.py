@@ -92,6 +92,7 @@ def _json_message(shown: Shown) -> dict[str, Any]:
         "tool": message.tool,
         "inherited": message.inherited,
         "subagent": shown.subagent,
+        "other_transcript": shown.copy,
         "partial": shown.is_partial,
         "best_match": shown.is_best_match,
         "omitted_before": shown.gap_before._asdict() if any(shown.gap_before) else None,

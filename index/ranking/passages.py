@@ -8,7 +8,7 @@ import numpy as np
 from index.sessions.catalog import Catalog
 from index.sessions.session import Session
 from index.store.fulltext import PASSAGE_BITS, Address
-from index.store.session_index import ASSISTANT_CHARS, ROW_WIDTH, TOOL_CHARS, USER_CHARS, CacheDamaged
+from index.store.session_index import ASSISTANT_CHARS, PASSAGE_FIELDS, TOOL_CHARS, USER_CHARS, CacheDamaged
 
 Floats: TypeAlias = np.ndarray[Any, np.dtype[np.floating[Any]]]
 Integers: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
@@ -20,12 +20,12 @@ class Passages:
         sessions = catalog.sessions
         entries = [entry for session in sessions for entry in (session.entry, *session.subagents)]
         places = np.repeat(np.arange(len(sessions)), [len(session.subagents) + 1 for session in sessions])
-        packed = [entry.rows for entry in entries]
+        packed = [entry.passages for entry in entries]
         numbers = np.array([entry.number for entry in entries], dtype=np.int64)
-        sizes = np.fromiter(map(len, packed), np.int64) // (ROW_WIDTH * np.uint32().itemsize)
+        sizes = np.fromiter(map(len, packed), np.int64) // (PASSAGE_FIELDS * np.uint32().itemsize)
         starts = np.cumsum(sizes) - sizes
         try:
-            table = np.frombuffer(b"".join(packed), np.uint32).reshape(-1, ROW_WIDTH)
+            table = np.frombuffer(b"".join(packed), np.uint32).reshape(-1, PASSAGE_FIELDS)
             # One spare place at the end stands for every thread that is not in the catalog.
             self._start_of = np.zeros(catalog.stored.next_number + 1, np.int64)
             self._size_of = np.zeros(catalog.stored.next_number + 1, np.int64)
@@ -42,7 +42,7 @@ class Passages:
         """In characters, by field and passage."""
         self.annotations = {int(self.bounds[each.position]): each.annotation for each in sessions if each.annotation}
         """They are not in the full text. By the passage that is their session's heading."""
-        self.is_fork: Flags = np.array([session.inherited_rows > 0 for session in sessions], np.bool_)
+        self.is_fork: Flags = np.array([session.inherited_passages > 0 for session in sessions], np.bool_)
         self.inherited: Flags = np.zeros(self.count, np.bool_)
         self.in_language: dict[str, Flags] = {}
         """For each language besides English, the sessions that use it."""
@@ -51,9 +51,9 @@ class Passages:
                 if language not in self.in_language:
                     self.in_language[language] = np.zeros(self.session_count, np.bool_)
                 self.in_language[language][session.position] = True
-            if session.inherited_rows:
+            if session.inherited_passages:
                 heading = self.bounds[session.position]
-                self.inherited[heading : heading + 1 + session.inherited_rows] = True
+                self.inherited[heading : heading + 1 + session.inherited_passages] = True
                 self.inherited[heading] = bool(session.parent and session.title.startswith(session.parent.title))
 
     def locate(self, keys: Sequence[int]) -> tuple[Integers, Flags]:

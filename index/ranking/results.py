@@ -54,7 +54,7 @@ class Wrote(Struct, frozen=True):
 
         def said(thread: Session) -> list[Piece]:
             entry = thread.entry
-            pieces = [piece for at in range(1, entry.row_count) for piece in text.talk(entry.number, at)]
+            pieces = [piece for at in range(1, entry.passage_count) for piece in text.talk(entry.number, at)]
             return [piece for piece in pieces if not self.turn or piece.turn == self.turn]
 
         def is_before(piece: Piece) -> bool:

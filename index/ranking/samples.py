@@ -24,7 +24,7 @@ class Samples:
     def own_lines(self, place: int) -> list[str]:
         """The line of the title and project, then those of the turns, roughly without any that a fork copied."""
         *turns, heading = self.stems(place).split("\n")
-        return [heading, *turns[self._sessions[place].inherited_rows :]]
+        return [heading, *turns[self._sessions[place].inherited_passages :]]
 
     def bm25(self, pool: list[int], stems: list[str]) -> Floats:
         """BM25Plus, because BM25Okapi gives zero or negative weights in a tiny history. Its lower bound is left out,

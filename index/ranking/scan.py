@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from index.agents import AGENTS
 from index.ranking.excerpts import Excerpt, excerpt_at
 from index.ranking.matcher import Matcher
 from index.sessions.session import Session
@@ -14,6 +15,7 @@ from index.text.plain import strip_escapes
 from index.text.secrets import mask
 from index.transcripts.events import READ_ERRORS
 from index.transcripts.machine_text import OwnSearches
+from index.transcripts.sqlite import reusing_connections
 
 SECONDS = 2
 _CHUNK_BYTES = 1 << 20
@@ -25,6 +27,7 @@ class Scan(NamedTuple):
     """How many sessions the time did not reach."""
 
 
+@reusing_connections()
 def scan(literals: Sequence[str], sessions: Sequence[Session], limit: int) -> Scan:
     """In the order given, until there are `limit` sessions or the time is up."""
     deadline, matcher = time.monotonic() + SECONDS, Matcher("", (), literals)
@@ -32,10 +35,11 @@ def scan(literals: Sequence[str], sessions: Sequence[Session], limit: int) -> Sc
     probes = [max(re.findall(r"[a-z0-9_.:-]*", literal.lower()), key=len).encode() for literal in literals]
     found: dict[Session, Excerpt] = {}
     for done, session in enumerate(sessions):
+        saved_output = [folder.encode()] if (folder := AGENTS[session.agent].tools.output_folder) else []
         try:
-            for thread in (session, *session.subagent_threads):
+            for thread in (session, *session.other_copies, *session.subagent_threads):
                 with suppress(*READ_ERRORS):  # The refresh reports these.
-                    if _may_hold(thread.source_path, probes, deadline) and (
+                    if _may_hold(thread.source_path, probes + saved_output, deadline) and (
                         excerpt := _find(thread, matcher, deadline)
                     ):
                         found[session] = excerpt

@@ -104,7 +104,7 @@ def _turns(session: Session, chosen: dict[Address, bool], matcher: Matcher, text
     """A long turn is several passages, so the whole thread's talk is read."""
     for entry in (session.entry, *session.subagents):
         if any(thread == entry.number for thread, _ in chosen):
-            talk = {(entry.number, at): text.talk(entry.number, at) for at in range(1, entry.row_count)}
+            talk = {(entry.number, at): text.talk(entry.number, at) for at in range(1, entry.passage_count)}
             turns: dict[int | None, list[Address]] = {}
             number = None
             for address, pieces in talk.items():

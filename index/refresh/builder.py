@@ -63,27 +63,27 @@ class WrittenFiles(Struct):
 
     confirmed: dict[str, int] = {}
     recent: list[tuple[str, str, int]] = []
-    """The call's id, the path and the row of each write whose call may still fail."""
+    """The call's id, the path and the passage of each write whose call may still fail."""
 
-    def add(self, message: Message, row: int) -> None:
+    def add(self, message: Message, position: int) -> None:
         if message.failed and message.call_id:
             self.recent = [write for write in self.recent if write[0] != message.call_id]
         if message.wrote:
-            self.recent += [(message.call_id, mask(path[:_PATH_CHARS]), row) for path in message.wrote]
+            self.recent += [(message.call_id, mask(path[:_PATH_CHARS]), position) for path in message.wrote]
             _add_writes(self.confirmed, self.recent[:-_RECENT_WRITES])
             del self.recent[:-_RECENT_WRITES]
 
-    def rows(self) -> dict[str, int]:
-        """Each file with the last row that wrote it."""
-        rows = dict(self.confirmed)
-        _add_writes(rows, self.recent)
-        return rows
+    def passages(self) -> dict[str, int]:
+        """Each file with the last passage that wrote it."""
+        files = dict(self.confirmed)
+        _add_writes(files, self.recent)
+        return files
 
 
-def _add_writes(rows: dict[str, int], writes: list[tuple[str, str, int]]) -> None:
-    for _, path, row in writes:
-        if len(rows) < _MAX_FILES or path in rows:
-            rows[path] = row
+def _add_writes(files: dict[str, int], writes: list[tuple[str, str, int]]) -> None:
+    for _, path, position in writes:
+        if len(files) < _MAX_FILES or path in files:
+            files[path] = position
 
 
 class EntryBuilder(Struct):
@@ -93,8 +93,10 @@ class EntryBuilder(Struct):
     stage: Stage = msgspec.field(default_factory=Stage)
     passage: Passage = msgspec.field(default_factory=Passage)
     passage_chars: int = 0
-    rows: list[int] = []
-    row: int = 1
+    sizes: list[int] = []
+    """For `Entry.passages`."""
+    position: int = 1
+    """Of the open passage."""
     pool: TurnPool = msgspec.field(default_factory=TurnPool)
     first_prompts: list[str] = []
     first_turn_time: float | None = None
@@ -114,7 +116,7 @@ class EntryBuilder(Struct):
     recap: Remark | None = None
     model_calls: dict[str, Usage] = {}
     tool_calls: dict[str, ToolUse] = {}
-    call_log_rows: list[int] = []
+    call_log_passages: list[int] = []
     used_tools: bool = False
     started: float | None = None
     last_active: float | None = None
@@ -145,7 +147,7 @@ class EntryBuilder(Struct):
         checkpoint = self._checkpoint() if continuable else b""
         documents = [self._close_passage()] if self.passage_chars else []
         thread = _masked(self.context.thread)
-        wrote = {absolute(path, thread.first_directory): row for path, row in self.written.rows().items()}
+        wrote = {absolute(path, thread.first_directory): position for path, position in self.written.passages().items()}
         task = self.first_reply if thread.subagent_of else self.opening_task
         prompts = self.first_prompts or [self.inherited_prompt or task]
         opening = Opening(prompts, self.first_reply, self.first_outcome, self.began_with_work, [*wrote], thread.branch)
@@ -173,9 +175,9 @@ class EntryBuilder(Struct):
             turns=self.stage.turn,
             used_tools=self.used_tools,
             languages=languages_of("\n".join(prompts), [self.first_reply, self.last_reply]),
-            call_log_rows=self.call_log_rows,
+            call_log_passages=self.call_log_passages,
             is_conversation=self.is_conversation,
-            rows=array("I", [0, 0, 0, 0, *self.rows]).tobytes(),
+            passages=array("I", [0, 0, 0, 0, *self.sizes]).tobytes(),
             read_to=self.context.offset,
             has_open_tasks=bool(self.open_work.tasks),
             awaits_reply=self.open_work.awaits_reply,
@@ -230,10 +232,10 @@ class EntryBuilder(Struct):
                 self.minutes.add(int(time) // 60)
         if is_turn and self.passage_chars:
             yield self._close_passage()
-        self.git.add(message, self.row)
+        self.git.add(message, self.position)
         if message.role == "tool":
             if message.wrote or message.failed:
-                self.written.add(message, self.row)
+                self.written.add(message, self.position)
             self.passage.added_lines |= added_line_hashes(message)
             self.began_with_work |= bool(message.wrote) and message.turn <= 1
             self._add_tool_text(message, read_tools)
@@ -252,7 +254,7 @@ class EntryBuilder(Struct):
     def _add_own_search(self, message: Message) -> None:
         """Its text is left out, but the same command line may also have made a commit."""
         if self.git.is_making(message):
-            self.git.add(message, self.row)
+            self.git.add(message, self.position)
             self._add_tool_text(Message("tool", "", message.time, turn=message.turn), ())
 
     def _add_tool_text(self, message: Message, read_tools: tuple[str, ...]) -> None:
@@ -292,20 +294,22 @@ class EntryBuilder(Struct):
         assistant_chars = sum(len(piece.text) for piece in passage.talk if piece.role != "user")
         tool_chars = self.passage_chars - user_chars - assistant_chars
         opening = passage.talk[0].text if passage.talk else mask(strip_escapes(passage.tool[0].text))
-        self.rows += [user_chars, assistant_chars, tool_chars, zlib.crc32(opening.encode())]
-        document = passage_document(self.row, passage.talk, list(_without_repeats(passage.tool)), passage.added_lines)
+        self.sizes += [user_chars, assistant_chars, tool_chars, zlib.crc32(opening.encode())]
+        document = passage_document(
+            self.position, passage.talk, list(_without_repeats(passage.tool)), passage.added_lines
+        )
         if len(self.model_calls) + len(self.tool_calls) >= CALL_LOG_SIZE:
-            document.stored["call_log"] = self._close_call_log(self.row)
-        self.passage, self.passage_chars, self.row = Passage(), 0, self.row + 1
+            document.stored["call_log"] = self._close_call_log(self.position)
+        self.passage, self.passage_chars, self.position = Passage(), 0, self.position + 1
         return document
 
-    def _close_call_log(self, row: int) -> bytes:
-        """The calls since the last call log, to be stored in this row."""
+    def _close_call_log(self, position: int) -> bytes:
+        """The calls since the last call log, to be stored with this passage."""
         if not self.model_calls and not self.tool_calls:
             return b""
         call_log = CallLog(list(self.model_calls.values()), list(self.tool_calls.values()))
         self.model_calls, self.tool_calls = {}, {}
-        self.call_log_rows.append(row)
+        self.call_log_passages.append(position)
         return pack(call_log)
 
 

@@ -48,7 +48,7 @@ class Step(Struct, omit_defaults=True):
 
     number: int
     drop_thread: bool = False
-    drop_rows: list[int] = []
+    drop_passages: list[int] = []
     documents: list[Document] = []
     done: bool = False
     entry: bytes = b""
@@ -70,7 +70,7 @@ def run(job: Job) -> Iterator[Step]:
     if job.checkpoint:
         try:
             builder = unpack(job.checkpoint, EntryBuilder)
-            yield Step(job.number, drop_rows=[0, builder.row])
+            yield Step(job.number, drop_passages=[0, builder.position])
             yield from _read(job, builder)
             return
         except (StartOver, CacheDamaged):

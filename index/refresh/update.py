@@ -174,8 +174,8 @@ class Update:
             return
         if outdated or step.drop_thread:
             self._writer.drop_thread(step.number)
-        for row in step.drop_rows:
-            self._writer.drop_row(step.number, row)
+        for position in step.drop_passages:
+            self._writer.drop_passage(step.number, position)
         self._writer.add(step.number, step.documents)
         if entry:
             home.entries.append(entry)

@@ -10,7 +10,7 @@ from index.semantic.vectors import SessionChunks, Vectors, session_key, version_
 from index.sessions.catalog import Catalog
 from index.sessions.session import Session
 from index.store.fulltext import FullText
-from index.store.session_index import ROW_WIDTH, USER_CHARS
+from index.store.session_index import PASSAGE_FIELDS, USER_CHARS
 
 _SAVE_EVERY_SECONDS = 10
 _PRUNING_PATIENCE_SECONDS = 5
@@ -83,8 +83,8 @@ def _chunks(session: Session, text: FullText) -> list[tuple[int, str]]:
     More chunks take longer and rank no better. What a fork copied counts only for its parent.
     """
     entry, chunks = session.entry, [(0, session.title)]
-    own = range(1 + session.inherited_rows, entry.row_count)
-    typed = memoryview(entry.rows).cast("I")[USER_CHARS::ROW_WIDTH]
+    own = range(1 + session.inherited_passages, entry.passage_count)
+    typed = memoryview(entry.passages).cast("I")[USER_CHARS::PASSAGE_FIELDS]
     starts = [passage for passage in own if typed[passage]] or own[:1]
     for turn in sorted({0, len(starts) // 2, len(starts) - 1}) if starts else ():
         first, last = starts[turn], (*starts, own.stop)[turn + 1] - 1

@@ -43,7 +43,7 @@ def session_key(session: Session) -> str:
 
 
 def version_of(session: Session) -> int:
-    return stable_hash((session.title, session.entry.rows, session.inherited_rows))
+    return stable_hash((session.title, session.entry.passages, session.inherited_passages))
 
 
 class Vectors:

@@ -117,7 +117,9 @@ def _hide_moved(sessions: list[Session], by_id: dict[tuple[str, str], Session]) 
             and set(new.entry.prompt_hashes()) >= set(old.entry.prompt_hashes())
         ):
             old.is_hidden, new.moved_here = True, old
-            new.parent, new.inherited_rows = (None, 0) if old.parent is new else (old.parent, old.inherited_rows)
+            new.parent, new.inherited_passages = (
+                (None, 0) if old.parent is new else (old.parent, old.inherited_passages)
+            )
             new.subagents, old.subagents = old.subagents + new.subagents, []
             new.subagent_threads, old.subagent_threads = old.subagent_threads + new.subagent_threads, []
 
@@ -295,7 +297,7 @@ def _link(fork: Session, parent: Session) -> None:
     if ancestor is None:
         fork.parent = parent
         pairs = zip(fork.entry.prompt_hashes(), parent.entry.prompt_hashes(), strict=False)
-        fork.inherited_rows = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        fork.inherited_passages = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
 def _assign_links(sessions: list[Session]) -> None:

@@ -9,7 +9,7 @@ _REPLY_CHARS = 600
 
 def last_reply(session: Session, text: FullText, periods: list[tuple[float, float]]) -> str:
     earliest = min(start for start, _ in periods)
-    for passage in reversed(range(1, session.entry.row_count)):
+    for passage in reversed(range(1, session.entry.passage_count)):
         for piece in reversed(text.talk(session.entry.number, passage)):
             time = piece.time or session.last_active
             if time < earliest:

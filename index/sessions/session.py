@@ -87,7 +87,7 @@ class Session:
         self.went_on: list[Step] = []
         self.linked_pull_requests: list[str] = []
         """Those of the client's links that no other session has a better claim to."""
-        self.inherited_rows = 0
+        self.inherited_passages = 0
         """How many of its first passages are copies of the parent's."""
         self.is_hidden = entry.thread.internal
         """Left out of lists and searches, but found by its id."""
@@ -227,7 +227,7 @@ class Session:
     @property
     def first_prompt(self) -> str:
         """For a fork, the first of its own."""
-        return self.entry.summary().first_own_turn(self.inherited_rows)
+        return self.entry.summary().first_own_turn(self.inherited_passages)
 
     @property
     def last_prompt(self) -> str:
@@ -394,7 +394,7 @@ class Session:
 
     def wrote(self) -> list[str]:
         """The files that this session, not its parent, wrote or edited."""
-        own = [path for path, row in self.entry.wrote().items() if row > self.inherited_rows]
+        own = [path for path, passage in self.entry.wrote().items() if passage > self.inherited_passages]
         paths = own + [path for subagent in self.subagents for path in subagent.wrote()]
         if self.moved_from and self.directory:
             paths = [relocated(path, self.moved_from, self.directory) or path for path in paths]

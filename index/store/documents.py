@@ -1,4 +1,4 @@
-"""What goes into the full text: for each thread a heading (row 0) and its passages (rows 1 and up)."""
+"""What goes into the full text: for each thread a heading (position 0) and its passages."""
 
 import re
 import zlib
@@ -48,7 +48,7 @@ class CallLog(Struct, array_like=True):
 
 
 class Document(Struct, array_like=True, gc=False):
-    row: int
+    position: int
     stems: str
     """JSON: the stems of each field."""
     exact: str
@@ -56,13 +56,13 @@ class Document(Struct, array_like=True, gc=False):
     added_lines: str = ""
 
 
-def passage_document(row: int, talk: list[Piece], tool: list[Piece], added_lines: Iterable[int] = ()) -> Document:
+def passage_document(position: int, talk: list[Piece], tool: list[Piece], added_lines: Iterable[int] = ()) -> Document:
     user = rough("\n".join([piece.text for piece in talk if piece.role == "user"]))
     assistant = rough("\n".join([piece.text for piece in talk if piece.role != "user"]))
     stems = {USER: stem_text(user), ASSISTANT: stem_text(assistant)}
     exact = exact_forms(b" ".join((user, assistant, rough("\n".join([piece.text for piece in tool])))))
     stored = {"talk": pack(talk), "tool": pack(tool), "talk_stems": pack(stems[USER] + stems[ASSISTANT])}
-    return Document(row, msgspec.json.encode(stems).decode(), exact, stored, line_terms(added_lines))
+    return Document(position, msgspec.json.encode(stems).decode(), exact, stored, line_terms(added_lines))
 
 
 def heading_document(entry: Entry, wrote: Iterable[str], call_log: bytes, checkpoint: bytes) -> Document:

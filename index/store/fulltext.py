@@ -205,7 +205,7 @@ class TextWriter:
         with translating_errors(OSError):
             for document in documents:
                 fields = tantivy.Document()
-                fields.add_integer("key", document_key(number, document.row))
+                fields.add_integer("key", document_key(number, document.position))
                 fields.add_integer("thread", number)
                 fields.add_json("stems", document.stems)
                 fields.add_text("exact", document.exact)
@@ -218,7 +218,7 @@ class TextWriter:
         with translating_errors(OSError):
             self._writer.delete_documents_by_term("thread", number)
 
-    def drop_row(self, number: int, passage: int) -> None:
+    def drop_passage(self, number: int, passage: int) -> None:
         with translating_errors(OSError):
             self._writer.delete_documents_by_term("key", document_key(number, passage))
 

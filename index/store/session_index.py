@@ -16,9 +16,9 @@ FILE_NAME = "session-index.json"
 TEXT_FOLDER = re.compile(r"text-[0-9a-f]{12}")
 _MAP_FROM_BYTES = 1_000_000
 
-# Each row of `Entry.rows` is this many unsigned 32-bit numbers.
-ROW_WIDTH = 4
-USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS, PROMPT_HASH = range(ROW_WIDTH)
+# Each passage in `Entry.passages` is this many unsigned 32-bit numbers.
+PASSAGE_FIELDS = 4
+USER_CHARS, ASSISTANT_CHARS, TOOL_CHARS, PROMPT_HASH = range(PASSAGE_FIELDS)
 
 Decoded = TypeVar("Decoded")
 
@@ -88,11 +88,11 @@ class Entry(Struct, omit_defaults=True, gc=False):
     used_tools: bool = False
     languages: tuple[str, ...] = ()
     """Besides English, for those in the Latin script."""
-    call_log_rows: list[int] = []
-    """The rows of the full text that hold its model calls and tool calls, oldest first."""
+    call_log_passages: list[int] = []
+    """The passages that hold its model calls and tool calls, oldest first."""
     is_conversation: bool = False
-    rows: bytes = b""
-    """A row for the heading, then one for each passage."""
+    passages: bytes = b""
+    """Their sizes and hashes, after those of the heading."""
     read_to: int = 0
     read_hash: int | None = None
     """A hash of the bytes read, for a large file that can be continued from `read_to`."""
@@ -110,22 +110,22 @@ class Entry(Struct, omit_defaults=True, gc=False):
     raw_times: Raw = msgspec.field(default=Raw(b"[]"), name="times")
 
     @property
-    def row_count(self) -> int:
-        return len(self.rows) // (ROW_WIDTH * 4)
+    def passage_count(self) -> int:
+        return len(self.passages) // (PASSAGE_FIELDS * 4)
 
     def prompt_hashes(self) -> list[int]:
-        return memoryview(self.rows).cast("I")[ROW_WIDTH + PROMPT_HASH :: ROW_WIDTH].tolist()
+        return memoryview(self.passages).cast("I")[PASSAGE_FIELDS + PROMPT_HASH :: PASSAGE_FIELDS].tolist()
 
     def opening(self) -> tuple[int, ...]:
         """Equal for threads whose first prompt is the same and was answered at the same length."""
-        first = memoryview(self.rows).cast("I")[ROW_WIDTH : 2 * ROW_WIDTH]
+        first = memoryview(self.passages).cast("I")[PASSAGE_FIELDS : 2 * PASSAGE_FIELDS]
         return (first[PROMPT_HASH], first[ASSISTANT_CHARS]) if first else ()
 
     def summary(self) -> Summary:
         return decode_stored(self.raw_summary, Summary)
 
     def wrote(self) -> dict[str, int]:
-        """The files written, each with the last row that wrote it."""
+        """The files written, each with the last passage that wrote it."""
         return decode_stored(self.raw_wrote, dict[str, int])
 
     def last_message_in(self, start: float, end: float) -> float | None:

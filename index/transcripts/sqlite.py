@@ -24,6 +24,11 @@ def with_log(database: str) -> list[str]:
     return [database, database + "-wal"]
 
 
+def version_of(database: str) -> object:
+    """It changes with the rows. The log's ctime would also change whenever the database is opened."""
+    return tuple((stamp.mtime_ns, stamp.size) for file in with_log(database) if (stamp := stamp_of(file)))
+
+
 @contextmanager
 def reusing_connections() -> Iterator[None]:
     """For reading many threads. Opening a database that no program has open means reading all of its log."""
@@ -52,7 +57,7 @@ def open_database(path: str, tables: Collection[str]) -> Iterator["Connection"]:
     path = os.path.realpath(path)
     if not os.path.isfile(path):
         raise Unreadable("not a regular file")
-    kept, version = _KEPT.get(), (tuple(tables), *map(stamp_of, [*with_log(path), path + "-shm"]))
+    kept, version = _KEPT.get(), (path, tuple(tables), version_of(path), os.path.exists(path + "-shm"))
     try:
         if kept and version in kept:
             yield kept[version]

@@ -50,8 +50,8 @@ class Read:
     def wrote(self):
         written = WrittenFiles()
         for message in self.messages:
-            written.add(message, row=1)
-        return list(written.rows())
+            written.add(message, position=1)
+        return list(written.passages())
 
     @property
     def tokens(self):

@@ -28,9 +28,9 @@ from index.transcripts.events import (
     Usage,
 )
 from index.transcripts.fields import Count, epoch, json_or_text, marked
-from index.transcripts.files import Scan, stamp_of
+from index.transcripts.files import Scan
 from index.transcripts.json_lines import decode_array, decode_object
-from index.transcripts.sqlite import open_database, text_columns, with_log
+from index.transcripts.sqlite import open_database, text_columns, version_of
 
 _TABLES = ("cursorDiskKV", "composerHeaders", "ItemTable", "sqlite_master")
 # A chat's row can hold megabytes of file snapshots, too much to read for every chat whenever the database changes.
@@ -149,7 +149,7 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
         header = _header(database, chat_id, context) or _older_header(source.path, chat_id)
         _note_chat(chat, header, thread)
         if header.is_subagent and not thread.subagent_of:
-            thread.subagent_of = _parents(source.path, _version(source.path)).get(chat_id)
+            thread.subagent_of = _parents(source.path, version_of(source.path)).get(chat_id)
     if bubbles:
         _note_directory(source.path, chat, header, thread)
         uris = [uri for bubble in bubbles for uri in bubble.workspace_uris or ()]
@@ -222,12 +222,8 @@ def _listed_chats(database: Connection, key: str) -> list[_Chat]:
     return (decode_object(data or "{}", _ChatList) or _ChatList()).all_composers
 
 
-def _version(path: str) -> object:
-    return tuple((stamp.mtime_ns, stamp.size) for file in with_log(path) if (stamp := stamp_of(file)))
-
-
 def _older_header(path: str, chat_id: str) -> _Chat:
-    return _older_headers(path, _version(path)).get(chat_id) or _Chat()
+    return _older_headers(path, version_of(path)).get(chat_id) or _Chat()
 
 
 @lru_cache(maxsize=1)

@@ -31,7 +31,7 @@ def test_turn_numbers_agree_everywhere(sample_home, tmp_path, name):
         prompts = [(message.turn, message.text[:20]) for message in messages if message.is_prompt and message.turn]
         assert [turn for turn, _ in prompts] == list(range(1, session.turns + 1))
         assert max(message.turn for message in messages) == session.turns
-        pieces = [piece for row in range(1, entry.row_count) for piece in cache.full_text().talk(entry.number, row)]
+        pieces = [piece for row in range(1, entry.passage_count) for piece in cache.full_text().talk(entry.number, row)]
         said = {(message.turn, message.role, message.time) for message in messages}
         assert {(piece.turn or 0, piece.role, piece.time) for piece in pieces} <= said
 
