@@ -1,6 +1,7 @@
 """How fzf is set up: its layout, its bindings and the footer."""
 
 import os
+import shutil
 import textwrap
 from typing import Any
 
@@ -60,6 +61,11 @@ def columns(view: View[Any], screen_columns: int) -> tuple[int, int]:
         return screen_columns - 4, screen_columns - 1
     beside = screen_columns * view.preview_percents[0] // 100
     return screen_columns - beside - 4, beside - 3
+
+
+def preview_lines(view: View[Any]) -> int:
+    size = shutil.get_terminal_size()
+    return size.lines if size.columns >= _SIDE_BY_SIDE_COLUMNS else size.lines * view.preview_percents[1] // 100 - 1
 
 
 def footer(notices: list[str], hints: list[str], width: int) -> str:

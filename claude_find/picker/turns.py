@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from claude_find.picker import keys
+from claude_find.picker import keys, screen
 from claude_find.picker.actions import Target
 from claude_find.picker.view import PAINT, Choice, Line, View
 from claude_find.show.turns import WholeTurn, prompt_and_reply, read_turns
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 _MOST_MATCHES = 30
 _SHARE_OF_BEST = 0.5
-_LINES_ABOVE_MATCH = 4
 _ROW_CHARS = 200
 # Beyond this a message is a dump, which the pager shows better.
 _MESSAGE_CHARS = 60_000
@@ -98,8 +97,9 @@ class TurnList(View[WholeTurn]):
             return 0
         text = "\n".join(line for line, _ in self._page(turn, columns))
         best = max(match.matcher.places(text), key=lambda place: place.strength(match.weights), default=None)
-        line = text.count("\n", 0, best.start) if best else 0
-        return line - _LINES_ABOVE_MATCH if line > 2 * _LINES_ABOVE_MATCH else 0
+        line, height = text.count("\n", 0, best.start) if best else 0, screen.preview_lines(self)
+        last_top = text.count("\n") + 2 - height  # Any further, and the window would end in empty lines.
+        return max(min(line - height // 4, last_top), 0) if line > height * 2 // 3 else 0
 
     def _page(self, turn: WholeTurn, columns: int) -> list[tuple[str, Look | None]]:
         if (turn.number, columns) not in self._pages:

@@ -39,6 +39,12 @@ def test_it_opens_on_the_best_match_and_goes_back(terminal):
     terminal.wait_for("find> pelican", "began")
 
 
+def test_a_match_at_a_turns_end_leaves_no_room_unused(terminal, transcript):
+    transcript.turn("Count", "".join(f"line {number}\n" for number in range(80)) + "one narwhal")
+    go_in(terminal, "narwhal", "6", columns=200, rows=50)
+    terminal.wait_for("one narwhal", "line 32")
+
+
 def test_typing_searches_within_the_session_and_enter_resumes(terminal, agents, transcript):
     go_in(terminal, "pelican", "3")
     terminal.type("deplo")
