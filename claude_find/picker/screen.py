@@ -1,7 +1,6 @@
 """How fzf is set up: its layout, its bindings and the footer."""
 
 import os
-import shutil
 import textwrap
 from typing import Any
 
@@ -64,7 +63,7 @@ def columns(view: View[Any], screen_columns: int) -> tuple[int, int]:
 
 
 def preview_lines(view: View[Any]) -> int:
-    size = shutil.get_terminal_size()
+    size = os.get_terminal_size()  # Not from $LINES, which a resize leaves behind.
     return size.lines if size.columns >= _SIDE_BY_SIDE_COLUMNS else size.lines * view.preview_percents[1] // 100 - 1
 
 
