@@ -176,6 +176,7 @@ def test_an_exclusion_holds_for_any_folder_that_a_window_had_open(home, sample_h
     text = text.replace("JSON_HEX", json.dumps({"hostPath": acme}).encode().hex())
     user = sample_home(agent)
     in_shop = set(find("--project", "shop"))
+    nowhere = {each["session_id"] for each in cli("timeline", "--json").json["results"] if not each["directory"]}
     for path in user.glob("workspaceStorage/*/workspace.json"):
         if "shop" in path.read_text():
             path.write_text(text)
@@ -184,6 +185,6 @@ def test_an_exclusion_holds_for_any_folder_that_a_window_had_open(home, sample_h
     config.parent.mkdir()
     config.write_text('exclude_projects = ["~/clients/acme"]')
     assert in_shop
-    assert set(find()) == everything - in_shop
+    assert set(find()) == everything - in_shop - nowhere
     assert "unused_exclusion" not in cli("doctor", "--json").out
     assert "It worked in an excluded project" in cli("doctor", min(in_shop)).out
