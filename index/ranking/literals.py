@@ -24,7 +24,15 @@ _PASTE_TIER = 0.25
 # In a query of up to this many tokens, one with punctuation makes a tier. In a longer one it is a boost.
 _LOOKUP_TOKENS = 3
 # How a pull request is mentioned, before its number.
-_PULL_REQUEST = r"(?:\b(?:pr|mr|(?:pull|merge)[ -]request)(?: [a-z]+)?[ :#!-]*|/(?:pull|merge_requests)/)"
+_BEFORE_PULL_REQUEST = (
+    *(
+        f"{name}{mark}"
+        for name in ("pr", "mr", "pull request", "merge request")
+        for mark in (" ", " #", "#", "-", " !")
+    ),
+    *(f"pr {verb} " for verb in ("view", "checkout", "checks", "diff", "edit", "merge", "review", "comment")),
+    *("pull/", "pulls/", "merge_requests/"),
+)
 
 
 class Literals(Struct, frozen=True):
@@ -78,7 +86,9 @@ def find_literals(
     references = None if query.keys else find_references(query.text)
     for number in references.numbers if references else ():
         if number.is_sure:
-            patterns[number.number] = re.compile(rf"{_PULL_REQUEST}{number.number}\b")
+            # A pattern that starts with plain text is many times faster.
+            before = "|".join(rf"(?<=\b{words}{number.number})" for words in _BEFORE_PULL_REQUEST)
+            patterns[number.number] = re.compile(rf"{number.number}\b(?:{before})")
     for literal, pattern in patterns.items():
         found[literal] = _passages_with(lookup, literal, pattern, passage_scores, _PHRASE_PASSAGES_READ), 1
     if lines := pasted_messages(pasted):

@@ -23,6 +23,8 @@ class Passages:
         packed = [entry.passages for entry in entries]
         numbers = np.array([entry.number for entry in entries], dtype=np.int64)
         sizes = np.fromiter(map(len, packed), np.int64) // (PASSAGE_FIELDS * np.uint32().itemsize)
+        if not sizes.all():
+            raise CacheDamaged("a thread has no heading")
         starts = np.cumsum(sizes) - sizes
         try:
             table = np.frombuffer(b"".join(packed), np.uint32).reshape(-1, PASSAGE_FIELDS)

@@ -73,9 +73,8 @@ def _find(thread: Session, matcher: Matcher, deadline: float) -> Excerpt | None:
     for message in thread.messages():
         if time.monotonic() > deadline:
             raise _OutOfTime
-        if not own_searches.includes(message) and (spans := matcher.spans(text := strip_escapes(message.text))):
-            masked = mask(text)
-            # If the literal is itself a secret, this shows where it was masked.
-            start = min(matcher.spans(masked) or spans)[0]
-            return excerpt_at(Piece(message.role, masked, message.time, message.turn or None), min(start, len(masked)))
+        if not own_searches.includes(message) and matcher.spans(text := strip_escapes(message.text)):
+            # A secret is not found, or an agent could test its guesses.
+            for start, _ in matcher.spans(masked := mask(text)):
+                return excerpt_at(Piece(message.role, masked, message.time, message.turn or None), start)
     return None

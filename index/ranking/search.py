@@ -295,18 +295,19 @@ def _with_scanned_first(results: Results, literals: list[str], sessions: list[Se
     """For literals that the index lacks."""
     request, matcher = results.request, Matcher(results.query.typed, (), literals)
     if request.is_typing or request.is_quick or request.plain_words:
-        text = "The middle of long outputs was not searched" + (
-            ": type a space to look there." if request.is_typing else "."
-        )
-        return replace(results, notes=[*results.notes, Note("transcripts_searched", text)])
-    from index.ranking.scan import SECONDS, scan
+        notice = f"The middle of long outputs was not searched{': type a space to do so' if request.is_typing else ''}."
+    else:
+        from index.ranking.scan import SECONDS, scan
 
-    found, unread = scan(literals, sessions, request.limit)
-    hits = [Hit(s, 100, results.query, matcher, explanation=Explanation([found[s]], [], [])) for s in found]
-    results = results.led_by(hits) if hits else results
-    if unread:
-        text = (
-            f"The long outputs of the {unread:,} oldest sessions were not searched in {SECONDS} seconds; add a filter."
-        )
-        results.notes.append(Note("transcripts_searched", text))
-    return results
+        found, unread = scan(literals, sessions, request.limit)
+        if hits := [Hit(s, 100, results.query, matcher, explanation=Explanation([found[s]], [], [])) for s in found]:
+            results = results.led_by(hits)
+        if unread:
+            notice = (
+                f"Long outputs were searched for {SECONDS} seconds, which left out the oldest sessions ({unread:,})."
+            )
+        elif not hits:
+            notice = "The exact text is in no long output either. Masked secrets are not searched."
+        else:
+            return results
+    return replace(results, notes=[*results.notes, Note("transcripts_searched", notice)])

@@ -48,10 +48,11 @@ def test_a_literal_in_the_middle_of_a_long_output_is_found(chat, search, query):
     assert "E_LOG.9" in result["excerpts"][0]["text"]
 
 
-def test_a_masked_literal_is_found_and_stays_masked(chat, search):
-    transcript = chat(f"Use the key {SECRET} for now")
-    [result] = search(SECRET)["results"]
-    assert (result["session_id"], result["excerpts"][0]["text"]) == (transcript.id, "Use the key [secret] for now")
+def test_a_secret_is_not_found_and_the_notice_says_why(chat, search):
+    chat(f"Use the key {SECRET} for now")
+    found = search(SECRET)
+    assert found["results"] == []
+    assert "Masked secrets are not searched" in " ".join(found["notes"])
 
 
 def test_what_was_not_searched_is_said(chat, searcher, monkeypatch):
@@ -59,4 +60,4 @@ def test_what_was_not_searched_is_said(chat, searcher, monkeypatch):
     search = searcher().search
     assert "long outputs was not searched" in search(Request("heliotrope", is_typing=True)).notes[-1].text
     monkeypatch.setattr(scan, "SECONDS", -1)
-    assert "1 oldest sessions were not searched" in search(Request("heliotrope")).notes[-1].text
+    assert "left out the oldest sessions (1)" in search(Request("heliotrope")).notes[-1].text
