@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from hashlib import blake2b, md5, sha256
 
 import msgspec
@@ -10,6 +11,12 @@ import msgspec
 def stable_hash(value: object) -> int:
     """63 bits, of anything that msgspec can encode."""
     return int.from_bytes(blake2b(msgspec.msgpack.encode(value), digest_size=8).digest()) >> 1
+
+
+def id_hash(text: str) -> int:
+    """For the id of each of millions of records, where `stable_hash` is too slow."""
+    data = text.encode()
+    return zlib.crc32(data) << 31 ^ zlib.adler32(data)
 
 
 def path_sha256(path: str) -> str:

@@ -89,7 +89,7 @@ def _add_writes(files: dict[str, int], writes: list[tuple[str, str, int]]) -> No
 class EntryBuilder(Struct):
     """For a large file its state is stored as a checkpoint, so that only new lines need reading."""
 
-    context: ReadContext = msgspec.field(default_factory=ReadContext)
+    context: ReadContext = msgspec.field(default_factory=lambda: ReadContext(wants_files=False))
     stage: Stage = msgspec.field(default_factory=Stage)
     passage: Passage = msgspec.field(default_factory=Passage)
     passage_chars: int = 0
@@ -135,8 +135,12 @@ class EntryBuilder(Struct):
                     paths.add(event)
                 if self.own_searches.includes(event):
                     self._add_own_search(event)
+                elif event.role != "tool":
+                    yield from self._add_said(event)
                 elif event.text or event.failed or event.kind == "call":
-                    yield from self._add_message(event, tools.read)
+                    self._add_work(event, tools.read)
+                if self.passage_chars >= PASSAGE_CHARS:
+                    yield self._close_passage()
             elif isinstance(event, ToolUse):
                 self.tool_calls[event.call_id], self.used_tools = event, True
             elif all(0 <= n < _LARGEST_COUNT for n in (event.input, event.cache_read, event.cache_write, event.output)):
@@ -211,45 +215,47 @@ class EntryBuilder(Struct):
         passage = msgspec.structs.replace(self.passage, tool=[_masked_piece(piece) for piece in self.passage.tool])
         return pack(msgspec.structs.replace(self, passage=passage))
 
-    def _add_message(self, message: Message, read_tools: tuple[str, ...]) -> Iterator[Document]:
-        is_turn = message.is_prompt
-        if message.kind == "report" and (handover := handover_in(message.text)):
-            # The rest of a brief quotes another session, and must not be found in place of that one.
-            message.text = mask(strip_escapes(handover.title))
-            self.handover = self.handover or msgspec.structs.replace(handover, title=message.text)
-        elif self.handover and message.kind == "result" and (start := message.text.find(HANDOVER_START, 0, 1000)) >= 0:
-            # The agent has read the brief from a file, and only that has the title.
-            brief, message.text = handover_in(message.text[start:]), ""
-            if brief and brief.session_id == self.handover.session_id:
-                self.handover = msgspec.structs.replace(brief, title=mask(strip_escapes(brief.title)))
-        if message.kind == "report" and not self.is_conversation:
-            self.opening_task = mask(strip_escapes(message.text))[:_TITLE_SOURCE_CHARS]
+    def _add_said(self, message: Message) -> Iterator[Document]:
         if message.kind != "local" and message.role != "summary":
-            self.is_conversation = True
-            if time := message.time:
-                self.started = min(self.started or time, time)
-                self.last_active = max(self.last_active or time, time)
-                self.minutes.add(int(time) // 60)
-        if is_turn and self.passage_chars:
+            self._add_activity(message.time)
+        if message.is_prompt and self.passage_chars:
             yield self._close_passage()
-        self.git.add(message, self.position)
-        if message.role == "tool":
-            if message.wrote or message.failed:
-                self.written.add(message, self.position)
-            self.passage.added_lines |= added_line_hashes(message)
-            self.began_with_work |= bool(message.wrote) and message.turn <= 1
-            self._add_tool_text(message, read_tools)
-            self.first_tool = self.first_tool or message.tool
-        elif message.kind != "local" or " " in message.text:
+        if message.command:
+            self.git.add(message, self.position)
+        if message.kind != "local" or " " in message.text:
             text = mask(strip_escapes(message.text))
-            self._add_talk(message, text, is_turn)
+            self._add_talk(message, text, message.is_prompt)
             for position, piece in enumerate(_split_passages(text)):
                 if position:
                     yield self._close_passage()
                 self.passage.talk.append(Piece(message.role, piece, message.time, message.turn or None))
                 self.passage_chars += len(piece) + 1
-        if self.passage_chars >= PASSAGE_CHARS:
-            yield self._close_passage()
+
+    def _add_work(self, message: Message, read_tools: tuple[str, ...]) -> None:
+        if message.kind == "report" and (handover := handover_in(message.text)):
+            # The rest of a brief quotes another session, and must not be found in place of that one.
+            message.text = mask(strip_escapes(handover.title))
+            self.handover = self.handover or msgspec.structs.replace(handover, title=message.text)
+        if message.kind == "report" and not self.is_conversation:
+            self.opening_task = mask(strip_escapes(message.text))[:_TITLE_SOURCE_CHARS]
+        self._add_activity(message.time)
+        self.git.add(message, self.position)
+        if message.wrote or message.failed:
+            self.written.add(message, self.position)
+            self.began_with_work |= bool(message.wrote) and message.turn <= 1
+        if message.kind == "call" and (message.edits or message.command):
+            self.passage.added_lines |= added_line_hashes(message)
+        self._add_tool_text(message, read_tools)
+        self.first_tool = self.first_tool or message.tool
+
+    def _add_activity(self, time: float | None) -> None:
+        self.is_conversation = True
+        if time:
+            if not self.started or time < self.started:
+                self.started = time
+            if not self.last_active or time > self.last_active:
+                self.last_active = time
+            self.minutes.add(int(time) // 60)
 
     def _add_own_search(self, message: Message) -> None:
         """Its text is left out, but the same command line may also have made a commit."""
@@ -260,15 +266,17 @@ class EntryBuilder(Struct):
     def _add_tool_text(self, message: Message, read_tools: tuple[str, ...]) -> None:
         """A command is kept apart from the rest of its call, so that an excerpt can show it alone."""
         text, turn = message.text, message.turn or None
-        pieces = []
         if command := message.command:
-            pieces.append(Piece("tool", head_and_tail(command, TOOL_CHARS), message.time, turn, is_command=True))
-            lines = {line.strip() for line in command.split("\n")}
+            self._add_piece(Piece("tool", head_and_tail(command, TOOL_CHARS), message.time, turn, is_command=True))
+            lines = set(map(str.strip, command.split("\n")))
             text = "\n".join([line for line in text.split("\n") if line.strip() not in lines])
         if text or not command:
-            pieces.append(Piece("tool", _clipped(text, message, read_tools), message.time, turn))
-        self.passage.tool += pieces
-        self.passage_chars += sum([len(piece.text) + 1 for piece in pieces])
+            text = _clipped(text, message, read_tools) if len(text) > READ_FILE_CHARS else text
+            self._add_piece(Piece("tool", text, message.time, turn))
+
+    def _add_piece(self, piece: Piece) -> None:
+        self.passage.tool.append(piece)
+        self.passage_chars += len(piece.text) + 1
 
     def _add_talk(self, message: Message, text: str, is_turn: bool) -> None:
         if message.role == "assistant":
@@ -322,12 +330,10 @@ def _without_repeats(pieces: list[Piece]) -> Iterator[Piece]:
             continue
         seen_pieces.add((piece.text, piece.is_command))
         # Before any line goes: a repeated line may be all that shows the next to be a secret.
-        masked = _masked_piece(piece)
-        lines = dict.fromkeys(masked.text.split("\n"))
-        if not piece.is_command:
-            masked.text = "\n".join(filterfalse(seen_lines.__contains__, lines))
-        if masked.text:
-            yield masked
+        text = mask(strip_escapes(piece.text))
+        lines = dict.fromkeys(text.split("\n"))
+        if text := text if piece.is_command else "\n".join(filterfalse(seen_lines.__contains__, lines)):
+            yield Piece("tool", text, piece.time, piece.turn, piece.is_command)
         seen_lines.update(lines)
 
 
@@ -336,8 +342,6 @@ def _masked_piece(piece: Piece) -> Piece:
 
 
 def _clipped(text: str, message: Message, read_tools: tuple[str, ...]) -> str:
-    if len(text) <= READ_FILE_CHARS:
-        return text
     if message.kind == "report":
         return head_and_tail(text, REPORT_CHARS)
     if message.tool in read_tools:

@@ -13,12 +13,10 @@ from index.text.secrets import mask
 from index.transcripts.events import Message
 from index.transcripts.fields import json_or_text
 
-_LIST_TOOL = r"(?i)todo|update_plan|^Remark(?:Create|Update)$"
+_LIST_TOOL = r"(?i)todo|update_plan"
 _TEXT_KEYS = ("subject", "step", "content", "title", "description", "text")
 _CLOSED = ("completed", "complete", "done", "cancelled", "canceled", "deleted", "skipped", "x")
 _CHECKLIST_ITEM = r"(?m)^[ \t]*(?:[-*]|\d+\.) +\[([\w -]+)\] +(.+)"
-# Codex can call the tool from a script.
-_SCRIPTED_STEP = r'step"?: *"((?:[^"\\\n]|\\.)*+)",\s*"?status"?: *"(\w+)"'
 _MAX_TASKS, _TASK_CHARS, _MASKED_CHARS = 200, 200, 2000
 
 
@@ -50,9 +48,9 @@ class OpenWork(Struct):
 
     def _add_call(self, call: Message) -> None:
         arguments = call.arguments
-        if isinstance(arguments, str):
-            if "update_plan(" in arguments and (steps := re.findall(_SCRIPTED_STEP, arguments)):
-                self._replace([{"step": step, "status": status} for step, status in steps], call)
+        if isinstance(arguments, list):  # The objects in a script of Codex's, which can call the tool.
+            if steps := [item for item in arguments if isinstance(item, dict) and {"step", "status"} <= item.keys()]:
+                self._replace(steps, call)
         elif not isinstance(arguments, dict):
             return
         elif call.tool == "TaskCreate":

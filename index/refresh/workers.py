@@ -19,6 +19,8 @@ from index.transcripts.sqlite import reusing_connections
 MAX_WORKERS = 8
 # Handing over several small files at once keeps a child from waiting between them.
 _BATCH_BYTES = 3_000_000
+# Reading this much takes about as long as starting a child.
+_BYTES_FOR_A_WORKER = 12_000_000
 _WAITING_STEPS = 8
 
 
@@ -31,7 +33,8 @@ def run_in_parallel(jobs: list[Job]) -> Generator[Step, None, None]:
     """Every job's steps, in order for each job. The jobs are started in the order given."""
     waiting = deque(jobs)
     steps: queue.Queue[Step | None] = queue.Queue(_WAITING_STEPS)
-    children = [_start_child() for _ in range(min(worker_count(), len(jobs)))]
+    worthwhile = max(sum(job.size for job in jobs) // _BYTES_FOR_A_WORKER, 2)
+    children = [_start_child() for _ in range(min(worker_count(), len(jobs), worthwhile))]
     for child in children:
         threading.Thread(target=_feed_child, args=(child, waiting, steps), daemon=True).start()
     try:

@@ -28,7 +28,7 @@ def _command_line(arguments: Any) -> str:
         return "\n".join(filter(None, map(_command_line, arguments)))
     if not isinstance(arguments, dict):
         return arguments if isinstance(arguments, str) else ""
-    key = next((key for key in _COMMAND_KEYS if arguments.get(key)), "")
+    key = next(filter(arguments.get, _COMMAND_KEYS), "")
     command, rest = arguments.get(key), arguments.get("args")
     if isinstance(command, list) and key != "commands":
         return _joined(command)

@@ -139,7 +139,10 @@ def edits_in_patch(text: str) -> Iterator[Edit]:
 
 
 def _first(arguments: dict[str, Any], keys: tuple[str, ...]) -> str | None:
-    return next((value for key in keys if isinstance(value := arguments.get(key), str)), None)
+    for key in filter(arguments.__contains__, keys):
+        if isinstance(value := arguments[key], str):
+            return value
+    return None
 
 
 def _lines(text: str) -> list[str]:

@@ -236,6 +236,8 @@ class ReadContext(Struct):
     """What a parser fills in besides the events that it yields, and the checkpoint to continue from."""
 
     thread: Thread = field(default_factory=Thread)
+    wants_files: bool = True
+    """Whether to decode the copies of edited files that a transcript may hold. The index has no use for them."""
     skipped: dict[str, int] = {}
     """The number of skipped lines or records, by reason."""
     failed_starts: int = 0

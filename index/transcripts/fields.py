@@ -21,6 +21,7 @@ _LATEST_TIME = 32_503_680_000.0  # the year 3000; later ones overflow date arith
 _MILLISECONDS_FROM = 1e11  # as seconds this would be the year 5138
 # A cheap filter for commands that may hold a password; `mask` decides.
 _SECRET_FLAGS = ("-p", "-P", "-u", "-a", "-b", "-w", "--user", "--proxy-user", "--auth")
+_VALUE_KEYS = ("value", "Value", "ParameterValue")
 _MAX_NESTING = 6
 
 
@@ -114,12 +115,24 @@ def argument_text(arguments: Any, key: str = "", depth: int = 0) -> str:
         return _with_secret_key(key, arguments) if key and _may_name_secret(key) else arguments
     if depth > _MAX_NESTING or not isinstance(arguments, (dict, list)):
         return ""
+    if isinstance(arguments, dict) and _are_plain(tuple(arguments)):
+        values = [
+            value if isinstance(value, str) else argument_text(value, name, depth + 1)
+            for name, value in arguments.items()
+        ]
+        return "\n".join(filter(None, values))
     if isinstance(arguments, dict) and isinstance(arguments.get("args"), list) and "command" in arguments:
         arguments = arguments | {"command": [arguments["command"], *arguments["args"]], "args": None}
     texts = [argument_text(value, name, depth + 1) for name, value in _named_values(arguments, key)]
     if isinstance(arguments, list) and (command := _command_with_secret(texts)):
         return command
     return "\n".join(filter(None, texts))
+
+
+@lru_cache(maxsize=1024)
+def _are_plain(keys: tuple[str, ...]) -> bool:
+    """Whether an object's strings can be taken as they are, as those of nearly every call can."""
+    return not any(key == "args" or key in _VALUE_KEYS or _may_name_secret(key) for key in keys)
 
 
 def _command_with_secret(argv: list[str]) -> str | None:
@@ -136,7 +149,7 @@ def _named_values(container: Any, key: str) -> Iterator[tuple[str, Any]]:
     """Each value of an object or list, with the key that describes it."""
     if isinstance(container, dict):
         for name, value in container.items():
-            if name in ("value", "Value", "ParameterValue"):  # as in {"name": "DB_PASSWORD", "value": "…"}
+            if name in _VALUE_KEYS:  # as in {"name": "DB_PASSWORD", "value": "…"}
                 labels = (container.get(label) for label in ("name", "Name", "key", "Key", "ParameterKey", "selector"))
                 yield next((label for label in labels if isinstance(label, str)), key), value
             else:

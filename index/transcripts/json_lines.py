@@ -41,7 +41,7 @@ _DECODE_ERRORS = (msgspec.DecodeError, ValueError, RecursionError)
 
 def read_lines(path: str, shape: type[Record], context: ReadContext | None = None, offset: int = 0) -> Iterator[Record]:
     """Each record from `offset` on. `context` gets the skipped lines and, at the end, the offset reached."""
-    yield from limited(_records(path, shape, context or ReadContext(), offset), path)
+    return limited(_records(path, shape, context or ReadContext(), offset), path)
 
 
 def limited(items: Iterator[Record], path: str) -> Iterator[Record]:
@@ -250,7 +250,9 @@ def _parse_at(text: str, position: int, context: ReadContext) -> tuple[Any, int]
 def fit(value: dict[str, Any], shape: type[Record], context: ReadContext) -> Record | None:
     """Fits an object to `shape`, dropping each field that has the wrong type."""
     try:
-        if (fitted := _fitted(value, shape)) is not value:
+        dropped: list[Any] = []
+        fitted = _fitted(value, shape, dropped)
+        if dropped:
             context.skip(_WRONG_TYPE)
         return msgspec.convert(fitted, shape)
     except (msgspec.ValidationError, RecursionError):
@@ -258,18 +260,21 @@ def fit(value: dict[str, Any], shape: type[Record], context: ReadContext) -> Rec
         return None
 
 
-def _fitted(value: Any, shape: Any) -> Any:
+def _fitted(value: Any, shape: Any, dropped: list[Any]) -> Any:
     """The value itself if it fits, else a copy without the parts that do not. `UNSET` if nothing of it can."""
+    if shape is msgspec.Raw:
+        return msgspec.Raw(msgspec.json.encode(value))
     with suppress(msgspec.ValidationError):
         msgspec.convert(value, shape)
         return value
     for option in get_args(shape) if get_origin(shape) in (Union, UnionType) else [shape]:
         if isinstance(value, list) and get_origin(option) is list:
-            return [item for each in value if (item := _fitted(each, get_args(option)[0])) is not UNSET]
+            return [item for each in value if (item := _fitted(each, get_args(option)[0], dropped)) is not UNSET]
         if isinstance(value, dict) and (get_origin(option) is dict or hasattr(option, "__struct_fields__")):
             shapes = dict.fromkeys(value, get_args(option)[1]) if get_origin(option) else _field_shapes(option)
-            items = ((key, _fitted(value[key], shapes[key])) for key in value if key in shapes)
+            items = ((key, _fitted(value[key], shapes[key], dropped)) for key in value if key in shapes)
             return {key: item for key, item in items if item is not UNSET}
+    dropped.append(value)
     return UNSET
 
 

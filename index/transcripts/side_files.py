@@ -10,7 +10,7 @@ from index.transcripts.files import COMPRESSED, open_bytes, stamp_of
 END_BYTES = 1_000_000
 """Of a longer file, this much of each end is read."""
 # The client's words about the file are this near to one end of a tool's output.
-_NOTICE_CHARS = 1500
+_NOTICE_CHARS = 600
 _SAVED_TO = r"(?i)(?:(?:saved|written) (?:to|at)|output,? see|output_path|full output):? *([^\n]+)"
 _LEVELS_UP = 6
 

@@ -3,16 +3,17 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from index.agents.claude import LONGEST_SLUG, NAME_FILE, SideFile, project_slug, session_folder
 from index.agents.claude.injected import CHANNEL_OPENING, plan_in, split_user_text
 from index.agents.claude.rewinds import NO_PARENT_FIELD, rewound_ids
 from index.agents.claude.services import CLOUDS, service_of
-from index.hashes import stable_hash
+from index.hashes import id_hash, stable_hash
 from index.transcripts.edits import Edit
 from index.transcripts.events import Event, Message, ReadContext, Source, StartOver, Thread, Usage
 from index.transcripts.fields import (
@@ -26,6 +27,7 @@ from index.transcripts.files import plain_name
 from index.transcripts.json_lines import read_lines, read_side_file
 
 _REJECTION = "The user doesn't want to proceed with this tool use."
+_PERSISTED = "<persisted-output>"
 _FRESH_STARTS = ("/clear", "Implement the following plan:")
 _DESKTOP_ENTRYPOINTS = ("claude-desktop", "claude-desktop-3p", "local-agent")
 _NOT_COMMAND_BODIES = ("<local-command-", "<system-reminder>", "Caveat:", CHANNEL_OPENING)
@@ -34,6 +36,7 @@ _TYPED_ORIGINS = ("human", "channel")
 # The steps of a model call that its own counts leave out.
 _SEPARATE_ITERATIONS = ("advisor_message", "compaction")
 _MAX_QUEUED = 200
+_NULL = Raw(b"null")
 
 
 class Block(Struct, gc=False):
@@ -78,16 +81,16 @@ class Detail(Struct, gc=False):
 
 
 class ToolOutcome(Struct, gc=False):
-    """Any tool may use these names for anything."""
+    """Any tool may use these names for anything. The long ones are decoded only when they are needed."""
 
     answers: Any = None
     filePath: Any = None
-    originalFile: Any = None
-    oldString: Any = None
-    newString: Any = None
     replaceAll: Any = None
-    stdout: Any = None
-    content: Any = None
+    originalFile: Raw = _NULL
+    oldString: Raw = _NULL
+    newString: Raw = _NULL
+    content: Raw = _NULL
+    stdout: Raw = _NULL
 
 
 class Record(Struct, gc=False):
@@ -151,7 +154,9 @@ class _State(Struct):
     """In the order of their first use."""
     relocated: str = ""
     worktree: str = ""
+    wants_files: bool = True
     is_teammate: bool = False
+    entrypoint: str = ""
     provider: str = ""
     past_copied_records: bool = False
     """From here on, a different `session_id` is a stale id of the process, and does not mark a fork's copy."""
@@ -167,7 +172,7 @@ class _State(Struct):
 
 def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
     state = context.load_state(_State) or _first_state(source.path)
-    context.thread = state.thread
+    context.thread, state.wants_files = state.thread, context.wants_files
     is_continued = context.parser_state is not None
     rewound = set() if is_continued or state.is_subagent else rewound_ids(source.path)
     is_rewound = False
@@ -185,7 +190,7 @@ def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
                 if is_continued and _branch_key(record.parentUuid) in context.seen:
                     raise StartOver
                 context.seen[_branch_key(record.parentUuid)] = 0
-            yield from commands.settle(record, events)
+            yield from commands.settle(record, events) if record.type != "assistant" or commands.waiting else events
     finally:
         context.thread = _thread(state, context.seen, source.path)
     context.parser_state = None
@@ -278,7 +283,7 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
     if messages and not state.has_begun and messages[0].text.startswith(_FRESH_STARTS):
         state.past_copied_records = True
     if record.uuid and (messages or record.type == "system"):
-        key, size = stable_hash(record.uuid), sum([len(message.text) for message in messages])
+        key, size = id_hash(record.uuid), sum([len(message.text) for message in messages])
         if seen.get(key) == size:
             return []
         seen[key], state.has_begun = size, True
@@ -300,7 +305,8 @@ def _update_thread(record: Record, state: _State) -> bool:
     """Records the directory, branch and parent. True if the record was copied from the parent."""
     thread = state.thread
     _note_directory(record.cwd, state)
-    if record.entrypoint:
+    if record.entrypoint and record.entrypoint != state.entrypoint:
+        state.entrypoint = record.entrypoint
         thread.in_desktop_app = record.entrypoint in _DESKTOP_ENTRYPOINTS
         thread.scripted = record.entrypoint.startswith("sdk-")
     if record.type == "assistant":
@@ -310,7 +316,8 @@ def _update_thread(record: Record, state: _State) -> bool:
         state.is_teammate = bool(record.agentName)
     if record.subtype == "bridge_status":
         _note_web_link(record.url or text_of(record.content), thread)
-    thread.switch_to(record.gitBranch)
+    if record.gitBranch != thread.branch:
+        thread.switch_to(record.gitBranch)
     thread.plan_name = thread.plan_name or record.slug
     if state.is_subagent:
         thread.subagent_of = thread.subagent_of or record.sessionId or None
@@ -388,10 +395,10 @@ def _messages(record: Record, time: float | None, state: _State) -> list[Message
     if record.type == "assistant":
         return _reply(blocks, record.message.model, time, record.cwd) if record.message.model != "<synthetic>" else []
     origin = record.origin or (Detail(kind="system") if record.promptSource == "system" else None)
-    messages = _prompt(blocks, origin, time)
+    messages = _prompt(blocks, origin, time) if blocks[1:] or (blocks and blocks[0].text) else []
     for block in blocks:
         if block.type == "tool_result":
-            messages += _tool_result(block, record.toolUseResult, time)
+            messages += _tool_result(block, record.toolUseResult, time, state.wants_files)
     return messages
 
 
@@ -422,35 +429,37 @@ def _reply(blocks: list[Block], model: str, time: float | None, folder: str) -> 
     return messages
 
 
-def _tool_result(block: Block, outcome: object, time: float | None) -> list[Message]:
+def _tool_result(block: Block, outcome: object, time: float | None, wants_files: bool) -> list[Message]:
     if isinstance(outcome, ToolOutcome) and outcome.answers and (answers := argument_text(outcome.answers)):
         return [Message("user", answers, time, "answer", call_id=block.tool_use_id)]
     text = text_of(block.content)
     if text.startswith(_REJECTION):
         said = text.partition("the user said:\n")[2].partition("\n\nNote: The user's next message")[0].strip()
         return [tool_result("", time, block.tool_use_id, failed=True), Message("user", said, time, "answer")]
-    if text.startswith("<persisted-output>") and isinstance(outcome, ToolOutcome) and isinstance(outcome.stdout, str):
-        # More than the preview, in case the saved file is gone.
-        text = (
-            f"{text.partition('Preview (first')[0].removeprefix('<persisted-output>').strip()}\n{outcome.stdout}"
-            if outcome.stdout
-            else text
-        )
+    if text.startswith(_PERSISTED) and isinstance(outcome, ToolOutcome) and (start := _string(outcome.stdout)):
+        # It is longer than the preview, in case the saved file is gone.
+        text = text.removeprefix(_PERSISTED).partition("Preview (first")[0].strip() + "\n" + start
     if "<system-reminder>" in text:
         text = re.sub(r"(?s)<system-reminder>.*?(?:</system-reminder>|\Z)", "", text)
     result = tool_result(text, time, block.tool_use_id, block.is_error)
-    if isinstance(outcome, ToolOutcome) and isinstance(outcome.filePath, str):
+    if wants_files and isinstance(outcome, ToolOutcome) and isinstance(outcome.filePath, str):
         result.edits = _reported_edit(outcome)
     return [result]
 
 
 def _reported_edit(outcome: ToolOutcome) -> tuple[Edit, ...]:
     """It differs from the call where the client has fitted the text to the file, or the person has changed it."""
-    path, old, new = outcome.filePath, outcome.oldString, outcome.newString
-    before = outcome.originalFile if isinstance(outcome.originalFile, str) else None
-    if isinstance(old, str) and isinstance(new, str):
+    path, before = outcome.filePath, _string(outcome.originalFile)
+    old, new, content = map(_string, (outcome.oldString, outcome.newString, outcome.content))
+    if old is not None and new is not None:
         return (Edit(path, "replace", old, new, outcome.replaceAll is True, takes_line_end=True, before=before),)
-    return (Edit(path, "write", new=outcome.content, before=before),) if isinstance(outcome.content, str) else ()
+    return () if content is None else (Edit(path, "write", new=content, before=before),)
+
+
+def _string(value: Raw) -> str | None:
+    with suppress(ValueError):
+        return msgspec.json.decode(value, type=str)
+    return None
 
 
 def _queued_prompt(record: Record, state: _State) -> list[Message]:
@@ -522,7 +531,7 @@ def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
     # Remote Control starts sessions as a script does.
     thread.scripted = (thread.scripted and not thread.web_links) or (state.is_teammate and not state.has_own_prompt)
     # Older clients put other sessions' summaries in a file too; the leaf says whose each is.
-    own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or stable_hash(leaf) in seen]
+    own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or id_hash(leaf) in seen]
     thread.generated_title = thread.generated_title or (own_summaries[-1] if own_summaries else None)
     name_file = read_side_file(os.path.join(session_folder(path), NAME_FILE), SideFile)
     name = thread.name or name_file.customTitle

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from msgspec import Struct
 
@@ -10,7 +11,7 @@ from index.agents.claude.injected import split_user_text
 from index.transcripts.events import Unreadable
 from index.transcripts.fields import Part, text_of
 from index.transcripts.files import open_bytes
-from index.transcripts.json_lines import limited, read_lines, sized_lines
+from index.transcripts.json_lines import MAX_LINE_BYTES, limited, read_lines
 
 NO_PARENT_FIELD = "?"
 # A user record gives its type or its role this near its start.
@@ -69,7 +70,7 @@ def _may_branch(path: str) -> bool:
     parents = set()
     find_parent = re.compile(rb'"parentUuid": ?(null|"[^"]*")').search
     with suppress(Unreadable), open_bytes(path) as file:
-        for line, _ in limited(sized_lines(file), path):
+        for line in limited(iter(partial(file.readline, MAX_LINE_BYTES), b""), path):
             if line.find(b'"user"', 0, _HEAD_BYTES) >= 0 and (parent := find_parent(line)):
                 if parent[1] in parents:
                     return True

@@ -31,7 +31,7 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     # The client's id can change within a session, and the new transcript then repeats earlier turns.
     earlier: set[int] = set()
     for log in sorted(logs, key=_start_time):
-        own = ReadContext(skipped=context.skipped)
+        own = ReadContext(wants_files=context.wants_files, skipped=context.skipped)
         fingerprints = set()
         for event in _log_events(log, own):
             if isinstance(event, Message):

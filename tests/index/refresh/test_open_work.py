@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from index.agents.codex.records import Payload
+from index.agents.codex.tool_text import call_message
 from index.refresh.open_work import OpenWork
 from index.transcripts.fields import tool_call
 
@@ -19,7 +21,6 @@ TODOS = [{"content": "Write it", "status": "completed"}, {"content": "Test it", 
             "update_plan",
             {"plan": [{"step": "Write it", "status": "completed"}, {"step": "Test it", "status": "pending"}]},
         ),
-        ("exec", 'tools.update_plan({plan:[{step:"A",status:"completed"},\n{"step":"Test it","status":"pending"}]})'),
         ("write_todos", {"todos": [{"description": "Drop it", "status": "cancelled"}, {"description": "Test it"}]}),
         (
             "manage_todo_list",
@@ -38,6 +39,13 @@ def test_the_latest_list_counts_in_every_agents_form(tool, arguments):
     work.add(tool_call("TodoWrite", {"todos": [{"content": "Stale", "status": "pending"}] * 3}, 1.0, "1"))
     work.add(tool_call(tool, arguments, 2.0, "2"))
     assert [(task.text, task.time) for task in work.tasks.values()] == [("Test it", 2.0)]
+
+
+def test_codex_keeps_its_list_from_a_script():
+    script = 'tools.update_plan({plan:[{step:"A",status:"completed"},\n{"step":"Test it","status":"pending"}]})'
+    work = OpenWork()
+    work.add(call_message(Payload(name="exec", input=script), 2.0, ""))
+    assert [task.text for task in work.tasks.values()] == ["Test it"]
 
 
 def test_a_merge_changes_only_the_tasks_that_it_names():
