@@ -162,7 +162,8 @@ class EntryBuilder(Struct):
             thread.generated_title = None
         if thread.name and prompts[1:] and thread.name == prompts[0] and is_about_greeting(thread.name, prompts):
             thread.name = None  # Some clients store their own title where they store a name.
-        thread.scripted &= not thread.name
+        if thread.name and not thread.team:  # Somebody cared enough to name it.
+            thread.scripted = False
         if self.handover:
             _mark_as_continuation(thread, self.handover)
         titles = titles or _fallback_title(self.first_reply or self.first_tool, wrote)

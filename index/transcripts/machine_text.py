@@ -75,7 +75,7 @@ def attribute(message: Message) -> None:
             message.text = _without_markup(between(text, envelope[0], f"</{envelope[1]}>"))
         elif text.startswith(_BARE_HEARTBEATS) or handover_in(text):
             message.role, message.kind = "tool", "report"
-        elif text.startswith(_WAKE_UPS):
+        elif text.rpartition("<user_query>")[2].lstrip().startswith(_WAKE_UPS) and text.startswith(("<", *_WAKE_UPS)):
             message.role, message.kind, message.text = "tool", "report", ""
     elif message.role == "assistant" and text.rstrip().endswith("</heartbeat>"):
         reply, opening, verdict = text.rpartition("<heartbeat>")

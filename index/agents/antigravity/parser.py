@@ -6,14 +6,7 @@ from collections.abc import Iterator
 from index.agents.antigravity.metadata import Listing, note_annotation, note_database, note_unlisted
 from index.agents.antigravity.steps import Step, database_steps, database_usage, transcript_steps
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Unreadable
-from index.transcripts.fields import (
-    between,
-    epoch,
-    marked,
-    tool_call,
-    tool_result,
-    without_blocks,
-)
+from index.transcripts.fields import between, epoch, marked, tool_call, tool_result, without_blocks
 from index.transcripts.json_lines import decode_object
 
 _INJECTED = ("ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")

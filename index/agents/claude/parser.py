@@ -16,13 +16,7 @@ from index.agents.claude.services import CLOUDS, service_of
 from index.hashes import id_hash, stable_hash
 from index.transcripts.edits import Edit
 from index.transcripts.events import Event, Message, ReadContext, Source, StartOver, Thread, Usage
-from index.transcripts.fields import (
-    argument_text,
-    epoch,
-    marked,
-    tool_call,
-    tool_result,
-)
+from index.transcripts.fields import argument_text, epoch, marked, tool_call, tool_result
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import read_lines, read_side_file
 

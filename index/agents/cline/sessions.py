@@ -7,15 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from index.agents.cline import MESSAGES
-from index.transcripts.events import (
-    READ_ERRORS,
-    UNKNOWN_FORMAT,
-    Event,
-    Message,
-    ReadContext,
-    Source,
-    Unreadable,
-)
+from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Unreadable
 from index.transcripts.fields import (
     Count,
     argument_text,

@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder, is_running
+from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder, is_running, mentions_reply
 from index.agents.prompt_log import PromptLog
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
-from index.transcripts.json_lines import read_document, read_lines, read_side_file
+from index.transcripts.json_lines import first_records, read_document, read_lines, read_side_file
 from index.transcripts.sqlite import open_database, text_columns, with_log
 
 _NAME_LOG = "session_index.jsonl"
@@ -99,6 +99,13 @@ class Codex(TerminalAgent):
             if any(file.path == os.path.abspath(stamp.path) for file in source.files):
                 return home, source
         return home, Source(stamp.path, (stamp,))
+
+    def has_unknown_format(self, source: Source) -> bool:
+        """Not by `source_at`, which lists the whole home: the client leaves many rollouts with only a header."""
+        from index.agents.codex.records import is_rollout
+
+        has_records = source.files and any(first_records(source.path, dict))
+        return bool(has_records) and (not is_rollout(source.path) or mentions_reply(source.path))
 
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
         return ["fork" if fork else "resume", session_id]

@@ -11,12 +11,7 @@ from index.agents.claude.injected import split_user_text
 from index.agents.codex import ID_LENGTH, ids_in_name
 from index.agents.codex.prompts import DELEGATION, goal_in_context, is_injected, review_command, typed_text
 from index.agents.codex.records import UNCUT, Line, Payload, RunningTokens, Tokens, cuts_of
-from index.agents.codex.tool_text import (
-    call_message,
-    opening_of,
-    result_message,
-    summary_text,
-)
+from index.agents.codex.tool_text import call_message, opening_of, result_message, summary_text
 from index.hashes import stable_hash
 from index.transcripts.events import Event, Link, Message, ReadContext, Stamp, StartOver, Thread, Usage
 from index.transcripts.fields import (

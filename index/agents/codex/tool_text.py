@@ -10,12 +10,7 @@ from index.agents.codex.records import Payload
 from index.transcripts.commands import shell_command
 from index.transcripts.edits import Edit
 from index.transcripts.events import Message
-from index.transcripts.fields import (
-    argument_text,
-    json_or_text,
-    string_at,
-    tool_result,
-)
+from index.transcripts.fields import argument_text, json_or_text, string_at, tool_result
 
 _PATCH_ERROR = (
     r"(?:apply_patch verification failed|patch rejected|patch failed|aborted by user|Failed to find expected)"

@@ -7,16 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
-from index.transcripts.fields import (
-    Count,
-    Part,
-    epoch,
-    marked,
-    text_of,
-    tool_call,
-    tool_result,
-    without_blocks,
-)
+from index.transcripts.fields import Count, Part, epoch, marked, text_of, tool_call, tool_result, without_blocks
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import first_records, read_lines, read_side_file
 

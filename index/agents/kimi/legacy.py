@@ -8,15 +8,7 @@ from msgspec import Struct, field
 from index.agents.kimi.parser import ToolCall
 from index.hashes import path_md5
 from index.transcripts.events import Event, Message, ReadContext, Thread, Usage
-from index.transcripts.fields import (
-    Count,
-    Part,
-    epoch,
-    json_or_text,
-    text_of,
-    tool_call,
-    tool_result,
-)
+from index.transcripts.fields import Count, Part, epoch, json_or_text, text_of, tool_call, tool_result
 from index.transcripts.files import folder_above
 from index.transcripts.json_lines import read_lines, read_side_file
 

@@ -8,15 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from index.agents.editors import local_path, note_workspace, paths_of, uri_path
-from index.transcripts.events import (
-    UNKNOWN_FORMAT,
-    Event,
-    Message,
-    ReadContext,
-    Source,
-    Unreadable,
-    Usage,
-)
+from index.transcripts.events import UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Unreadable, Usage
 from index.transcripts.fields import (
     Count,
     argument_text,

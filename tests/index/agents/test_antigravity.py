@@ -141,3 +141,9 @@ def test_resuming(sample):
 def test_malformed_protobuf_is_unreadable(data):
     with pytest.raises(Unreadable):
         Protobuf(data)
+
+
+def test_the_app_opens_on_a_mac_without_a_launcher(monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    way = agy.resume(ResumeRequest("id", "/t.jsonl", "/Users/pat/.gemini/antigravity", "/work"))
+    assert way.command.argv == ["open", "-a", "Antigravity", "/work"]

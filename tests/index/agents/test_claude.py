@@ -338,3 +338,10 @@ def test_a_background_session_is_not_open_elsewhere(home):
     for kind in ("bg", "interactive"):
         readers.write_lines(home / "sessions" / f"{kind}.json", [{"pid": os.getpid(), "sessionId": kind, "kind": kind}])
     assert AGENTS["claude"].live_sessions(str(home)) == {"interactive"}
+
+
+def test_remote_control_is_no_script_and_its_link_finds_the_session(session, cli, find):
+    chat = session().user("Round the total", entrypoint="sdk-cli").assistant("Done.", entrypoint="sdk-cli")
+    chat.record(type="bridge-session", bridgeSessionId="cse_01WgFCShRXjGwSdXf3jBheMW")
+    assert find("https://claude.ai/code/session_01WgFCShRXjGwSdXf3jBheMW") == [chat.id]
+    assert "[automated]" not in cli("timeline").out

@@ -104,3 +104,9 @@ def test_of_a_chat_copied_to_another_workspace_the_newest_is_listed(sample_home,
 def test_an_unknown_format_is_reported(chat, change):
     with pytest.raises(Unreadable, match="does not know"):
         chat([], change)
+
+
+def test_a_prompt_that_was_still_queued_is_kept(home):
+    request, queued = ({"message": {"text": text}} for text in ("first", "queued"))
+    chat = {"sessionId": "s", "requests": [request], "pendingRequests": [{"request": queued}]}
+    assert readers.read_records(AGENTS["vscode"], home / "chat.json", [chat]).typed() == ["first", "queued"]

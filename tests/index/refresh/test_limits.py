@@ -2,10 +2,12 @@
 
 import json
 import os
+import sqlite3
 import threading
 
 import pytest
 
+from benchmarks import growth
 from claude_find import settings
 from index import fs
 from index.agents import AGENTS
@@ -91,3 +93,16 @@ def test_a_cursor_message_that_changes_alone_is_read_again(sample_home, find):
 def test_one_windows_folder_is_one_project_under_wsl(chat, cli):
     chat("one", directory="/mnt/c/Code/Shop"), chat("two", directory="/mnt/c/code/shop")
     assert len({each["directory"] for each in cli("timeline", "--json").json["results"]}) == 1
+
+
+def test_unlisted_conversations_take_linear_work(home):
+    growth.unlisted_conversations(home, 1000)
+    with must_end():
+        assert len(readers.read_home(AGENTS["antigravity"], home / ".gemini" / "antigravity-cli")) == 1000
+
+
+def test_a_left_over_log_is_read_once_for_all_chats(home, find, monkeypatch):
+    growth.left_log(home, 2)
+    connections, connect = [], sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *args, **named: connections.append(args) or connect(*args, **named))
+    assert (len(find("--limit", 100)), len(connections) < 5) == (10, True)

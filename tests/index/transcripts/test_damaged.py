@@ -163,7 +163,6 @@ class TestFloods:
                 yield line, size
 
         monkeypatch.setattr(json_lines, "sized_lines", counting)
-        monkeypatch.setattr("index.agents.claude.rewinds.sized_lines", counting)
         monkeypatch.setattr(json_lines, "_MAX_DAMAGED_LINES", 400)
         monkeypatch.setattr(json_lines, "_RECORDS_IN_ANY_FILE", 1000)
         return sizes
