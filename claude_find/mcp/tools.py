@@ -60,7 +60,9 @@ def build_server(service: Service) -> MCPServer:
     @tool
     def search(
         context: Context,
-        query: Annotated[str, Field(description="Plain English, a pasted error, or literal keys such as DL-316,.env")],
+        query: Annotated[
+            str, Field(description="Plain English, a pasted error, keys such as DL-316,.env, or FILE:LINE")
+        ],
         limit: Annotated[int, Field(description="How many results; at most 25 are given", ge=1)] = 8,
         agent: Agent = None,
         project: Project = None,

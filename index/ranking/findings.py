@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from index.semantic.vectors import Similarities
 
 # Any one makes a good match: this share of the attainable score or of the query's terms, or this similarity.
-_GOOD_SCORE, _GOOD_COVERAGE, _GOOD_SIMILARITY = 0.34, 0.9, 0.42
+_GOOD_SCORE, _GOOD_COVERAGE, _GOOD_SIMILARITY = 0.38, 0.9, 0.42
 # The score makes a good match only with this share of the terms, since in a small history one word can earn it.
-_LEAST_COVERAGE = 0.4
+_LEAST_COVERAGE = 0.35
 WEAK_FIT = 0.5
 _MAX_WORDS_NAMED = 12
 _PASSAGES_READ = 2

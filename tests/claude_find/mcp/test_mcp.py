@@ -237,6 +237,14 @@ def test_a_period_is_answered_as_the_command_does(cli, session):
     assert answer["results"][1]["last_reply"] == "Done."
 
 
+def test_search_finds_the_writer_of_a_line(session, home):
+    (home / "cart.py").write_text(code := "def total(items):\n    return sum(item.price for item in items)\n")
+    transcript = session().turn("Add up the cart").write(home / "cart.py", code)
+    with serving() as server:
+        first = json.loads(server.reply("search", query="cart.py:2")[1])["results"][0]
+    assert (first["session_id"], first["wrote"]["turn"]) == (transcript.id, 1)
+
+
 def test_a_default_search_is_short_and_keeps_every_excerpt(cli, session):
     for number in range(9):
         transcript = session().turn(f"pelican {number} " + "asked " * 99, "pelican " + "replied " * 99)

@@ -221,6 +221,16 @@ def test_enter_straight_after_typing_takes_the_best_match_for_all_of_it(terminal
     assert resumed() == ["Fulmar"]
 
 
+def test_a_pause_in_typing_brings_the_slower_part_of_the_search(terminal, session):
+    log = "a line of the log\n" * 400
+    session().turn("Puffin survey").tool("Bash", {"command": "make"}, f"{log}xylophone\n{log}")
+    open_picker(terminal, "--no-llm")
+    terminal.type("xylophone")
+    terminal.wait_for("0 sessions", "type a space")
+    terminal.type(" ")
+    terminal.wait_for("1 session", "Puffin survey")
+
+
 def test_enter_on_no_match_starts_nothing(terminal, agents):
     open_picker(terminal, "--no-llm")
     terminal.type("xylophone")
