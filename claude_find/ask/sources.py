@@ -19,10 +19,10 @@ from index.text.secrets import mask_strictly
 if TYPE_CHECKING:
     from index.library import Excerpt, Turn
 
-SESSIONS_SEARCHED = 10
+SESSIONS_SEARCHED = 8
 _TURNS_CONSIDERED = 40
 # The best turn may be this long, and each other turn less, by its score. Most turns are whole at the shorter length.
-_LONGEST_TURN_CHARS, _SHORTEST_TURN_CHARS = 6500, 1200
+_LONGEST_TURN_CHARS, _SHORTEST_TURN_CHARS = 5000, 1400
 _LARGEST_SHARE = 0.2
 # A decision is often reversed in the very next turn, which need not repeat the question's words.
 _FOLLOWED_TURNS = 4

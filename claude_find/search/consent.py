@@ -49,8 +49,10 @@ class Consent:
         notices = []
         if sources := {source for session in present for source in self._unlisted_sources(session)}:
             line = to_json([short_path(source) for source in (*_listed(self._app), *sorted(sources))])
-            advice = f"To let it, put rerank_also = {line} at the top of {short_path(folders.config_file())}"
-            notices.append(Note("withheld", f"Claude was not shown {counted(len(present), 'session')}. {advice}"))
+            text = f"Claude was not shown {counted(len(present), 'session')}."
+            if self._app.settings.config.rerank_also != [] or not sources.issubset(AGENTS):  # They have not said no.
+                text += f" To let it, begin {short_path(folders.config_file())} with rerank_also = {line}."
+            notices.append(Note("withheld", text))
         if any(map(_is_gone, withheld)):
             notices.append(Note("withheld", "Claude is not shown what you deleted, or sessions whose home is gone."))
         return notices
@@ -113,7 +115,7 @@ def reasons_not_to_call(app: App, query: str) -> list[Note]:
         return [Note("no_call", "Claude was not asked: the index is older than the last change to exclude_projects.")]
     doubtful = doubtful_exclusions(app)
     unused = app.library.unused_exclusions() if doubtful else []
-    advice = f"Correct or remove it in {short_path(folders.config_file())}"
+    advice = f"Correct or remove it in {short_path(folders.config_file())}."
     return [
         Note("no_call", f"Claude was not asked: {path} in exclude_projects matches no folder and no session. {advice}")
         for path in map(short_path, (path for path in doubtful if path in unused))

@@ -181,7 +181,7 @@ def test_the_picker_gives_the_notice_before_the_first_call_and_marks_what_is_wit
     terminal.wait_for("Ask again to go ahead", "sends Claude")
     assert claude.started == []
     terminal.press("C-r")
-    terminal.wait_for("ranked by Claude", "[withheld]", "rerank_also")
+    terminal.wait_for("ranked by Claude", "[withheld]", "rerank_also", " – ", " 90 ")
 
 
 def test_the_picker_says_when_the_key_was_billed(claude, terminal, standin_api, own):
