@@ -15,7 +15,7 @@ _MIN_DEVIATION = 0.06
 _WEAK_FILE_SHARE, _FILES_POOL = 0.25, 100
 _SURE_FRAGMENT_CHARS = 8
 _SURE_MIXED_CHARS = 6
-_BY_ID = ("id", "partial-id", "id-substring")
+_BY_ID = ("link", "id", "partial-id", "id-substring")
 
 
 def is_similar(similarity: Floats) -> Flags:
@@ -72,7 +72,7 @@ def named_outright(sessions: list[Session], text: str, is_known_word: bool) -> l
         is_mixed = any(map(str.isdigit, word)) and not word.isdigit()
         is_sure = len(word) >= _SURE_MIXED_CHARS if is_mixed else len(word) >= _SURE_FRAGMENT_CHARS and _is_hex(word)
         # "face" and "2026" are in some id by chance; they only mean that id when they are no word of the history.
-        if is_sure or (len(words) == 1 and (is_mixed or not is_known_word)):
+        if is_sure or (len(words) == 1 and (is_mixed or "://" in word or not is_known_word)):
             matches, matched_by = resolve(sessions, word)
             if matched_by in _BY_ID:
                 named += matches

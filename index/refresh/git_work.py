@@ -115,7 +115,9 @@ class GitWork(Struct):
             self.pull_request_wait = _CALLS_TO_WAIT
         call.is_poll = not command and _is_named(_POLLING_TOOL, message.tool)
         if call.commits or self.commit_wait or self.pull_request_wait:
-            self.open_calls = dict([*self.open_calls.items(), (message.call_id, call)][-_MAX_OPEN_CALLS:])
+            self.open_calls[message.call_id] = call
+            if len(self.open_calls) > _MAX_OPEN_CALLS:
+                del self.open_calls[next(iter(self.open_calls))]
 
     def _title_in(self, call: Message) -> str:
         if not call.command:

@@ -70,16 +70,12 @@ def heading_document(entry: Entry, wrote: Iterable[str], call_log: bytes, checkp
     title = " ".join(filter(None, (thread.name, thread.generated_title)))
     folders = re.split(r"[/\\]", thread.directory or "")[-2:]
     file_names = {path.replace("\\", "/").rpartition("/")[2]: None for path in wrote}
-    link_ids = [re.split(r"[/_]", link)[-1] for link in thread.web_links]
-    place = " ".join([*folders, *thread.earlier_branches, thread.branch or "", *link_ids, *file_names])
+    place = " ".join([*folders, *thread.earlier_branches, thread.branch or "", *file_names])
     prepared = {TITLE: rough(title), PLACE: rough(place)}
     stems = {field: stem_text(text) for field, text in prepared.items()}
-    stored = {
-        "talk": pack([Piece("summary", title)]),
-        "tool": pack([Piece("tool", " ".join([place, *thread.web_links]))]),
-    }
+    stored = {"talk": pack([Piece("summary", title)]), "tool": pack([Piece("tool", place)])}
     stored |= {"call_log": call_log, "checkpoint": checkpoint}
-    exact = exact_forms(b" ".join([*prepared.values(), *map(rough, thread.web_links)]))
+    exact = exact_forms(b" ".join(prepared.values()))
     return Document(0, msgspec.json.encode(stems).decode(), exact, stored)
 
 

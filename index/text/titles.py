@@ -201,7 +201,7 @@ def _content_lines(text: str, most: int = _LINES_CONSIDERED) -> Iterator[str]:
         line = re.sub(r"^\s*(?:</?[A-Za-z][^<>]*>\s*)+|</[A-Za-z][\w-]*>|\[Image #\d+\]|\*\*|`", "", line)
         line = re.sub(r"\[([^\[\]]+)\]\([^()\s]+\)", r"\1", line).replace("https://", "")
         line = re.sub(r"(?<!\S)github\.com/|#(?:issue|discussion)[\w-]+|[▐▛█▜▌]{3,}.*", "", line)
-        line = re.sub(_LONG_PATH, _end_of_path, line)
+        line = re.sub(_LONG_PATH, _end_of_path, line) if "/" in line else line
         line = one_line(re.sub(r"^\s*(?:#+|[>*•-])\s+", "", line))
         if re.search(r"\w", line) and not re.match(_STOCK_LINE, line):
             yield line

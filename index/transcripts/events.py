@@ -77,8 +77,8 @@ class Thread(Struct, omit_defaults=True, gc=False):
     earlier_branches: tuple[str, ...] = ()
     linked_pull_requests: dict[str, float | None] = {}
     """URLs that the client has noted as the thread's, and when. It may only have worked on them."""
-    web_links: tuple[str, ...] = ()
-    """Where it can be opened in a browser."""
+    web_ids: tuple[str, ...] = ()
+    """The ids that end the links by which it can be opened in a browser."""
     name: str | None = None
     """Chosen by the person, or not distinguishable from such a name."""
     generated_title: str | None = None

@@ -148,6 +148,7 @@ class _State(Struct):
     """In the order of their first use."""
     relocated: str = ""
     worktree: str = ""
+    last_usage: tuple[int, _Tokens | None] = (0, None)
     wants_files: bool = True
     is_teammate: bool = False
     entrypoint: str = ""
@@ -287,11 +288,16 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
             if message.role == "user" and (record.isSidechain or state.is_subagent):
                 message.role, message.kind = "assistant", "text"
     events: list[Event] = [*messages]
-    if record.type == "assistant" and record.message and record.message.model != "<synthetic>":
-        service = CLOUDS.get(state.provider) or service_of(record.message.id, record.message.model)
+    if record.type == "assistant" and (reply := record.message) and reply.model != "<synthetic>":
+        # A reply has a line for each block, and each repeats its counts.
+        usage = id_hash(reply.id + reply.model), reply.usage
+        if reply.id and usage == state.last_usage:
+            return events
+        state.last_usage = usage
+        service = CLOUDS.get(state.provider) or service_of(reply.id, reply.model)
         if service not in state.thread.services:
             state.thread.services += (service,)
-        events += _usage_events(record.message, record.uuid or str(time), time)
+        events += _usage_events(reply, record.uuid or str(time), time)
     return events
 
 
@@ -309,7 +315,7 @@ def _update_thread(record: Record, state: _State) -> bool:
         thread.team = record.teamName
         state.is_teammate = bool(record.agentName)
     if record.subtype == "bridge_status":
-        _note_web_link(record.url or text_of(record.content), thread)
+        _note_web_id(record.url or text_of(record.content), thread)
     if record.gitBranch != thread.branch:
         thread.switch_to(record.gitBranch)
     thread.plan_name = thread.plan_name or record.slug
@@ -358,14 +364,14 @@ def _note_metadata(record: Record, state: _State) -> None:
     elif record.type == "continued-in" and record.sessionId in ("", state.thread.session_id):
         state.thread.continued_in = record.continuedInSessionId or None
     elif record.type == "bridge-session":
-        _note_web_link(record.bridgeSessionId, state.thread)
+        _note_web_id(record.bridgeSessionId, state.thread)
 
 
-def _note_web_link(text: str, thread: Thread) -> None:
+def _note_web_id(text: str, thread: Thread) -> None:
     """Remote Control's id for the session has one prefix in its link, and another in the transcript."""
     found = re.search(r"\b(?:session|cse)_(\w{1,100})", text)
-    if found and (link := f"https://claude.ai/code/session_{found[1]}") not in thread.web_links:
-        thread.web_links += (link,)
+    if found and found[1] not in thread.web_ids:
+        thread.web_ids += (found[1],)
 
 
 def _messages(record: Record, time: float | None, state: _State) -> list[Message]:
@@ -523,7 +529,7 @@ def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
     thread = msgspec.structs.replace(state.thread, directory=_directory(state, path))
     thread.add_folders(state.directories)
     # Remote Control starts sessions as a script does.
-    thread.scripted = (thread.scripted and not thread.web_links) or (state.is_teammate and not state.has_own_prompt)
+    thread.scripted = (thread.scripted and not thread.web_ids) or (state.is_teammate and not state.has_own_prompt)
     # Older clients put other sessions' summaries in a file too; the leaf says whose each is.
     own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or id_hash(leaf) in seen]
     thread.generated_title = thread.generated_title or (own_summaries[-1] if own_summaries else None)

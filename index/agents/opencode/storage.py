@@ -117,7 +117,7 @@ def _session_row(database: "Connection", table: str, session_id: str, context: R
     columns = text_columns(database, table, *_SESSION_COLUMNS)
     row = database.execute(f"SELECT {columns} FROM {table} WHERE id = ?", (session_id,)).fetchone()
     directory, title, parent, created, archived, revert, origin, link = row
-    context.thread.web_links = (link,) if link else ()
+    context.thread.web_ids = (link.rpartition("/")[2],) if link else ()
     undo = decode_object(revert or "{}", Revert, context)
     return SessionRecord(session_id, directory, title, parent, Times(_number(created), archived), undo, origin)
 

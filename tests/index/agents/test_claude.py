@@ -344,4 +344,5 @@ def test_remote_control_is_no_script_and_its_link_finds_the_session(session, cli
     chat = session().user("Round the total", entrypoint="sdk-cli").assistant("Done.", entrypoint="sdk-cli")
     chat.record(type="bridge-session", bridgeSessionId="cse_01WgFCShRXjGwSdXf3jBheMW")
     assert find("https://claude.ai/code/session_01WgFCShRXjGwSdXf3jBheMW") == [chat.id]
+    assert chat.id in cli("resume", "--print", "claude.ai/code/session_01WgFCShRXjGwSdXf3jBheMW?from=app").out
     assert "[automated]" not in cli("timeline").out
