@@ -5,8 +5,9 @@ A thread has one list of places, and is excluded if any of them is. Where a plac
 
 import contextlib
 import os
+import re
 from collections.abc import Callable, Iterable
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -27,8 +28,8 @@ class Place(Struct, frozen=True):
     """A folder or file that a thread has worked in, in the form that its transcript gives."""
 
     text: str
-    form: Literal["path", "named", "sha256", "slug", "unknown"] = "path"
-    """A path that a tool call only named is most often a file."""
+    form: Literal["path", "named", "word", "sha256", "slug", "unknown"] = "path"
+    """A path that a tool call only named is most often a file. One made from a bare word may be no path."""
     may_be_remote: bool = False
     """Then `~/clients/acme` also means that path in another machine's home folder."""
 
@@ -64,6 +65,11 @@ class Exclusions(Struct, dict=True):
         """The patterns that exclude any of the places. `UNKNOWN` stands for all, where a place cannot be told."""
         return {pattern for place in places for pattern in self._matching(place)} if self.patterns else set()
 
+    @cached_property
+    def last_names(self) -> re.Pattern[str]:
+        """Matches the words that could stand for an excluded folder, in a command that runs in its parent."""
+        return re.compile("|".join(translate(pattern.last_name) for pattern in self._compiled.values()), re.IGNORECASE)
+
     def recorded_aliases(self) -> dict[str, tuple[str, ...]]:
         stamp = stamp_of(os.path.join(self.data_folder, _ALIASES_FILE)) if self.data_folder else None
         return _read_aliases(stamp) if stamp else {}
@@ -82,7 +88,9 @@ class Exclusions(Struct, dict=True):
 
     def _matching(self, place: Place) -> list[str]:
         text, compiled = place.text, self._compiled.items()
-        if place.form in ("path", "named"):
+        if place.form == "word" and not os.path.isdir(text):
+            return [name for name, pattern in compiled if pattern.is_path and pattern.matches(text, ())]
+        if place.form in ("path", "named", "word"):
             aliases = self._aliases(text) if place.form == "path" else self._file_aliases(text)
             return [
                 name

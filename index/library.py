@@ -21,8 +21,8 @@ from index.refresh.cache import Cache, CacheState
 from index.refresh.homes import Home, Origin
 from index.semantic.model import ModelUnavailable
 from index.sessions.catalog import Catalog
-from index.sessions.deleted import mark_deleted
 from index.sessions.filters import Filters
+from index.sessions.remembered import remembering
 from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
 from index.sessions.session import Made, Session
 from index.store.session_index import CacheDamaged
@@ -353,9 +353,13 @@ class Library:
         return self.cache.was_rebuilt
 
     def _load_catalog(self) -> None:
-        self.catalog = Catalog(self.cache.stored, self.cache.homes, self.cache.exclusions)
+        stored, exclusions = self.cache.stored, self.cache.exclusions
+        with remembering(self._folders[1]) as remembered:
+            if exclusions.patterns and self.is_built_by_exclusions:
+                remembered.note_excluded(stored, exclusions.patterns)
+            self.catalog = Catalog(stored, self.cache.homes, exclusions, remembered.still_excluded(exclusions.patterns))
+            remembered.apply(self.sessions, self._before_refresh)
         self._catalog_rules = self.cache.exclusions.rules
-        mark_deleted(self.sessions, self._before_refresh, self._folders[1])
         if self._pins or self.cache.exclusions.moves:
             self._apply_user_data(self.threads)
         if self.cache.was_rebuilt:

@@ -81,6 +81,7 @@ class ProjectPattern:
         if text.startswith(("$", "%")):  # No shell has expanded the $HOME of a config file.
             text = os.path.expandvars(text)
         path = forward_slashes(text).removesuffix("/**")  # The folder itself is meant too.
+        self.last_name = comparable(path).casefold().rpartition("/")[2]
         self._name = None
         self.paths: set[str] = set()
         """The folders that it names, with and without symlinks resolved."""
@@ -94,6 +95,10 @@ class ProjectPattern:
             # Agents record resolved paths, in which the name of a symlink no longer appears.
             if os.path.isdir(in_home := os.path.expanduser(f"~/{path}")):
                 self.paths = {os.path.realpath(in_home)}
+
+    @property
+    def is_path(self) -> bool:
+        return self._name is None
 
     def matches(self, directory: str, aliases: Sequence[str]) -> bool:
         if any(self._matches_path(path) for path in (directory, *aliases)):

@@ -61,6 +61,8 @@ class Consent:
         sources = set(self._sources_of_home(session))
         if session.agent == _CLAUDE_CODE:
             sources |= (session.services or self._likely_services(session)) - {self._service}
+        else:
+            sources |= session.services
         return sources.union(*map(self._unlisted_sources, session.other_copies)) - self._listed
 
     def _sources_of_home(self, session: Session) -> set[str]:

@@ -51,6 +51,10 @@ class Timeline:
     def _is_folded(self, work: Work) -> bool:
         return work.session.is_automated and not (self._long or work.made or work.session.is_pinned)
 
+    def _is_left_open(self, work: Work) -> bool:
+        """What is open now says nothing of an earlier period."""
+        return work.session.is_unfinished and self._filters.includes_time(work.session.last_active)
+
     def _title(self, heading: str, group: list[Work]) -> str:
         automated = sum(map(self._is_folded, group))
         counts = {"session": len(group) - automated, "automated run": automated}
@@ -61,7 +65,7 @@ class Timeline:
         made = [made for work in group for made in work.made]
         shown = [work for work in group if not self._is_folded(work)]
         talked = [work for work in shown if self._long or not any(made.title for made in work.made)]
-        unfinished = [work for work in shown if work.session.is_unfinished]
+        unfinished = [work for work in shown if self._is_left_open(work)]
         yield self._title(name, group)
         yield from self._list("Done", self._made(made, _MADE_IN_A_PROJECT, with_hashes=False))
         yield from self._list("Also worked on" if made and not self._long else "Worked on", map(self._topic, talked))
@@ -92,7 +96,7 @@ class Timeline:
         width = max(output_columns() - len(_INDENT), _NARROWEST)
         lines = [f"went on until {local_time(session.last_active)}"] if work.time < session.last_active - 60 else []
         lines += [one_line(line, width) for line in self._made(work.made, _MADE_IN_A_ROW, with_hashes=True)]
-        if session.is_unfinished:
+        if self._is_left_open(work):
             lines.append(one_line(f"open: {'; '.join(self._tasks(work))}", width))
         details = [_INDENT + self._paint(line, "dim") for line in (*lines, *self._remarks(work, width))]
         return "\n".join([self._table.row(session, when[-5:] if group_by == "day" else when), *details])

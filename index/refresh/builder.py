@@ -185,7 +185,7 @@ class EntryBuilder(Struct):
             passages=array("I", [0, 0, 0, 0, *self.sizes]).tobytes(),
             read_to=self.context.offset,
             has_open_tasks=bool(self.open_work.tasks),
-            awaits_reply=self.open_work.awaits_reply,
+            awaits_reply=self.open_work.awaits_reply or (thread.interrupted or 0) >= (self.last_active or 1),
             commits=self.git.commits,
             pull_requests=self.git.pull_requests,
             skipped=skipped,

@@ -96,7 +96,7 @@ def _read(job: Job, builder: EntryBuilder, is_cleared: bool = False) -> Iterator
     large = growing and growing.size >= CONTINUE_FROM_BYTES and not growing.path.endswith(COMPRESSED)
     content_hash = sampled_hash(growing.path, growing.size, _HASHED_BYTES) if growing and large else None
     agent = AGENTS[job.agent]
-    paths = NamedPaths(builder.context) if job.exclusions.patterns and not is_cleared else None
+    paths = NamedPaths(builder.context, job.exclusions) if job.exclusions.patterns and not is_cleared else None
     documents, error, is_transient = [], None, False
     try:
         for document in builder.add_events(agent.read(job.source, builder.context), agent.tools, paths):
@@ -127,7 +127,7 @@ def _read(job: Job, builder: EntryBuilder, is_cleared: bool = False) -> Iterator
 
 def _skim(job: Job, most_events: int | None) -> tuple[Thread, NamedPaths]:
     agent, context = AGENTS[job.agent], ReadContext()
-    paths, events = NamedPaths(context), agent.read(job.source, context)
+    paths, events = NamedPaths(context, job.exclusions), agent.read(job.source, context)
     with contextlib.suppress(Exception):  # `_read` reports it.
         for event in islice(Stage(job.source.path).run(events, agent.tools, context), most_events):
             if isinstance(event, Message):
@@ -143,7 +143,8 @@ def _refusal(job: Job, thread: Thread, paths: NamedPaths | None) -> Step | None:
         exclusions.record_aliases(directory)
     if matching := exclusions.matching([*places_of(thread, job.is_remote), *(paths.places() if paths else ())]):
         positions = [position for position, pattern in enumerate(exclusions.patterns) if pattern in matching]
-        excluded = Excluded(positions, stable_hash(parent) if parent else 0)
+        ids = [stable_hash(each) for each in (thread.session_id, parent) if each and positions]
+        excluded = Excluded(positions, ids)
         return Step(job.number, drop_thread=True, done=True, excluded=excluded)
     if exclusions.patterns and parent and parent not in job.parents and not job.checkpoint:
         return Step(job.number, done=True, awaits_parent=parent)

@@ -1,20 +1,24 @@
 """The files and folders that a thread's tools reached, which may be outside the folder that it worked in."""
 
+import glob
 import os
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Literal
 
-from index.exclusions import Place
+from index.exclusions import Exclusions, Place
 from index.transcripts.events import Message, ReadContext
 from index.transcripts.stage import absolute
 
 _PATH_ARGUMENT = re.compile(r"(?i)path|file|dir|folder|cwd|glob|uri")
-_SEARCH = re.compile(r"(?i)grep|search|\b(?:rg|ag|ack)\b")
+_SEARCH = re.compile(r"(?i)grep|search|\b(?:rg|ag|ack|diff)\b|\bgit (?:show|log)\b")
 _SHELL_WORD = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|\\ |[^\s"'=;&|<>()`\\]++|\\)+""")
 _PATH_IN_TEXT = re.compile(r"""(?<![\w./~:$-])(?:[A-Za-z]:)?[\w.~$-]*+[/\\][^\s"'`;,:()<>|]++""")
-_MATCHED_FILE = re.compile(r"(?m)^((?:[A-Za-z]:)?[^\s:/\\]*+[/\\][^\n:]++):")
+# As a search names a file before its matches, or a diff before its changes.
+_MATCHED_FILE = re.compile(r"(?m)^(?:(?:---|\+\+\+) (?:[ab]/)?)?((?:[A-Za-z]:)?[\w.~@-]*+[/\\][^\n:]++)(?::|$)")
 _MENTION = re.compile(r"(?<!\S)@(\S+)")
-_LONGEST_PATH = 4096
+_LONGEST_PATH, _MOST_EXPANDED, _MOST_FOLDERS = 4096, 2000, 20
 
 
 class NamedPaths:
@@ -23,8 +27,9 @@ class NamedPaths:
     It errs towards a path that was only named.
     """
 
-    def __init__(self, context: ReadContext) -> None:
-        self._context = context
+    def __init__(self, context: ReadContext, exclusions: Exclusions) -> None:
+        self._context, self._last_names = context, exclusions.last_names
+        self._words: set[tuple[str, str]] = set()
         self._paths: set[tuple[str, str]] = set()
         """Each with the folder that it may be relative to."""
         self._searches: dict[str, list[str]] = {}
@@ -32,17 +37,25 @@ class NamedPaths:
 
     def places(self) -> list[Place]:
         """Once the thread has been read, since only then is its directory certain."""
-        directory = self._context.thread.first_directory
+        directory, home = self._context.thread.first_directory, os.path.expanduser("~/")
         paths = {absolute(absolute(*named), directory) for named in self._paths}
-        home = os.path.expanduser("~/")
-        return [Place(path, "named", may_be_remote=not path.startswith(home)) for path in paths]
+        # The shell expanded these. Within a folder they name nothing new.
+        patterns = {folder for folder in map(os.path.dirname, paths) if "*" in folder and "\0" not in folder}
+        paths.update(*(islice(glob.iglob(pattern), _MOST_EXPANDED) for pattern in patterns))
+        words = {absolute(absolute(*word), directory) for word in self._words}
+        forms: list[tuple[Literal["named", "word"], set[str]]] = [("named", paths), ("word", words)]
+        return [Place(path, form, not path.startswith(home)) for form, found in forms for path in found]
 
     def add(self, message: Message) -> None:
         if message.kind == "call" or message.command:
-            arguments = message.arguments if isinstance(message.arguments, dict) else {}
+            # A script has the arguments of several calls.
+            given = message.arguments if isinstance(message.arguments, list) else [message.arguments]
+            objects = [each for each in given if isinstance(each, dict)]
             folders = [message.folder or self._context.thread.directory or ""]
-            folders += [path for key in ("workdir", "cwd") if isinstance(path := arguments.get(key), str)]
-            self._add_paths([*(edit.path for edit in message.edits), *_path_arguments(arguments)], folders)
+            chosen = (each.get(key) for each in objects for key in ("workdir", "cwd"))
+            folders += [absolute(path, folders[0]) for path in chosen if isinstance(path, str)][:_MOST_FOLDERS]
+            self._add_paths([edit.path for edit in message.edits], folders)
+            self._add_paths([path for each in objects for path in _path_arguments(each)], folders[:1])
             self._add_command(message.command or (message.text if isinstance(message.arguments, str) else ""), folders)
             if _SEARCH.search(message.command or message.tool):
                 self._searches[message.call_id] = folders
@@ -62,6 +75,8 @@ class NamedPaths:
             elif "/" in word or "\\" in word:
                 # A quoted word may be a path with spaces, or a script that holds paths.
                 self._add_paths([word, *(_PATH_IN_TEXT.findall(word) if word != written else ())], folders)
+            elif self._last_names.match(word):
+                self._words.update([(word, folder) for folder in folders])
             previous = word
 
     def _add_paths(self, paths: Iterable[str], folders: list[str]) -> None:

@@ -13,7 +13,7 @@ from index.text.secrets import mask
 from index.transcripts.events import Message
 from index.transcripts.fields import json_or_text
 
-_LIST_TOOL = r"(?i)todo|update_plan"
+_LIST_TOOL = r"(?i)(?!mcp)(?:[a-z]+_?)?(?:todo(?:s|_?write|_?list)?|update_plan)"
 _TEXT_KEYS = ("subject", "step", "content", "title", "description", "text")
 _CLOSED = ("completed", "complete", "done", "cancelled", "canceled", "deleted", "skipped", "x")
 _CHECKLIST_ITEM = r"(?m)^[ \t]*(?:[-*]|\d+\.) +\[([\w -]+)\] +(.+)"
@@ -22,7 +22,7 @@ _MAX_TASKS, _TASK_CHARS, _MASKED_CHARS = 200, 200, 2000
 
 @lru_cache(maxsize=1024)
 def _keeps_a_list(tool: str) -> bool:
-    return bool(re.search(_LIST_TOOL, tool))
+    return bool(re.fullmatch(_LIST_TOOL, tool))
 
 
 class OpenWork(Struct):
@@ -33,6 +33,8 @@ class OpenWork(Struct):
     created: int = 0
     unnumbered: dict[str, str] = {}
     """By the call that created it, the id that a task has until the call's result gives the real one."""
+    replaced: tuple[str, dict[str, Remark]] | None = None
+    """The last call that gave a whole list, and the tasks from before it, in case it fails."""
     awaits_reply: bool = False
 
     def add(self, message: Message) -> None:
@@ -41,6 +43,8 @@ class OpenWork(Struct):
             self._add_call(message)
         elif message.role == "assistant" or message.is_prompt:
             self.awaits_reply = message.is_prompt
+        elif message.failed and self.replaced and message.call_id == self.replaced[0]:
+            self.tasks = self.replaced[1]
         elif self.unnumbered and (guess := self.unnumbered.pop(message.call_id, None)):
             task, number = self.tasks.pop(guess, None), re.search(r"#(\w+)", message.text)
             if task and not message.failed:
@@ -67,8 +71,7 @@ class OpenWork(Struct):
                 self._replace(items, call)
 
     def _replace(self, items: list[Any], call: Message, merge: bool = False) -> None:
-        if not merge:
-            self.tasks = {}
+        self.replaced, self.tasks = (call.call_id, self.tasks), dict(self.tasks) if merge else {}
         for position, item in enumerate(items):
             if isinstance(item, dict):
                 self._set(str(item.get("id", position)), item, call)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from functools import cache
 from itertools import takewhile
 
@@ -23,7 +23,10 @@ _LOG_SLACK_SECONDS = 60
 class Catalog:
     """The sessions of the chosen homes, newest first."""
 
-    def __init__(self, stored: SessionIndex, homes: Iterable[Home], exclusions: Exclusions) -> None:
+    def __init__(
+        self, stored: SessionIndex, homes: Iterable[Home], exclusions: Exclusions, excluded_before: Container[int] = ()
+    ) -> None:
+        """`excluded_before` has hashes of the ids that were excluded while they had a transcript."""
         self.stored = stored
         self.threads = [
             Session(home, entry)
@@ -37,7 +40,7 @@ class Catalog:
         aliases = exclusions.recorded_aliases()
         directories = {directory for thread in self.threads for directory in thread.directories if directory}
         spellings = usual_spellings(directories)
-        self.excluded = _excluded(self.threads, stored, exclusions)
+        self.excluded = _excluded(self.threads, stored, exclusions, excluded_before)
         """Those that could not be told while they were read, or that an outdated index still holds."""
         left_out |= self.excluded
         chosen: dict[tuple[str, str], Session] = {}
@@ -70,15 +73,30 @@ class Catalog:
         link_work(self.sessions)
 
 
-def _excluded(threads: list[Session], stored: SessionIndex, exclusions: Exclusions) -> set[Session]:
+def _excluded(
+    threads: list[Session], stored: SessionIndex, exclusions: Exclusions, before: Container[int]
+) -> set[Session]:
     if not exclusions.patterns:
         return set()
     # Matching looks at the disk, and many threads share a place.
     places = {thread: thread.places for thread in threads}
     excluded = {place for place in set().union(*places.values()) if exclusions.matching([place])}
-    # What a subagent found is in its report to its parent.
-    parents = {left_out.parent for home in stored.homes.values() for left_out in home.excluded.values()}
-    return {thread for thread in threads if excluded.intersection(places[thread]) or stable_hash(thread.id) in parents}
+    found = {t for t in threads if excluded.intersection(places[t]) or (t.prompts_only and stable_hash(t.id) in before)}
+    # Another copy of an excluded session, a fork of it and a hand-over from it all hold its text.
+    holders = defaultdict(list)
+    for thread in threads:
+        facts = thread.entry.thread
+        handed_from = facts.continues.session_id if facts.continues and facts.continues.way == "hand-over" else None
+        for source in filter(None, (thread.id, facts.forked_from, facts.imported_from, handed_from)):
+            holders[stable_hash(source)].append(thread)
+    pending = [
+        session for home in stored.homes.values() for each in home.excluded.values() for session in each.sessions
+    ]
+    while pending:
+        new = holders.pop(pending.pop(), [])
+        found.update(new)
+        pending += [stable_hash(thread.id) for thread in new]
+    return found
 
 
 def _joined(best: Session, copies: list[Session]) -> Session:

@@ -91,6 +91,8 @@ class Session:
         """How many of its first passages are copies of the parent's."""
         self.is_hidden = entry.thread.internal
         """Left out of lists and searches, but found by its id."""
+        self.former_services: Sequence[str] = ()
+        """Who answered it, if only its prompts are left."""
         self.is_deleted = False
         """The person removed its transcript, and only the logged prompts are left."""
         self.outdated_copy: Session | None = None
@@ -158,7 +160,8 @@ class Session:
     @property
     def services(self) -> set[str]:
         """Who answered it and its subagents. Empty if the transcripts do not say."""
-        return {service for entry in (self.entry, *self.subagents) for service in entry.thread.services}
+        recorded = (service for entry in (self.entry, *self.subagents) for service in entry.thread.services)
+        return {*recorded, *self.former_services}
 
     @property
     def is_conversation(self) -> bool:

@@ -48,8 +48,8 @@ class Excluded(Struct, array_like=True, gc=False):
 
     patterns: list[int] = []
     """The positions in `exclude_projects` of those that match it."""
-    parent: int = 0
-    """For a subagent, a hash of its parent's id."""
+    sessions: list[int] = []
+    """Hashes of its id and of a subagent's parent's, which has what it found in a report."""
 
 
 class Summary(Struct, omit_defaults=True):

@@ -13,6 +13,9 @@ _MAX_BRANCHES = 200
 State = TypeVar("State")
 Role: TypeAlias = Literal["user", "assistant", "tool", "summary"]
 Service: TypeAlias = Literal["anthropic", "bedrock", "vertex", "foundry", "other-providers"]
+_LOCAL_PROVIDERS = ("ollama", "lmstudio", "lm-studio", "oss", "llama.cpp", "llamacpp", "vllm", "local")
+_PROVIDERS: dict[str, Service] = {"amazon-bedrock": "bedrock", "google-vertex": "vertex", "azure": "foundry"}
+_PROVIDERS |= dict.fromkeys(_LOCAL_PROVIDERS, "other-providers")
 
 # user:  "text" is a prompt; "command" a slash command that the model answers; "local" a slash or shell command that
 #        the client handles itself; "answer" a reply to the agent's question dialog.
@@ -72,13 +75,15 @@ class Thread(Struct, omit_defaults=True, gc=False):
     workspace: str | None = None
     """The URI of what an editor had open, if that was not a local folder: a workspace file or a remote folder."""
     services: tuple[Service, ...] = ()
-    """Who answered it. Only Claude Code's transcripts say."""
+    """Who answered it. Of other agents than Claude Code, only a local model or a cloud account is recorded."""
     branch: str | None = None
     earlier_branches: tuple[str, ...] = ()
     linked_pull_requests: dict[str, float | None] = {}
     """URLs that the client has noted as the thread's, and when. It may only have worked on them."""
     web_ids: tuple[str, ...] = ()
     """The ids that end the links by which it can be opened in a browser."""
+    interrupted: float | None = None
+    """When a turn was last stopped, by the person or by an error."""
     name: str | None = None
     """Chosen by the person, or not distinguishable from such a name."""
     generated_title: str | None = None
@@ -131,6 +136,11 @@ class Thread(Struct, omit_defaults=True, gc=False):
         if self.directory and self.directory not in self.earlier_directories:
             self.earlier_directories = (*self.earlier_directories, self.directory)
         self.directory = directory
+
+    def use_provider(self, name: str | None) -> None:
+        """For an agent that names its model's provider."""
+        if (service := _PROVIDERS.get((name or "").lower())) and service not in self.services:
+            self.services += (service,)
 
     def switch_to(self, branch: str | None) -> None:
         """Records the branch that the thread works on from here on."""

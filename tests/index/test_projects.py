@@ -150,20 +150,41 @@ def test_a_hashed_directory_is_excluded_by_a_folder_above_it(home):
         ("Bash", {"command": "cat ~/clients/acme/plan.md | head"}, ""),
         ("Bash", {"command": 'cd other && diff a.md "../acme/the plan.md"'}, ""),
         ("Bash", {"command": "git -C acme log"}, ""),
+        ("Bash", {"command": "grep -rh price acme"}, ""),
+        ("Bash", {"command": "cat */notes.md"}, ""),
+        ("Bash", {"command": "git diff"}, "--- a/acme/a.py\n+++ b/acme/a.py\n+price"),
+        ("Grep", {"pattern": "price"}, "Found 1 file\nacme/a.py"),
+        ("exec", [{"cmd": "ls", "workdir": "acme"}], ""),
         ("Bash", {"command": "python -c \"print(open('acme/plan.md').read())\""}, ""),
         ("Bash", {"command": "cat $HOME/shortcut/plan.md"}, ""),
     ],
 )
 def test_a_session_that_used_an_excluded_file_is_excluded(cli, find, session, home, pattern, tool, arguments, output):
     (home / "shortcut").symlink_to(home / "clients/acme")
-    arguments = {key: value.replace("HOME/clients", f"{home}/clients") for key, value in arguments.items()}
+    arguments = json.loads(json.dumps(arguments).replace("HOME/clients", f"{home}/clients"))
     private = session(home / "clients").turn("pelican walrus").tool(tool, arguments, output)
     public = session(home / "clients").turn("pelican, as for acme")
-    public.tool("Bash", {"command": "grep acme other/notes.md; curl https://example.com/acme/x"})
+    public.tool("Bash", {"command": "grep -c 'for acme' other/notes.md; curl https://example.com/acme/x"})
     exclude(pattern)
     assert find("pelican") == [public.id]
     assert b"walrus" not in (home / ".cache/claude-find/session-index.json").read_bytes()
     assert "used a file of one" in cli("doctor", private.id).out
+
+
+def test_an_attached_file_of_an_excluded_project_excludes_the_session(find, session):
+    attachment = {"type": "file", "filename": "/work/acme/plan.md"}
+    session("/work").turn("pelican").record(type="attachment", attachment=attachment, cwd="/work")
+    exclude("/work/acme")
+    assert find("pelican") == []
+
+
+def test_forks_and_copies_of_an_excluded_session_are_excluded(find, session):
+    parent, other = session("/work/acme").turn("pelican"), session().turn("pelican")
+    fork = session().user("pelican", forkedFrom={"sessionId": parent.id}).turn("go on")
+    session().user("pelican", forkedFrom={"sessionId": fork.id}).turn("go on")
+    session("/work/elsewhere", parent.id).turn("pelican")
+    exclude("/work/acme")
+    assert find("pelican") == [other.id]
 
 
 def test_a_session_is_excluded_however_many_folders_it_was_in_before(find, session):

@@ -72,6 +72,7 @@ class Detail(Struct, gc=False):
     origin: "Detail | None" = None
     originalCwd: str = ""
     worktreePath: str = ""
+    filename: str = ""
 
 
 class ToolOutcome(Struct, gc=False):
@@ -101,6 +102,7 @@ class Record(Struct, gc=False):
     gitBranch: str | None = None
     isSidechain: bool = False
     isMeta: bool = False
+    isApiErrorMessage: bool = False
     isCompactSummary: bool = False
     message: Payload | None = None
     origin: Detail | None = None
@@ -264,11 +266,14 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
     """`seen` has each record's text size by the hash of its uuid: compaction writes some records a second time."""
     inherited = _update_thread(record, state)
     if record.attachment and record.attachment.type != "queued_command":
+        _note_directory(os.path.dirname(record.attachment.filename), state)
         return []
     time = epoch(record.timestamp)
     messages = _messages(record, time, state)
     if record.type == "user" and record.message and (text := text_of(record.message.content)):
         is_from_queue = _deliver(text, state)
+        if text.startswith("[Request interrupted by user"):
+            state.thread.interrupted = time
         if any(message.is_prompt and message.kind == "text" for message in messages):
             if not (inherited or state.has_own_prompt):
                 state.thread.continues, state.has_own_prompt = plan_in(text), True
@@ -287,6 +292,8 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
             message.inherited = inherited
             if message.role == "user" and (record.isSidechain or state.is_subagent):
                 message.role, message.kind = "assistant", "text"
+    if record.isApiErrorMessage:
+        state.thread.interrupted = time
     events: list[Event] = [*messages]
     if record.type == "assistant" and (reply := record.message) and reply.model != "<synthetic>":
         # A reply has a line for each block, and each repeats its counts.

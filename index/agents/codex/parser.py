@@ -209,6 +209,7 @@ class _Parser:
             return
         thread.session_id = header.id or ""
         thread.directory = header.cwd or None
+        thread.use_provider(header.model_provider)
         thread.branch = string_at(header.git, "branch") or None
         thread.created = epoch(header.timestamp) or time
         state.first_own_ordinal = header.subagent_history_start_ordinal or 0
@@ -251,6 +252,8 @@ class _Parser:
                 yield Message("user", f"/review {event.user_facing_hint or ''}".strip(), time, "command")
             case "exited_review_mode" | "ExitedReviewMode" | "turn_aborted" | "task_complete":
                 state.reviewing = state.importing = False
+                if event.type == "turn_aborted":
+                    self.thread.interrupted = time
             case "thread_name_updated" if event.thread_name:
                 self.thread.name = event.thread_name
             case "thread_rolled_back":

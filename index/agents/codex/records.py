@@ -56,6 +56,7 @@ class Payload(Struct, gc=False):
     session_id: str | None = None
     cwd: str | None = None
     git: Any = None
+    model_provider: str | None = None
     source: Any = None
     thread_source: Any = None
     forked_from_id: str | None = None

@@ -1,6 +1,7 @@
 """Claude sees only what the person would let it see, and they are told and asked first."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -56,6 +57,33 @@ def test_a_session_of_another_service_is_sent_only_if_that_is_listed(cli, claude
     configure(f'rerank_also = ["{service}"]')
     assert withheld(cli("--json", "pelican")) == []
     assert "confidential" in sent(claude)
+
+
+def test_what_was_held_back_stays_so_once_only_its_prompts_are_left(cli, claude, session, home, own):
+    (home / "acme").mkdir()
+    configure('exclude_projects = ["~/acme"]')
+    bedrock = made_with(session("/work/bank"), "bedrock", "pelican walrus")
+    reader = session(home).turn("pelican narwhal").tool("Read", {"file_path": "acme/a.py"})
+    for each, prompt in ((bedrock, "pelican walrus"), (reader, "pelican narwhal")):
+        os.utime(each.path, (1, 1))
+        line = {"display": prompt, "timestamp": 1e12, "project": each.directory, "sessionId": each.id}
+        with (home / ".claude/history.jsonl").open("a") as log:
+            log.write(json.dumps(line) + "\n")
+    cli("index")
+    bedrock.path.unlink()
+    reader.path.unlink()
+    run = cli("--json", "--reindex", "pelican", "birds")
+    assert (set(run.ids), withheld(run)) == ({own.id, bedrock.id}, [bedrock.id])
+    assert [word in sent(claude) for word in ("at home", "walrus", "narwhal")] == [True, False, False]
+
+
+def test_another_agents_local_model_must_be_listed_too(cli, sample_home, own):
+    for path in sample_home("codex").rglob("rollout-*.jsonl"):
+        path.write_text(path.read_text().replace('"model_provider":"standin"', '"model_provider":"ollama"'))
+    configure('rerank_also = ["codex"]')
+    assert withheld(cli("--json", "webhook", "pelican"))
+    configure('rerank_also = ["codex", "other-providers"]')
+    assert not withheld(cli("--json", "webhook", "pelican"))
 
 
 def test_a_call_through_bedrock_sees_only_bedrocks_sessions(cli, claude, session, own):

@@ -7,7 +7,7 @@ import pytest
 from index.agents.codex.records import Payload
 from index.agents.codex.tool_text import call_message
 from index.refresh.open_work import OpenWork
-from index.transcripts.fields import tool_call
+from index.transcripts.fields import tool_call, tool_result
 
 TODOS = [{"content": "Write it", "status": "completed"}, {"content": "Test it", "status": "in_progress"}]
 
@@ -72,6 +72,23 @@ def test_a_session_that_ends_in_the_middle_of_a_turn_is_unfinished(find, session
     session().user("pelican", entrypoint="sdk-cli").tool("StructuredOutput", {"ok": True})
     unanswered, working = session().turn("pelican").user("and now?"), session().turn("pelican").write("/work/a.py")
     assert set(find("pelican", "--unfinished")) == {unanswered.id, working.id}
+
+
+def test_a_turn_that_was_stopped_after_some_text_is_unfinished(find, session):
+    stopped = session().turn("pelican", "First I will").user("[Request interrupted by user]")
+    error = {"model": "<synthetic>", "content": [{"type": "text", "text": "API Error: 529"}]}
+    failed = session().turn("pelican", "First I will").assistant("", message=error, isApiErrorMessage=True)
+    session().turn("pelican").user("[Request interrupted by user]").turn("go on")
+    assert set(find("pelican", "--unfinished")) == {stopped.id, failed.id}
+
+
+def test_a_failed_list_and_another_programs_tasks_do_not_count():
+    work = OpenWork()
+    work.add(tool_call("TodoWrite", {"todos": TODOS}, 1.0, "1"))
+    work.add(tool_call("mcp__todoist__add_tasks", {"tasks": [{"content": "Buy milk"}]}, 2.0, "2"))
+    work.add(tool_call("TodoWrite", {"todos": [{"content": "Malformed"}]}, 3.0, "3"))
+    work.add(tool_result("InputValidationError", 3.0, "3", failed=True))
+    assert [task.text for task in work.tasks.values()] == ["Test it"]
 
 
 def test_a_recap_holds_until_the_next_prompt(cli, session):
