@@ -10,6 +10,8 @@ from pathlib import Path
 from claude_find import __version__
 from index.fs import file_lock
 
+CODE_FOLDER = Path(__file__).with_name("code")
+"""A file that one of the sessions wrote, for trying `FILE:LINE`."""
 _TEMPLATES = Path(__file__).with_name("homes")
 # In the templates, this day is today and a time is what the clock on the wall shows.
 _TEMPLATE_DAY = date(2026, 12, 1)

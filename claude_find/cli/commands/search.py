@@ -1,5 +1,6 @@
 """`search [QUERY…]`: find, pick, resume."""
 
+import contextlib
 import sys
 from typing import TYPE_CHECKING
 
@@ -41,6 +42,15 @@ class Args(Struct, kw_only=True):
 
 
 def run(args: Args, app: App) -> int:
+    if not app.settings.is_demo:
+        return _run(args, app)
+    from claude_find.demo import CODE_FOLDER
+
+    with contextlib.chdir(CODE_FOLDER):
+        return _run(args, app)
+
+
+def _run(args: Args, app: App) -> int:
     text = " ".join(args.query)
     check_length(text)
     if args.reindex and not text:

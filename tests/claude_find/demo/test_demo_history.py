@@ -72,7 +72,7 @@ print(sum(path.stat().st_size for path in Path({str(tmp_path / "shared")!r}).rgl
 
 def test_every_session_is_read_whole_and_is_as_old_as_its_file(cli):
     records = cli("timeline", "--demo", "--json").json["results"]
-    assert Counter(record["agent"] for record in records) == {"claude": 29, "codex": 3, "gemini": 2, "pi": 2}
+    assert Counter(record["agent"] for record in records) == {"claude": 31, "codex": 3, "gemini": 2, "pi": 2}
     assert all(record["turns"] >= 2 and record["resumable"] for record in records)
     assert all(record["modified"] == record["last_active"] for record in records)
     assert not any(cli("doctor", "--demo", "--json").json["skipped"].values())
