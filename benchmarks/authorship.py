@@ -45,8 +45,12 @@ def main() -> None:
     for number, (query, name) in enumerate(queries):
         with contextlib.chdir(checkouts[name]):
             results = app.library.search(Request(query.query))
-            is_right = bool(results.hits) and results.hits[0].session.id in query.relevant
-            outcomes[query.kind]["none" if results.match != "good" else "right" if is_right else "wrong"] += 1
+            is_named = results.match == "good"
+            # For a commit, a guess that is right counts, and one that is wrong claims nothing.
+            is_right = (
+                (is_named or query.kind == "commit") and results.hits and results.hits[0].session.id in query.relevant
+            )
+            outcomes[query.kind]["right" if is_right else "wrong" if is_named else "none"] += 1
             if number % (len(queries) // (2 * TIMED) or 1) == 0:
                 ratios[query.kind].append(seconds(query.query, environment) / seconds(ORDINARY_QUERY, environment))
     rows = (

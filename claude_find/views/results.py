@@ -88,7 +88,7 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     if note := one_line(status.masked_note(session) or ""):
         lines.append(f"{paint('note:', 'dim')} {paint.highlight(note, hit.highlights(note))}")
     for excerpt in explanation.excerpts[:1]:
-        text = for_stdout(excerpt.text)
+        text = for_stdout(excerpt.text, is_indexed=True)
         lines.append(f"{paint(_label(excerpt), 'dim')} {paint.highlight(text, hit.highlights(text))}")
     if row.reason:
         lines.append(f"{paint('Claude:', 'dim')} {row.reason}")

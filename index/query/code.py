@@ -31,6 +31,7 @@ class Lines(Struct, frozen=True):
 
 
 class Commit(Struct, frozen=True):
+    project: str
     message: str
     authored: float
     """Which a rebase or an amend keeps."""
@@ -67,7 +68,20 @@ def read_commit(name: str) -> Commit | None:
     root, git = next(_repositories(current_directory()), None), shutil.which("git")
     if not root or not git or not os.path.isabs(git):  # Windows also looks in the current folder.
         return None
-    command = [git, *_SAFE_GIT, "diff-tree", *_SAFE_DIFF, "--always", "--root", "-p", "-M", "-w", "-U0"]
+    command = [
+        git,
+        *_SAFE_GIT,
+        "-c",
+        "core.quotePath=false",
+        "diff-tree",
+        *_SAFE_DIFF,
+        "--always",
+        "--root",
+        "-p",
+        "-M",
+        "-w",
+        "-U0",
+    ]
     command += ["--format=%at %ct %B%x00", f"{name}^{{commit}}", "--"]
     try:
         done = subprocess.run(
@@ -85,7 +99,7 @@ def read_commit(name: str) -> Commit | None:
     authored, committed, message = header.split(" ", 2)
     files = re.split(r'(?m)^--- .*\n\+\+\+ "?(?:b/)?(.*?)"?\t?$', diff)
     added = {path: re.findall(r"(?m)^\+(.*)", part) for path, part in zip(files[1::2], files[2::2], strict=True)}
-    return Commit(message, int(authored or 0), int(committed or 0), added)
+    return Commit(project_name(root), message, int(authored or 0), int(committed or 0), added)
 
 
 def _repositories(folder: str) -> Iterator[str]:

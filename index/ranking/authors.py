@@ -37,7 +37,7 @@ _THREADS_READ, _MOST_THREADS_READ, _EARLIER_VERSIONS = 3, 12, 2
 _ENOUGH_SHARE, _ENOUGH_LINES, _TELLING_CHARS = 0.2, 10, 16
 # A call that runs tests first can begin this long before its commit.
 _COMMIT_SECONDS = 120
-_WORK_SECONDS = 1800
+_WORK_SECONDS, _FILES_COMPARED = 1800, 50
 
 
 class _Change(NamedTuple):
@@ -82,7 +82,8 @@ class Authors:
     def of_commit(self, commit: Commit) -> list[tuple[Session, Made | None, Address | None]]:
         """Best first, each with its own commit under the hash that it had then, and the passage with most of the lines.
 
-        A subject alone is too common to tell, so the time or the lines must agree with it.
+        With neither, it is a guess: that session was writing the commit's files just before. A subject alone is too
+        common to tell, so the time or the lines must agree with it.
         """
         passages = self._passages
         lines = [(path, line) for path in commit.added for line in commit.added[path] if _size(line) >= _TELLING_CHARS]
@@ -95,16 +96,16 @@ class Authors:
             shares += sessions / max(sessions.sum(), 1)
         # A squash lists the subjects of its commits.
         subjects = {line.strip().removeprefix("* ") for line in commit.message.split("\n")} - {""}
-        ranked = []
+        paths, ranked = list(commit.added)[:_FILES_COMPARED], []
         for place in np.flatnonzero(had_begun).tolist():
             session = self._sessions[place]
             agreement, made = max(_agreements(session, commit, subjects), key=lambda pair: pair[0], default=(0, None))
             was_at_work = session.was_active(commit.authored - _WORK_SECONDS, commit.authored + _COMMIT_SECONDS)
-            names = set(map(_name, session.wrote())) if shares[place] or was_at_work else set()
-            files = sum(_name(path) in names for path in commit.added) / max(len(commit.added), 1)
-            own_lines = shares[place] if files else 0
-            # A script or a formatter leaves no edits, but the session that ran it was at work on these files.
-            share = own_lines / max(len(lines), 2) + (files / 2 if was_at_work else 0)
+            wrote = session.wrote() if shares[place] or was_at_work else []
+            likeness = [max((_likeness(each, path, commit.project) for each in wrote), default=0) for path in paths]
+            own_lines = shares[place] if any(likeness) else 0
+            # A script or a formatter leaves no edits, but the session that ran it was at work on these very files.
+            share = own_lines / max(len(lines), 2) + was_at_work * likeness.count(3) / max(len(paths), 1) / 2
             if agreement + (share > 0) >= 2 or share >= _ENOUGH_SHARE or own_lines >= _ENOUGH_LINES:
                 start, end = passages.bounds[place : place + 2]
                 address = passages.address(start + votes[start:end].argmax()) if own_lines else None
@@ -147,7 +148,7 @@ class Authors:
             session, number = self._sessions[passages.session[passage]], passages.number[passage]
             thread = next(each for each in (session, *session.subagent_threads) if each.entry.number == number)
             if (session, thread) not in threads and thread.started < before:
-                likeness = max((_likeness(path, lines) for path in thread.entry.wrote()), default=0)
+                likeness = max((_likeness(path, lines.path, lines.project) for path in thread.entry.wrote()), default=0)
                 threads[session, thread] = votes[passage] * (1 + likeness)
         return sorted(threads, key=lambda pair: (-threads[pair], pair[1].started))
 
@@ -157,15 +158,26 @@ class Authors:
     def _read(self, session: Session, thread: Session, lines: Lines) -> list[_Change]:
         if thread not in self._changes:
             changes = self._changes[thread] = []
-            edits = edits_made(_with_shell_edits(thread.messages(), lines.path), thread.entry.thread.first_directory)
+            edits = edits_made(_with_implied_edits(thread.messages(), lines.path), thread.entry.thread.first_directory)
             with suppress(*READ_ERRORS):  # The refresh reports these.
                 changes.extend(_change(session, thread, edit) for edit in edits if not edit.inherited)
         return self._changes[thread]
 
 
-def _with_shell_edits(messages: Iterable[Message], path: str) -> Iterator[Message]:
-    """A here-document is taken to go into the file that it is redirected to, or else into this one if it is named."""
+def _with_implied_edits(messages: Iterable[Message], path: str) -> Iterator[Message]:
+    """A here-document is taken to go into the file that it is redirected to, or else into this one if it is named.
+
+    A call that writes this file anew does not add the lines that were read from it before.
+    """
+    reading, read = set(), ""
     for message in messages:
+        if message.kind == "call" and not message.edits and _name(path) in message.text:
+            reading.add(message.call_id)
+        elif message.kind == "result" and message.call_id in reading:
+            read += re.sub(r"(?m)^ *\d+[\t→:|]", "", message.text) + "\n"
+        for edit in message.edits:
+            if edit.action == "write" and edit.before is None and _name(edit.path) == _name(path):
+                edit.before = read
         if not message.edits and "<<" in (command := message.command):
             redirected = re.search(r"""\b(?:cat|tee)\b(?: -a| <<\S+)? *>{0,2} *["']?([\w./~-]+)""", command)
             if target := redirected[1] if redirected else next((n for n in (path, _name(path)) if n in command), ""):
@@ -196,16 +208,18 @@ def _fit(change: _Change, texts: list[str], at: int, lines: Lines) -> tuple[floa
         for place, hashed in enumerate(change.order)
         if hashed == wanted
     )
-    likeness = _likeness(change.edit.moved_to or change.edit.path, lines)
-    return (likeness, chars, -(change.edit.time or 0)) if chars >= _ENOUGH_CHARS[likeness] else None
+    likeness = _likeness(change.edit.moved_to or change.edit.path, lines.path, lines.project)
+    # Every project has `import os` among the same few lines.
+    enough = _ENOUGH_CHARS[likeness] * (3 if likeness < 3 and _size(texts[at]) < _TELLING_CHARS else 1)
+    return (likeness, chars, -(change.edit.time or 0)) if chars >= enough else None
 
 
-def _likeness(written: str, lines: Lines) -> int:
+def _likeness(written: str, path: str, project: str) -> int:
     """1 for a file of the same name, 2 for the same path within a repository, and 3 if that has the same name too."""
     written = f"/{forward_slashes(written)}"
-    if written.endswith(f"/{lines.path}"):
-        return 3 if f"/{lines.project}/" in written else 2
-    return int(_name(written) == _name(lines.path))
+    if written.endswith(f"/{path}"):
+        return 3 if f"/{project}/" in written else 2
+    return int(_name(written) == _name(path))
 
 
 def _agreements(session: Session, commit: Commit, subjects: set[str]) -> Iterator[tuple[int, Made]]:

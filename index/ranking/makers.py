@@ -75,6 +75,9 @@ def with_makers_first(results: Results, references: References, sessions: list[S
         is_named = len(makers) == 1 and (maker.is_unique or not topic)
         matcher = findings.matcher(*([maker.made.name] if maker.made else []))
         hits.append(Hit(session, 100, results.query, matcher, evidence, is_named=is_named))
+    if hits and not any(maker.made or maker.address for maker in makers.values()):
+        guess = "No session's edits are in that commit, but the first was writing its files just before."
+        return results.led_by(hits).doubted(Note("no_author", guess))
     return replace(results.led_by(hits), is_settled=is_only_a_commit) if hits else results
 
 

@@ -18,6 +18,7 @@ _LOOKS_PASTED = r"\S\n+\s*\S|[\w\])]: |\w\(|\w!\s|\w/\w.*\s|\s['`\[]\S"
 # A message starts at a word such as `error:`, `TypeError:`, `error[E0308]`, `error TS2345` or `ERR!`.
 _MESSAGE = r"(?i)(?<!\w)\w{0,60}(?:error|exception|fatal|panic|fail|failed|err)(?:[:\[!]| [A-Z]+\d+).{0,240}"
 _NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+_LINE_CHARS = 240
 _RUN, _FADING_WORDS = 3, 6
 # What differs from one run of a program to the next counts for less, and so do the lines around a message.
 _CHANGING_WEIGHT, _CONTEXT_WEIGHT = 0.2, 0.1
@@ -42,7 +43,11 @@ def pasted_messages(text: str) -> list[str]:
 
 def find_paste(text: str, lookup: Lookup, among: Flags, scores: Floats) -> Paste | None:
     """`among` and `scores` are by passage."""
-    longest = sorted(text.split("\n"), key=len, reverse=True) if re.search(_LOOKS_PASTED, text) else []
+    longest = (
+        sorted([line[:_LINE_CHARS] for line in text.split("\n")], key=len, reverse=True)
+        if re.search(_LOOKS_PASTED, text)
+        else []
+    )
     if not (lines := {line: runs for line in (pasted_messages(text) or longest)[:_MAX_LINES] if (runs := _runs(line))}):
         return None
     weights = Counter({run: _CONTEXT_WEIGHT * weight for run, weight in list(_runs(text).items())[:_MAX_RUNS]})

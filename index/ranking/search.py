@@ -177,7 +177,8 @@ class Searcher:
         repaired = spelling.repair(query, lookup) if weights.spelling else query
         matches = Matches(repaired, lookup)
         lexical = self._scorer.score(matches, allowed, weights)
-        pasted = "" if request.is_quick or request.plain_words else without_colours(request.text)
+        lines = None if request.plain_words else lines_named(query.typed)
+        pasted = "" if request.is_quick or request.plain_words or lines else without_colours(request.text)
         literals = find_literals(query, lookup, lexical.passages * allowed[passages.session], sessions, pasted)
         scores, tiers = lexical.sessions, literals.tiers * weights.literal
         has_words = tiers > 0 if query.keys else (scores > 0) | (tiers > 0)
@@ -213,15 +214,15 @@ class Searcher:
         notes += findings.notes(has_hits=bool(hits), any_word_occurs=bool(has_words.any()))
         match: Match = "good" if fit == 1 else "weak" if fit >= WEAK_FIT else "none"
         results = Results(request, query, hits, notes, request.mode if similarities else "lexical", match)
+        if lines:
+            from index.ranking.makers import with_writers_first
+
+            return with_writers_first(results, lines, [each for each in sessions if not each.is_hidden], lookup)
         return results if literals.paste else self._with_sure_hits(results, sessions, findings)
 
     def _with_sure_hits(self, results: Results, sessions: list[Session], findings: Findings) -> Results:
         """Puts first the sessions that the query points to, by more than its words."""
         query, visible = results.query, [session for session in sessions if not session.is_hidden]
-        if not results.request.plain_words and (lines := lines_named(query.typed)):
-            from index.ranking.makers import with_writers_first
-
-            return with_writers_first(results, lines, visible, findings.lookup)
         if (named := _with_named_first(results, sessions, findings)) is not results:
             return named
         if not results.request.plain_words and not query.keys and (references := find_references(query.text)):

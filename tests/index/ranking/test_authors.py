@@ -62,6 +62,18 @@ def test_a_moved_and_reformatted_file_without_git(checkout, writers, search):
     assert wrote(search("my sender.py:2"))[0] == writers[1].id
 
 
+def test_a_path_with_a_space_is_no_pasted_message(checkout, writers, chat, search):
+    (folder := checkout / "My Projects").mkdir()
+    (folder / "push.py").write_text(SECOND)
+    chat(f"It fails at {folder}/push.py:2")
+    assert wrote(search(f"{folder}/push.py:2"))[0] == writers[1].id
+
+
+def test_lines_that_were_read_and_written_back_are_not_that_sessions(checkout, chat, search):
+    transcript = chat("Cap it").tool("Bash", {"command": "cat src/push.py"}, FIRST).write(ELSEWHERE, SECOND)
+    assert (wrote(search("src/push.py:2")), wrote(search("src/push.py:3"))) == ([], [transcript.id])
+
+
 def test_a_refused_edit_wrote_nothing_and_a_here_document_did(checkout, chat, search):
     chat("Cap it").edit(ELSEWHERE, FIRST, SECOND, failed=True)
     assert wrote(search("src/push.py:3")) == []
@@ -70,8 +82,9 @@ def test_a_refused_edit_wrote_nothing_and_a_here_document_did(checkout, chat, se
 
 
 def test_a_common_line_in_another_project_is_not_this_one(checkout, chat, search):
-    (checkout / "main.py").write_text("import subprocess\nprint('the shop is open')\n")
-    chat("Start a blog").write("/work/blog/main.py", "import subprocess\nserve()\n")
+    imports = "import os\nimport sys\nimport json\nimport pathlib\nimport subprocess\n"
+    (checkout / "main.py").write_text(f"{imports}shop()")
+    chat("Start a blog").write("/work/blog/main.py", f"{imports}serve()")
     assert wrote(search("main.py:1")) == []
 
 
@@ -137,6 +150,20 @@ def test_a_rebased_commit_is_known_by_its_subject_and_time(commit, chat, find, c
     assert makers[1].id not in find(name)
     messages = cli("show", makers[0].id, "--json", "--at", name).json["messages"]
     assert any(message.get("best_match") and "1f3c2ab" in message["text"] for message in messages)
+
+
+def test_a_session_that_only_wrote_the_same_file_is_a_guess_and_none_in_another_project(commit, chat, search):
+    here = chat("Tidy").write("/work/shop/src/push.py", "pass")
+    chat("Publish", at=START).write("/work/blog/src/push.py", "pass")
+    found = search(commit("By hand", at=START + timedelta(minutes=20)))
+    assert ([result["session_id"] for result in found["results"]], found["match"]) == ([here.id], "weak")
+
+
+def test_a_commit_of_a_file_with_accents_in_its_name(commit, checkout, chat, find):
+    commit("Start")
+    (checkout / "café.py").write_text(FIRST)
+    writer = chat("Push").write("/work/shop/café.py", FIRST)
+    assert find(commit("Add it")) == [writer.id]
 
 
 def test_a_mention_of_a_hash_is_no_good_match(chat, search):
