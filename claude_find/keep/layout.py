@@ -1,4 +1,22 @@
-"""Where kept copies are, and which files make up a session. docs/keeping.md describes the format.
+"""Where kept copies are, and which files make up a session.
+
+Stored format, version 1. A hash is the first 16 hex digits of a SHA-256; an id that is not just letters, digits and
+dashes is hashed too. With a `v2` or later beside it, nothing is changed.
+
+    kept/
+      automatic                         empty; present while automatic keeping is on
+      lock
+      v1/
+        <agent>/<hash of the home's path>/
+          home.json                     {"format": 1, "agent", "home"}
+          seen.json                     what automatic keeping can pass over; safe to delete
+          <path in the home>.zst        the copy, with the original's mtime; see `packing`
+        versions/<agent>/<id>/          never searched
+          <file name>.<hash>.zst        an earlier or damaged copy
+          <file name>.latest.zst        an original that became shorter or damaged, and so did not replace its copy
+        forgotten/<agent>/<id>          empty
+        pinned/<agent>/<id>             empty; the copy goes when the pin does
+        incoming/                       files being written
 
 Every run imports this module, so it imports nothing that writes copies.
 """

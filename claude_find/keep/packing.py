@@ -1,7 +1,8 @@
 """One copy on disk: zstd frames, then a trailer with the original's size and checksums.
 
 zstd's own checksums are not enough, because a file that is cut short unpacks without complaint. The trailer is a
-skippable frame, which every zstd reader passes over.
+skippable frame, which every zstd reader passes over. It has 72 bytes, little-endian: the frame's magic number and
+length, `cfk1`, and the fields of `Trailer`.
 """
 
 import hashlib

@@ -18,6 +18,7 @@ _LEGEND = """\
 Shift-↑↓, ^V and the wheel scroll the preview. Esc goes back.
 12t: turns. [open]: unfinished. [live]: open elsewhere. [gone]: no folder.
 [kept]: copied. [prompts]: only those are left. [withheld]: from Claude.
+[arch]: archived. [automated], [subagent]: nobody typed in it.
 n/a: ruled out by Claude. ?: a guess by meaning.
 Filters: project: agent: since:7d until: during: branch: file: not:"""
 
