@@ -25,6 +25,11 @@ def check_destination(path: str, session: Session, app: App) -> None:
             raise UserError("bad_argument", f"{path} is inside {what}. Name a file somewhere else.", BAD_USAGE)
 
 
+def is_stream(path: str) -> bool:
+    """A device or a pipe, such as /dev/stdout: it must not be replaced, and anybody may be reading it."""
+    return os.path.exists(path) and not os.path.isfile(path)
+
+
 def save_file(path: str, content: str, may_ask: bool) -> None:
     """A recovered file goes where the real one may be, so it replaces none unless the person says so."""
     if os.path.isfile(path) and not (may_ask and ask(f"{path} exists. Replace it? [y/N]") in ("y", "yes")):
@@ -35,7 +40,7 @@ def save_file(path: str, content: str, may_ask: bool) -> None:
 def write_export(path: str, text: str) -> None:
     """Only its owner may read the file, even where it replaces one that others could."""
     try:
-        if os.path.exists(path) and not os.path.isfile(path):  # A device or a pipe must not be replaced.
+        if is_stream(path):
             with open(path, "wb") as stream:
                 stream.write(text.encode())
         else:

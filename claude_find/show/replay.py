@@ -6,6 +6,7 @@ import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ from claude_find.folders import absolute
 from claude_find.show.messages import reading
 from claude_find.term.formats import short_path
 from index.library import Session
+from index.projects import forward_slashes
 from index.text.plain import one_line
 from index.transcripts.edits import Edit
 from index.transcripts.events import Message
@@ -25,9 +27,17 @@ _QUOTED_COMMAND_CHARS = 60
 _EDITS_IN_PLACE = r"\b(?:sed|perl)(?: -\w+)* -\w*i|[wW]rite(?:_text|File\w*|lines)?\("
 # or if one of these stands just before the name:
 _WRITES_TO = r"(?:>\s*|\b(?:cp|mv)(?: -\S+)* \S+ |(?:\b(?:tee|patch|checkout|restore)| -w) [^\n;&|]{0,200})\S{0,300}"
-_FORMATS_CODE = r"(?:\b(?:go|gofu|rust)?fmt|(?<![-\w])format)\b(?![.:]| -[ld]\b| --check)|(?:--|:)fix\b|--write\b"
+# These may reach a file without giving its name: by a pattern, by its folder, or by their nature.
+_IN_PLACE_OR_REMOVES = r"""\b(rm|mv|(?:sed|perl)(?: -\w+)* -\w*i)\S* ((?:'[^']*'|"[^"]*"|[^\n;&|'"])*)"""
+_FORMATS_CODE = (
+    r"(?:\b(?:go|gofu|rust)?fmt|(?<![-\w])format|(?:^|[\n;&|] *|\brun |-m )(?:black|isort))\b"
+    r"(?![.:]| -[ld]\b| --check)"
+    r"|(?:--|:)fix\b|--write\b|--in-place\b|\b(?:prettier|goimports|rubocop|yapf|clang-format) -[waAi]\b"
+)
 _CHANGES_TREE = (
-    r"\bgit (?:checkout(?! -b)|switch(?! -c)|reset --hard|stash|merge|rebase|pull|apply|revert|cherry-pick)\b"
+    r"\bgit (?:-C \S+ )?(?:checkout(?! -b)|switch(?! -c)|restore(?! --staged)|reset(?: -q)? --hard"
+    r"|stash(?! list| show)|clean|merge(?!-)|rebase|pull|apply|revert|cherry-pick)\b"
+    r"|(?:\bxargs(?: -\S+)*|-exec) (?:sed|perl)(?: -\w+)* -\w*i"
 )
 _PROSE_SUFFIXES = (".md", ".txt", ".rst")
 
@@ -43,8 +53,6 @@ class FileState(Struct):
     """None if no version of it is known."""
     doubts: list[str] = []
     """Why `content` may differ from the real file."""
-    next_doubt: str = ""
-    """Another version may have taken its place, which matters only if it is edited again."""
     is_gone: bool = False
     """Deleted or moved away. `content` is from just before."""
 
@@ -74,6 +82,18 @@ def _command(call: Message) -> Command | None:
     return Command(call.command, call.turn, call.time) if call.command and not call.edits else None
 
 
+def _patterns_reached(command: str) -> Iterator[str]:
+    """For the paths that it removes, moves or edits in place."""
+    for program, arguments in re.findall(_IN_PLACE_OR_REMOVES, command):
+        words = [word.strip("'\"") for word in re.findall(r"""'[^']*'|"[^"]*"|\S+""", arguments)]
+        takes_folders = program == "mv" or any(re.match(r"-\w*[rR]", word) for word in words)
+        for word in words[:-1] if program == "mv" else words:
+            if program not in ("rm", "mv") and re.fullmatch(r"\$\{?\w+\}?", word):  # As in a loop over files.
+                yield "*"
+            elif ending := re.sub(r"^(?:[.~]*/)+", "", word).rstrip("/"):
+                yield from (f"*/{ending}", f"*/{ending}/*")[: 1 + takes_folders]
+
+
 class Replay:
     def __init__(self) -> None:
         self.files: dict[str, FileState] = {}
@@ -82,13 +102,13 @@ class Replay:
         text = command.text
         formats, changes_tree = re.search(_FORMATS_CODE, text), re.search(_CHANGES_TREE, text)
         doubt = f"a command in turn {command.turn} may have changed it ({one_line(text, _QUOTED_COMMAND_CHARS)})"
+        patterns = list(_patterns_reached(text))
         for path, state in self.files.items():
-            name = os.path.basename(path)
+            name, whole = os.path.basename(path), f"/{forward_slashes(path)}"
             is_written = name in text and re.search(f"{_EDITS_IN_PLACE}|{_WRITES_TO}{re.escape(name)}", text)
-            if is_written or (formats and (name in text or not name.endswith(_PROSE_SUFFIXES))):
+            is_formatted = formats and (name in text or not name.endswith(_PROSE_SUFFIXES))
+            if changes_tree or is_written or is_formatted or any(fnmatchcase(whole, each) for each in patterns):
                 state.doubts = state.doubts or [doubt]
-            elif changes_tree:
-                state.next_doubt = doubt
 
     def apply(self, edit: Edit) -> tuple[str | None, str | None]:
         """The whole file before and after, where known."""
@@ -97,7 +117,7 @@ class Replay:
         # The client's record has what was changed by other means too, but has lost any Windows line ends.
         if edit.before and edit.before != (before or "").replace("\r\n", "\n"):
             before = edit.before
-        doubts = [] if edit.before or edit.action == "write" else [*state.doubts, *filter(None, [state.next_doubt])]
+        doubts = [] if edit.before or edit.action == "write" else [*state.doubts]
         after = edit.apply(before)
         if edit.action == "delete":
             doubts.append(f"it was deleted in turn {edit.turn}, and this is from just before")

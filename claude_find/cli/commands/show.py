@@ -14,7 +14,7 @@ from claude_find.folders import absolute
 from claude_find.records import record
 from claude_find.settings import FROM_PICKER
 from claude_find.show.commands import CommandList, select_commands
-from claude_find.show.export import check_destination, save_file, write_export
+from claude_find.show.export import check_destination, is_stream, save_file, write_export
 from claude_find.show.messages import Masker
 from claude_find.show.parts import Part, Wanted, commands_part, holds_secrets, masked_notice, select_part
 from claude_find.show.turns import turn_range
@@ -47,7 +47,7 @@ def run(args: Args, app: App) -> int:
     if path:
         check_destination(path, session, app)
     is_on_screen = not path and form == "markdown" and sys.stdout.isatty()
-    saves_file = wanted.is_file and path and form != "json"
+    saves_file = wanted.is_file and path and form != "json" and not is_stream(path)
     is_private = saves_file or (is_on_screen and not app.settings.is_inside_agent)
     redact = not is_private if args.redact is None else args.redact
     if args.copy:
@@ -58,7 +58,7 @@ def run(args: Args, app: App) -> int:
         raise holds_secrets(session, part)
     if part.amount and path:
         text = _render(form, session, part, app)
-        if saves_file:
+        if wanted.file is not None:
             save_file(path, text, may_ask=is_interactive())
         else:
             write_export(path, text)

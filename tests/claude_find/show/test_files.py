@@ -1,9 +1,12 @@
 """`show --file` and `--diff`."""
 
+import os
 import shutil
 import subprocess
 
 import pytest
+
+from tests.support.cli import run_process
 
 PATCH = shutil.which("patch")
 SECRET = "sk-ant-" + "a1B2" * 10
@@ -128,3 +131,43 @@ def test_a_turns_diff_has_the_lines_around_the_change(cli, spec):
 def test_tool_calls_show_edits_as_diffs(cli, spec):
     assert "-line 3\n+third\n```" in cli("show", spec.id, "--tools").out
     assert '<span class="good">+third</span>' in cli("show", spec.id, "--tools", "--format=html").out
+
+
+@pytest.mark.parametrize("option", ["--json", "--diff"])
+def test_no_form_of_a_file_replaces_one_unasked(cli, spec, home, option):
+    (home / "mine.md").write_text("mine")
+    assert cli("show", spec.id, "--file", "spec.md", option, "-o", "mine.md").code == 1
+    assert (home / "mine.md").read_text() == "mine"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/stdout"), reason="there is no /dev/stdout")
+def test_a_pipe_named_as_the_output_gets_no_secret(session):
+    ref = session().user("Set up").write("/work/shop/.env", f"KEY={SECRET}\n").id
+    run = run_process("show", ref, "--file", ".env", "-o", "/dev/stdout")
+    assert (run.code, run.out, "possible secret" in run.err) == (1, "", True)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_complete"),
+    [
+        *((f"git {words}", False) for words in ("reset --hard", "restore .", "checkout -- .", "stash", "clean -fd")),
+        ("git -C /work/shop reset -q --hard HEAD~", False),
+        ("sed -i 's/a|b/c/;s/d/e/' src/*.py", False),
+        ("grep -rl a . | xargs sed -i s/a/b/", False),
+        ('for f in src/*; do sed -i s/a/b/ "$f"; done', False),
+        *((command, False) for command in ("black .", "uv run isort src", "npx prettier -w .")),
+        *((command, False) for command in ("rm src/a.py", "rm -rf ./src/", "git mv src/a.py b.py", "mv src lib")),
+        *(
+            (f"git {words}", True)
+            for words in ("stash list", "checkout -b next", "restore --staged .", "merge-base a b")
+        ),
+        *(
+            (command, True)
+            for command in ("rm data.py && cat src/a.py", "rm -f src", "mv b.py src/", "black --check .")
+        ),
+        ("sed -i s/a/b/ *.md", True),
+    ],
+)
+def test_a_command_that_may_have_changed_the_file_leaves_it_in_doubt(cli, session, command, is_complete):
+    transcript = session().user("Go").write("/work/shop/src/a.py").tool("Bash", {"command": command})
+    assert cli("show", transcript.id, "--file", "a.py", "--json").json["complete"] == is_complete
