@@ -1,6 +1,7 @@
 """From the typed words to a command and its typed arguments."""
 
 import argparse
+import re
 import sys
 from typing import Any, NoReturn, TypeVar
 
@@ -75,7 +76,9 @@ def _is_command(name: str, rest: list[str], options: list[str]) -> bool:
 
 
 def fits(name: str, words: list[str]) -> bool:
-    return is_period(" ".join(words)) if name == "timeline" and words else len(words) <= COMMANDS[name].most_words
+    if name == "timeline" and words:  # Dates and ranges were meant as a period, even if they are none.
+        return all(re.search(r"^\d{4}-\d|\.\.(?![./])", word) for word in words) or is_period(" ".join(words))
+    return len(words) <= COMMANDS[name].most_words
 
 
 def parse(line: CommandLine) -> dict[str, Any]:

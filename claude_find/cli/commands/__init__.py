@@ -24,7 +24,8 @@ def named_or_last(app: App, ref: str | None, filters: FilterOptions, command: st
         filters = replace(filters, agent=())
     if sessions := (wanted := app.filters(filters)).apply(app.library.sessions):
         status = SessionStatus(app)
-        typed = (session for session in sessions if not session.is_automated)
+        # A hand-over can be resumed before anything is typed in it, but has no turn to show.
+        typed = (s for s in sessions if not s.is_automated and (s.turns or command == "resume"))
         if last := next((s for s in typed if isinstance(plan_resume(s, status, ResumeOptions()), Launch)), None):
             return last
         raise UserError("not_found", "No session here was typed in and can be resumed. See claude-find timeline.")

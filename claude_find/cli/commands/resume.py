@@ -45,6 +45,7 @@ def run(args: Args, app: App) -> int:
         if args.json:
             print_json(record(session, SessionStatus(app)))
         return 0
+    session = _unless_moved(session)
     if options.dir is not None:
         options = replace(options, dir=use_directory(session, app, options.dir))
     if not args.print and not args.json:
@@ -54,6 +55,15 @@ def run(args: Args, app: App) -> int:
     else:
         _print_command(session, app, options, args.json)
     return 0
+
+
+def _unless_moved(session: Session) -> Session:
+    """The original of a session that went to the background lacks the later turns."""
+    for step in session.went_on:
+        if step.session.moved_here is session:
+            tell(f"{session.id} went on in the background as {step.session.id}, so that one is used.")
+            return _unless_moved(step.session)
+    return session
 
 
 def _print_brief(session: Session, app: App, receiver: Agent, as_json: bool) -> None:

@@ -285,3 +285,9 @@ def test_the_help_lists_the_home_options_once(cli, command):
 def test_every_home_option_completes(shell):
     script = completion_script(subcommand_parser(), shell)
     assert [name for name in AGENTS if f"{name}-home" not in script] == []
+
+
+@pytest.mark.parametrize("period", ["2026-12-30..2026-12-01", "..2026-12-30", "2026-02-30", "friday..bogus"])
+def test_a_period_that_cannot_be_is_refused_and_not_searched_for(cli, claude, known, period):
+    run = cli("timeline", period)
+    assert (run.code, claude.calls, "is not a day or period" in run.err) == (2, [], True)

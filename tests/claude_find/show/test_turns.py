@@ -60,3 +60,11 @@ def test_last_is_the_most_recent_session_that_passes_the_filters(cli, ref, sessi
     assert cli("show", "--last", "--json").json["session_id"] == later.id
     assert cli("show", "--last", "--project=shop", "--turn=last", "--json").json["session_id"] == ref
     assert cli("show").code == cli("show", ref, "--last").code == 2
+
+
+def test_the_last_session_to_show_has_a_turn(cli, session):
+    first = session().turn("Plan the importer")
+    brief = cli("resume", first.id, "--in", "claude", "--print").out
+    taker = session(at=first.time).turn(brief)
+    assert cli("show", "--last", "--outline", "--json").json["session_id"] == first.id
+    assert taker.id in cli("resume", "--last", "--print").out

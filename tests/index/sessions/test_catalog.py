@@ -37,6 +37,8 @@ def test_a_session_moved_to_the_background_takes_the_originals_place(session, cl
     record = cli("resolve", "ferry", "--json").json
     assert (record["session_id"], record["forked_from"]) == (new.id, None)
     assert cli("resolve", old.id, "--json").json["continued_in"] == new.id
+    run = cli("resume", old.id, "--print")
+    assert (new.id in run.out, old.id in run.out, "in the background" in run.err) == (True, False, True)
 
 
 def test_an_original_that_was_resumed_all_the_same_stays_listed(session, find):
