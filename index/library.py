@@ -196,15 +196,23 @@ class Library:
         return self.with_repair(lambda: self.searcher.search(request))
 
     def best_turns(
-        self, query: str, sessions: Sequence[Session], limit: int = 20, is_typing: bool = False
+        self,
+        query: str,
+        sessions: Sequence[Session],
+        limit: int = 20,
+        is_typing: bool = False,
+        results: "Results | None" = None,
     ) -> list["Turn"]:
-        """Best first, of sessions that are given likeliest first. Their text is the index's, and so is masked."""
+        """Best first, of sessions that are given likeliest first. Their text is the index's, and so is masked.
+
+        With the `results` that gave the sessions: only turns in its period, and with what it found in long outputs.
+        """
 
         def find() -> list["Turn"]:
             # A repair makes new sessions.
             listed = {session.key: session for session in self.sessions}
             current = [listed[session.key] for session in sessions if session.key in listed]
-            return self.searcher.best_turns(query, current, limit, is_typing)
+            return self.searcher.best_turns(query, current, limit, is_typing, results)
 
         return self.with_repair(find)
 

@@ -66,19 +66,25 @@ class Question:
         self.text = results.query.typed if results else ""
         """Without its filters."""
         self.notices = app.notes + self._ranking.notes
+        self._filters = results.query.filters if results else request.filters
 
     @property
     def sessions(self) -> list[Session]:
         return [row.session for row in self._ranking.rows]
 
     def turns(self, allows: Callable[[Session], bool] = bool) -> list["Turn"]:
-        return best_turns(self._app, self.text, list(filter(allows, self.sessions)))
+        return best_turns(self._app, self.text, list(filter(allows, self.sessions)), self._ranking.results)
 
     def turns_for(self, wordings: list[str], allows: Callable[[Session], bool] = bool) -> list[list["Turn"]]:
         """For each other wording, under the question's filters."""
         rankings = search_wordings(self._app, self._ranking, wordings, self._ranking.request.limit)
         return [
-            best_turns(self._app, each.request.text, [row.session for row in each.rows if allows(row.session)])
+            best_turns(
+                self._app,
+                each.request.text,
+                [row.session for row in each.rows if allows(row.session)],
+                self._ranking.results,
+            )
             for each in rankings
         ]
 
@@ -105,7 +111,12 @@ class Question:
     def nothing_found(self) -> Note:
         if not self._app.library.sessions:
             return Note("no_history", self._app.no_history_note())
-        return Note("no_match", "No turn matches. Try other words, or fewer filters.")
+        advice = "Try other words, or fewer filters. Long outputs are searched whole only for text in double quotes."
+        return Note("no_match", self._app.unknown_project(self._filters) or f"No turn matches. {advice}")
+
+    @property
+    def has_sessions_to_search(self) -> bool:
+        return bool(self._filters.apply(self._app.library.sessions))
 
 
 class Asker:
@@ -128,7 +139,7 @@ class Asker:
             return Answer([], question.notices + reasons), None
         withheld = [session for session in question.sessions[:SESSIONS_SEARCHED] if not self._consent.allows(session)]
         sources = pack(question.turns(self._consent.allows), question.room, size_in_prompt)
-        may_search = self._options.second_search and bool(self._app.library.sessions) and not withheld
+        may_search = self._options.second_search and question.has_sessions_to_search and not withheld
         prompt = question.prompt(sources) if sources or may_search else None
         return Answer(sources, question.notices + self._consent.notices(withheld)), prompt
 

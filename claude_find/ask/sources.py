@@ -17,7 +17,7 @@ from index.text.plain import plain
 from index.text.secrets import mask_strictly
 
 if TYPE_CHECKING:
-    from index.library import Excerpt, Turn
+    from index.library import Excerpt, Results, Turn
 
 SESSIONS_SEARCHED = 8
 _TURNS_CONSIDERED = 40
@@ -29,6 +29,11 @@ _FOLLOWED_TURNS = 4
 _SPEAKERS = {"user": "Developer", "assistant": "Agent", "tool": "Tool", "summary": "Summary"}
 _QUOTATION_MARKS = "\"'“”‘’"
 _FEWEST_QUOTED_CHARS = 4
+# The scripts from Thai onwards mostly put no spaces between words.
+_LETTER = r"[^\W_\u0e00-\u1cff\u2e80-\U0010ffff]"
+_WITHIN_WORD = f"(?<={_LETTER})(?={_LETTER})"
+# A part of 5,000, -5 or "can't" says something else.
+_WITHIN_VALUE = r"(?<=\d)(?=[-.,:/]\d)|(?<=\d[-.,:/])(?=\d)|(?<=\s[-−.])(?=\d)|(?<=n)(?=['’]t\b)"
 
 
 class Source(Struct, frozen=True):
@@ -74,9 +79,9 @@ class Source(Struct, frozen=True):
         }
 
 
-def best_turns(app: App, words: str, sessions: Sequence[Session]) -> list["Turn"]:
+def best_turns(app: App, words: str, sessions: Sequence[Session], results: "Results | None") -> list["Turn"]:
     """Best first, and after each of the very best the turn that follows it."""
-    turns = app.library.best_turns(words, sessions[:SESSIONS_SEARCHED], _TURNS_CONSIDERED)
+    turns = app.library.best_turns(words, sessions[:SESSIONS_SEARCHED], _TURNS_CONSIDERED, results=results)
     matched = {identity(turn): turn for turn in turns}
     ordered = []
     for place, turn in enumerate(turns):
@@ -111,8 +116,8 @@ def _quote_pattern(quote: str) -> re.Pattern[str] | None:
     if len("".join(tokens)) < _FEWEST_QUOTED_CHARS:
         return None
     parts = (f"[{_QUOTATION_MARKS}]" if token in _QUOTATION_MARKS else re.escape(token) for token in tokens)
-    within_word = r"(?<=[A-Za-z0-9])(?=[A-Za-z0-9])"
-    return re.compile(f"(?!{within_word})" + rf"(?!{within_word})[\s*`]*+".join(parts) + f"(?!{within_word})")
+    edge = f"(?!{_WITHIN_WORD}|{_WITHIN_VALUE})"
+    return re.compile(edge + rf"(?!{_WITHIN_WORD})[\s*`]*+".join(parts) + edge)
 
 
 def _by_speaker(messages: Iterable["Excerpt"]) -> Iterator[tuple[str, str]]:

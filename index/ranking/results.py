@@ -78,6 +78,8 @@ class Hit(Struct):
     """The query gives its name or id, or a commit or pull request that it alone made."""
     explanation: Explanation | None = None
     """If that was settled as it was found."""
+    scanned: Excerpt | None = None
+    """The query's literal, where the transcript has it and the index does not."""
     wrote: Wrote | None = None
     """For a query that gives lines of a file."""
 
@@ -88,6 +90,8 @@ class Hit(Struct):
     def explain(self) -> Explanation:
         if self.explanation:
             return self.explanation
+        if self.scanned:
+            return Explanation([self.scanned], [], [])
         messages = self._matching_messages() if self.query.text else []
         excerpts = best_excerpts(messages, self.matcher) if messages else []
         unmatched = self.evidence.unmatched_words if self.evidence and not self.is_named else []

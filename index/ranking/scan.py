@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from index.agents import AGENTS
 from index.ranking.excerpts import Excerpt, excerpt_at
 from index.ranking.matcher import Matcher
@@ -42,7 +44,8 @@ def scan(literals: Sequence[str], sessions: Sequence[Session], limit: int) -> Sc
                     if _may_hold(thread.source_path, probes + saved_output, deadline) and (
                         excerpt := _find(thread, matcher, deadline)
                     ):
-                        found[session] = excerpt
+                        # Another thread's turns are not the session's.
+                        found[session] = excerpt if thread is session else replace(excerpt, turn=None)
                         break
         except _OutOfTime:
             return Scan(found, len(sessions) - done)

@@ -23,7 +23,7 @@ from index.ranking.matches import TOOL, Lookup, Matches
 from index.ranking.passages import Flags, Floats, Passages, best_places
 from index.ranking.request import Match, Request
 from index.ranking.rescoring import Rescorer
-from index.ranking.results import Explanation, Hit, Results
+from index.ranking.results import Hit, Results
 from index.ranking.samples import POOL_SIZE, Samples
 from index.ranking.scoring import Scorer
 from index.ranking.weights import Weights
@@ -89,7 +89,9 @@ class Searcher:
         repaired = spelling.repair(query, self._lookup()) if self.catalog.sessions else query
         return self._turn_matcher(query, repaired, [term.weight for term in repaired.terms])
 
-    def best_turns(self, text: str, sessions: Sequence[Session], limit: int, is_typing: bool) -> list["Turn"]:
+    def best_turns(
+        self, text: str, sessions: Sequence[Session], limit: int, is_typing: bool, results: Results | None
+    ) -> list["Turn"]:
         from index.ranking.turns import best_turns
 
         query = parse(text, Filters(), datetime.now(), inline_filters=False, is_typing=is_typing)
@@ -103,11 +105,16 @@ class Searcher:
         scores = self._scorer.score(matches, allowed, self.weights)
         among = allowed[passages.session] & (passages.in_thread > 0) & ((scores.passages > 0) | (not query.terms))
         chosen: dict[Session, dict[Address, bool]] = {session: {} for session in sessions}
-        for rank, passage in enumerate(best_places(scores.passages, among, limit * _PASSAGES_PER_TURN).tolist()):
+        filters = results.query.filters if results else Filters()
+        # A passage has no time of its own, so the best ones may all be outside the period.
+        count = passages.count if filters.has_period else limit * _PASSAGES_PER_TURN
+        for rank, passage in enumerate(best_places(scores.passages, among, count).tolist()):
             in_talk = matches.counts[:TOOL, :, passage].any()
             reads_tools = matches.counts[TOOL, :, passage].any() and (rank < _TOOL_TEXTS_READ or not in_talk)
             chosen[self.catalog.sessions[passages.session[passage]]][passages.address(passage)] = bool(reads_tools)
-        return best_turns(self._turn_matcher(query, repaired, scores.terms.tolist()), lookup.text, chosen, limit)
+        matcher = self._turn_matcher(query, repaired, scores.terms.tolist())
+        scanned = {hit.session: hit.scanned for hit in results.hits if hit.scanned} if results else {}
+        return best_turns(matcher, lookup.text, chosen, limit, filters, scanned)
 
     def _made_matcher(self, text: str, session: Session) -> Matcher | None:
         """If the query only refers to something that the session made: for the place where it did."""
@@ -301,7 +308,7 @@ def _with_scanned_first(results: Results, literals: list[str], sessions: list[Se
         from index.ranking.scan import SECONDS, scan
 
         found, unread = scan(literals, sessions, request.limit)
-        if hits := [Hit(s, 100, results.query, matcher, explanation=Explanation([found[s]], [], [])) for s in found]:
+        if hits := [Hit(s, 100, results.query, matcher, scanned=found[s]) for s in found]:
             results = results.led_by(hits)
         if unread:
             notice = (

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from index.ranking.excerpts import Excerpt, excerpt_at, places_in
 from index.ranking.matcher import Matcher, Place
+from index.sessions.filters import Filters
 from index.sessions.session import Session
 from index.store.documents import Piece
 from index.store.fulltext import Address, FullText
@@ -89,10 +90,19 @@ class Turn(Struct):
 
 
 def best_turns(
-    matcher: Matcher, text: FullText, passages: dict[Session, dict[Address, bool]], limit: int
+    matcher: Matcher,
+    text: FullText,
+    passages: dict[Session, dict[Address, bool]],
+    limit: int,
+    filters: Filters,
+    scanned: dict[Session, Excerpt],
 ) -> list[Turn]:
     """Of the turns with these passages, each with whether to read its tool text. The likeliest session is first."""
-    turns = [turn for session, chosen in passages.items() for turn in _turns(session, chosen, matcher, text)]
+    turns = [
+        Turn(session, messages[0].turn, messages, matcher, places_in(messages, matcher), next_messages=after)
+        for session, chosen in passages.items()
+        for messages, after in _turns(session, chosen, text, filters, scanned.get(session))
+    ]
     scores, weights = matcher.score_turns([turn.places for turn in turns])
     ranks = {session: rank for rank, session in enumerate(passages)}
     for turn, score in zip(turns, scores, strict=True):
@@ -100,10 +110,18 @@ def best_turns(
     return sorted([turn for turn in turns if turn.score], key=lambda turn: -turn.score)[:limit]
 
 
-def _turns(session: Session, chosen: dict[Address, bool], matcher: Matcher, text: FullText) -> Iterator[Turn]:
-    """A long turn is several passages, so the whole thread's talk is read."""
+def _turns(
+    session: Session, chosen: dict[Address, bool], text: FullText, filters: Filters, scanned: Excerpt | None
+) -> Iterator[tuple[list[Piece], list[Piece]]]:
+    """The messages of each, and of the next. A long turn is several passages, so the whole thread's talk is read."""
+
+    def in_period(pieces: list[Piece]) -> list[Piece]:
+        return pieces if any(not piece.time or filters.includes_time(piece.time) for piece in pieces) else []
+
+    if scanned and not scanned.turn and in_period([scanned]):
+        yield [scanned], []
     for entry in (session.entry, *session.subagents):
-        if any(thread == entry.number for thread, _ in chosen):
+        if scanned or any(thread == entry.number for thread, _ in chosen):
             talk = {(entry.number, at): text.talk(entry.number, at) for at in range(1, entry.passage_count)}
             turns: dict[int | None, list[Address]] = {}
             number = None
@@ -111,19 +129,17 @@ def _turns(session: Session, chosen: dict[Address, bool], matcher: Matcher, text
                 number = pieces[0].turn if pieces else number
                 turns.setdefault(number, []).append(address)
             for number, addresses in turns.items():
-                if not chosen.keys().isdisjoint(addresses):
-                    messages = [piece for address in addresses for piece in talk[address]]
-                    messages += [piece for each in addresses if chosen.get(each) for piece in text.tool_text(*each)]
-                    own_number = number if entry is session.entry else None
-                    messages = [replace(message, turn=own_number) for message in messages]
-                    after = (
-                        [piece for address in turns.get(own_number + 1, ()) for piece in talk[address]]
-                        if own_number
-                        else []
-                    )
-                    yield Turn(
-                        session, own_number, messages, matcher, places_in(messages, matcher), next_messages=after
-                    )
+                own_number = number if entry is session.entry else None
+                output = [scanned] if scanned and own_number and scanned.turn == own_number else []
+                if chosen.keys().isdisjoint(addresses) and not output:
+                    continue
+                messages = [piece for address in addresses for piece in talk[address]]
+                if messages and not in_period(messages):
+                    continue
+                messages += [piece for each in addresses if chosen.get(each) for piece in text.tool_text(*each)]
+                following = turns.get(own_number + 1, []) if own_number else []
+                if messages := [replace(message, turn=own_number) for message in in_period(messages + output)]:
+                    yield messages, in_period([piece for address in following for piece in talk[address]])
 
 
 def _joined(message: Piece, starts: list[int]) -> Excerpt:

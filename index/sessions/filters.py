@@ -48,6 +48,10 @@ class Filters(Struct, frozen=True):
         since, until = -math.inf if self.since is None else self.since, math.inf if self.until is None else self.until
         return [(max(start, since), min(end, until)) for start, end in self.during or [ALL_TIME]]
 
+    @property
+    def has_period(self) -> bool:
+        return self.periods != [ALL_TIME] or bool(self.inline and self.inline.has_period)
+
     def apply(self, sessions: Iterable[Session], with_hidden: bool = False) -> list[Session]:
         """Those that pass, as a `listing` unless `with_hidden`."""
         hidden, periods = self.hidden, self.periods
@@ -69,7 +73,8 @@ class Filters(Struct, frozen=True):
         return list(sessions) if with_hidden else listing(sessions)
 
     def includes_time(self, moment: float) -> bool:
-        return any(start <= moment < end for start, end in self.periods)
+        is_inside = any(start <= moment < end for start, end in self.periods)
+        return is_inside and (not self.inline or self.inline.includes_time(moment))
 
     def _is_in_projects(self, session: Session) -> bool:
         directories, aliases = session.directories, session.directory_aliases

@@ -1,6 +1,7 @@
 """`ask`: what is sent, and that nothing is shown as an answer unless a quote bears it out."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -187,3 +188,43 @@ def test_the_picker_asks_what_has_been_typed(terminal, claude):
     terminal.wait_for(ANSWER, "any other key quits")
     terminal.type("q")
     assert terminal.exit_code() == 0
+
+
+@pytest.mark.parametrize(
+    ("quote", "is_true"),
+    [
+        *((quote, False) for quote in ("batch is 5", "000 refs", "5 degrees", "It can", "Größe unm", "öglich")),
+        *(
+            (quote, True)
+            for quote in ("batch is 5,000", "-5 degrees", "It can't be 7", "Größe unmöglich", "大小是五千")
+        ),
+    ],
+)
+def test_a_quote_neither_begins_nor_ends_inside_a_word_or_a_number(cli, claude, session, quote, is_true):
+    session().turn("pelican", "The batch is 5,000 refs at -5 degrees. It can't be 7. Größe unmöglich. 批量大小是五千个")
+    script(claude, reply(t1=quote))
+    assert cli("ask", "--json", "pelican").json["answer"] == (ANSWER if is_true else None)
+
+
+@pytest.mark.parametrize("period", ["--during=2026-03-04", "during:2026-03-04"])
+def test_with_a_period_only_its_turns_are_given(cli, session, period):
+    transcript = session()
+    for _ in range(130):
+        transcript.turn("pelican quota pelican quota")
+    for _ in range(2):
+        transcript.time += timedelta(days=2)
+        transcript.turn("and the pelican?")
+    assert [turn["turn"] for turn in cli("ask", "--json", "--no-llm", "pelican quota", period).json["turns"]] == [131]
+
+
+def test_a_literal_in_the_middle_of_a_long_output_gives_its_turn(cli, session):
+    output = "line\n" * 5000 + "E_NEEDLE_4471 boom\n" + "line\n" * 5000
+    session().turn("hello").user("build it").tool("Bash", {"command": "make"}, output).assistant("It failed.")
+    (turn,) = cli("ask", "--json", "--no-llm", "what was E_NEEDLE_4471").json["turns"]
+    assert (turn["turn"], "E_NEEDLE_4471 boom" in turn["text"], "It failed." in turn["text"]) == (2, True, True)
+
+
+def test_filters_that_no_session_passes_make_no_call(cli, claude, session):
+    session().turn("pelican")
+    run = cli("ask", "--project", "shpo", "pelican")
+    assert (run.code, claude.calls, "Did you mean shop?" in run.err) == (1, [], True)
