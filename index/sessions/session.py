@@ -299,7 +299,7 @@ class Session:
         return with_results(self.messages())
 
     def edits(self) -> Iterator[Edit]:
-        """The changes to files in `messages` that did not fail, in order."""
+        """The changes to files in `messages` that were made, in order."""
         from index.transcripts.stage import edits_made
 
         return edits_made(self.messages(), self.entry.thread.first_directory)

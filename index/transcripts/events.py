@@ -181,6 +181,8 @@ class Message(Struct, gc=False):
     """The edits' paths, absolute or relative to the thread's first directory. On a failure, those that did apply."""
     folder: str = ""
     """Where a call ran, if the transcript says."""
+    awaits_result: bool = False
+    """The agent gave this call an id to pair a result with. Transcripts that record no results have no such ids."""
 
     @property
     def is_prompt(self) -> bool:

@@ -57,7 +57,7 @@ class Stage(Struct):
         self.recent_calls[call.call_id] = str(self.calls), call.tool
         if len(self.recent_calls) > _RECENT_CALLS:
             del self.recent_calls[next(iter(self.recent_calls))]
-        call.call_id = str(self.calls)
+        call.awaits_result, call.call_id = bool(call.call_id) and call.model is not None, str(self.calls)
         if call.kind == "call" and (call.tool in tools.write or call.tool in tools.delete or PATCH_START in call.text):
             call.edits = tuple(_edits(call, tools, thread))
             paths = (path for edit in call.edits if edit.action != "delete" for path in (edit.path, edit.moved_to))
@@ -136,8 +136,10 @@ def with_results(messages: Iterable[Message]) -> Iterator[tuple[Message, Message
 
 
 def edits_made(messages: Iterable[Message], directory: str | None) -> Iterator[Edit]:
-    """The edits that did not fail. `directory` is the thread's first."""
+    """The edits that neither failed nor were left waiting for approval. `directory` is the thread's first."""
     for call, result in with_results(messages):
+        if call.awaits_result and not result:
+            continue
         edits = result.edits if result and result.edits and call.edits else call.edits
         if result and result.failed:
             # Patches apply in order, so those that a failed script did apply are its first.

@@ -171,3 +171,10 @@ def test_a_pipe_named_as_the_output_gets_no_secret(session):
 def test_a_command_that_may_have_changed_the_file_leaves_it_in_doubt(cli, session, command, is_complete):
     transcript = session().user("Go").write("/work/shop/src/a.py").tool("Bash", {"command": command})
     assert cli("show", transcript.id, "--file", "a.py", "--json").json["complete"] == is_complete
+
+
+def test_an_edit_that_still_waited_for_approval_was_not_made(cli, spec, home):
+    arguments = {"file_path": str(home / "docs/spec.md"), "content": "never approved"}
+    spec.raw(spec.line("assistant", [{"type": "tool_use", "id": "toolu_1", "name": "Write", "input": arguments}]))
+    assert cli("show", spec.id, "--file", "spec.md").out == FINAL
+    assert "never approved" not in cli("show", spec.id, "--diff").out

@@ -6,6 +6,7 @@ import pytest
 
 from index.agents import AGENTS
 from index.transcripts.edits import Edit, edits_in_arguments, edits_in_patch
+from index.transcripts.stage import edits_made, with_results
 from tests.support import readers
 
 BEFORE = "def a():\n    return 1\n\ndef b():\n    return 1\n"
@@ -102,3 +103,12 @@ def test_the_sample_homes_written_file(sample_home, name):
     assert {edit.apply(None) for edit in edits if edit.path.endswith("retry.py")} == {
         "def retry(fn, tries=3):\n    return fn()\n"
     }
+
+
+@pytest.mark.parametrize(("name", "sample"), [("cline", "cline-tasks"), ("cursor", "cursor-cli"), ("vscode", "vscode")])
+def test_edits_count_where_a_transcript_records_no_results(sample_home, name, sample):
+    for found in readers.read_home(AGENTS[name], sample_home(sample)).values():
+        if unanswered := [call for call, result in with_results(found.messages) if call.edits and not result]:
+            assert set(map(id, unanswered[0].edits)) <= set(map(id, edits_made(found.messages, None)))
+            return
+    pytest.fail("The sample has no edit without a result.")
