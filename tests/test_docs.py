@@ -48,8 +48,8 @@ COMMAND_OUTPUT = {
     "stats tokens --group-by model": "claude-opus",
     "resume --last": "claude --resume 38c26e6b",
     "resume token-refresh-race --fork": "--resume af0fed62-221e-458b-9d62-29659f1506b1 --fork-session",
-    "resume 93bd04cf --in codex": "Add the download link",
-    "pin 93bd04cf --note the bank's cut-off": "Pinned",
+    "resume 93bd04cf --in codex": "nothing is started",
+    "resume 93bd04cf --in codex --print": "- Add the download link",
 }
 
 

@@ -1,4 +1,4 @@
-"""The lexical score, as docs/contributing/ranking.md describes it: BM25F over sessions and passages, and what adjusts that."""
+"""The lexical score of docs/contributing/ranking.md: BM25F over sessions and passages, and what adjusts that."""
 
 import numpy as np
 from msgspec import Struct

@@ -1,4 +1,4 @@
-"""One search, from the typed text to the shortlist. docs/contributing/ranking.md describes the steps of `Searcher._rank`."""
+"""One search, from the typed text to the shortlist. docs/contributing/ranking.md describes the steps."""
 
 from collections.abc import Sequence
 from datetime import datetime

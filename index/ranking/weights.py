@@ -1,4 +1,4 @@
-"""How much each signal counts. docs/contributing/ranking.md explains them, and the quality benchmark turns each off in turn."""
+"""How much each signal counts. docs/contributing/ranking.md explains them, and a benchmark turns each off in turn."""
 
 from msgspec import Struct
 
