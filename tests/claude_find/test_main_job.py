@@ -29,13 +29,13 @@ def resume(terminal, agents):
 
 def test_claudes_choice_is_resumed(terminal, agents, ids, claude):
     claude.scores(s2=95)
-    terminal.start("pelican").wait_for("ranked by Claude")
+    terminal.start("pelican").wait_for("ranked by Claude", "about s2")
     assert resume(terminal, agents) == ids[1]
 
 
 def test_the_key_route(terminal, agents, ids, standin_api):
     standin_api.script(Answer({"s2": 95}))
-    terminal.start("pelican", "--auth=api-key", ANTHROPIC_API_KEY="dummy-key").wait_for("ranked by Claude")
+    terminal.start("pelican", "--auth=api-key", ANTHROPIC_API_KEY="dummy-key").wait_for("ranked by Claude", "about s2")
     assert resume(terminal, agents) == ids[1]
 
 
