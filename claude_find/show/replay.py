@@ -7,7 +7,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
@@ -48,6 +48,18 @@ class Command(NamedTuple):
     time: float | None
 
 
+class Read(NamedTuple):
+    """A file as the client saw it, whole."""
+
+    path: str
+    content: str
+    turn: int
+    time: float | None
+
+
+Step: TypeAlias = Edit | Command | Read
+
+
 class FileState(Struct):
     content: str | None = None
     """None if no version of it is known."""
@@ -57,11 +69,11 @@ class FileState(Struct):
     """Deleted or moved away. `content` is from just before."""
 
 
-def read_steps(session: Session) -> list[Edit | Command]:
-    """The edits and shell commands of the session and its subagents, in order, each with the session's turn."""
+def read_steps(session: Session) -> list[Step]:
+    """The edits, shell commands and reads of the session and its subagents, in order, each with the session's turn."""
     with reading(session):
-        calls = [(call.time or 0, call.turn, _command(call)) for call, _ in session.calls()]
-        threads: list[Sequence[Edit | Command]] = [list(session.edits()), [each for _, _, each in calls if each]]
+        calls = [(call.time or 0, call.turn, _other_step(call, result)) for call, result in session.calls()]
+        threads: list[Sequence[Step]] = [list(session.edits()), [each for _, _, each in calls if each]]
     times = [time for time, _, _ in calls]
 
     def turn_at(time: float | None) -> int:
@@ -73,12 +85,17 @@ def read_steps(session: Session) -> list[Edit | Command]:
             edits = [edit for edit in subagent.edits() if not edit.inherited]
             for edit in edits:
                 edit.turn = turn_at(edit.time)
-            commands = (_command(call) for call, _ in subagent.calls() if not call.inherited)
-            threads += [edits, [each._replace(turn=turn_at(each.time)) for each in commands if each]]
-    return list(heapq.merge(*threads, key=lambda step: (step.turn, step.time or 0)))
+            others = (_other_step(call, result) for call, result in subagent.calls() if not call.inherited)
+            threads += [edits, [each._replace(turn=turn_at(each.time)) for each in others if each]]
+    steps = list(heapq.merge(*threads, key=lambda step: (step.turn, step.time or 0)))
+    # A read after the last edit, as on another branch, must not take the place of the session's work.
+    last_edits = {step.path: at for at, step in enumerate(steps) if isinstance(step, Edit)}
+    return [step for at, step in enumerate(steps) if not isinstance(step, Read) or at < last_edits.get(step.path, 0)]
 
 
-def _command(call: Message) -> Command | None:
+def _other_step(call: Message, result: Message | None) -> Command | Read | None:
+    if result and result.whole_file:
+        return Read(*result.whole_file, call.turn, result.time)
     return Command(call.command, call.turn, call.time) if call.command and not call.edits else None
 
 
@@ -94,11 +111,23 @@ def _patterns_reached(command: str) -> Iterator[str]:
                 yield from (f"*/{ending}", f"*/{ending}/*")[: 1 + takes_folders]
 
 
+def _as_recorded(replayed: str | None, recorded: str) -> str:
+    """The client's record has what was changed by other means too, but has lost any Windows line ends."""
+    return replayed if replayed and replayed.replace("\r\n", "\n") == recorded else recorded
+
+
 class Replay:
     def __init__(self) -> None:
         self.files: dict[str, FileState] = {}
 
-    def run(self, command: Command) -> None:
+    def run(self, step: Command | Read) -> None:
+        if isinstance(step, Command):
+            self._doubt(step)
+        else:
+            known = self.files.get(step.path, FileState()).content
+            self.files[step.path] = FileState(_as_recorded(known, step.content))
+
+    def _doubt(self, command: Command) -> None:
         text = command.text
         formats, changes_tree = re.search(_FORMATS_CODE, text), re.search(_CHANGES_TREE, text)
         doubt = f"a command in turn {command.turn} may have changed it ({one_line(text, _QUOTED_COMMAND_CHARS)})"
@@ -114,9 +143,8 @@ class Replay:
         """The whole file before and after, where known."""
         state = self.files.get(edit.path) or FileState()
         before = None if state.is_gone else state.content
-        # The client's record has what was changed by other means too, but has lost any Windows line ends.
-        if edit.before and edit.before != (before or "").replace("\r\n", "\n"):
-            before = edit.before
+        if edit.before:
+            before = _as_recorded(before, edit.before)
         doubts = [] if edit.before or edit.action == "write" else [*state.doubts]
         after = edit.apply(before)
         if edit.action == "delete":
@@ -132,14 +160,18 @@ class Replay:
         return before, after
 
 
-def changes(steps: Sequence[Edit | Command]) -> Iterator[tuple[Edit, str | None, str | None]]:
+def changes(steps: Sequence[Step]) -> Iterator[tuple[Edit, str | None, str | None]]:
     """Each edit, with the whole file before and after it where known."""
     replay = Replay()
-    return ((step, *replay.apply(step)) for step in steps if isinstance(step, Edit))
+    for step in steps:
+        if isinstance(step, Edit):
+            yield step, *replay.apply(step)
+        elif isinstance(step, Read):
+            replay.run(step)
 
 
-def file_after(steps: Sequence[Edit | Command], path: str, turn: int | None) -> FileState | None:
-    """None if it had not been touched by the end of that turn."""
+def file_after(steps: Sequence[Step], path: str, turn: int | None) -> FileState | None:
+    """None if it had been neither read nor edited by the end of that turn."""
     replay = Replay()
     for step in steps:
         if turn is not None and step.turn > turn:
@@ -151,7 +183,7 @@ def file_after(steps: Sequence[Edit | Command], path: str, turn: int | None) -> 
     return replay.files.get(path)
 
 
-def edited_path(typed: str, steps: Sequence[Edit | Command], session: Session) -> str:
+def edited_path(typed: str, steps: Sequence[Step], session: Session) -> str:
     """The one path among those edited that ends as typed."""
     edits = (step for step in steps if isinstance(step, Edit))
     paths = list(dict.fromkeys(path for edit in edits for path in (edit.path, edit.moved_to) if path))

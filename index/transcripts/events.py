@@ -181,6 +181,8 @@ class Message(Struct, gc=False):
     """The edits' paths, absolute or relative to the thread's first directory. On a failure, those that did apply."""
     folder: str = ""
     """Where a call ran, if the transcript says."""
+    whole_file: tuple[str, str] | None = None
+    """On a result: the path and the exact text of a file, if the client recorded that it read all of it."""
     awaits_result: bool = False
     """The agent gave this call an id to pair a result with. Transcripts that record no results have no such ids."""
 

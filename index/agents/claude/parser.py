@@ -86,6 +86,15 @@ class ToolOutcome(Struct, gc=False):
     newString: Raw = _NULL
     content: Raw = _NULL
     stdout: Raw = _NULL
+    file: Raw = _NULL
+
+
+class _FileRead(Struct, gc=False):
+    filePath: str
+    content: str
+    startLine: int
+    numLines: int
+    totalLines: int
 
 
 class Record(Struct, gc=False):
@@ -451,6 +460,11 @@ def _tool_result(block: Block, outcome: object, time: float | None, wants_files:
     result = tool_result(text, time, block.tool_use_id, block.is_error)
     if wants_files and isinstance(outcome, ToolOutcome) and isinstance(outcome.filePath, str):
         result.edits = _reported_edit(outcome)
+    elif wants_files and isinstance(outcome, ToolOutcome) and outcome.file is not _NULL:
+        with suppress(ValueError):  # Such as an image.
+            read = msgspec.json.decode(outcome.file, type=_FileRead)
+            if (read.startLine, read.numLines) == (1, read.totalLines):
+                result.whole_file = read.filePath, read.content
     return [result]
 
 

@@ -178,3 +178,14 @@ def test_an_edit_that_still_waited_for_approval_was_not_made(cli, spec, home):
     spec.raw(spec.line("assistant", [{"type": "tool_use", "id": "toolu_1", "name": "Write", "input": arguments}]))
     assert cli("show", spec.id, "--file", "spec.md").out == FINAL
     assert "never approved" not in cli("show", spec.id, "--diff").out
+
+
+@pytest.mark.parametrize(("total_lines", "content"), [(3, "x = 2\ny = 0\n"), (90, None)])
+def test_a_read_gives_the_start_only_if_it_was_of_the_whole_file(cli, session, total_lines, content):
+    path, transcript = "/work/shop/a.py", session().user("Fix")
+    read = {"filePath": path, "content": "x = 1\ny = 0\n", "startLine": 1, "numLines": 3, "totalLines": total_lines}
+    call = {"type": "tool_use", "id": "toolu_1", "name": "Read", "input": {"file_path": path}}
+    transcript.raw(transcript.line("assistant", [call]))
+    transcript.user([{"type": "tool_result", "tool_use_id": "toolu_1", "content": ""}], toolUseResult={"file": read})
+    found = cli("show", transcript.edit(path, "1", "2").id, "--file", "a.py", "--json").json
+    assert (found["content"], found["complete"]) == (content, bool(content))
