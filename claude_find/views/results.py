@@ -87,7 +87,8 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]
     if note := one_line(status.masked_note(session) or ""):
         lines.append(f"{paint('note:', 'dim')} {paint.highlight(note, hit.highlights(note))}")
-    for excerpt in explanation.excerpts[:1]:
+    # A line's writer is shown with the prompt and the agent's reason.
+    for excerpt in explanation.excerpts[: 2 if hit.wrote else 1]:
         text = for_stdout(excerpt.text, is_indexed=True)
         lines.append(f"{paint(_label(excerpt), 'dim')} {paint.highlight(text, hit.highlights(text))}")
     if row.reason:

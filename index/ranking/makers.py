@@ -12,6 +12,7 @@ from index.ranking.findings import Findings
 from index.ranking.matcher import Matcher
 from index.ranking.matches import Lookup
 from index.ranking.results import Explanation, Hit, MatchedPassage, Results
+from index.sessions.filters import ends_with_path
 from index.sessions.session import Made, Session
 from index.store.fulltext import Address
 from index.store.session_index import is_same_commit
@@ -38,7 +39,9 @@ def with_writers_first(results: Results, lines: Lines, sessions: list[Session], 
         wrote = replace(wrote, turn=wrote.turn or (talk[0].turn if talk else None))
         hits.append(Hit(wrote.session, 100, results.query, Matcher(""), explanation=explanation, wrote=wrote))
     if hits:
-        return replace(results.led_by(hits), is_settled=True)
+        name = lines.path.rpartition("/")[2]
+        others = [hit for hit in results.hits if any(ends_with_path(path, name) for path in hit.session.wrote())]
+        return replace(results, hits=others, is_settled=True).led_by(hits)
     is_past_end = lines.numbers.start >= len(lines.texts) - (not lines.texts[-1])
     cause = f"{lines.path} is not that long" if is_past_end else "No session's edits wrote that"
     return results.doubted(Note("no_author", f"{cause}, so this is a search for the file's name."))
