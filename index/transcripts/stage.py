@@ -25,8 +25,11 @@ class Stage(Struct):
     """Its path."""
     turn: int = 0
     calls: int = 0
-    recent_calls: dict[str, tuple[str, str]] = {}
-    """Our id and the tool, by the agent's id. That may be empty, and some providers give every call the same."""
+    recent_calls: dict[str, tuple[str, str | None]] = {}
+    """Our id and the tool, by the agent's id. That may be empty, and some providers give every call the same.
+
+    The tool is None while only a result has come.
+    """
 
     def run(self, events: Iterable[Event], tools: Tools, context: ReadContext) -> Iterator[Event]:
         for event in events:
@@ -53,21 +56,27 @@ class Stage(Struct):
 
     def _open(self, call: Message, tools: Tools, thread: Thread) -> None:
         self.calls += 1
-        self.recent_calls.pop(call.call_id, None)
-        self.recent_calls[call.call_id] = str(self.calls), call.tool
-        if len(self.recent_calls) > _RECENT_CALLS:
-            del self.recent_calls[next(iter(self.recent_calls))]
-        call.awaits_result, call.call_id = bool(call.call_id) and call.model is not None, str(self.calls)
+        known_id, tool = self.recent_calls.pop(call.call_id, ("", ""))
+        own_id = known_id if tool is None else str(self.calls)
+        self._remember(call.call_id, own_id, call.tool)
+        call.awaits_result, call.call_id = bool(call.call_id) and call.model is not None, own_id
         if call.kind == "call" and (call.tool in tools.write or call.tool in tools.delete or PATCH_START in call.text):
             call.edits = tuple(_edits(call, tools, thread))
             paths = (path for edit in call.edits if edit.action != "delete" for path in (edit.path, edit.moved_to))
             call.wrote = tuple(dict.fromkeys(filter(None, paths)))
 
+    def _remember(self, agents_id: str, own_id: str, tool: str | None) -> None:
+        self.recent_calls[agents_id] = own_id, tool
+        if len(self.recent_calls) > _RECENT_CALLS:
+            del self.recent_calls[next(iter(self.recent_calls))]
+
     def _pair(self, result: Message, tools: Tools) -> None:
+        if result.call_id and result.call_id not in self.recent_calls:  # Claude Code may write it before its call.
+            self._remember(result.call_id, f"early:{result.call_id}", None)
         result.call_id, tool = self.recent_calls.get(result.call_id, ("", result.tool))
         if result.role != "tool":
             return
-        result.tool = tool
+        result.tool = tool = result.tool if tool is None else tool
         if tools.output_folder and tool not in tools.read:
             result.text = saved_output(result.text, tools.output_folder, self.transcript) or result.text
         if tool in tools.subagent:

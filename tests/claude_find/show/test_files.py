@@ -189,3 +189,11 @@ def test_a_read_gives_the_start_only_if_it_was_of_the_whole_file(cli, session, t
     transcript.user([{"type": "tool_result", "tool_use_id": "toolu_1", "content": ""}], toolUseResult={"file": read})
     found = cli("show", transcript.edit(path, "1", "2").id, "--file", "a.py", "--json").json
     assert (found["content"], found["complete"]) == (content, bool(content))
+
+
+@pytest.mark.parametrize(("failed", "content"), [(False, "rewritten"), (True, FINAL)])
+def test_a_result_that_was_written_before_its_call_still_counts(cli, spec, home, failed, content):
+    arguments = {"file_path": str(home / "docs/spec.md"), "content": "rewritten"}
+    spec.user([{"type": "tool_result", "tool_use_id": "toolu_1", "content": "", "is_error": failed}])
+    spec.raw(spec.line("assistant", [{"type": "tool_use", "id": "toolu_1", "name": "Write", "input": arguments}]))
+    assert cli("show", spec.id, "--file", "spec.md").out == content
