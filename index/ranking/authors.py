@@ -31,6 +31,8 @@ from index.transcripts.stage import edits_made
 _AROUND = 4
 # How many characters of these lines an edit must have, by how like its file is: see `_likeness`.
 _ENOUGH_CHARS = (80, 40, 40, 10)
+# An edit in a project of another name is a clone's, or only shares boilerplate. This much of it must be here.
+_ENOUGH_OF_EDIT = 0.33
 _LOOKUPS, _PASSAGES_RANKED = 300, 100
 _THREADS_READ, _MOST_THREADS_READ, _EARLIER_VERSIONS = 3, 12, 2
 # A commit's maker added this share of its lines, or this many. A shorter line could be anybody's.
@@ -50,6 +52,8 @@ class _Change(NamedTuple):
     order: list[int]
     """The hashes of the new lines."""
     added: Counter[int]
+    share_here: float
+    """How much of the new text is in the file that was asked about."""
 
 
 class Authors:
@@ -160,7 +164,8 @@ class Authors:
             changes = self._changes[thread] = []
             edits = edits_made(_with_implied_edits(thread.messages(), lines.path), thread.entry.thread.first_directory)
             with suppress(*READ_ERRORS):  # The refresh reports these.
-                changes.extend(_change(session, thread, edit) for edit in edits if not edit.inherited)
+                here = set(line_hashes("\n".join(lines.texts)))
+                changes.extend(_change(session, thread, edit, here) for edit in edits if not edit.inherited)
         return self._changes[thread]
 
 
@@ -185,7 +190,7 @@ def _with_implied_edits(messages: Iterable[Message], path: str) -> Iterator[Mess
         yield message
 
 
-def _change(session: Session, thread: Session, edit: Edit) -> _Change:
+def _change(session: Session, thread: Session, edit: Edit, here: set[int]) -> _Change:
     old = "\n".join(line for hunk in edit.hunks() for line in hunk.old) or edit.old
     old, new = (edit.before or "") if edit.action == "write" else old, edit.new_text()
     old_hashes, new_hashes = line_hashes(old), line_hashes(new)
@@ -194,7 +199,9 @@ def _change(session: Session, thread: Session, edit: Edit) -> _Change:
         for hashes, text in ((old_hashes, old), (new_hashes, new))
     )
     added = Counter(new_hashes) - Counter(old_hashes)
-    return _Change(session, thread, edit, old_lines, new_lines, list(filter(None, new_hashes)), added)
+    kept = sum(_size(line) for hashed, line in new_lines.items() if hashed in here)
+    share = kept / max(sum(map(_size, new_lines.values())), 1)
+    return _Change(session, thread, edit, old_lines, new_lines, list(filter(None, new_hashes)), added, share)
 
 
 def _fit(change: _Change, texts: list[str], at: int, lines: Lines) -> tuple[float, ...] | None:
@@ -208,10 +215,12 @@ def _fit(change: _Change, texts: list[str], at: int, lines: Lines) -> tuple[floa
         for place, hashed in enumerate(change.order)
         if hashed == wanted
     )
-    likeness = _likeness(change.edit.moved_to or change.edit.path, lines.path, lines.project)
+    likeness = _likeness(path := change.edit.moved_to or change.edit.path, lines.path, lines.project)
     # Every project has `import os` among the same few lines.
     enough = _ENOUGH_CHARS[likeness] * (3 if likeness < 3 and _size(texts[at]) < _TELLING_CHARS else 1)
-    return (likeness, chars, -(change.edit.time or 0)) if chars >= enough else None
+    if chars < enough or (f"/{lines.project}/" not in forward_slashes(path) and change.share_here < _ENOUGH_OF_EDIT):
+        return None
+    return likeness, chars, -(change.edit.time or 0)
 
 
 def _likeness(written: str, path: str, project: str) -> int:

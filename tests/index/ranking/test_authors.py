@@ -193,3 +193,10 @@ def test_a_repositorys_config_runs_nothing(commit, checkout, writers, program, h
     assert writers[0].id in find(name)
     assert find("1234abcd" * 5) == []
     assert not (home / "ran").exists()
+
+
+def test_another_projects_file_that_only_begins_alike_is_not_this_one(checkout, chat, search):
+    header = "from __future__ import annotations\n\nfrom pathlib import Path\n"
+    (checkout / "main.py").write_text(f"{header}print('the shop is open')\n")
+    chat("Start a blog").write("/work/blog/main.py", header + FIRST + FIRST.upper())
+    assert wrote(search("main.py:3")) == []
