@@ -53,13 +53,13 @@ class Paint:
         return "".join([*pieces, text[position:]])
 
 
-def for_stdout(said: str, is_indexed: bool = False) -> str:
-    """What was said in a session is masked strictly, unless it goes to the person's own screen."""
+def for_stdout(said: str) -> str:
+    """Text from the index gets the strict mask, unless it goes to the person's own screen."""
     if sys.stdout.isatty():
         return said
-    from index.text.secrets import mask_possible, mask_strictly
+    from index.text.secrets import mask_possible
 
-    return mask_possible(said) if is_indexed else mask_strictly(said)
+    return mask_possible(said)
 
 
 def tell(message: str) -> None:

@@ -89,7 +89,7 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
         lines.append(f"{paint('note:', 'dim')} {paint.highlight(note, hit.highlights(note))}")
     # A line's writer is shown with the prompt and the agent's reason.
     for excerpt in explanation.excerpts[: 2 if hit.wrote else 1]:
-        text = for_stdout(excerpt.text, is_indexed=True)
+        text = for_stdout(excerpt.text)
         lines.append(f"{paint(_label(excerpt), 'dim')} {paint.highlight(text, hit.highlights(text))}")
     if row.reason:
         lines.append(f"{paint('Claude:', 'dim')} {row.reason}")

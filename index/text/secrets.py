@@ -148,12 +148,14 @@ def mask_strictly(text: str) -> str:
 
 def mask_possible(text: str) -> str:
     """Makes the mask strict, for text that has been through `mask`, as all in the index has."""
-    spans = [match.span(1) for match in _regex(_SPOKEN_PASSWORD).finditer(text)]
-    spans += _random_runs(text, 0, len(text), _SHORTEST_RANDOM_IF_STRICT)
+    spans = list(_random_runs(text, 0, len(text), _SHORTEST_RANDOM_IF_STRICT))
     for match in _regex(r"(?a)[A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9]{20,}+").finditer(text):
         is_hexadecimal_key = len(match[0]) != 40 and re.fullmatch(r"[0-9a-fA-F]{32,}", match[0])  # 40 is a commit.
         if is_hexadecimal_key or (_is_random(match[0]) and not re.search(r"/[a-z]{3,}/", match[0])):
             spans.append(match.span())
+    if not _regex(_LOGIN_WORD).search(text):
+        return _replace(text, spans)
+    spans += [match.span(1) for match in _regex(_SPOKEN_PASSWORD).finditer(text)]
     for match in _regex(r"(?a)[\w!@#$%^&*+?-]{8,}+").finditer(text):
         nearby = text[max(match.start() - _LOGIN_WORD_REACH, 0) : match.end() + _LOGIN_WORD_REACH]
         word = match[0].strip("*?")
@@ -226,6 +228,8 @@ _cached_tokens_in_run = lru_cache(maxsize=32_768)(_tokens_in_run)
 
 def _random_runs(text: str, start: int, end: int, shortest: int) -> Iterator[Span]:
     """A run may span - and _, as URL-safe base64 does. Words that lead it, as in `backup-…`, are no part of it."""
+    if not _regex(rf"(?a)[\w-]{{{shortest}}}").search(text, start, end):
+        return
     for run in _regex(rf"(?a)(?:[a-z]{{3,}}+[-_])*+([\w-]{{{shortest},}}+)|[\w-]++").finditer(text, start, end):
         if run[1] and not run[1].isalnum() and _is_random_with_dashes(run[1]):
             yield run.span(1)
