@@ -157,6 +157,8 @@ class App:
         """Why a list of sessions is empty."""
         if not self.library.sessions:
             return self.no_history_note()
+        if filters.during and filters == Filters(during=filters.during, hidden=filters.hidden):
+            return "No session has a message in that period."
         return self.unknown_project(filters) or "No session passes those filters; try fewer."
 
     def missing_machines(self) -> list[Note]:

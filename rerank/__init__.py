@@ -3,6 +3,7 @@
 from rerank.answering import ANSWERING, MAX_PROMPT_CHARS, Claim, Evidence, answering_prompt
 from rerank.call import Connection, Login, Outcome, Settings, check_login
 from rerank.prompts import Prompt, Task
+from rerank.routes import is_reachable
 from rerank.scoring import MAX_CANDIDATES, SCORING, Candidate, Excerpt, Judgement, Scores, scoring_prompt
 
 __all__ = [
@@ -24,5 +25,6 @@ __all__ = [
     "Task",
     "answering_prompt",
     "check_login",
+    "is_reachable",
     "scoring_prompt",
 ]

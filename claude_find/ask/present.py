@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate
 
 from claude_find.app import App
 from claude_find.ask.answer import Answer, Question, Waiting, size_in_prompt
@@ -52,7 +53,8 @@ def best_turns_only(question: Question, app: App, for_script: bool = False) -> A
 
 def present(answer: Answer, app: App, reporter: Reporter) -> int:
     """The exit code, unless the person resumes a session."""
-    reporter.tell(answer.notices)
+    if answer.text:
+        reporter.tell(answer.notices)
     status, paint = SessionStatus(app), Paint.for_stream(sys.stdout)
     if answer.text:
         entries = [(citation.source, f"“{one_line(citation.quote)}”") for citation in answer.citations]
@@ -61,9 +63,15 @@ def present(answer: Answer, app: App, reporter: Reporter) -> int:
         best = [source for source in answer.sources if source.turn.score][:_TURNS_ON_A_TERMINAL]
         entries = [(source, excerpted(source.turn, _TURN_CHARS_ON_A_TERMINAL).text) for source in best]
     else:
-        entries = [(source, source.text) for source in answer.sources]
+        sizes = accumulate(len(source.text) for source in answer.sources)
+        sources = zip(answer.sources, sizes, strict=True)
+        entries = [(source, source.text) for source, size in sources if size <= _ROOM_FOR_A_READER]
     for number, (source, text) in enumerate(entries, 1):
         print(_entry(number, source, text, status, paint), end="\n\n", flush=True)
+    # With no answer they come last, where they do not scroll away.
+    reporter.tell(answer.notices)
+    if entries and any(notice.code == "rerank_failed" for notice in answer.notices) and not answer.text:
+        tell("No answer was written, so these are the closest turns.")
     if entries and is_interactive() and not app.settings.is_inside_agent:
         return _follow_keys([source for source, _ in entries], app)
     return 0 if entries else FAILED

@@ -77,7 +77,8 @@ def _is_command(name: str, rest: list[str], options: list[str]) -> bool:
 
 def fits(name: str, words: list[str]) -> bool:
     if name == "timeline" and words:  # Dates and ranges were meant as a period, even if they are none.
-        return all(re.search(r"^\d{4}-\d|\.\.(?![./])", word) for word in words) or is_period(" ".join(words))
+        is_dated = all(re.search(r"^\d{4}-[\dW]|\.\.(?![./])|^(?:week|of|from|to)$", word) for word in words)
+        return is_dated or is_period(" ".join(words))
     return len(words) <= COMMANDS[name].most_words
 
 

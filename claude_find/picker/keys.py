@@ -16,7 +16,7 @@ MENU_KEY = "ctrl-x"
 
 _LEGEND = """\
 Shift-↑↓, ^V and the wheel scroll the preview. Esc goes back.
-12t: turns. [open]: unfinished. [live]: open elsewhere. [gone]: no folder.
+12t: turns. [live]: open elsewhere. [gone]: no folder.
 [kept]: copied. [prompts]: only those are left. [withheld]: from Claude.
 [arch]: archived. [automated], [subagent]: nobody typed in it.
 n/a: ruled out by Claude. ?: a guess by meaning.

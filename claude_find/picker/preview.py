@@ -20,7 +20,22 @@ from index.text.plain import one_line, plain
 if TYPE_CHECKING:
     from index.library import Excerpt
 
-_ORDER = ("", "note", "file", "Claude", "lacks", "from", "began", "match", "ended", "recap", "open", "next", "made")
+_ORDER = (
+    "",
+    "note",
+    "line",
+    "file",
+    "Claude",
+    "lacks",
+    "from",
+    "began",
+    "match",
+    "ended",
+    "recap",
+    "open",
+    "next",
+    "made",
+)
 _LABEL_COLUMNS = 7
 _TURN_CHARS = 480
 # From this height there is room for the matching exchange in place of an excerpt, and for the lines under it.
@@ -78,6 +93,7 @@ class Preview:
         if not (hit := self._hit):
             return
         row, explanation = self._row, hit.explain()
+        yield _Entry("line", one_line(f"it wrote: {hit.wrote.line}", _TURN_CHARS) if hit.wrote else "", look="good")
         for position, path in enumerate(explanation.files):
             state = "exists" if self._status.file_exists(path) else "no longer exists: ^X gets it back"
             yield _Entry("file", f"{short_path(path, row.session.directory)} ({state})", is_essential=not position)

@@ -76,9 +76,9 @@ class Claude:
         self.prepare()
 
         def finish(outcome: Outcome[Scores]) -> Ranking:
+            if not outcome.answer:  # What was withheld then makes no difference.
+                return _reported(replace(ranking, reports=self.notice), outcome, "Kept the local order.")
             how = f"{outcome.model} on the {outcome.route} route"
-            if not outcome.answer:
-                return _reported(ranking, outcome, f"Kept the local order, without {how}.")
             self._searches = outcome.answer.searches
             return _reported(_judged(ranking, _shown(ranking.rows), outcome), outcome, f"Re-ranked by {how}.")
 

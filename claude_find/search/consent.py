@@ -16,6 +16,7 @@ from index.agents import AGENTS
 from index.library import Note, Session
 from index.projects import ProjectPattern
 from index.text.secrets import is_like_password
+from rerank import is_reachable
 
 _CLAUDE_CODE = "claude"
 _FIRST_CALL_NOTICES = {
@@ -126,6 +127,8 @@ def reasons_not_to_call(app: App, query: str) -> list[Note]:
 
 def first_call_notice(app: App, name: str = "first-call") -> list[Note]:
     """It is given until a person has seen it, so that no script uses it up."""
+    if not is_reachable():
+        return []
     is_due = app.shows_hint(name, times=1) if _has_audience(app) else not was_shown(app.settings.data_folder, name)
     text = _FIRST_CALL_NOTICES[name].format(config=short_path(folders.config_file()))
     return [Note("first_call", text)] if is_due else []
@@ -134,7 +137,7 @@ def first_call_notice(app: App, name: str = "first-call") -> list[Note]:
 def ask_about_other_agents(app: App) -> None:
     """Once, and only of a person. The answer is saved as `rerank_also`."""
     config, library = app.settings.config, app.library
-    if config.rerank_also is not None or app.settings.is_demo or not _has_audience(app):
+    if config.rerank_also is not None or app.settings.is_demo or not _has_audience(app) or not is_reachable():
         return
     found = {session.agent for session in library.sessions}
     if library.background:  # Their sessions may not have been read yet.

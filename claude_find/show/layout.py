@@ -10,7 +10,7 @@ from index.agents import AGENTS
 from index.library import Session
 from index.text.plain import one_line
 
-_LISTED_FOR_A_PART = 3
+_FOR_A_PART = ("When", "Id", "Note")
 # These can look like a secret, and are none.
 _NEVER_MASKED = ("Directory", "Id", "Fork of")
 
@@ -29,7 +29,7 @@ class Speech(NamedTuple):
 
 
 def heading(session: Session, selection: Selection) -> tuple[str, dict[str, list[str]]]:
-    """The title, and the lines under each label. A part of a session gets only the start of a long list."""
+    """The title, and the lines under each label. A part of a session gets few."""
     started, ended = local_time(session.started), local_time(session.last_active)
     until = "" if ended == started else f" to {ended.removeprefix(started[:11])}"
     known = {
@@ -45,13 +45,13 @@ def heading(session: Session, selection: Selection) -> tuple[str, dict[str, list
         "Recap": session.recap.text if session.recap else None,
         "Note": "its transcript is gone, and only the prompts are left" if session.prompts_only else None,
     }
-    limit, mask = _LISTED_FOR_A_PART if selection.is_part else None, Masker(selection.is_masked)
+    mask = Masker(selection.is_masked)
     lists = {label: [value] for label, value in known.items() if value}
-    lists |= {"Made": made_lines(session.made(), limit), "Open": open_lines(session, limit)}
+    lists |= {"Made": made_lines(session.made()), "Open": open_lines(session)}
     return mask(session.title), {
         label: [one_line(line if label in _NEVER_MASKED else mask(line)) for line in lines]
         for label, lines in lists.items()
-        if lines
+        if lines and (label in _FOR_A_PART or not selection.is_part)
     }
 
 

@@ -1,5 +1,6 @@
 """What `show` gives of a session, for the command and for MCP alike: one part of it, as JSON fields and as text."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -14,12 +15,13 @@ from claude_find.show.markdown import to_markdown
 from claude_find.show.messages import Masker, Selection
 from claude_find.show.selection import json_fields, select_at, select_messages
 from claude_find.show.turns import outline_entry, outline_text, read_turns, turn_range
-from claude_find.term.formats import counted
+from claude_find.term.formats import counted, local_time
 from claude_find.term.terminal import Paint, output_columns
 from index.library import Session
 from index.text.plain import one_line, plain
 
 _OUTLINE_CHARS, _SHORTEST_OUTLINE_CHARS = 200, 40
+_SESSIONS_TRIED = 12
 # What each option that chooses a part cannot be combined with.
 _EXCLUDED = {
     "outline": ("around", "at", "commands", "diff", "file", "tools"),
@@ -79,7 +81,7 @@ def select_part(session: Session, app: App, wanted: Wanted, redact: bool) -> Par
     if wanted.diff:
         return _diff(session, turns, wanted, Masker(redact))
     if wanted.file is not None:
-        return _file(session, turns, wanted, Masker(redact))
+        return _file(session, app, turns, wanted, Masker(redact))
     around = None if wanted.around is None else app.library.matcher(wanted.around, session)
     if wanted.commands:
         found = commands.select_commands(session, around, turns)
@@ -163,7 +165,7 @@ def _diff(session: Session, turns: range | None, wanted: Wanted, mask: Masker) -
     return Part(amount, {"diffs": diffs}, as_text, notices if diffs else [nothing], mask.count)
 
 
-def _file(session: Session, turns: range | None, wanted: Wanted, mask: Masker) -> Part:
+def _file(session: Session, app: App, turns: range | None, wanted: Wanted, mask: Masker) -> Part:
     steps = replay.read_steps(session)
     path = replay.edited_path(wanted.file or "", steps, session)
     state = replay.file_after(steps, path, turns[-1] if turns else None)
@@ -171,6 +173,7 @@ def _file(session: Session, turns: range | None, wanted: Wanted, mask: Masker) -
         raise UserError("not_found", f"The session first changed {path} after that turn.")
     if state.content is None:
         notice = f"The start of {path} is unknown: the transcript has only changes to it. For those, add --diff."
+        notice += _whole_elsewhere(session, app, path)
         return Part("", {"path": path, "content": None, "complete": False}, lambda _: "", [notice], 0)
     content, doubts = mask(state.content), [Masker(mask.is_on)(doubt) for doubt in state.doubts]
     if wanted.max_chars and len(content) > wanted.max_chars:
@@ -183,6 +186,16 @@ def _file(session: Session, turns: range | None, wanted: Wanted, mask: Masker) -
         [f"This may not be the whole file as it was left: {'; '.join(doubts[:3])}."] if doubts else [],
         mask.count,
     )
+
+
+def _whole_elsewhere(session: Session, app: App, path: str) -> str:
+    """Advice, if one of the sessions nearest in time has a whole version of the file."""
+    others = [other for other in app.library.sessions if other is not session and path in other.wrote()]
+    for other in sorted(others, key=lambda other: abs(other.last_active - session.last_active))[:_SESSIONS_TRIED]:
+        with contextlib.suppress(UserError):
+            if (state := replay.file_after(replay.read_steps(other), path, None)) and state.content is not None:
+                return f" For its version of {local_time(other.last_active)}: {file_command(other, path)}"
+    return ""
 
 
 def holds_secrets(session: Session, part: Part) -> UserError:

@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from claude_find.app import App
+from claude_find.outcome import open_lines
 from claude_find.resume.plan import Launch, ResumeOptions, file_command, own_line, plan_resume
 from claude_find.search.pipeline import Search
 from claude_find.search.ranking import Ranking, Row
@@ -13,11 +14,13 @@ from claude_find.term.terminal import Look, Paint, for_stdout, tell
 from index.library import Note, Session
 from index.projects import project_label
 from index.text.plain import one_line
+from index.text.secrets import mask
 
 if TYPE_CHECKING:
     from index.library import Excerpt
 
 _INDENT = " " * 5
+_LINE_CHARS, _TASKS_SHOWN = 160, 5
 
 
 class Reporter:
@@ -87,6 +90,10 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]
     if note := one_line(status.masked_note(session) or ""):
         lines.append(f"{paint('note:', 'dim')} {paint.highlight(note, hit.highlights(note))}")
+    if hit.wrote:
+        lines.append(f"{paint('wrote:', 'good')} {for_stdout(one_line(mask(hit.wrote.line), _LINE_CHARS))}")
+    if session.is_unfinished and ranking.request.filters.unfinished:
+        lines.append(f"{paint('open:', 'warning')} {for_stdout('; '.join(open_lines(session, _TASKS_SHOWN)))}")
     # A line's writer is shown with the prompt and the agent's reason.
     for excerpt in explanation.excerpts[: 2 if hit.wrote else 1]:
         text = for_stdout(excerpt.text)

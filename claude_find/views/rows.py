@@ -17,7 +17,7 @@ from index.text.plain import one_line
 _AGE_COLUMNS = 4
 _NARROWEST_TITLE = 16
 _SHORTEST_ID = 8
-_SHORT_MARKS = {"dir gone": "gone", "archived": "arch", "prompts only": "prompts", "unfinished": "open"}
+_SHORT_MARKS = {"dir gone": "gone", "archived": "arch", "prompts only": "prompts"}
 _COMPARED_CHARS = 600
 
 

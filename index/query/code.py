@@ -40,6 +40,12 @@ class Commit(Struct, frozen=True):
     """The lines, by path."""
 
 
+def looks_like_lines(query: str) -> bool:
+    return bool(
+        re.fullmatch(r"\S+\.[A-Za-z]\w{0,3}:\d+(?:-\d+)?", query) and not re.search(r"//|\.(?:com|org|net|io):", query)
+    )
+
+
 def lines_named(query: str) -> Lines | None:
     """For `FILE:LINE` or `FILE:A-B`, if that file is here."""
     if not (named := re.fullmatch(_LINES, query)):

@@ -130,6 +130,8 @@ def parse_period(text: str, now: datetime) -> Period | None:
     value = " ".join(text.lower().split())
     if ".." in value:
         return _range(value, now)
+    if week := re.fullmatch(r"(?:the )?week of (.+)", value):
+        return _week(week[1], now)
     if value.startswith("since "):
         first = parse_bound(value.removeprefix("since "), now)
         return Period(first.start, now.timestamp(), text) if first else None
@@ -139,6 +141,15 @@ def parse_period(text: str, now: datetime) -> Period | None:
     if value.endswith("ago"):
         return _whole_phrase(value, now)
     return None if "-" in value else Period(period.start, now.timestamp(), text)
+
+
+def _week(day: str, now: datetime) -> Period | None:
+    if not (period := parse_bound(day, now)):
+        return None
+    start, end = _calendar_span(
+        "this", "week", datetime.fromtimestamp(period.start).replace(hour=0, minute=0, second=0, microsecond=0), now
+    )
+    return Period(start.timestamp(), end.timestamp(), day)
 
 
 def _range(text: str, now: datetime) -> Period | None:

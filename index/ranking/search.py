@@ -9,7 +9,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from index.notes import Note
-from index.query.code import lines_named
+from index.query.code import lines_named, looks_like_lines
 from index.query.filters import BadQuery, check_length, filter_words, from_fzf_syntax
 from index.query.parse import Query, parse, parse_words, without_colours
 from index.query.references import find_references
@@ -225,6 +225,8 @@ class Searcher:
             from index.ranking.makers import with_writers_first
 
             return with_writers_first(results, lines, [each for each in sessions if not each.is_hidden], lookup)
+        if looks_like_lines(query.typed) and not request.is_typing:
+            notes.append(Note("no_author", "There is no such file here, so no line was traced. This is a search."))
         return results if literals.paste else self._with_sure_hits(results, sessions, findings)
 
     def _with_sure_hits(self, results: Results, sessions: list[Session], findings: Findings) -> Results:

@@ -1,5 +1,6 @@
 """The ways to reach Claude, and the order in which `--auth` tries them."""
 
+import shutil
 from typing import Protocol
 
 from rerank.process import Children
@@ -20,6 +21,11 @@ class Route(Protocol):
     def prepare(self, task: Task, model: str) -> None: ...
 
     def ask(self, task: Task, text: str, model: str, deadline: float) -> Reply: ...
+
+
+def is_reachable() -> bool:
+    """Whether there is a client or a key at all. It starts nothing."""
+    return bool(key_variable() or shutil.which("claude"))
 
 
 def routes_for(auth: str, children: Children) -> list[Route]:

@@ -1,6 +1,7 @@
 """`search [QUERY…]`: find, pick, resume."""
 
 import contextlib
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,7 @@ class Args(Struct, kw_only=True):
 
 
 def run(args: Args, app: App) -> int:
-    if not app.settings.is_demo:
+    if not app.settings.is_demo or os.path.isfile(" ".join(args.query).rpartition(":")[0]):
         return _run(args, app)
     from claude_find.demo import CODE_FOLDER
 

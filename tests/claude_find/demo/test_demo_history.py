@@ -79,6 +79,6 @@ def test_every_session_is_read_whole_and_is_as_old_as_its_file(cli):
 
 
 def test_a_line_of_the_sample_code_lists_only_its_writer_with_the_prompt_and_the_reason(cli):
-    title, prompt, reason, _ = cli("--demo", "reports/payouts.sql:4").out.splitlines()
+    title, _, prompt, reason, _ = cli("--demo", "reports/payouts.sql:4").out.splitlines()
     assert "Build the monthly payout statement" in title
     assert ("412 euros off" in prompt, "closes its day at 06:00" in reason) == (True, True)

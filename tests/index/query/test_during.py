@@ -51,6 +51,7 @@ def test_since_and_until_take_any_message_between_them(long_session, find, since
         ("2026-05-04..2026-05-08", datetime(2026, 5, 4), datetime(2026, 5, 9)),
         ("monday .. yesterday", datetime(2026, 5, 18), datetime(2026, 5, 20)),
         ("monday..friday", datetime(2026, 5, 11), datetime(2026, 5, 16)),
+        ("week of 2026-05-06", datetime(2026, 5, 4), datetime(2026, 5, 11)),
         ("May 4..", datetime(2026, 5, 4), datetime(2026, 5, 21)),
         ("2026-04", datetime(2026, 4, 1), datetime(2026, 5, 1)),
     ],
