@@ -262,7 +262,10 @@ class TerminalAgent(Agent):
     """The home when `home_variable` is not set, relative to the person's home folder."""
     variable_moves_parent: bool = False
     """`home_variable` stands in for the person's home folder, and not for the agent's."""
-    can_fork: bool = True
+    resume_template: str
+    """The arguments that resume a session. `{id}` stands for its id, and `{path}` for its transcript."""
+    fork_template: str = ""
+    """Empty if the program cannot fork."""
     skip_permissions_values: tuple[str, ...] = ()
     """What follows the first of `skip_permissions_flags`."""
     directory_flag: str | None = None
@@ -281,16 +284,16 @@ class TerminalAgent(Agent):
         value = os.path.dirname(os.path.abspath(home)) if self.variable_moves_parent else home
         return {self.home_variable: value} if self.home_variable else {}
 
-    @abstractmethod
     def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        """The arguments that resume or fork a session."""
+        template = self.fork_template if fork else self.resume_template
+        return [word.format(id=session_id, path=os.path.abspath(path)) for word in template.split()]
 
     def resume(self, request: ResumeRequest) -> Resume:
         if not request.resumable:
             return Unavailable(f"it is in an old format, or has lost its header, so {self.label} cannot open it")
         if request.session_id.startswith("-") or not request.session_id.isprintable():
             return Unavailable("its id could be mistaken for an option")
-        if request.fork and not self.can_fork:
+        if request.fork and not self.fork_template:
             return Unavailable(f"{self.label} cannot fork from the command line")
         if request.fork and not request.forkable:
             return Unavailable(f"the version of {self.label} that wrote it cannot fork from the command line")

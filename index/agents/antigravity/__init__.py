@@ -32,6 +32,7 @@ class Antigravity(TerminalAgent):
     aliases = ("agy",)
     label = "Antigravity"
     program = "agy"
+    resume_template = "--conversation {id}"
     home_variable: str = "GEMINI_HOME"
     tools = Tools(
         read=("view_file",),
@@ -40,7 +41,6 @@ class Antigravity(TerminalAgent):
     )
     skip_permissions_flags = ("--dangerously-skip-permissions",)
     variable_moves_parent = True
-    can_fork = False
     prompt_flags = ("-i",)
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
@@ -88,9 +88,6 @@ class Antigravity(TerminalAgent):
             if source.key in path.removesuffix(".db").split(os.sep):
                 return home, source
         return None if is_database else (home, Source(stamp.path, (stamp,), plain_name(path).partition(".")[0]))
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["--conversation", session_id]
 
     def resume(self, request: ResumeRequest) -> Resume:
         folder = os.path.basename(request.home or _CLI_FOLDER)

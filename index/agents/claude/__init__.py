@@ -39,6 +39,8 @@ class Claude(TerminalAgent):
     name = "claude"
     label = "Claude Code"
     program = "claude"
+    resume_template = "--resume {id}"
+    fork_template = "--resume {id} --fork-session"
     home_variable = "CLAUDE_CONFIG_DIR"
     usual_home = ".claude"
     aliases = ("claude-code",)
@@ -113,7 +115,7 @@ class Claude(TerminalAgent):
         # An id is only looked for under `projects/`; a transcript that is elsewhere, or renamed, is opened by its path.
         in_home = os.path.basename(os.path.dirname(os.path.dirname(path))) == "projects"
         by_id = in_home and os.path.basename(path) == f"{session_id}.jsonl"
-        return ["--resume", session_id if by_id else path, *(["--fork-session"] if fork else [])]
+        return super().resume_arguments(session_id if by_id else path, path, fork)
 
     def resume(self, request: ResumeRequest) -> Resume:
         """Given an id that several files have, the client may open the wrong one, or none."""

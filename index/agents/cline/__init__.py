@@ -28,6 +28,7 @@ class Cline(TerminalAgent):
     aliases = ("roo",)
     label = "Cline"
     program = "cline"
+    resume_template = "--id {id}"
     home_variable: str = "CLINE_DATA_DIR"
     id_characters = "0123456789abcdefghijklmnopqrstuvwxyz_-"
     tools = Tools(
@@ -40,7 +41,6 @@ class Cline(TerminalAgent):
         question="ask_question",
         answer=r"(?s).+",
     )
-    can_fork = False
     prompt_flags = ("-i",)
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
@@ -102,9 +102,6 @@ class Cline(TerminalAgent):
             return None
         known = (source for source in _session_sources(folder, Scan()) if source.path == stamp.path)
         return folder_above(path, "sessions"), next(known, Source(stamp.path, (stamp,)))
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["--id", session_id]
 
     def resume(self, request: ResumeRequest) -> Resume:
         if not _is_task(request.path):

@@ -28,6 +28,8 @@ class Codex(TerminalAgent):
     name = "codex"
     label = "Codex"
     program = "codex"
+    resume_template = "resume {id}"
+    fork_template = "fork {id}"
     home_variable = "CODEX_HOME"
     usual_home = ".codex"
     can_be_copied = True
@@ -106,9 +108,6 @@ class Codex(TerminalAgent):
 
         has_records = source.files and any(first_records(source.path, dict))
         return bool(has_records) and (not is_rollout(source.path) or mentions_reply(source.path))
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["fork" if fork else "resume", session_id]
 
     def live_sessions(self, home: str) -> set[str]:
         # The shared server holds a thread's lock long after /exit, and lets a second terminal join the thread.

@@ -16,6 +16,7 @@ class Copilot(TerminalAgent):
     name = "copilot"
     label = "Copilot CLI"
     program = "copilot"
+    resume_template = "--resume={id}"
     home_variable = "COPILOT_HOME"
     usual_home = ".copilot"
     can_be_copied = True
@@ -28,7 +29,6 @@ class Copilot(TerminalAgent):
         answer=r"(?s)\AUser (?:selected|responded): (.*)",
     )
     skip_permissions_flags = ("--allow-all", "--allow-all-tools", "--yolo")
-    can_fork = False
     prompt_flags = ("-i",)
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
     caller_variables = ("COPILOT_CLI",)
@@ -57,9 +57,6 @@ class Copilot(TerminalAgent):
             return None
         workspace = stamp_of(os.path.join(os.path.dirname(path), _WORKSPACE)) if plain_name(path) == _EVENTS else None
         return folder_above(path, _SESSIONS), Source(stamp.path, (stamp, workspace) if workspace else (stamp,))
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return [f"--resume={session_id}"]
 
 
 AGENT = Copilot()

@@ -32,6 +32,7 @@ class Cursor(TerminalAgent):
     aliases = ("cursor-agent",)
     label = "Cursor"
     program = "cursor-agent"
+    resume_template = "--resume {id}"
     home_variable = "CURSOR_DATA_DIR"
     tools = Tools(
         read=("read_file", "read_file_v2", "Read", "ReadFile"),
@@ -46,7 +47,6 @@ class Cursor(TerminalAgent):
     )
     skip_permissions_flags = ("--force", "--yolo", "-f")
     resumes_anywhere = False
-    can_fork = False
     prompt_flags = ()
     worktrees = WorktreeFolder("/.cursor/worktrees/", "repository/worktree")
     session_variables = ("CURSOR_CONVERSATION_ID",)
@@ -111,9 +111,6 @@ class Cursor(TerminalAgent):
     def has_unknown_format(self, source: Source) -> bool:
         """`read` reports that itself, and most of the editor's transcripts are rightly empty."""
         return False
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["--resume", session_id]
 
     def resume(self, request: ResumeRequest) -> Resume:
         """Given an id that it has no store for in the current directory, the CLI silently starts an empty chat."""

@@ -15,6 +15,8 @@ class Droid(TerminalAgent):
     aliases = ("factory",)
     label = "Droid"
     program = "droid"
+    resume_template = "--resume {id}"
+    fork_template = "--fork {id}"
     home_variable = "FACTORY_HOME_OVERRIDE"
     usual_home = ".factory"
     variable_moves_parent = True
@@ -45,9 +47,6 @@ class Droid(TerminalAgent):
         if (stamp := stamp_of(path)) and is_session(stamp.path):
             return folder_above(path, "sessions"), _source(stamp)
         return None
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["--fork" if fork else "--resume", session_id]
 
     def resume(self, request: ResumeRequest) -> Resume:
         if request.home and os.path.basename(request.home) != self.usual_home:

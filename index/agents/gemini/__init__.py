@@ -21,6 +21,8 @@ class Gemini(TerminalAgent):
     name = "gemini"
     label = "Gemini CLI"
     program = "gemini"
+    resume_template = "--resume {id}"
+    fork_template = "--session-file {path}"
     home_variable = "GEMINI_CLI_HOME"
     usual_home = ".gemini"
     variable_moves_parent = True
@@ -84,9 +86,6 @@ class Gemini(TerminalAgent):
         project = folder_above(path, "chats")
         home = folder_above(path, "tmp") if os.path.basename(os.path.dirname(project)) == "tmp" else project
         return home, Source(stamp.path, (stamp,), detail=_project_detail(project, self.read_shared(home)))
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["--session-file", os.path.abspath(path)] if fork else ["--resume", session_id]
 
     def retention_days(self, home: str, in_desktop_app: bool = False) -> float | None:
         retention = _section(_section(_settings(os.path.join(home, "settings.json")), "general"), "sessionRetention")

@@ -17,6 +17,7 @@ class Kimi(TerminalAgent):
     aliases = ("kimi-code",)
     label = "Kimi Code"
     program = "kimi"
+    resume_template = "--session {id}"
     home_variable = "KIMI_CODE_HOME"
     usual_home = ".kimi-code"
     id_characters = "0123456789abcdef-session_"
@@ -28,7 +29,6 @@ class Kimi(TerminalAgent):
         question="AskUserQuestion",
     )
     skip_permissions_flags = ("--auto", "--yolo", "-y")
-    can_fork = False
     resumes_anywhere = False
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
@@ -63,9 +63,6 @@ class Kimi(TerminalAgent):
         if (stamp := stamp_of(path)) and is_log(stamp.path):
             return folder_above(path, "sessions"), _source(stamp)
         return None
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["--session", session_id]
 
     def resume(self, request: ResumeRequest) -> Resume:
         if not request.resumable:

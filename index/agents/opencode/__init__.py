@@ -14,6 +14,8 @@ class OpenCode(TerminalAgent):
     name = "opencode"
     label = "OpenCode"
     program = "opencode"
+    resume_template = "--session {id}"
+    fork_template = "--session {id} --fork"
     home_variable: str = "XDG_DATA_HOME"
     usual_home = os.path.join(".local", "share", "opencode")
     database_variable = "OPENCODE_DB"
@@ -83,9 +85,6 @@ class OpenCode(TerminalAgent):
             storage = folder_above(path, "session")
             return os.path.dirname(storage), _stored_source(storage, stamp)
         return None
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["--session", session_id, *(["--fork"] if fork else [])]
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         # Kilo, a fork, sets OpenCode's variable besides its own.

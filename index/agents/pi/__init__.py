@@ -13,6 +13,8 @@ class Pi(TerminalAgent):
     name = "pi"
     label = "Pi"
     program = "pi"
+    resume_template = "--session {path}"  # By id, Pi finds only the sessions of the current directory.
+    fork_template = "--fork {path}"
     home_variable = "PI_CODING_AGENT_DIR"
     usual_home = os.path.join(".pi", "agent")
     can_be_copied = True
@@ -48,10 +50,6 @@ class Pi(TerminalAgent):
             in_a_home = home != os.path.dirname(os.path.abspath(path))
             return home if in_a_home else self.default_home(os.environ), Source(stamp.path, (stamp,))
         return None
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        # By id, Pi finds only the sessions of the current directory.
-        return ["--fork" if fork else "--session", os.path.abspath(path)]
 
     def _chosen_folders(self, home: str, shared: SharedData) -> list[str]:
         """The configured session folders. A relative folder differs by project, and is ignored."""

@@ -16,6 +16,8 @@ class Qwen(TerminalAgent):
     aliases = ("qwen-code",)
     label = "Qwen Code"
     program = "qwen"
+    resume_template = "--resume {id}"
+    fork_template = "--resume {id} --fork-session"
     home_variable: str = "QWEN_HOME"
     usual_home = ".qwen"
     tools = Tools(
@@ -80,9 +82,6 @@ class Qwen(TerminalAgent):
     def place_for_copy(self, names: list[str], home: str, directory: str | None) -> list[str] | None:
         """The client also checks the directory in the transcript, so that has to be the same here."""
         return names if directory and path_slug(directory) == path_slug(names[1]) else None
-
-    def resume_arguments(self, session_id: str, path: str, fork: bool) -> list[str]:
-        return ["--resume", session_id, *(["--fork-session"] if fork else [])]
 
     def resume(self, request: ResumeRequest) -> Resume:
         if _is_archived(request.path):
