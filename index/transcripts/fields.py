@@ -32,6 +32,32 @@ class Part(Struct, gc=False):
     text: str | None = None
 
 
+class Block(Part, gc=False):
+    """A part in Anthropic's format, which may also be a tool's call or its result."""
+
+    id: str = ""
+    name: str = ""
+    input: Any = None
+    tool_use_id: str = ""
+    content: str | list[Part] | None = None
+    is_error: bool | None = None
+
+
+class PromptTokens(Struct, rename="camel", gc=False):
+    """The counts of one model call, where the input includes the cached tokens."""
+
+    input_tokens: Count = 0
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
+    output_tokens: Count = 0
+
+    def usage(self, call_id: str, time: float | None, model: str) -> Usage:
+        """With counts that do not overlap."""
+        read = min(self.cache_read_tokens, self.input_tokens)
+        written = min(self.cache_write_tokens, self.input_tokens - read)
+        return Usage(call_id, time, model, self.input_tokens - read - written, read, written, self.output_tokens)
+
+
 def text_of(content: str | Sequence[Part] | None) -> str:
     """The text of a message that is either a string or a list of blocks."""
     if isinstance(content, str):
@@ -82,15 +108,6 @@ def shell_escape(command: str, output: str, time: float | None) -> Iterator[Mess
     """A command that the person ran from the agent's prompt, and what it printed."""
     yield typed_command(command, time)
     yield tool_result(output, time)
-
-
-def usage_from_prompt(
-    call_id: str, time: float | None, model: str, *, prompt: int, cache_read: int, cache_write: int = 0, output: int
-) -> Usage:
-    """For a provider whose `prompt` count includes the cached tokens."""
-    cache_read = min(cache_read, prompt)
-    cache_write = min(cache_write, prompt - cache_read)
-    return Usage(call_id, time, model, prompt - cache_read - cache_write, cache_read, cache_write, output)
 
 
 def epoch(value: str | float | None) -> float | None:

@@ -9,7 +9,8 @@ from msgspec import Struct, field
 from index.agents.cline import MESSAGES
 from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Unreadable
 from index.transcripts.fields import (
-    Count,
+    Block,
+    PromptTokens,
     argument_text,
     between,
     epoch,
@@ -18,7 +19,6 @@ from index.transcripts.fields import (
     string_at,
     tool_call,
     tool_result,
-    usage_from_prompt,
     without_blocks,
 )
 from index.transcripts.files import plain_name
@@ -38,10 +38,6 @@ class _Details(Struct, rename="camel", gc=False):
     forked_at: str | float | None = None
     parent_thread_id: str | None = None
     user_run_span: int | None = None
-    input_tokens: Count = 0
-    output_tokens: Count = 0
-    cache_read_tokens: Count = 0
-    cache_write_tokens: Count = 0
 
 
 class _Manifest(Struct):
@@ -52,15 +48,8 @@ class _Manifest(Struct):
     metadata: _Details | None = None
 
 
-class _Block(Struct, gc=False):
-    type: str = ""
-    text: str | None = None
-    id: str = ""
-    name: str = ""
-    input: Any = None
-    tool_use_id: str = ""
+class _Block(Block, gc=False):
     content: Any = None
-    is_error: bool | None = None
 
 
 class _Turn(Struct, rename="camel"):
@@ -69,7 +58,7 @@ class _Turn(Struct, rename="camel"):
     content: str | list[_Block] | None = None
     ts: str | float | None = None
     metadata: _Details | None = None
-    metrics: _Details | None = None
+    metrics: PromptTokens | None = None
     model_info: _Details | None = None
 
     @property
@@ -176,13 +165,5 @@ def _events(turn: _Turn, time: float | None, call_id: str, prompts_are_tagged: b
             yield call
         elif block.type == "text" and (message := _text(turn, block.text or "", time, prompts_are_tagged)):
             yield message
-    if tokens := turn.metrics:
-        yield usage_from_prompt(
-            call_id,
-            time,
-            model,
-            prompt=tokens.input_tokens,
-            cache_read=tokens.cache_read_tokens,
-            cache_write=tokens.cache_write_tokens,
-            output=tokens.output_tokens,
-        )
+    if turn.metrics:
+        yield turn.metrics.usage(call_id, time, model)

@@ -24,8 +24,9 @@ from index.transcripts.events import (
     Usage,
 )
 from index.transcripts.fields import (
+    Block,
     Count,
-    Part,
+    PromptTokens,
     between,
     epoch,
     json_or_text,
@@ -33,7 +34,6 @@ from index.transcripts.fields import (
     text_of,
     tool_call,
     tool_result,
-    usage_from_prompt,
 )
 from index.transcripts.files import plain_name, read_small_text
 from index.transcripts.json_lines import decode_object, read_array
@@ -93,16 +93,10 @@ class _Entry(Struct, rename="camel"):
         return self.say or self.ask or ""
 
 
-class _Block(Part, gc=False):
-    name: str = ""
-    input: Any = None
-    content: str | list[Part] | None = None
-
-
 class _Turn(Struct):
     role: str = ""
     ts: float | None = None
-    content: str | list[_Block] | None = None
+    content: str | list[Block] | None = None
 
 
 def facts_by_task(path: str) -> dict[str, str]:
@@ -220,15 +214,13 @@ def _usage(request: _Request, call_id: str, time: float | None, model: str) -> U
     read, written = request.cache_reads or 0, request.cache_writes or 0
     # Cline counts cached tokens apart. Recent versions of Roo, which name the protocol, include them.
     if request.api_protocol and prompt >= read + written:
-        return usage_from_prompt(
-            call_id, time, model, prompt=prompt, cache_read=read, cache_write=written, output=output
-        )
+        return PromptTokens(prompt, read, written, output).usage(call_id, time, model)
     return Usage(call_id, time, model, prompt, read, written, output)
 
 
 def _as_shown(turn: _Turn) -> Iterator[_Entry]:
     """The entries that `ui_messages.json` would have for a turn of the model's copy."""
-    blocks = [_Block("text", turn.content)] if isinstance(turn.content, str) else turn.content or []
+    blocks = [Block("text", turn.content)] if isinstance(turn.content, str) else turn.content or []
     for block in blocks:
         text = block.text or text_of(block.content)
         if turn.role == "user":

@@ -24,7 +24,6 @@ from index.transcripts.fields import (
     shell_escape,
     string_at,
     text_of,
-    usage_from_prompt,
 )
 from index.transcripts.files import file_contains, plain_name
 from index.transcripts.json_lines import read_document, read_lines
@@ -350,15 +349,8 @@ class _Parser:
             yield self._usage(tokens, str(total.input_tokens + total.output_tokens), None, time)
 
     def _usage(self, tokens: Tokens, key: str, model: str | None, time: float | None) -> Usage:
-        return usage_from_prompt(
-            f"{self.thread.session_id}:{key}:{time}",  # Some providers give every call the same id.
-            time,
-            model or self.state.model,
-            prompt=tokens.input_tokens,
-            cache_read=tokens.cached_input_tokens,
-            cache_write=tokens.cache_write_input_tokens,
-            output=tokens.output_tokens,
-        )
+        call_id = f"{self.thread.session_id}:{key}:{time}"  # Some providers give every call the same id.
+        return tokens.usage(call_id, time, model or self.state.model)
 
 
 def _is_internal(header: Payload) -> bool:

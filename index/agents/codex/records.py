@@ -7,18 +7,18 @@ from msgspec import Struct, field
 
 from index.agents.codex import TREES, ids_in_name, thread_files
 from index.transcripts.events import Stamp
-from index.transcripts.fields import Count, Part
+from index.transcripts.fields import Count, Part, PromptTokens
 from index.transcripts.files import Scan, folder_above
 from index.transcripts.json_lines import first_records
 
 UNCUT = float("inf")
 
 
-class Tokens(Struct, gc=False):
-    input_tokens: Count = 0
-    cached_input_tokens: Count = 0
-    cache_write_input_tokens: Count = 0
-    output_tokens: Count = 0
+class Tokens(PromptTokens, gc=False):
+    input_tokens: Count = field(default=0, name="input_tokens")
+    cache_read_tokens: Count = field(default=0, name="cached_input_tokens")
+    cache_write_tokens: Count = field(default=0, name="cache_write_input_tokens")
+    output_tokens: Count = field(default=0, name="output_tokens")
 
 
 class RunningTokens(Struct, gc=False):

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
     Count,
+    PromptTokens,
     argument_text,
     epoch,
     marked,
@@ -16,7 +17,6 @@ from index.transcripts.fields import (
     tool_call,
     tool_result,
     typed_command,
-    usage_from_prompt,
     without_blocks,
 )
 from index.transcripts.files import read_small_text
@@ -29,12 +29,8 @@ _PASTE = r'<pasted_content file="([^"<>]+)"[^<>]*/>'
 _MAX_WORKSPACE_BYTES = 1 << 18
 
 
-class _Tokens(Struct, rename="camel", gc=False):
+class _Tokens(PromptTokens, gc=False):
     model: str = ""
-    input_tokens: Count = 0
-    cache_read_tokens: Count = 0
-    cache_write_tokens: Count = 0
-    output_tokens: Count = 0
 
 
 class _Requests(Struct, gc=False):
@@ -174,7 +170,7 @@ class _Parser:
         if record.type == "session.usage_record" and data.usage:
             state.has_usage_records = True
             yield from self._withdraw_reply_tokens(time)
-            yield _usage(call_id, time, data.usage.model or state.model, data.usage)
+            yield data.usage.usage(call_id, time, data.usage.model or state.model)
         elif record.type == "session.resume":
             state.sitting, state.reply_tokens = state.sitting + 1, {}
         elif record.type == "assistant.message" and data.output_tokens and not state.has_usage_records:
@@ -198,7 +194,7 @@ class _Parser:
         state.totals = totals
         for model, used in metrics.items():
             if used.usage:
-                yield _usage(f"{self.thread.session_id}:{model}:{state.restarts}", time, model, used.usage)
+                yield used.usage.usage(f"{self.thread.session_id}:{model}:{state.restarts}", time, model)
 
     def _withdraw_reply_tokens(self, time: float | None) -> list[Usage]:
         models, self.state.reply_tokens = self.state.reply_tokens, {}
@@ -206,18 +202,6 @@ class _Parser:
 
     def _reply_usage(self, model: str, output: int, time: float | None) -> Usage:
         return Usage(f"{self.thread.session_id}:{model}:replies:{self.state.sitting}", time, model, output=output)
-
-
-def _usage(call_id: str, time: float | None, model: str, tokens: _Tokens) -> Usage:
-    return usage_from_prompt(
-        call_id,
-        time,
-        model,
-        prompt=tokens.input_tokens,
-        cache_read=tokens.cache_read_tokens,
-        cache_write=tokens.cache_write_tokens,
-        output=tokens.output_tokens,
-    )
 
 
 def _read_workspace(path: str) -> dict[str, str]:

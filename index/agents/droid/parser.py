@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct, field
 
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
-from index.transcripts.fields import Count, Part, epoch, marked, text_of, tool_call, tool_result, without_blocks
+from index.transcripts.fields import Block, Count, epoch, marked, text_of, tool_call, tool_result, without_blocks
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import first_records, read_lines, read_side_file
 
@@ -17,20 +16,9 @@ _MENTIONED_FILE = r"Contents of (?:directory )?(?:[/~.]|\w:\\|\S+ \(lines )[^\n]
 _PLACEHOLDER_TITLE = "New Session"
 
 
-class _Block(Struct, gc=False):
-    type: str = ""
-    text: str = ""
-    id: str = ""
-    name: str = ""
-    input: Any = None
-    tool_use_id: str = ""
-    content: str | list[Part] | None = None
-    is_error: bool | None = None
-
-
 class _Payload(Struct, rename="camel", gc=False):
     role: str = ""
-    content: str | list[_Block] = []
+    content: str | list[Block] = []
     visibility: str | None = None
     model_id: str = ""
     user_message_source: str | None = None
@@ -118,8 +106,8 @@ def _note_header(header: _Record, thread: Thread) -> None:
 
 def _messages(record: _Record, time: float | None, model: str) -> Iterator[Message]:
     payload = record.message
-    blocks = [_Block("text", payload.content)] if isinstance(payload.content, str) else payload.content
-    texts = [without_blocks(block.text, _INJECTED) for block in blocks if block.type == "text"]
+    blocks = [Block("text", payload.content)] if isinstance(payload.content, str) else payload.content
+    texts = [without_blocks(block.text or "", _INJECTED) for block in blocks if block.type == "text"]
     if payload.role == "user":
         texts[1:] = [text for text in texts[1:] if not re.match(_MENTIONED_FILE, text)]
     text = "\n\n".join(text for text in texts if text and text not in _NOTICES)

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from index.transcripts.events import Event, Message, ReadContext, Thread
 from index.transcripts.fields import (
     Count,
+    PromptTokens,
     argument_text,
     between,
     epoch,
@@ -17,7 +18,6 @@ from index.transcripts.fields import (
     shell_escape,
     tool_call,
     tool_result,
-    usage_from_prompt,
     without_blocks,
 )
 from index.transcripts.files import file_contains, plain_name
@@ -191,7 +191,7 @@ class _Parser:
         if (tokens := message.tokens) and self._is_new("usage", message.id, tokens.input, tokens.output):
             prompt, output = tokens.input + tokens.tool, tokens.output + tokens.thoughts
             call_id = f"{self.thread.session_id}:{message.id}"
-            yield usage_from_prompt(call_id, time, model, prompt=prompt, cache_read=tokens.cached, output=output)
+            yield PromptTokens(prompt, tokens.cached, 0, output).usage(call_id, time, model)
 
     def _unseen_text(self, message_id: str, text: str) -> str:
         """A reply can come again, after other messages, with more text or with other text."""

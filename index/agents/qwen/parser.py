@@ -9,12 +9,12 @@ from msgspec import Struct, field
 from index.transcripts.events import Event, Message, ReadContext, Thread, Usage
 from index.transcripts.fields import (
     Count,
+    PromptTokens,
     argument_text,
     epoch,
     marked,
     tool_call,
     tool_result,
-    usage_from_prompt,
     without_blocks,
 )
 from index.transcripts.files import file_contains, plain_name
@@ -174,4 +174,4 @@ def _usage(record: _Record, time: float | None) -> Iterator[Usage]:
         prompt, cached = tokens.prompt_token_count, tokens.cached_content_token_count
         # Providers differ on whether the output includes reasoning, but the total is right in all.
         output = max(tokens.total_token_count - prompt, tokens.candidates_token_count)
-        yield usage_from_prompt(call_id, time, record.model, prompt=prompt, cache_read=cached, output=output)
+        yield PromptTokens(prompt, cached, 0, output).usage(call_id, time, record.model)
