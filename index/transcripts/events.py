@@ -124,6 +124,10 @@ class Thread(Struct, omit_defaults=True, gc=False):
     def first_directory(self) -> str | None:
         return self.earlier_directories[0] if self.earlier_directories else self.directory
 
+    def began_after(self, time: float | None) -> bool:
+        """A record from before the thread began is a copy of its parent's."""
+        return bool(time and self.created and time < self.created)
+
     def add_folders(self, paths: Iterable[str | None]) -> None:
         """To `other_folders`."""
         others = (path for path in paths if path and path != self.directory)

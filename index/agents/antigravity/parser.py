@@ -53,7 +53,7 @@ def _note_metadata(home: str, source: Source, thread: Thread) -> None:
 
 
 def _is_inherited(time: float | None, thread: Thread) -> bool:
-    return bool(thread.forked_from and time and thread.created and time < thread.created)
+    return bool(thread.forked_from) and thread.began_after(time)
 
 
 def _messages(step: Step, time: float | None, open_calls: list[str]) -> list[Message]:

@@ -119,8 +119,8 @@ class _Parser:
         self.state = state
 
     def events(self, record: _Record) -> Iterator[Event]:
-        time, created = epoch(record.timestamp), self.thread.created
-        inherited = bool(time and created and time < created)
+        time = epoch(record.timestamp)
+        inherited = self.thread.began_after(time)
         self._update_thread(record, inherited)
         yield from marked(self._messages(record, time), inherited)
         if not inherited:

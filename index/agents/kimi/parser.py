@@ -117,7 +117,7 @@ def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[E
     for position, record in enumerate(read_lines(path, _Record, context)):
         time = epoch(record.time)
         # A fork also copies its parent's subagents, and does not mark their logs.
-        if thread.subagent_of and time and thread.created and time < thread.created:
+        if thread.subagent_of and thread.began_after(time):
             continue
         yield from marked(_messages(record, time, model, thread), position < forked_at, position in undone)
         if record.type == "usage.record" and (tokens := record.usage) and position >= forked_at:

@@ -97,7 +97,6 @@ def events_of(session: SessionRecord, turns: Iterable[Turn], thread: Thread) -> 
     rewound = after_shell_notice = False
     for message, parts in turns:
         time = epoch(message.time.created)
-        inherited = bool(time and thread.created and time < thread.created)
         rewound = rewound or bool(session.revert and session.revert.messageID == message.id)
         if message.role == "user":
             events: Iterable[Event] = [_prompt(parts, time, thread)]
@@ -106,7 +105,7 @@ def events_of(session: SessionRecord, turns: Iterable[Turn], thread: Thread) -> 
         else:
             events = [*_usage(message, parts, time, f"{session.id}:{message.id}"), *_reply(message, parts, time)]
         after_shell_notice = any(part.synthetic and part.text == SHELL_ESCAPE_NOTICE for part in parts)
-        yield from marked(events, inherited, rewound)
+        yield from marked(events, thread.began_after(time), rewound)
 
 
 def _note_session(session: SessionRecord, thread: Thread) -> None:
