@@ -9,8 +9,8 @@ from claude_find.keep.layout import LABEL_FILE, Archive, can_be_kept, files_unde
 from claude_find.term.formats import counted, short_path, size
 from index.agents import AGENTS
 from index.library import Home, Library, Origin, Session
-from index.transcripts.files import names_in, read_small_text
-from index.transcripts.json_lines import decode_object
+from index.transcripts.files import names_in
+from index.transcripts.json_lines import read_side_file
 
 
 class Status(Struct):
@@ -52,9 +52,8 @@ def all_mirrors(archive: Archive) -> list[Home]:
     for agent in filter(can_be_kept, AGENTS):
         for name in names_in(os.path.join(archive.root, agent)):
             folder = os.path.join(archive.root, agent, name)
-            label = decode_object(read_small_text(os.path.join(folder, LABEL_FILE)), _Label)
-            if label and label.home:
-                mirrors.append(Home(agent, folder, Origin("kept", kept_from=label.home)))
+            if home := read_side_file(os.path.join(folder, LABEL_FILE), _Label).home:
+                mirrors.append(Home(agent, folder, Origin("kept", kept_from=home)))
     return mirrors
 
 

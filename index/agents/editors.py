@@ -13,7 +13,7 @@ from index.agents.base import Command, OpenApp, Resume, ResumeRequest, Unavailab
 from index.text.jsonc import blank_comments
 from index.transcripts.events import Thread
 from index.transcripts.files import read_small_text
-from index.transcripts.json_lines import decode_object
+from index.transcripts.json_lines import read_side_file
 
 
 class Editor(Struct, frozen=True):
@@ -95,7 +95,7 @@ def paths_of(*uris: Any) -> list[str]:
 
 def note_workspace(workspace_file: str, thread: Thread) -> None:
     """Fills in what the thread lacks from a `workspaceStorage/<hash>/workspace.json`."""
-    fields = decode_object(read_small_text(workspace_file), dict[str, Any]) or {}
+    fields = read_side_file(workspace_file, dict)
     folder, multi_root = fields.get("folder"), fields.get("workspace") or fields.get("configuration")
     if directory := local_path(folder):
         thread.directory = thread.directory or directory

@@ -79,6 +79,11 @@ def open_database(path: str, tables: Collection[str]) -> Iterator["Connection"]:
         raise Unreadable(f"unreadable database ({error})") from error
 
 
+def table_names(database: "Connection") -> list[str]:
+    """It must have been opened with `sqlite_master` among its tables."""
+    return [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")]
+
+
 def text_columns(database: "Connection", table: str, *names: str) -> str:
     """SQL that selects each column as text: empty where it is null, or missing in this version of the table."""
     present = {column[0] for column in database.execute(f"SELECT * FROM {table} LIMIT 0").description}

@@ -18,9 +18,9 @@ from index.agents.editors import local_path, paths_of
 from index.transcripts.events import READ_ERRORS, Message, Stamp, Thread
 from index.transcripts.fields import epoch
 from index.transcripts.files import file_contains, names_in, read_small_text, stamp_of
-from index.transcripts.json_lines import decode_object, read_lines
+from index.transcripts.json_lines import read_lines, read_side_file
 from index.transcripts.protobuf import Protobuf
-from index.transcripts.sqlite import open_database, text_columns
+from index.transcripts.sqlite import open_database, table_names, text_columns
 
 _SAME_PROMPT_SECONDS = 60
 
@@ -53,7 +53,7 @@ def read_listings(home: str) -> SharedData:
         with shared.reading(history.path):
             for line in read_lines(history.path, _LoggedInput):
                 directories.setdefault(line.conversationId, line.workspace)
-    latest = decode_object(read_small_text(os.path.join(home, LATEST)) or "{}", dict) or {}
+    latest = read_side_file(os.path.join(home, LATEST), dict)
     directories = {str(session_id): directory for directory, session_id in latest.items()} | directories
     for session_id, directory in directories.items():
         listings[session_id].directory = listings[session_id].directory or directory or None
@@ -79,7 +79,7 @@ def _first_directory(uris: Iterable[str]) -> str | None:
 
 def note_database(path: str, thread: Thread) -> None:
     with open_database(path, ("trajectory_metadata_blob", "parent_references", "sqlite_master")) as database:
-        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        tables = table_names(database)
 
         def records(table: str) -> list[Protobuf]:
             query = f"SELECT CAST(data AS BLOB) FROM {table} ORDER BY rowid"

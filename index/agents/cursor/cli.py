@@ -116,7 +116,6 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
             if not turns:
                 raise
             context.skip("unreadable store")
-    if store_path:
         _note_store(store_path, store, sidecar, thread)
     thread.partial_copy = not store_path
 

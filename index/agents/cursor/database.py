@@ -30,7 +30,7 @@ from index.transcripts.events import (
 from index.transcripts.fields import Count, epoch, json_or_text, marked
 from index.transcripts.files import Scan
 from index.transcripts.json_lines import decode_array, decode_object
-from index.transcripts.sqlite import open_database, text_columns, version_of
+from index.transcripts.sqlite import open_database, table_names, text_columns, version_of
 
 _TABLES = ("cursorDiskKV", "composerHeaders", "ItemTable", "sqlite_master")
 # A chat's row can hold megabytes of file snapshots, too much to read for every chat whenever the database changes.
@@ -193,12 +193,8 @@ def _value(database: Connection, key: str, table: str = "cursorDiskKV") -> bytes
     return row[0] if row else None
 
 
-def _has_table(database: Connection, name: str) -> bool:
-    return bool(database.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone())
-
-
 def _header_rows(database: Connection, chat_id: str | None = None) -> list[tuple[str, ...]]:
-    if not _has_table(database, "composerHeaders"):
+    if "composerHeaders" not in table_names(database):
         return []
     names = ("composerId", "workspaceId", "isArchived", "isSubagent", "lastUpdatedAt", "value")
     query = f"SELECT {text_columns(database, 'composerHeaders', *names)} FROM composerHeaders"
@@ -218,7 +214,7 @@ def _header(database: Connection, chat_id: str, context: ReadContext) -> _Chat |
 
 
 def _listed_chats(database: Connection, key: str) -> list[_Chat]:
-    data = _value(database, key, "ItemTable") if _has_table(database, "ItemTable") else None
+    data = _value(database, key, "ItemTable") if "ItemTable" in table_names(database) else None
     return (decode_object(data or "{}", _ChatList) or _ChatList()).all_composers
 
 

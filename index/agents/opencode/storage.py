@@ -13,7 +13,7 @@ from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, Event, Message
 from index.transcripts.fields import epoch
 from index.transcripts.files import Scan, folder_above
 from index.transcripts.json_lines import Record, decode_object, first_records, read_document
-from index.transcripts.sqlite import open_database, text_columns
+from index.transcripts.sqlite import open_database, table_names, text_columns
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -65,7 +65,7 @@ def session_versions(path: str) -> dict[str, str]:
 def unknown_tables(path: str) -> list[str]:
     """The session tables of a later version, which would leave ours in place but stale."""
     with open_database(path, _TABLES) as database:
-        return [name for name in _table_names(database) if re.fullmatch(r"session_v\d+", name) and name != _V2]
+        return [name for name in table_names(database) if re.fullmatch(r"session_v\d+", name) and name != _V2]
 
 
 def _versions_in(database: "Connection", table: str) -> dict[str, str]:
@@ -81,12 +81,8 @@ def _versions_in(database: "Connection", table: str) -> dict[str, str]:
     return versions
 
 
-def _table_names(database: "Connection") -> list[str]:
-    return [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")]
-
-
 def _session_tables(database: "Connection") -> list[str]:
-    names = _table_names(database)
+    names = table_names(database)
     tables = [table for table in _MESSAGE_TABLES if table in names]
     if names and not tables:
         raise Unreadable(f"{UNKNOWN_FORMAT}: it has no table of sessions")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from index.agents.base import SharedData, TerminalAgent
 from index.transcripts.events import Event, ReadContext, Source, Tools
-from index.transcripts.files import Scan, folder_above, read_small_text, stamp_of
-from index.transcripts.json_lines import decode_object
+from index.transcripts.files import Scan, folder_above, stamp_of
+from index.transcripts.json_lines import read_side_file
 
 
 class Pi(TerminalAgent):
@@ -27,8 +27,7 @@ class Pi(TerminalAgent):
         return [os.path.join(home, "settings.json")]
 
     def read_shared(self, home: str) -> SharedData:
-        settings = decode_object(read_small_text(self.shared_files(home)[0]), dict) or {}
-        folder = settings.get("sessionDir")
+        folder = read_side_file(self.shared_files(home)[0], dict).get("sessionDir")
         return SharedData({"sessionDir": folder} if isinstance(folder, str) and "\0" not in folder else {})
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:

@@ -248,24 +248,17 @@ def _reference_name(item: _Item) -> str:
 def _tool_messages(item: _Item, time: float | None, call_id: str, model: str) -> Iterator[Message]:
     if item.kind in _EDITS and (path := uri_path(item.uri)):
         # The editor records ranges and their new text, but not the text that was there.
-        arguments = {"path": path, "diff": argument_text(item.edits)}
-        yield Message("tool", argument_text(arguments).strip(), time, "call", "edit", arguments=arguments, model=None)
+        edit = {"path": path, "diff": argument_text(item.edits)}
+        yield Message("tool", argument_text(edit).strip(), time, "call", "edit", arguments=edit, model=None)
     if item.kind != _TOOL:
         return
     data = item.tool_specific_data or _ToolData()
     details = item.result_details if isinstance(item.result_details, dict) else {}
     command = string_at(data.command_line, "userEdited") or string_at(data.command_line, "original") or data.command
-    call = tool_call(
-        item.tool_id,
-        command or data.prompt or data.raw_input or json_or_text(details.get("input")),
-        time,
-        call_id,
-        model,
-    )
-    call.text, call.command = (
-        call.text or _markdown(item.invocation_message),
-        command if isinstance(command, str) else "",
-    )
+    arguments = command or data.prompt or data.raw_input or json_or_text(details.get("input"))
+    call = tool_call(item.tool_id, arguments, time, call_id, model)
+    call.text = call.text or _markdown(item.invocation_message)
+    call.command = command if isinstance(command, str) else ""
     yield call
     output = string_at(data.terminal_command_output, "text") or data.result or _output(details)
     result = tool_result(argument_text(output), time, call_id, details.get("isError") is True)
