@@ -14,7 +14,7 @@ from index.refresh.homes import Home
 from index.sessions.titles import choose_title
 from index.store.session_index import Entry, Remark
 from index.transcripts.edits import Edit
-from index.transcripts.events import READ_ERRORS, Message, ReadContext, Source, Unreadable, Way
+from index.transcripts.events import READ_ERRORS, Message, ReadContext, Unreadable, Way
 from index.transcripts.files import describe
 
 MadeKind: TypeAlias = Literal["commit", "pull_request"]
@@ -46,63 +46,86 @@ class Step(Struct, frozen=True):
 
 
 class Session:
+    # The catalog and the person set these. Every run makes every session, so they have their defaults here.
+    directory_aliases: tuple[str, ...] = ()
+    """Where the directory led when it was a symlink or a worktree."""
+    moves: Sequence[Move] = ()
+    """Those that its folder has been through."""
+    moved_from: str | None = None
+    """The directory as the agent knows it, if that is no longer `directory`."""
+    former_directories: Sequence[str] = ()
+    is_pinned = False
+    annotation: str | None = None
+    """The text of its pin, unmasked."""
+    look_alikes: Sequence[Entry] = ()
+    """The sessions, including this one, with the same first candidate title."""
+    has_twin = False
+    """Another transcript in its home has its id."""
+    moved_here: "Session | None" = None
+    """The session that the client copied into this one and then left, as for /background."""
+    parent: "Session | None" = None
+    came_from: Step | None = None
+    inherited_passages = 0
+    """How many of its first passages are copies of the parent's."""
+    former_services: Sequence[str] = ()
+    """Who answered it, if only its prompts are left."""
+    is_deleted = False
+    """The person removed its transcript, and only the logged prompts are left."""
+    outdated_copy: "Session | None" = None
+    """For another machine's session: the transcript on this one, which has not gone as far."""
+    position = -1
+    """Its index in `Catalog.sessions`."""
+
     def __init__(self, home: Home, entry: Entry) -> None:
+        thread, origin = entry.thread, home.origin
         self.home = home
         self.entry = entry
         self.agent = home.agent
-        self.id = entry.thread.session_id
-        self.directory = entry.thread.directory
-        if entry.thread.earlier_directories:
-            latest_first = [self.directory, *reversed(entry.thread.earlier_directories)]
+        self.id = thread.session_id
+        self.key = self.agent, self.id
+        self.name = thread.name
+        self.branch = thread.branch
+        self.workspace = thread.workspace
+        self.turns = entry.turns
+        self.is_conversation = entry.is_conversation
+        self.is_archived = thread.archived
+        self.is_forkable = thread.forkable
+        self.in_desktop_app = thread.in_desktop_app
+        self.source = entry.source
+        self.source_path = entry.source.path
+        """Where the transcript was read, which may be a kept copy."""
+        self.version = entry.version
+        """Changes whenever its files do."""
+        self.read_error = entry.error
+        """Why it could not be read to its end."""
+        self.skipped_lines = entry.skipped
+        """How many lines were skipped, for each reason."""
+        self.machine = origin.machine
+        """None for a session of this machine."""
+        self.prompts_only = origin.kind == "prompts"
+        """Its transcript is gone, and what was typed comes from the agent's log of prompts."""
+        self.is_kept_copy = origin.kind == "kept"
+        """It was read from a kept copy, since the agent's own transcript is gone or has been emptied."""
+        self.directory = thread.directory
+        if thread.earlier_directories:
+            latest_first = [self.directory, *reversed(thread.earlier_directories)]
             self.directory = next((path for path in latest_first if path and os.path.isdir(path)), self.directory)
-        if entry.thread.worktree and not home.origin.machine and os.path.isdir(entry.thread.worktree):
-            self.directory = entry.thread.worktree
-        self.directory_aliases: tuple[str, ...] = ()
-        """Where the directory led when it was a symlink or a worktree."""
-        self.moves: Sequence[Move] = ()
-        """Those that its folder has been through."""
-        self.moved_from: str | None = None
-        """The directory as the agent knows it, if that is no longer `directory`."""
-        self.former_directories: Sequence[str] = ()
-        self.is_pinned = False
-        self.annotation: str | None = None
-        """The person's note, unmasked."""
-        self.last_active = entry.last_active or entry.thread.created or self.modified
-        self.started = entry.started or entry.thread.created or self.last_active
-        self.chosen_title = entry.thread.generated_title or entry.thread.name or ""
-        self.look_alikes: Sequence[Entry] = ()
-        """The sessions, including this one, with the same first candidate title."""
-        self.subagent_of = entry.thread.subagent_of
+        if thread.worktree and not self.machine and os.path.isdir(thread.worktree):
+            self.directory = thread.worktree
+        self.last_active = entry.last_active or thread.created or self.modified
+        self.started = entry.started or thread.created or self.last_active
+        self.chosen_title = thread.generated_title or self.name or ""
+        self.subagent_of = thread.subagent_of
         self.subagents: list[Entry] = []
         """Searched as part of it. The entries of `other_copies` are among them."""
         self.subagent_threads: list[Session] = []
         self.other_copies: list[Session] = []
         """The transcripts with its id that have turns which this one lacks."""
-        self.has_twin = False
-        """Another transcript in its home has its id."""
-        self.moved_here: Session | None = None
-        """The session that the client copied into this one and then left, as for /background."""
-        self.parent: Session | None = None
-        self.came_from: Step | None = None
         self.went_on: list[Step] = []
         self.linked_pull_requests: list[str] = []
         """Those of the client's links that no other session has a better claim to."""
-        self.inherited_passages = 0
-        """How many of its first passages are copies of the parent's."""
-        self.is_hidden = entry.thread.internal
+        self.is_hidden = thread.internal
         """Left out of lists and searches, but found by its id."""
-        self.former_services: Sequence[str] = ()
-        """Who answered it, if only its prompts are left."""
-        self.is_deleted = False
-        """The person removed its transcript, and only the logged prompts are left."""
-        self.outdated_copy: Session | None = None
-        """For another machine's session: the transcript on this one, which has not gone as far."""
-        self.position = -1
-        """Its index in `Catalog.sessions`."""
-
-    @property
-    def name(self) -> str | None:
-        return self.entry.thread.name
 
     @property
     def title(self) -> str:
@@ -117,10 +140,6 @@ class Session:
         if name == title and " " not in title:  # A one-word name says too little by itself.
             title = "".join(self.entry.titles[:1]) or title
         return f"{name}: {title}" if name and name != title else title
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return self.agent, self.id
 
     @property
     def is_listed(self) -> bool:
@@ -164,62 +183,8 @@ class Session:
         return {*recorded, *self.former_services}
 
     @property
-    def is_conversation(self) -> bool:
-        return self.entry.is_conversation
-
-    @property
-    def source(self) -> Source:
-        return self.entry.source
-
-    @property
-    def version(self) -> int:
-        """Changes whenever its files do."""
-        return self.entry.version
-
-    @property
-    def read_error(self) -> str | None:
-        """Why it could not be read to its end."""
-        return self.entry.error
-
-    @property
-    def skipped_lines(self) -> dict[str, int]:
-        """How many, for each reason."""
-        return self.entry.skipped
-
-    @property
-    def is_archived(self) -> bool:
-        return self.entry.thread.archived
-
-    @property
-    def in_desktop_app(self) -> bool:
-        return self.entry.thread.in_desktop_app
-
-    @property
-    def machine(self) -> str | None:
-        """None for this one."""
-        return self.home.origin.machine
-
-    @property
-    def prompts_only(self) -> bool:
-        """Its transcript is gone, and what was typed comes from the agent's log of prompts."""
-        return self.home.origin.kind == "prompts"
-
-    @property
-    def is_kept_copy(self) -> bool:
-        """It was read from a kept copy, since the agent's own transcript is gone or has been emptied."""
-        return self.home.origin.kind == "kept"
-
-    @property
     def is_resumable(self) -> bool:
         return self.entry.thread.resumable and not self.subagent_of
-
-    @property
-    def is_forkable(self) -> bool:
-        return self.entry.thread.forkable
-
-    @property
-    def turns(self) -> int:
-        return self.entry.turns
 
     @property
     def forked_from(self) -> str | None:
@@ -239,21 +204,8 @@ class Session:
 
     @property
     def last_reply(self) -> str:
-        """Its start."""
+        """Only its first few hundred characters."""
         return self.entry.summary().ending
-
-    @property
-    def source_path(self) -> str:
-        """Where the transcript was read, which may be a kept copy."""
-        return self.entry.source.path
-
-    @property
-    def branch(self) -> str | None:
-        return self.entry.thread.branch
-
-    @property
-    def workspace(self) -> str | None:
-        return self.entry.thread.workspace
 
     @property
     def branches(self) -> tuple[str | None, ...]:
@@ -262,7 +214,7 @@ class Session:
     @property
     def path(self) -> str:
         """Where the agent has the transcript, or had it."""
-        return self.home.original_of(self.entry.source.path)
+        return self.home.original_of(self.source_path)
 
     @property
     def home_path(self) -> str:
@@ -270,7 +222,7 @@ class Session:
 
     @property
     def modified(self) -> float:
-        files = self.entry.source.files
+        files = self.source.files
         return files[0].mtime_ns / 1e9 if files else self.entry.last_active or 0.0
 
     def messages(self) -> Iterator[Message]:
@@ -313,14 +265,6 @@ class Session:
             return self.last_active
         times = (entry.last_message_in(start, end) for entry in (self.entry, *self.subagents))
         return max(filter(None, times), default=None)
-
-    def commits(self) -> list[str]:
-        """The hashes that it made, as they were printed."""
-        return [made.name for made in self.made("commit")]
-
-    def pull_requests(self) -> list[str]:
-        """The URLs that it opened."""
-        return [made.name for made in self.made("pull_request")]
 
     def made(self, kind: MadeKind | None = None) -> list[Made]:
         """Oldest first, with its subagents' work, and without what it inherited."""

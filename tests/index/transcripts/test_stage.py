@@ -79,7 +79,8 @@ def test_a_commands_output_is_found_for_an_agent_that_gave_no_ids(sample_home, c
 def test_a_commit_beside_a_run_of_claude_find_is_recorded(session, find):
     command = "claude-find walrus && git commit -m Fix"
     chat = session().user("Commit it").tool("Bash", {"command": command}, "a walrus\n[main 9f3c2ab] Fix")
-    assert (thread_in_file(str(chat.path)).commits(), find("walrus")) == (["9f3c2ab"], [])
+    commits = [made.name for made in thread_in_file(str(chat.path)).made("commit")]
+    assert (commits, find("walrus")) == (["9f3c2ab"], [])
 
 
 def test_the_brief_counts_turns_as_the_record_does(session):
