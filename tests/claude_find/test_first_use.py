@@ -4,7 +4,7 @@
 def test_with_no_client_and_no_key_only_that_is_said(cli, session, sample_home):
     sample_home("codex")
     session().turn("the webhook test")
-    cause, outcome = cli("the webhook test").err.splitlines()
+    cause, outcome = cli("--json", "the webhook test").json["notes"]
     assert ("no `claude` on PATH" in cause, outcome) == (True, "Kept the local order.")
     assert cli("ask", "the webhook test").err.endswith("so these are the closest turns.\n")
 
