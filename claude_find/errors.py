@@ -28,11 +28,11 @@ CANCELLED = 130
 class UserError(Exception):
     """A sentence that names the cause and the next step, with a code that scripts can rely on."""
 
-    def __init__(self, code: Code, detail: str, exit_code: int = FAILED, **fields: object) -> None:
+    def __init__(self, code: Code, detail: str, exit_code: int | None = None, **fields: object) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail
-        self.exit_code = exit_code
+        self.exit_code = exit_code or (BAD_USAGE if code in ("bad_argument", "ambiguous") else FAILED)
         self.fields = fields
         """What the JSON holds besides `error` and `detail`."""
 
@@ -49,7 +49,7 @@ def as_user_error(error: Exception) -> UserError:
     if isinstance(error, UserError):
         return error
     if isinstance(error, BadQuery):
-        return UserError("bad_argument", str(error), BAD_USAGE)
+        return UserError("bad_argument", str(error))
     if isinstance(error, OSError):
         return UserError("io_error", f"{os.fsdecode(error.filename or 'A file operation failed')}: {describe(error)}.")
     if isinstance(error, UnicodeEncodeError):

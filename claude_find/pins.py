@@ -3,7 +3,7 @@
 import os
 
 from claude_find.app import App
-from claude_find.errors import BAD_USAGE, UserError, as_user_error
+from claude_find.errors import UserError, as_user_error
 from claude_find.keep.layout import can_be_kept
 from index.agents import AGENTS
 from index.library import Pin, Session
@@ -19,7 +19,7 @@ def pin(session: Session, app: App, note: str | None = None) -> list[str]:
         raise UserError("not_found", detail)
     if note and len(note) > _NOTE_CHARS:
         detail = f"The note has {len(note):,} characters and the limit is {_NOTE_CHARS:,}."
-        raise UserError("bad_argument", detail, BAD_USAGE)
+        raise UserError("bad_argument", detail)
     with app.editing_user_data() as data:
         notes = {each.key: each.note for each in data.pins}
         notes[session.key] = notes.get(session.key) if note is None else one_line(note) or None

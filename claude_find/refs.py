@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from claude_find.app import App
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.folders import absolute
 from claude_find.records import record
 from claude_find.status import SessionStatus
@@ -37,7 +37,6 @@ class Ambiguous(UserError):
         super().__init__(
             "ambiguous",
             "\n  ".join([f"'{ref}' matches {len(sessions)} sessions. Use one's id:", *rows]),
-            BAD_USAGE,
             query=ref,
             agent=agent or "all",
             match_count=len(sessions),

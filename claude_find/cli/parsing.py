@@ -11,7 +11,7 @@ from msgspec import Struct
 from claude_find import __version__
 from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Command
 from claude_find.cli.overview import OVERVIEW
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.settings import GeneralOptions, NamedBy, Settings
 from claude_find.term import shell
 from index.agents import AGENTS
@@ -100,7 +100,7 @@ def parse(line: CommandLine) -> dict[str, Any]:
 
 def general_options(line: CommandLine, values: dict[str, Any]) -> GeneralOptions:
     if values["demo"] and line.command in ("keep", "pin", "setup"):
-        raise UserError("bad_argument", f"The demo changes nothing: run {line.command} without --demo.", BAD_USAGE)
+        raise UserError("bad_argument", f"The demo changes nothing: run {line.command} without --demo.")
     homes = {}
     for name in AGENTS:
         if paths := values.get(f"{name}_home".replace("-", "_")):
@@ -158,7 +158,7 @@ class _Parser(argparse.ArgumentParser):
             hint += " To search for those words, put them all in quotes."
         elif message.startswith(("argument measure", "argument what")):
             hint = search_hint(self.line.command, self.line.words)
-        raise UserError("bad_argument", f"{message[0].upper()}{message[1:]}. {hint}", BAD_USAGE)
+        raise UserError("bad_argument", f"{message[0].upper()}{message[1:]}. {hint}")
 
     def _get_values(self, action: argparse.Action, arg_strings: list[str]) -> object:
         """Before Python 3.13, argparse turns the value of `--option=--` into an empty list."""

@@ -3,7 +3,7 @@
 from claude_find.app import App
 from claude_find.cli.options import COMMANDS, Command
 from claude_find.cli.parsing import PROGRAM, fits, search_hint
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.term import shell
 from index.agents import AGENTS
 from index.library import Request
@@ -16,7 +16,7 @@ _TAKES_THE_REST = {"pin": "--note", "show": "--around"}
 def refuse_slip(words: list[str], app: App) -> None:
     if meant := _meant(words[0], words[1:], app):
         detail = f"Did you mean: {PROGRAM} {shell.join(meant)}\n{search_hint(words[0], words[1:])}"
-        raise UserError("bad_argument", detail, BAD_USAGE)
+        raise UserError("bad_argument", detail)
 
 
 def _meant(first: str, rest: list[str], app: App) -> list[str] | None:

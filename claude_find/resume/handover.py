@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from claude_find.app import App
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.resume.brief import make_brief
 from claude_find.resume.launch import choose, replace_process, runs_in_cmd, settle_directory
 from claude_find.resume.plan import ResumeOptions, own_line
@@ -41,7 +41,7 @@ def receiving_agent(typed: str) -> Agent:
     agent = AGENTS[agent_name(typed)]
     if agent.name not in _PROGRAMS:
         detail = f"{agent.label} cannot be started with a prompt. Use {', '.join(_PROGRAMS)}."
-        raise UserError("bad_argument", f"{detail} With --print, you get a brief to paste anywhere.", BAD_USAGE)
+        raise UserError("bad_argument", f"{detail} With --print, you get a brief to paste anywhere.")
     return agent
 
 

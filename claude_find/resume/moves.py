@@ -5,7 +5,7 @@ import time
 from pathlib import PurePath, PureWindowsPath
 
 from claude_find.app import App
-from claude_find.errors import BAD_USAGE, UserError, not_a_directory
+from claude_find.errors import UserError, not_a_directory
 from claude_find.folders import absolute
 from claude_find.status import SessionStatus
 from claude_find.term import shell
@@ -18,7 +18,7 @@ from index.projects import Move, below_home, current_directory, project_root
 def use_directory(session: Session, app: App, typed: str) -> str:
     """The folder that the person named. If the session's own is gone, this is remembered as its new place."""
     if not typed or not os.path.isdir(absolute(typed)):
-        raise UserError("bad_argument", not_a_directory("--dir", typed), BAD_USAGE)
+        raise UserError("bad_argument", not_a_directory("--dir", typed))
     directory = os.path.realpath(absolute(typed))  # As the agents record it.
     undo = undo_line(session)
     if session.directory and SessionStatus(app).directory_is_gone(session):

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from claude_find.errors import BAD_USAGE, UserError, not_a_directory
+from claude_find.errors import UserError, not_a_directory
 from claude_find.setup.apply import Change, apply
 from claude_find.setup.edits import PROGRAM, Edit, WholeFile
 from claude_find.setup.servers import JsonServerEntry, TomlServerEntry
@@ -85,7 +85,7 @@ def _is_present(agent: str) -> bool:
 def _supported(name: str) -> str:
     agent = ALIASES.get(name, name)
     if agent not in SETUP_AGENTS:
-        raise UserError("bad_argument", f"Cannot set up {name!r}. --agent takes {', '.join(SETUP_AGENTS)}.", BAD_USAGE)
+        raise UserError("bad_argument", f"Cannot set up {name!r}. --agent takes {', '.join(SETUP_AGENTS)}.")
     return agent
 
 

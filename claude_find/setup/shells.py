@@ -12,7 +12,7 @@ from pathlib import Path
 
 import shtab
 
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.folders import data_folder
 from claude_find.setup.apply import Change, apply
 from claude_find.setup.edits import PROGRAM, SIGNATURE, StartupBlock, WholeFile
@@ -60,7 +60,7 @@ def _chosen(shell: str | None, what: str) -> str:
     name = shell or Path(os.environ.get("SHELL", "")).stem
     if name not in SHELLS:
         problem = f"There are no {what} for {name!r}" if name else "$SHELL is not set"
-        raise UserError("bad_argument", f"{problem}. Choose one of {', '.join(SHELLS)} with --shell.", BAD_USAGE)
+        raise UserError("bad_argument", f"{problem}. Choose one of {', '.join(SHELLS)} with --shell.")
     return name
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from claude_find import folders
 from claude_find.app import App
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import FAILED, UserError
 from claude_find.keep.layout import Archive
 from claude_find.term.terminal import ask
 from index.agents import AGENTS
@@ -19,10 +19,10 @@ from index.transcripts.files import describe
 def check_destination(path: str, session: Session, app: App) -> None:
     real = os.path.realpath(path)
     if os.path.isfile(real) and _is_transcript(real, session):
-        raise UserError("bad_argument", f"{path} is a transcript, so it stays as it is. Name another file.", BAD_USAGE)
+        raise UserError("bad_argument", f"{path} is a transcript, so it stays as it is. Name another file.")
     for folder, what in _protected_folders(app):
         if _is_inside(path, folder) or _is_inside(real, folder):
-            raise UserError("bad_argument", f"{path} is inside {what}. Name a file somewhere else.", BAD_USAGE)
+            raise UserError("bad_argument", f"{path} is inside {what}. Name a file somewhere else.")
 
 
 def is_stream(path: str) -> bool:
@@ -33,7 +33,7 @@ def is_stream(path: str) -> bool:
 def save_file(path: str, content: str, may_ask: bool) -> None:
     """A recovered file goes where the real one may be, so it replaces none unless the person says so."""
     if os.path.isfile(path) and not (may_ask and ask(f"{path} exists. Replace it? [y/N]") in ("y", "yes")):
-        raise UserError("bad_argument", f"{path} exists, and stays as it is. Name another file.")
+        raise UserError("bad_argument", f"{path} exists, and stays as it is. Name another file.", FAILED)
     write_export(path, content)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from claude_find.app import App
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import FAILED, UserError
 from claude_find.resume.plan import file_command
 from claude_find.show import commands, replay
 from claude_find.show.diffs import painted, unified_diff
@@ -47,7 +47,7 @@ class Wanted(Struct, frozen=True):
         given = {name for name in self.__struct_fields__ if getattr(self, name) not in (None, False)}
         for name, excluded in _EXCLUDED.items():
             if name in given and (other := next(filter(given.__contains__, excluded), None)):
-                raise UserError("bad_argument", f"Give --{name} or --{other.replace('_', '-')}, not both.", BAD_USAGE)
+                raise UserError("bad_argument", f"Give --{name} or --{other.replace('_', '-')}, not both.")
 
     @property
     def is_file(self) -> bool:
@@ -204,4 +204,5 @@ def holds_secrets(session: Session, part: Part) -> UserError:
     detail = (
         f"This file holds {counted(part.masked, 'possible secret')}, so it is not printed. To save it: {line} -o FILE"
     )
-    return UserError("bad_argument", f"{detail}\nOr add --no-redact to print it as it is, or --redact to mask it.")
+    advice = "Or add --no-redact to print it as it is, or --redact to mask it."
+    return UserError("bad_argument", f"{detail}\n{advice}", FAILED)

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.folders import absolute
 from claude_find.show.messages import reading
 from claude_find.term.formats import short_path
@@ -201,6 +201,6 @@ def edited_path(typed: str, steps: Sequence[Step], session: Session) -> str:
     listed = "".join(f"\n  {short_path(path, directory)}" for path in (candidates or paths)[:_PATHS_LISTED])
     listed += "\n  …" if len(candidates or paths) > _PATHS_LISTED else ""
     if candidates:
-        raise UserError("bad_argument", f"'{typed}' fits several files. Give more of its path:{listed}", BAD_USAGE)
+        raise UserError("bad_argument", f"'{typed}' fits several files. Give more of its path:{listed}")
     others = f" It edited:{listed}" if paths else ""
     raise UserError("not_found", f"This session did not write or edit '{typed}' with a file tool.{others}")

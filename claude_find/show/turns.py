@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.show.messages import read_messages
 from claude_find.term.formats import cells, counted, fit, iso
 from claude_find.term.terminal import Paint
@@ -20,12 +20,12 @@ def turn_range(text: str, session: Session) -> range:
     """From `3`, `3-5`, `last` or `3-last`. A range may run past the last turn."""
     found = re.fullmatch(r"(\d{1,9}|last)(?:(?:-|\.\.)(\d{1,9}|last))?", "".join(text.lower().split()))
     if not found:
-        raise UserError("bad_argument", f"'{one_line(text, 40)}' is not a turn. Give N, N-M or last.", BAD_USAGE)
+        raise UserError("bad_argument", f"'{one_line(text, 40)}' is not a turn. Give N, N-M or last.")
     first, last = (session.turns if end == "last" else int(end) for end in (found[1], found[2] or found[1]))
     if first > session.turns:
         raise UserError("not_found", f"There is no turn {first}: this session has {counted(session.turns, 'turn')}.")
     if last < first or (session.turns and not last):
-        raise UserError("bad_argument", f"'{text}' holds no turn. They count upwards, from 1.", BAD_USAGE)
+        raise UserError("bad_argument", f"'{text}' holds no turn. They count upwards, from 1.")
     return range(first, last + 1)
 
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
 from claude_find.cli.parsing import search_hint
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.refs import Ambiguous, find_session
 from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
@@ -16,9 +16,7 @@ def named_or_last(app: App, ref: str | None, filters: FilterOptions, command: st
     """Without a REF, the most recent session that passes the filters, was typed in and can be resumed."""
     if ref is not None:
         if filters != FilterOptions(agent=filters.agent):
-            raise UserError(
-                "bad_argument", "With a REF, the only filter is --agent. The others need --last.", BAD_USAGE
-            )
+            raise UserError("bad_argument", "With a REF, the only filter is --agent. The others need --last.")
         return session_for(app, ref, filters.agent[-1] if filters.agent else None, command, may_ask)
     if "all" in filters.agent:
         filters = replace(filters, agent=())
@@ -35,7 +33,7 @@ def named_or_last(app: App, ref: str | None, filters: FilterOptions, command: st
 def session_for(app: App, ref: str, agent: str | None, command: str, may_ask: bool = True) -> Session:
     """The session that a command's REF means. With `may_ask`, a person at a terminal chooses among several."""
     if not ref.strip():
-        raise UserError("bad_argument", "REF is empty. Give a name, an id or a transcript's path.", BAD_USAGE)
+        raise UserError("bad_argument", "REF is empty. Give a name, an id or a transcript's path.")
     try:
         return find_session(app, ref, agent, search_hint(command, [ref]), by_path=True).session
     except Ambiguous as error:

@@ -5,7 +5,7 @@ from msgspec import Struct
 from claude_find.app import App, FilterOptions
 from claude_find.ask.answer import Asker, Question
 from claude_find.ask.present import best_turns_only, present, waiting_on_stderr
-from claude_find.errors import BAD_USAGE, FAILED, UserError
+from claude_find.errors import FAILED, UserError
 from claude_find.search.consent import ask_about_other_agents, doubtful_exclusions
 from claude_find.search.pipeline import choose_mode
 from claude_find.search.ranking import ClaudeOptions
@@ -34,7 +34,7 @@ def run(args: Args, app: App) -> int:
     app.refresh()
     question = Question(app, Request(text, app.filters(args.filters), mode=choose_mode(args.mode, app)))
     if not question.text:
-        raise UserError("bad_argument", "Give a question, as in: claude-find ask why did we drop redis", BAD_USAGE)
+        raise UserError("bad_argument", "Give a question, as in: claude-find ask why did we drop redis")
     if args.show_prompt:
         return _show_prompt(asker, question, reporter, args.json)
     if args.llm:

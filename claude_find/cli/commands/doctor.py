@@ -9,7 +9,7 @@ from claude_find.cli.commands import session_for
 from claude_find.doctor.checkup import build_report
 from claude_find.doctor.diagnosis import diagnose
 from claude_find.doctor.report import diagnosis_lines, report_lines
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.records import record
 from claude_find.refs import chosen_agent
 from claude_find.status import SessionStatus
@@ -39,7 +39,7 @@ def run(args: Args, app: App) -> int:
         answer = {"results": [record(session, status) for session in sessions]}
         text = "\n".join(map(IdTable(sessions, status).row, sessions)) if sessions else "You have deleted no session."
     elif args.agent is not None:
-        raise UserError("bad_argument", "--agent narrows down a REF. Give one, or leave --agent out.", BAD_USAGE)
+        raise UserError("bad_argument", "--agent narrows down a REF. Give one, or leave --agent out.")
     else:
         app.refresh()
         answer = report = build_report(app)

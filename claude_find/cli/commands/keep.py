@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from claude_find.app import App
 from claude_find.cli.commands import session_for
-from claude_find.errors import BAD_USAGE, FAILED, UserError
+from claude_find.errors import FAILED, UserError
 from claude_find.keep.copying import failure_notes, keep_all
 from claude_find.keep.layout import can_be_kept
 from claude_find.keep.status import is_only_kept, kept_sessions, retention_advice, status_of
@@ -53,11 +53,11 @@ def run(args: Args, app: App) -> int:
 
 def _chosen_agent(args: Args) -> str | None:
     if [args.auto is not None, args.list, args.forget is not None].count(True) > 1:
-        raise UserError("bad_argument", "Give only one of --auto, --list and --forget.", BAD_USAGE)
+        raise UserError("bad_argument", "Give only one of --auto, --list and --forget.")
     if (agent := chosen_agent(args.agent)) is None:
         return None
     if args.auto:
-        raise UserError("bad_argument", "--auto holds for every agent. Leave out --agent.", BAD_USAGE)
+        raise UserError("bad_argument", "--auto holds for every agent. Leave out --agent.")
     _check_deletes(agent)
     return agent
 
@@ -66,7 +66,7 @@ def _check_deletes(agent: str) -> None:
     if not can_be_kept(agent):
         covered = " and ".join(AGENTS[name].label for name in AGENTS if can_be_kept(name))
         detail = f"{AGENTS[agent].label} does not delete its sessions, so they are not kept. keep covers {covered}."
-        raise UserError("bad_argument", detail, BAD_USAGE)
+        raise UserError("bad_argument", detail)
 
 
 def _keep(app: App, agent: str | None, as_json: bool) -> int:

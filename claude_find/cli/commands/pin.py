@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from claude_find.app import App
 from claude_find.cli.commands import session_for
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.pins import pin, unpin
 from claude_find.records import record
 from claude_find.status import SessionStatus
@@ -21,7 +21,7 @@ class Args(Struct):
 
 def run(args: Args, app: App) -> int:
     if args.remove and args.note is not None:
-        raise UserError("bad_argument", "Give --note or --remove, not both. An empty --note removes a note.", BAD_USAGE)
+        raise UserError("bad_argument", "Give --note or --remove, not both. An empty --note removes a note.")
     app.user_data.read()
     app.refresh()
     session = session_for(app, args.ref, args.agent, "pin", may_ask=not args.json)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
 from claude_find.cli.commands import named_or_last
-from claude_find.errors import BAD_USAGE, UserError
+from claude_find.errors import UserError
 from claude_find.records import record
 from claude_find.resume.handover import brief_for, hand_over, receiving_agent
 from claude_find.resume.launch import gone_advice, require_launch, resume
@@ -30,11 +30,11 @@ class Args(Struct):
 
 def run(args: Args, app: App) -> int:
     if args.last == (args.ref is not None):
-        raise UserError("bad_argument", "Give either a REF or --last. See claude-find resume --help.", BAD_USAGE)
+        raise UserError("bad_argument", "Give either a REF or --last. See claude-find resume --help.")
     if args.in_agent is not None and args.resuming.fork:
-        raise UserError("bad_argument", "--in starts a new session already. Leave out --fork.", BAD_USAGE)
+        raise UserError("bad_argument", "--in starts a new session already. Leave out --fork.")
     if args.forget_move and (args.in_agent is not None or args.resuming.dir is not None):
-        raise UserError("bad_argument", "--forget-move starts nothing. Run it by itself.", BAD_USAGE)
+        raise UserError("bad_argument", "--forget-move starts nothing. Run it by itself.")
     receiver = None if args.in_agent is None else receiving_agent(args.in_agent)
     app.refresh()
     session = _session(args, app)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
 from claude_find.cli.commands import named_or_last
-from claude_find.errors import BAD_USAGE, FAILED, UserError
+from claude_find.errors import FAILED, UserError
 from claude_find.folders import absolute
 from claude_find.records import record
 from claude_find.settings import FROM_PICKER
@@ -90,11 +90,11 @@ def _session(args: Args, app: App) -> Session:
 def _check_options(args: Args, wanted: Wanted, form: str) -> None:
     wanted.check()
     if args.last == (args.ref is not None):
-        raise UserError("bad_argument", "Give either a REF or --last. See claude-find show --help.", BAD_USAGE)
+        raise UserError("bad_argument", "Give either a REF or --last. See claude-find show --help.")
     if form == "html" and (wanted.commands or wanted.outline or wanted.diff or wanted.is_file):
-        raise UserError("bad_argument", "Only the conversation is written as HTML. This is text or JSON.", BAD_USAGE)
+        raise UserError("bad_argument", "Only the conversation is written as HTML. This is text or JSON.")
     if args.copy and wanted.around is None and not is_interactive():
-        raise UserError("bad_argument", "Without a terminal to choose on, --copy needs --around QUERY.", BAD_USAGE)
+        raise UserError("bad_argument", "Without a terminal to choose on, --copy needs --around QUERY.")
 
 
 def _copy_one(session: Session, args: Args, app: App) -> CommandList:
@@ -136,7 +136,7 @@ def _show_on_screen(session: Session, part: Part, wanted: Wanted, app: App) -> N
 def _format(args: Args) -> str:
     """A recovered file's own name says nothing about the format."""
     if args.json and args.format not in (None, "json"):
-        raise UserError("bad_argument", f"--json and --format {args.format} disagree. Give one of them.", BAD_USAGE)
+        raise UserError("bad_argument", f"--json and --format {args.format} disagree. Give one of them.")
     suffix = "" if args.wanted.is_file else os.path.splitext(args.output or "")[1].lower()
     return "json" if args.json else args.format or _FORMATS_BY_SUFFIX.get(suffix, "markdown")
 

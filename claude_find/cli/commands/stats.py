@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from claude_find.app import App, FilterOptions
-from claude_find.errors import BAD_USAGE, FAILED, UserError
+from claude_find.errors import FAILED, UserError
 from claude_find.term.formats import cells, counted, fit, short_path
 from claude_find.term.terminal import Paint, output_columns, print_json, tell
 
@@ -30,7 +30,7 @@ def run(args: Args, app: App) -> int:
     group_by = args.group_by or ("day" if args.measure == "tokens" else "tool")
     if (args.measure, group_by) == ("tokens", "tool"):
         detail = "Tokens are not recorded by tool. Group them by day, project, agent or model."
-        raise UserError("bad_argument", detail, BAD_USAGE)
+        raise UserError("bad_argument", detail)
     app.refresh()
     rows = app.library.usage(args.measure, group_by, app.filters(args.filters))
     app.tell_notes()

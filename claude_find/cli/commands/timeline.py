@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
-from claude_find.errors import BAD_USAGE, FAILED, UserError
+from claude_find.errors import FAILED, UserError
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import print_json, tell
 from claude_find.timeline import work_in, work_record
@@ -23,7 +23,7 @@ def run(args: Args, app: App) -> int:
     options = args.filters
     if args.period:
         if options.during is not None:
-            raise UserError("bad_argument", "Give the period once: as words, or with --during.", BAD_USAGE)
+            raise UserError("bad_argument", "Give the period once: as words, or with --during.")
         options = replace(options, during=" ".join(args.period))
     app.refresh()
     filters, status = app.filters(options), SessionStatus(app)
