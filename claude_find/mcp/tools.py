@@ -1,5 +1,6 @@
 """The tools' names, descriptions and parameters. These are public: later releases may only add to them."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -78,13 +79,8 @@ def build_server(service: Service) -> MCPServer:
         """Find past sessions by what was said or done in them, best first, each with excerpts and a resume command.
         Scores are relative, so judge by `match` and the excerpts. If the list does not fit, search again with `also`:
         the technical words that the developer and the agent would have used, such as tools, errors and identifiers."""
-        given = {"agent": agent, "project": project, "branch": branch, "file": file}
-        given |= {"since": since, "until": until, "during": during}
-        return service.call(
-            lambda: answers.search(
-                app, query, _filters(app, context, pinned, unfinished, **given), min(limit, 25), also or []
-            )
-        )
+        filters = partial(_filters, app, context, locals())
+        return service.call(lambda: answers.search(app, query, filters(), min(limit, 25), also or []))
 
     @tool
     def recall(
@@ -103,11 +99,8 @@ def build_server(service: Service) -> MCPServer:
     ) -> CallToolResult:
         """Get the turns of past sessions that best answer a question, best first. Answer from their text alone, quote
         it, and say so if it does not hold the answer. Decisions get reversed: check the times, give the last word."""
-        given = {"agent": agent, "project": project, "branch": branch, "file": file}
-        given |= {"since": since, "until": until, "during": during}
-        return service.call(
-            lambda: answers.recall(app, question, _filters(app, context, pinned, unfinished, **given), also or [])
-        )
+        filters = partial(_filters, app, context, locals())
+        return service.call(lambda: answers.recall(app, question, filters(), also or []))
 
     @tool
     def resolve(ref: Ref, agent: Agent = None) -> CallToolResult:
@@ -151,11 +144,8 @@ def build_server(service: Service) -> MCPServer:
         unfinished: Unfinished = False,
     ) -> CallToolResult:
         """List sessions newest first, with the commits and pull requests that they made in the period asked for."""
-        given = {"agent": agent, "project": project, "branch": branch, "file": file}
-        given |= {"since": since, "until": until, "during": during}
-        return service.call(
-            lambda: answers.timeline(app, _filters(app, context, pinned, unfinished, **given), min(limit, 100), offset)
-        )
+        filters = partial(_filters, app, context, locals())
+        return service.call(lambda: answers.timeline(app, filters(), min(limit, 100), offset))
 
     @tool
     def related(
@@ -171,13 +161,12 @@ def build_server(service: Service) -> MCPServer:
     return server
 
 
-def _filters(app: App, context: Context, pinned: bool, unfinished: bool, **given: str | None) -> Filters:
-    values = {name: plain(value) for name, value in given.items() if value}
-    lists = {name: [values[name]] for name in ("agent", "project", "branch", "file") if name in values}
-    return app.filters(
-        msgspec.convert(values | lists | {"pinned": pinned, "unfinished": unfinished}, FilterOptions),
-        _named_callers(context),
-    )
+def _filters(app: App, context: Context, arguments: dict[str, Any]) -> Filters:
+    """Takes them from among all of a tool's arguments. Call it on a fresh index, since it looks up the caller."""
+    lists = {name: [plain(arguments[name])] for name in ("agent", "project", "branch", "file") if arguments[name]}
+    times = {name: plain(arguments[name]) for name in ("since", "until", "during") if arguments[name]}
+    switches = {name: arguments[name] for name in ("pinned", "unfinished")}
+    return app.filters(msgspec.convert(lists | times | switches, FilterOptions), _named_callers(context))
 
 
 def _named_callers(context: Context) -> frozenset[str]:
