@@ -20,6 +20,7 @@ from claude_find.user_data import UserData, UserDataFile
 from index.agents import AGENTS
 from index.library import Filters, Library, Note, add_filter
 from index.projects import current_directory, current_project, project_name
+from index.semantic.model import has_runtime
 from index.text.plain import one_line
 
 _HINT_TIMES = 3
@@ -101,7 +102,7 @@ class App:
 
     @property
     def can_offer_semantic(self) -> bool:
-        return not self.settings.is_demo and not self.library.semantic.is_on and self.library.semantic.can_run
+        return not self.settings.is_demo and not self.library.semantic.is_on and has_runtime()
 
     def tell_notes(self) -> None:
         for note in self.notes:

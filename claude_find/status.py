@@ -38,14 +38,6 @@ class SessionStatus:
     def is_kept(self, session: Session) -> bool:
         return self._any_kept and self.app.archive.has_copy(session)
 
-    def masked_note(self, session: Session) -> str | None:
-        """For output that a model may read."""
-        if not session.annotation:
-            return None
-        from index.text.secrets import mask_strictly
-
-        return mask_strictly(session.annotation)
-
     def marks(self, session: Session) -> list[str]:
         """What a row says about a session besides its title."""
         marks = {

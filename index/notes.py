@@ -29,7 +29,6 @@ Code: TypeAlias = Literal[
     "route",
     "searched_again",
     "semantic_hint",
-    "hint",
 ]
 
 

@@ -86,7 +86,7 @@ def _entry(number: int, source: Source, text: str, status: SessionStatus, paint:
         local_time(turn.time or session.last_active),
     ]
     heading = f"{paint(f'[{number}]', 'bold')} {one_line(source.title)} · {' · '.join(filter(None, facts))}"
-    said = [paint.highlight(line, turn.highlights(line)) for line in _lines(text, len(_INDENT)) if line.strip()]
+    said = [paint.highlight(line, turn.matcher.spans(line)) for line in _lines(text, len(_INDENT)) if line.strip()]
     show = " ".join([own_line(session, ResumeOptions(), "show"), *_show_options(source)])
     if status.app.settings.is_demo:
         show = " ".join(["claude-find show", session.id, *_show_options(source), "--demo"])

@@ -107,7 +107,7 @@ class Preview:
         for position, excerpt in enumerate([*exchange, *others]):
             who, is_whole = speaker(excerpt.role), position < len(exchange)
             if same := next((entry for entry in course if entry.who == who and _holds(entry.text, excerpt)), None):
-                same.text = same.text if hit.highlights(same.text) and not is_whole else excerpt.text
+                same.text = same.text if hit.matcher.spans(same.text) and not is_whole else excerpt.text
                 same.is_match, same.turn = True, excerpt.turn
             else:
                 yield _Entry("match", excerpt.text, who, is_match=True, is_essential=not position, turn=excerpt.turn)
@@ -142,7 +142,7 @@ class Preview:
             prefix = "" if number else entry.prefix.rstrip()
             rest = line[len(prefix) :] + ("…" if number + 1 == entry.lines < len(lines) else "")
             if hit:
-                rest = self._paint.highlight(rest, hit.highlights(rest))
+                rest = self._paint.highlight(rest, hit.matcher.spans(rest))
             yield self._paint(prefix, "dim") + (self._paint(rest, entry.look) if entry.look else rest)
 
     def _width(self, entry: _Entry) -> int:

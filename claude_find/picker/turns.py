@@ -56,7 +56,7 @@ class TurnList(View[WholeTurn]):
     def preview(self, item: WholeTurn, columns: int, height: int) -> str:
         match, lines = self._matches.get(item.number), []
         for text, look in self._page(item, columns - 1):
-            if spans := match.highlights(text) if match else []:
+            if spans := match.matcher.spans(text) if match else []:
                 text = PAINT.highlight(text, spans)
             elif look:
                 text = PAINT(text, look)

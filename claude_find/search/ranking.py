@@ -59,10 +59,6 @@ class Ranking(Struct, frozen=True):
         return not self.results or self.results.is_listing
 
 
-def all_notes(ranking: Ranking, app: App) -> list[Note]:
-    return app.notes + ranking.notes + ranking.reports + advice(ranking, app)
-
-
 def advice(ranking: Ranking, app: App) -> list[Note]:
     """When nothing fits well: a plain statement of that, and what to try next."""
     if not app.library.sessions:
@@ -92,13 +88,14 @@ def search_document(
 ) -> dict[str, Any]:
     """What `--json` prints."""
     assert ranking.results
+    notices = status.app.notes + ranking.notes + ranking.reports + advice(ranking, status.app)
     return {
         "query": ranking.request.text,
         "mode": ranking.results.mode,
         "ranked_by": "claude" if ranking.ranked_by else "local",
         "match": ranking.match,
         "searches": ranking.searches,
-        "notes": [note.text for note in all_notes(ranking, status.app)],
+        "notes": [notice.text for notice in notices],
         "results": [record(row.session, status, options) | _match(row, status) for row in ranking.rows[:top]],
     }
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from claude_find.app import App
 from claude_find.outcome import open_lines
+from claude_find.records import masked
 from claude_find.resume.plan import Launch, ResumeOptions, file_command, own_line, plan_resume
 from claude_find.search.pipeline import Search
 from claude_find.search.ranking import Ranking, Row
@@ -88,8 +89,8 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     title = f"{paint(session.headline, look)}  {' · '.join(filter(None, facts))}"
     files = [_file_line(path, session, status, paint) for path in explanation.files]
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]
-    if note := one_line(status.masked_note(session) or ""):
-        lines.append(f"{paint('note:', 'dim')} {paint.highlight(note, hit.highlights(note))}")
+    if note := one_line(masked(session.annotation) or ""):
+        lines.append(f"{paint('note:', 'dim')} {paint.highlight(note, hit.matcher.spans(note))}")
     if hit.wrote:
         lines.append(f"{paint('wrote:', 'good')} {for_stdout(one_line(mask(hit.wrote.line), _LINE_CHARS))}")
     if session.is_unfinished and ranking.request.filters.unfinished:
@@ -97,7 +98,7 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     # A line's writer is shown with the prompt and the agent's reason.
     for excerpt in explanation.excerpts[: 2 if hit.wrote else 1]:
         text = for_stdout(excerpt.text)
-        lines.append(f"{paint(_label(excerpt), 'dim')} {paint.highlight(text, hit.highlights(text))}")
+        lines.append(f"{paint(_label(excerpt), 'dim')} {paint.highlight(text, hit.matcher.spans(text))}")
     if row.reason:
         lines.append(f"{paint('Claude:', 'dim')} {row.reason}")
     if row.found_by:

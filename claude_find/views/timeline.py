@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from claude_find.outcome import made_lines, open_lines
+from claude_find.records import masked
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted, local_time, short_path
 from claude_find.term.terminal import Paint, for_stdout, output_columns
@@ -85,8 +86,8 @@ class Timeline:
         return "\n  - ".join([self._named(work), *self._tasks(work)])
 
     def _made(self, made: list[Made], limit: int, with_hashes: bool) -> list[str]:
-        masked = [replace(each, title=for_stdout(each.title)) for each in made]
-        return made_lines(masked, None if self._long else limit, with_hashes)
+        safe = [replace(each, title=for_stdout(each.title)) for each in made]
+        return made_lines(safe, None if self._long else limit, with_hashes)
 
     def _tasks(self, work: Work) -> Iterator[str]:
         return map(for_stdout, open_lines(work.session, None if self._long else _TASKS_IN_A_SESSION))
@@ -103,7 +104,7 @@ class Timeline:
 
     def _remarks(self, work: Work, width: int) -> Iterator[str]:
         """The person's annotation and, if `long`, how the session ended in the period."""
-        if annotation := self._status.masked_note(work.session):
+        if annotation := masked(work.session.annotation):
             yield from textwrap.wrap(f"note: {one_line(annotation)}", width)
         if not self._long:
             return

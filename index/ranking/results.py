@@ -83,10 +83,6 @@ class Hit(Struct):
     wrote: Wrote | None = None
     """For a query that gives lines of a file."""
 
-    def highlights(self, text: str) -> list[tuple[int, int]]:
-        """Where the query's words are in the text."""
-        return self.matcher.spans(text)
-
     def explain(self) -> Explanation:
         if self.explanation:
             return self.explanation

@@ -55,9 +55,6 @@ class Turn(Struct):
             self.session, messages[0].turn, messages, self.matcher, places_in(messages, self.matcher), self.weights
         )
 
-    def highlights(self, text: str) -> list[tuple[int, int]]:
-        return self.matcher.spans(text)
-
     def pieces(self, max_chars: int) -> list[Excerpt]:
         """What was said, in order; if that is too long, its start and the stretches nearest to the best matches.
 

@@ -1,10 +1,11 @@
 """Whether semantic search is on, and its model and vectors, loaded when first needed."""
 
 import os
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from index.fs import is_flag_set, make_own_folder, own_folder, set_flag
-from index.semantic.model import Model, ModelUnavailable, download, has_runtime
+from index.semantic.model import Model, ModelUnavailable, download
 
 if TYPE_CHECKING:
     from index.refresh.cache import Cache
@@ -22,16 +23,11 @@ class Semantic:
         # The choice and the model are in the data folder, so that clearing the cache undoes neither.
         self._switch = os.path.join(data_folder, "semantic-on")
         self._model: Model | None = None
-        self._vectors: Vectors | None = None
         self._matrix: ChunkMatrix | None = None
 
     @property
     def is_on(self) -> bool:
         return is_flag_set(self._switch)
-
-    @property
-    def can_run(self) -> bool:
-        return has_runtime()
 
     def turn_on(self, threads: int) -> None:
         """Raises `ModelUnavailable`, and then stays as it was."""
@@ -55,12 +51,11 @@ class Semantic:
         self._model = self._model or Model(self.model_folder, threads)
         return self._model
 
-    @property
+    @cached_property
     def vectors(self) -> "Vectors":
         from index.semantic.vectors import Vectors
 
-        self._vectors = self._vectors or Vectors(self.vector_folder)
-        return self._vectors
+        return Vectors(self.vector_folder)
 
     def similarities(self, text: str, catalog: "Catalog") -> "Similarities":
         """Raises `ModelUnavailable`."""

@@ -194,8 +194,9 @@ class Session:
 
     @property
     def first_prompt(self) -> str:
-        """For a fork, the first of its own."""
-        return self.entry.summary().first_own_turn(self.inherited_passages)
+        """For a fork, roughly the first after those that it inherited."""
+        sample = self.entry.summary().sample
+        return sample[min(self.inherited_passages, len(sample) - 1)] if sample else ""
 
     @property
     def last_prompt(self) -> str:

@@ -67,10 +67,6 @@ class Summary(Struct, omit_defaults=True):
     heading_stems: str = ""
     """Of the name, the agent's title and the project. Any other title is from the sample."""
 
-    def first_own_turn(self, inherited: int) -> str:
-        """For a fork, roughly the first turn after those it inherited."""
-        return self.sample[min(inherited, len(self.sample) - 1)] if self.sample else ""
-
 
 class Entry(Struct, omit_defaults=True, gc=False):
     """One thread."""

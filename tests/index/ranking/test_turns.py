@@ -22,7 +22,7 @@ def test_words_together_beat_words_apart_and_a_turn_without_any_is_left_out(chat
     transcript = chat("Raise the limit", FILLER * 20 + "The rate is fine.").turn("Hello").turn("Add a rate limit")
     turns = best_turns("rate limiting", transcript)
     assert [(turn.number, turn.prompt) for turn in turns] == [(3, "Add a rate limit"), (1, "Raise the limit")]
-    assert turns[0].highlights(turns[0].excerpt.text) == [(6, 10), (11, 16)]
+    assert turns[0].matcher.spans(turns[0].excerpt.text) == [(6, 10), (11, 16)]
 
 
 def test_across_sessions_the_likelier_one_wins_only_between_equals(chat, best_turns):

@@ -30,7 +30,7 @@ def test_every_completion_is_found_and_highlighted(chat, searcher):
         chat(f"see {word}")
     hits = searcher().search(Request("wal", is_typing=True)).hits
     shown = [(hit, hit.explain().excerpts[0].text) for hit in hits]
-    assert {text[start:end] for hit, text in shown for start, end in hit.highlights(text)} == set(words)
+    assert {text[start:end] for hit, text in shown for start, end in hit.matcher.spans(text)} == set(words)
 
 
 def test_a_stop_word_is_a_prefix_too(chat, typing):
