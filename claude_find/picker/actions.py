@@ -56,6 +56,12 @@ class Target(NamedTuple):
         return hit.query.typed if hit and not self.state.search.ranking.is_listing else ""
 
 
+def _shown(target: Target, *options: str) -> Page:
+    from claude_find.show.reader import reading_command
+
+    return Page(reading_command(target.app, target.session, *options))
+
+
 def resume(target: Target, fork: bool = False) -> Leave:
     from claude_find.resume import launch
 
@@ -70,10 +76,8 @@ def hand_over(target: Target) -> Leave:
 
 
 def read(target: Target) -> Page:
-    from claude_find.show.reader import reading_command
-
     turn = [f"--turn={target.turn.number}", "--tools"] if target.turn and target.turn.number else []
-    return Page(reading_command(target.app, target.session, f"--at={one_line(target.words)}", *turn))
+    return _shown(target, f"--at={one_line(target.words)}", *turn)
 
 
 def open_turns(target: Target) -> View[Any]:
@@ -123,16 +127,12 @@ def choose_code(target: Target) -> Menu | str:
 
 
 def read_changes(target: Target) -> Page:
-    from claude_find.show.reader import reading_command
-
     turn = [f"--turn={target.turn.number}"] if target.turn and target.turn.number else []
-    return Page(reading_command(target.app, target.session, "--diff", *turn))
+    return _shown(target, "--diff", *turn)
 
 
 def choose_file(target: Target) -> Menu:
     """Those that no longer exist come first."""
-    from claude_find.show.reader import reading_command
-
     session, status, choices = target.session, SessionStatus(target.app), []
     matched = target.row.hit.explain().files if target.row and target.row.hit else []
     for path in sorted(dict.fromkeys(matched + session.wrote()), key=status.file_exists):
@@ -142,8 +142,7 @@ def choose_file(target: Target) -> Menu:
             about = f"It no longer exists. This writes it, as the session left it, to {short_path(place)}"
             choice = Choice(f"Restore {name}", partial(_restore, target, path, place), about)
             choices.append(choice._replace(run=partial(confirmation, choice)))
-        page = reading_command(target.app, session, f"--file={path}")
-        choices.append(Choice(f"Read {name}", partial(Page, page), "As the session left it."))
+        choices.append(Choice(f"Read {name}", partial(_shown, target, f"--file={path}"), "As the session left it."))
     return Menu("Which file?", choices)
 
 
@@ -165,11 +164,12 @@ def copy_resume_command(target: Target) -> str:
 
 
 def copy_shell_command(target: Target) -> str:
-    from claude_find.show.commands import best_command
+    from claude_find.show.commands import select_commands
 
     session, words = target.session, target.words
-    if command := best_command(session, target.app.library.matcher(words, session) if words else None):
-        return copy(command, "its command")
+    found = select_commands(session, target.app.library.matcher(words, session) if words else None)
+    if found.commands:
+        return copy(found.best_first[0].text, "its command")
     return "No command of this session matches." if words else "This session ran no command."
 
 

@@ -77,11 +77,6 @@ def select_commands(session: Session, around: "Matcher | None", turns: range | N
     return CommandList(commands)
 
 
-def best_command(session: Session, query: "Matcher | None") -> str | None:
-    """Without a query, the last one."""
-    return next((command.text for command in select_commands(session, query).best_first), None)
-
-
 def json_command(command: ShellCommand) -> dict[str, Any]:
     return {
         "command": command.text,
