@@ -63,15 +63,14 @@ def made_fields(made: list[Made]) -> dict[str, Any]:
         "commits": [each.name for each in made if each.kind == "commit"],
         "pull_requests": [each.name for each in made if each.kind == "pull_request"],
         "made": [
-            {"kind": m.kind, "id": m.name, "title": _indexed(m.title), "time": m.time and iso(m.time), "turn": m.turn}
+            {"kind": m.kind, "id": m.name, "title": _indexed(m.title), "time": iso(m.time), "turn": m.turn}
             for m in made
         ],
     }
 
 
 def excerpt_record(excerpt: "Excerpt") -> dict[str, Any]:
-    time = iso(excerpt.time) if excerpt.time else None
-    return {"role": excerpt.role, "text": _indexed(excerpt.text), "time": time, "turn": excerpt.turn}
+    return {"role": excerpt.role, "text": _indexed(excerpt.text), "time": iso(excerpt.time), "turn": excerpt.turn}
 
 
 def relation_record(relation: "Relation", status: SessionStatus) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from claude_find.ask.sources import Source, excerpted
 from claude_find.errors import FAILED
 from claude_find.resume.plan import ResumeOptions, own_line, plan_resume
 from claude_find.status import SessionStatus
-from claude_find.term.formats import local_time, wrapped
+from claude_find.term.formats import turn_and_time, wrapped
 from claude_find.term.terminal import Paint, console, is_interactive, output_columns, read_key, tell
 from claude_find.views.results import Reporter
 from index.agents import AGENTS
@@ -82,8 +82,7 @@ def _entry(number: int, source: Source, text: str, status: SessionStatus, paint:
     facts = [
         paint(one_line(source.project), "project"),
         paint(AGENTS[session.agent].label, "agent"),
-        f"turn {turn.number}" if turn.number else "",
-        local_time(turn.time or session.last_active),
+        turn_and_time(turn.number, turn.time or session.last_active, " · "),
     ]
     heading = f"{paint(f'[{number}]', 'bold')} {one_line(source.title)} · {' · '.join(filter(None, facts))}"
     said = [paint.highlight(line, turn.matcher.spans(line)) for line in _lines(text, len(_INDENT)) if line.strip()]

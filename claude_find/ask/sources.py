@@ -74,7 +74,7 @@ class Source(Struct, frozen=True):
             "title": self.title,
             "project": self.project,
             "turn": self.turn.number,
-            "time": iso(self.turn.time) if self.turn.time else None,
+            "time": iso(self.turn.time),
             "resume_command": plan.line if isinstance(plan, Launch) else None,
         }
 

@@ -113,7 +113,5 @@ def _match(row: Row, status: SessionStatus) -> dict[str, Any]:
         "guess": row.hit.is_guess,
         "found_by": row.found_by,
         "withheld": row.withheld,
-        "wrote": {"path": wrote.path, "turn": wrote.turn, "time": iso(wrote.time) if wrote.time else None}
-        if wrote
-        else None,
+        "wrote": {"path": wrote.path, "turn": wrote.turn, "time": iso(wrote.time)} if wrote else None,
     }

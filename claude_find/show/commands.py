@@ -1,12 +1,12 @@
 """The shell commands that a session ran, and those of them that a query means."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
 from claude_find.show.messages import read_messages
-from claude_find.term.formats import iso, local_time
+from claude_find.term.formats import iso, turn_and_time
 from claude_find.term.terminal import Paint
 from index.library import Session
 from index.text.plain import one_line, plain
@@ -80,7 +80,7 @@ def select_commands(session: Session, around: "Matcher | None", turns: range | N
 def json_command(command: ShellCommand) -> dict[str, Any]:
     return {
         "command": command.text,
-        "time": iso(command.time) if command.time else None,
+        "time": iso(command.time),
         "turn": command.turn,
         "role": "user" if command.is_typed else "assistant",
         "subagent": command.subagent,
@@ -89,17 +89,13 @@ def json_command(command: ShellCommand) -> dict[str, Any]:
 
 def to_text(commands: Sequence[ShellCommand], paint: Paint) -> str:
     """Nothing is indented or wrapped, so that a selection can be pasted. On a terminal a comment gives the turn."""
-    return "\n".join(_text_blocks(commands, paint))
-
-
-def _text_blocks(commands: Sequence[ShellCommand], paint: Paint) -> Iterator[str]:
-    previous = ""
+    blocks, previous = [], ""
     for command in commands:
-        facts = [command.turn and f"turn {command.turn}", command.time and local_time(command.time)]
-        when = ", ".join(str(fact) for fact in facts if fact) if paint.styled else ""
+        when = turn_and_time(command.turn, command.time) if paint.styled else ""
         heading = paint(f"# {when}", "dim") + "\n" if when and when != previous else ""
         previous = when
-        yield f"{heading}{command.text}\n"
+        blocks.append(f"{heading}{command.text}\n")
+    return "\n".join(blocks)
 
 
 class _Candidate(Struct):

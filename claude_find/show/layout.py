@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from claude_find.outcome import came_from, made_lines, open_lines, went_on
 from claude_find.show.messages import Gap, Masker, Selection, Shown
-from claude_find.term.formats import counted, local_time
+from claude_find.term.formats import counted, local_time, turn_and_time
 from index.agents import AGENTS
 from index.library import Session
 from index.text.plain import one_line
@@ -74,8 +74,7 @@ def sections(session: Session, selection: Selection) -> Iterator[Speech | str]:
             speech = None
         yield from remarks
         if not speech:
-            when = [f"turn {new_turn}" if new_turn else "", local_time(message.time) if message.time else ""]
-            speech = Speech(role, speaker, new_turn, " · ".join(filter(None, when)), [])
+            speech = Speech(role, speaker, new_turn, turn_and_time(new_turn, message.time, " · "), [])
         speech.messages.append(shown)
     if speech:
         yield speech

@@ -97,8 +97,7 @@ def _json_message(shown: Shown) -> dict[str, Any]:
         "best_match": shown.is_best_match,
         "omitted_before": shown.gap_before._asdict() if any(shown.gap_before) else None,
     }
-    time = iso(message.time) if message.time else None
-    always = {"role": message.role, "text": message.text, "time": time, "turn": message.turn}
+    always = {"role": message.role, "text": message.text, "time": iso(message.time), "turn": message.turn}
     return always | {name: value for name, value in where_they_apply.items() if value}
 
 

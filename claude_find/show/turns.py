@@ -76,8 +76,7 @@ def read_turns(session: Session, turns: range | None = None) -> list[WholeTurn]:
 
 
 def outline_entry(turn: WholeTurn, prompt: str, reply: str) -> dict[str, Any]:
-    time = iso(turn.time) if turn.time else None
-    return {"turn": turn.number, "time": time, "prompt": prompt, "reply": reply, "files": len(turn.wrote)}
+    return {"turn": turn.number, "time": iso(turn.time), "prompt": prompt, "reply": reply, "files": len(turn.wrote)}
 
 
 def outline_text(entries: Sequence[dict[str, Any]], paint: Paint, columns: int) -> str:

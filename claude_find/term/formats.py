@@ -10,12 +10,17 @@ from index.text.plain import one_line
 _AGE_UNITS = (("y", 365 * 86_400), ("mo", 30 * 86_400), ("d", 86_400), ("h", 3600), ("m", 60))
 
 
-def iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
+def iso(moment: float | None) -> str | None:
+    return None if moment is None else datetime.fromtimestamp(moment).astimezone().isoformat(timespec="seconds")
 
 
 def local_time(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def turn_and_time(turn: int | None, moment: float | None, separator: str = ", ") -> str:
+    """Whichever of them is known."""
+    return separator.join(filter(None, [f"turn {turn}" if turn else "", local_time(moment) if moment else ""]))
 
 
 def age(moment: float) -> str:

@@ -10,7 +10,7 @@ from claude_find.resume.plan import Launch, ResumeOptions, file_command, own_lin
 from claude_find.search.pipeline import Search
 from claude_find.search.ranking import Ranking, Row
 from claude_find.status import SessionStatus
-from claude_find.term.formats import ago, local_time, short_path
+from claude_find.term.formats import ago, short_path, turn_and_time
 from claude_find.term.terminal import Look, Paint, for_stdout, tell
 from index.library import Note, Session
 from index.projects import project_label
@@ -54,13 +54,8 @@ def speaker(role: str) -> str:
 
 
 def _label(excerpt: "Excerpt") -> str:
-    place = []
-    if excerpt.turn:
-        place.append(f"turn {excerpt.turn}")
-    if excerpt.time:
-        place.append(local_time(excerpt.time))
-    who = "ran" if excerpt.is_command else speaker(excerpt.role)
-    return f"{', '.join(place)} · {who}:" if place else f"{who}:"
+    who, when = "ran" if excerpt.is_command else speaker(excerpt.role), turn_and_time(excerpt.turn, excerpt.time)
+    return f"{when} · {who}:" if when else f"{who}:"
 
 
 def _file_line(path: str, session: Session, status: SessionStatus, paint: Paint) -> str:
