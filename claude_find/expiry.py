@@ -20,19 +20,18 @@ _MTIME_SLACK_SECONDS = 2
 class Expiry:
     def __init__(self, app: App) -> None:
         self._archive = app.archive
-        self._days: dict[tuple[str, str], float | None] = {}
-        self._desktop_days: dict[tuple[str, str], float | None] = {}
-        if not app.settings.is_demo:
-            for home in app.settings.homes:
-                self._days[home.agent, home.path] = AGENTS[home.agent].retention_days(home.path)
-                self._desktop_days[home.agent, home.path] = AGENTS[home.agent].retention_days(home.path, True)
+        self._days = {
+            (home.agent, home.path, in_desktop_app): AGENTS[home.agent].retention_days(home.path, in_desktop_app)
+            for home in (() if app.settings.is_demo else app.settings.homes)
+            for in_desktop_app in (False, True)
+        }
 
     def retention_days(self, agent: str, home: str) -> float | None:
-        return self._days.get((agent, home))
+        return self._days.get((agent, home, False))
 
     def is_soon(self, session: Session) -> bool:
         """Or overdue. The agents go by the file's mtime, not by the times in it."""
-        days = (self._desktop_days if session.in_desktop_app else self._days).get((session.agent, session.home_path))
+        days = self._days.get((session.agent, session.home_path, session.in_desktop_app))
         is_old = days is not None and time.time() - session.modified >= (days - SOON_DAYS) * _DAY_SECONDS
         return is_old and not session.prompts_only and os.path.exists(session.path)
 

@@ -12,6 +12,8 @@ from index.sessions.filters import Filters
 
 MAX_QUERY_CHARS = 10_000
 INLINE_NAMES = ("agent", "project", "since", "until", "during", "branch", "file")
+# The field of `Filters` for each one that collects its values.
+_LISTS = {"agent": "agents", "project": "projects", "branch": "branches", "file": "files"}
 _FILTER = rf'(?<!\S)({"|".join(INLINE_NAMES)}|not):(?:"([^"]+)"|([^\s"]+))'
 _TIME_FILTER = r'(?<!\S)(since|until|during):([^\s"]+(?: [^\s":]+(?!\S)){1,3})'
 
@@ -24,14 +26,8 @@ def add_filter(filters: Filters, name: str, value: str, now: datetime) -> Filter
     """`name` is one of `INLINE_NAMES`."""
     if not value.strip():
         raise BadQuery(f"The {name} filter needs a value.")
-    if name == "agent":
-        return replace(filters, agents=(*filters.agents, agent_name(value)))
-    if name == "project":
-        return replace(filters, projects=(*filters.projects, value))
-    if name == "branch":
-        return replace(filters, branches=(*filters.branches, value))
-    if name == "file":
-        return replace(filters, files=(*filters.files, value))
+    if field := _LISTS.get(name):
+        return replace(filters, **{field: (*getattr(filters, field), agent_name(value) if name == "agent" else value)})
     from index.query.times import ACCEPTED_FORMS, ACCEPTED_PERIODS, parse_bound, parse_period
 
     if name == "during":
