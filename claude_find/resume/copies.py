@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from claude_find.app import App
 from claude_find.errors import UserError
-from claude_find.keep.layout import Family, copies_of, files_under
+from claude_find.keep.layout import Family, copies_of, originals_of
 from claude_find.settings import Settings
 from claude_find.term.terminal import tell
 from index.agents import AGENTS
@@ -43,7 +43,8 @@ def bring_here(session: Session, app: App, directory: str | None) -> None:
     from claude_find.keep.packing import unpack
 
     if session.machine:
-        paths, read = _files_of(session), _read_plain
+        subagents = [thread for thread in session.subagent_threads if thread.home == session.home]
+        paths, read = originals_of(Family(session, subagents)), _read_plain
         targets = [local_path(path, session, app.settings, directory) for path in paths]
         done = f"Copied it from {session.machine} to {local_home(session, app.settings)}"
     else:
@@ -67,13 +68,6 @@ def bring_here(session: Session, app: App, directory: str | None) -> None:
             # The conversation can go on without a subagent's file or a tool's output.
             tell(f"Left out {path}, which is damaged: {error}.")
     tell(done)
-
-
-def _files_of(session: Session) -> list[str]:
-    threads = [session, *(thread for thread in session.subagent_threads if thread.home == session.home)]
-    sources = [stamp.path for thread in threads for stamp in thread.source.files]
-    others = {*sources, *files_under(AGENTS[session.agent].companions(session.source))} - {session.path}
-    return [*sorted(others), session.path]
 
 
 def _read_plain(copy: str, out: BinaryIO) -> None:
