@@ -68,7 +68,7 @@ class Claude:
             return ranking, None
         return ranking, prompt_for(ranking, _shown(rows))
 
-    def rerank(self, ranking: Ranking) -> tuple[Ranking, "_Call | None"]:
+    def rerank(self, ranking: Ranking) -> tuple[Ranking, "Call | None"]:
         ranking, prompt = self.first_prompt(ranking)
         if not prompt:
             return ranking, None
@@ -82,9 +82,9 @@ class Claude:
             self._searches = outcome.answer.searches
             return _reported(_judged(ranking, _shown(ranking.rows), outcome), outcome, f"Re-ranked by {how}.")
 
-        return ranking, _Call(self._connection, prompt, finish)
+        return ranking, Call(self._connection, prompt, finish)
 
-    def search_again(self, ranking: Ranking) -> tuple[Ranking, "_Call | None"]:
+    def search_again(self, ranking: Ranking) -> tuple[Ranking, "Call | None"]:
         """Runs Claude's searches locally, and has it score what they add against the person's own query."""
         local, searches = self._local, self._searches
         if (
@@ -113,7 +113,7 @@ class Claude:
                 return _reported(waiting, outcome, "The second call failed, so the order stands.")
             return _judged(replace(ranking, rows=local.rows + new, match=local.match), candidates, outcome)
 
-        return waiting, _Call(self._connection, prompt_for(ranking, candidates), finish)
+        return waiting, Call(self._connection, prompt_for(ranking, candidates), finish)
 
     @cached_property
     def _consent(self) -> Consent:
@@ -126,13 +126,16 @@ class Claude:
         return self._consent.notices([row.session for row in rows if row.withheld])
 
 
-class _Call:
+class Call:
+    """The slow part of a stage."""
+
     def __init__(
         self, connection: Connection, prompt: Prompt[Scores], finish: Callable[[Outcome[Scores]], Ranking]
     ) -> None:
         self._connection, self._prompt, self._finish = connection, prompt, finish
 
     def wait(self) -> None:
+        """Blocks. It may run in another thread, so it must not use the library."""
         self._outcome = self._connection.ask(self._prompt)
 
     def finish(self) -> Ranking:

@@ -6,7 +6,7 @@ The command runs them all, the picker redraws after each, and the MCP server run
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from msgspec.structs import replace
 
@@ -16,7 +16,7 @@ from claude_find.search.ranking import ClaudeOptions, Ranking, Row
 from index.library import Mode, Request
 
 if TYPE_CHECKING:
-    from claude_find.search.claude import Claude
+    from claude_find.search.claude import Call, Claude
 
 StageName: TypeAlias = Literal["rescoring", "semantic", "other_wordings", "rerank", "second_search"]
 
@@ -24,16 +24,7 @@ _LOCAL_STAGES = ("rescoring", "semantic", "other_wordings")
 _TURN_ON_SEMANTIC = "claude-find index --semantic"
 
 
-class Call(Protocol):
-    """The slow part of a stage."""
-
-    def wait(self) -> None:
-        """Blocks. It may run in another thread, so it must not use the library."""
-
-    def finish(self) -> Ranking: ...
-
-
-Stage: TypeAlias = Callable[[Ranking], tuple[Ranking, Call | None]]
+Stage: TypeAlias = Callable[[Ranking], tuple[Ranking, "Call | None"]]
 
 
 class Search:
@@ -118,13 +109,13 @@ class Search:
             self._claude.close()
         self._call, self._stages = None, deque(stage for stage in self._stages if stage[0] in _LOCAL_STAGES)
 
-    def _start_stage(self) -> Call | None:
+    def _start_stage(self) -> "Call | None":
         self.ranking, self._call = self._stages[0][1](self.ranking)
         if not self._call:
             self._end_stage()
         return self._call
 
-    def _finish_stage(self, call: Call) -> None:
+    def _finish_stage(self, call: "Call") -> None:
         self._call = None
         self.ranking = call.finish()
         self._end_stage()
