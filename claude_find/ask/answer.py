@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
-from functools import cached_property
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -12,15 +11,16 @@ from msgspec.structs import replace
 
 from claude_find.app import App
 from claude_find.ask.sources import SESSIONS_SEARCHED, Source, best_turns, identity, pack
-from claude_find.search.consent import Consent, first_call_notice, reasons_not_to_call
+from claude_find.search.claude import Calls, searched_again
+from claude_find.search.consent import first_call_notice, reasons_not_to_call
 from claude_find.search.pipeline import Search
-from claude_find.search.ranking import ClaudeOptions, Ranking
+from claude_find.search.ranking import Ranking
 from claude_find.search.wordings import search_wordings
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted, local_time
 from index.library import Note, Request, Session
 from index.text.secrets import mask_strictly
-from rerank import ANSWERING, MAX_PROMPT_CHARS, Claim, Connection, Evidence, Prompt, Settings, answering_prompt
+from rerank import ANSWERING, MAX_PROMPT_CHARS, Claim, Evidence, Prompt, answering_prompt
 
 if TYPE_CHECKING:
     from index.library import Turn
@@ -119,19 +119,10 @@ class Question:
         return bool(self._filters.apply(self._app.library.sessions))
 
 
-class Asker:
+class Asker(Calls):
     """The one or two calls for a question. Make it early, so that the client starts up during the search."""
 
-    def __init__(self, app: App, options: ClaudeOptions) -> None:
-        self._app, self._options = app, options
-        self._connection = Connection(Settings(options.model, options.auth, options.timeout))
-
-    def prepare(self) -> None:
-        self._connection.prepare(ANSWERING)
-
-    @cached_property
-    def _consent(self) -> Consent:
-        return Consent(self._app, self._connection.service())
+    task = ANSWERING
 
     def first_prompt(self, question: Question) -> tuple[Answer, Prompt[Claim] | None]:
         """What would be sent, if anything, and the turns in it."""
@@ -144,7 +135,7 @@ class Asker:
         return Answer(sources, question.notices + self._consent.notices(withheld)), prompt
 
     def answer(self, question: Question, waiting: Waiting) -> Answer:
-        with closing(self._connection):
+        with closing(self):
             answer, prompt = self.first_prompt(question)
             if prompt:
                 answer.notices[:0] = first_call_notice(self._app, "first-ask")
@@ -162,8 +153,7 @@ class Asker:
 
     def _search_again(self, question: Question, answer: Answer, claim: Claim, waiting: Waiting) -> Claim | None:
         answer.searches = claim.searches
-        quoted = ", ".join(f'"{search}"' for search in claim.searches)
-        answer.notices.append(Note("searched_again", f"Claude also searched for {quoted}."))
+        answer.notices.append(searched_again(claim.searches))
         seen = {identity(source.turn) for source in answer.sources}
         found = _in_turn(question.turns_for(claim.searches, self._consent.allows))
         carried = answer.sources[:_CARRIED_OVER]

@@ -1,7 +1,7 @@
 """The stages that ask Claude, and what they send."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -25,6 +25,7 @@ from rerank import (
     Prompt,
     Scores,
     Settings,
+    Task,
     scoring_prompt,
 )
 
@@ -36,25 +37,37 @@ _GOOD_SCORE, _WEAK_SCORE = 70, 40
 _NEW_CANDIDATES, _CARRIED_OVER = 22, 3
 
 
-class Claude:
-    """The two stages of one search, which share a timeout."""
+class Calls:
+    """The calls for one search or one question. They share a timeout, and what they may send."""
+
+    task: Task
 
     def __init__(self, app: App, options: ClaudeOptions) -> None:
         self._app, self._options = app, options
         self._connection = Connection(Settings(options.model, options.auth, options.timeout))
-        self._local: Ranking | None = None
-        self._searches: list[str] = []
+
+    def prepare(self) -> None:
+        self._connection.prepare(self.task)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @cached_property
+    def _consent(self) -> Consent:
+        return Consent(self._app, self._connection.service())
+
+
+class Claude(Calls):
+    """The two stages of one search."""
+
+    task = SCORING
+    _local: Ranking | None = None
+    _searches: Sequence[str] = ()
 
     @cached_property
     def notice(self) -> list[Note]:
         """What a person must be told before the first call, if they have not been."""
         return first_call_notice(self._app)
-
-    def prepare(self) -> None:
-        self._connection.prepare(SCORING)
-
-    def close(self) -> None:
-        self._connection.close()
 
     def first_prompt(self, ranking: Ranking) -> tuple[Ranking, Prompt[Scores] | None]:
         """What would be sent, if anything, and the ranking with what is withheld and why."""
@@ -86,7 +99,7 @@ class Claude:
 
     def search_again(self, ranking: Ranking) -> tuple[Ranking, "Call | None"]:
         """Runs Claude's searches locally, and has it score what they add against the person's own query."""
-        local, searches = self._local, self._searches
+        local, searches = self._local, list(self._searches)
         if (
             not local
             or not searches
@@ -95,12 +108,8 @@ class Claude:
         ):
             return ranking, None
         new = self._marked(new_candidates(self._app, ranking, local.rows[:MAX_CANDIDATES], searches))
-        quoted = ", ".join(f'"{search}"' for search in searches)
         reports = [notice for notice in ranking.reports if notice.code != "withheld"]
-        reports += [
-            Note("searched_again", f"Claude also searched for {quoted}."),
-            *self._withheld_notices(local.rows + new),
-        ]
+        reports += [searched_again(searches), *self._withheld_notices(local.rows + new)]
         ranking = replace(ranking, searches=searches, reports=reports)
         # With no first order to show meanwhile, what the searches found is better than nothing.
         waiting = ranking if ranking.rows or not new else replace(ranking, rows=new, ranked_by=None, match="weak")
@@ -114,10 +123,6 @@ class Claude:
             return _judged(replace(ranking, rows=local.rows + new, match=local.match), candidates, outcome)
 
         return waiting, Call(self._connection, prompt_for(ranking, candidates), finish)
-
-    @cached_property
-    def _consent(self) -> Consent:
-        return Consent(self._app, self._connection.service())
 
     def _marked(self, rows: list[Row]) -> list[Row]:
         return [replace(row, withheld=not self._consent.allows(row.session)) for row in rows]
@@ -140,6 +145,11 @@ class Call:
 
     def finish(self) -> Ranking:
         return self._finish(self._outcome)
+
+
+def searched_again(searches: list[str]) -> Note:
+    quoted = ", ".join(f'"{search}"' for search in searches)
+    return Note("searched_again", f"Claude also searched for {quoted}.")
 
 
 def expects_call(text: str, app: App) -> bool:
