@@ -64,7 +64,7 @@ class App:
             self.notes = [note for note in self.notes if note.code != "encrypted" or self.shows_hint("encrypted")]
         self.notes += self._missing_homes() + self.missing_machines()
         if keep and not self.library.background:
-            self.notes += [Note("keep_failed", text) for text in self.keep_copies()]
+            self.notes += [Note(text) for text in self.keep_copies()]
 
     def keep_copies(self) -> list[str]:
         """Of every session if automatic keeping is on, or else of the pinned ones. Returns what went wrong."""
@@ -86,7 +86,7 @@ class App:
         """Turns automatic keeping on and keeps every session now. Returns what went wrong, and never raises."""
         from claude_find.keep.copying import turn_on
 
-        return [Note("keep_failed", text) for text in turn_on(self.library, self.archive)]
+        return [Note(text) for text in turn_on(self.library, self.archive)]
 
     def reload_settings(self) -> None:
         """For a process that outlives an edit: it must not go on indexing a project that has just been excluded."""
@@ -180,7 +180,7 @@ class App:
                 continue
             else:
                 problem = f"{folder} holds no agent's home, such as .claude. Is it mounted, and a home folder?"
-            notes.append(Note("home_missing", f"Machine {machine}: {problem}"))
+            notes.append(Note(f"Machine {machine}: {problem}"))
         return notes
 
     def _open(self, settings: Settings) -> None:
@@ -197,9 +197,9 @@ class App:
         data: UserData | None
         try:
             restored = self.user_data.restore()
-            data, notes = self.user_data.read(), [Note("bad_user_data", restored)] if restored else []
+            data, notes = self.user_data.read(), [Note(restored, "bad_user_data")] if restored else []
         except UserError as error:
-            data, notes = self.user_data.read_backup(), [Note("bad_user_data", error.detail)]
+            data, notes = self.user_data.read_backup(), [Note(error.detail, "bad_user_data")]
             if not data and self.settings.config.exclude_projects:
                 reason = "Until then nothing is listed, since exclude_projects may depend on a moved folder."
                 raise UserError(error.code, f"{error.detail} {reason}") from error
@@ -214,11 +214,11 @@ class App:
                 continue
             if self.library.has_indexed(home):
                 text = f"The home {home.path} is missing; its sessions come from the index until a rebuild."
-                notes.append(Note("home_missing", text))
+                notes.append(Note(text))
             elif named_by and not self.archive.mirrors([home]):
                 usual = short_path(AGENTS[home.agent].default_home({}))
                 text = f"{not_a_directory(named_by.name, home.path)} It should be a folder like {usual}."
                 if named_by.is_flag:
                     raise UserError("bad_home", text)
-                notes.append(Note("home_missing", text))
+                notes.append(Note(text))
         return notes

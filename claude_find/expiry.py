@@ -64,4 +64,4 @@ def expiry_notes(app: App) -> list[Note]:
         return []
     agents = " and ".join(sorted({AGENTS[session.agent].label for session in at_risk}))
     warning = f"{agents} may delete {counted(len(at_risk), 'session')} within {SOON_DAYS} days."
-    return [Note("expiring", f"{warning} To keep copies: claude-find keep --auto on")]
+    return [Note(f"{warning} To keep copies: claude-find keep --auto on", "expiring")]

@@ -387,13 +387,13 @@ class Library:
                 thread.follow(moves)
 
     def _notes(self) -> list[Note]:
-        notes = [Note("index_stale", self.cache.notice)] if self.cache.notice else []
+        notes = [Note(self.cache.notice)] if self.cache.notice else []
         encrypted = {path for listing in self.cache.listings for path in listing.encrypted}
         if encrypted:
             text = f"Encrypted conversations cannot be searched ({len(encrypted):,} found); see claude-find doctor."
-            notes.append(Note("encrypted", text))
+            notes.append(Note(text, "encrypted"))
         if problems := [problem for problem in self.unreadable().items() if problem[0] not in encrypted]:
             (path, cause), *rest = problems
             others = f" and {len(rest):,} more" if rest else ""
-            notes.append(Note("unreadable", f"Could not read {path} ({cause}){others}; see claude-find doctor."))
+            notes.append(Note(f"Could not read {path} ({cause}){others}; see claude-find doctor."))
         return notes

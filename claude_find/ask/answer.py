@@ -110,9 +110,9 @@ class Question:
     @property
     def nothing_found(self) -> Note:
         if not self._app.library.sessions:
-            return Note("no_history", self._app.no_history_note())
+            return Note(self._app.no_history_note())
         advice = "Try other words, or fewer filters. Long outputs are searched whole only for text in double quotes."
-        return Note("no_match", self._app.unknown_project(self._filters) or f"No turn matches. {advice}")
+        return Note(self._app.unknown_project(self._filters) or f"No turn matches. {advice}")
 
     @property
     def has_sessions_to_search(self) -> bool:
@@ -168,10 +168,10 @@ class Asker(Calls):
         """Fills in the answer, if a quote bears it out."""
         with waiting(f"Asking Claude about {counted(len(answer.sources), 'turn')}", answer.notices):
             outcome = self._connection.ask(prompt)
-        answer.notices += [Note("rerank_failed", failure) for failure in outcome.failures]
+        answer.notices += [Note(failure, "rerank_failed") for failure in outcome.failures]
         if not (claim := outcome.answer):
             return None
-        route = Note("route", f"Asked {outcome.model} on the {outcome.route} route.")
+        route = Note(f"Asked {outcome.model} on the {outcome.route} route.", "route")
         answer.notices += [route] * (route not in answer.notices)
         keyed = _keyed(answer.sources)
         found = [(key, keyed[key].find(quote) if key in keyed else None) for key, quote in claim.quotes]
@@ -180,7 +180,7 @@ class Asker(Calls):
             answer.text, answer.citations = claim.answer, citations
             if false := sum(not quote for _, quote in found):
                 text = f"Left out {counted(false, 'quote')} that Claude gave and that the cited turn does not hold."
-                answer.notices.append(Note("no_match", text))
+                answer.notices.append(Note(text))
         return claim
 
 
@@ -190,8 +190,8 @@ def size_in_prompt(source: Source) -> int:
 
 def _no_answer(claim: Claim) -> Note:
     if claim.answer:
-        return Note("no_match", "Claude's answer is not shown, since none of its quotes is in the turn that it cites.")
-    return Note("no_match", "Your history does not say, as far as these turns show.")
+        return Note("Claude's answer is not shown, since none of its quotes is in the turn that it cites.")
+    return Note("Your history does not say, as far as these turns show.")
 
 
 def _keyed(sources: list[Source]) -> dict[str, Source]:

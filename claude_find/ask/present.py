@@ -47,7 +47,7 @@ def best_turns_only(question: Question, app: App, for_script: bool = False) -> A
     else:
         cause = "The model is off (--no-llm, or llm = false)"
     if answer.sources:
-        answer.notices.append(Note("no_call", f"{cause}, so these are the best turns."))
+        answer.notices.append(Note(f"{cause}, so these are the best turns."))
     return answer
 
 

@@ -50,7 +50,7 @@ def _find_first_rows(state: PickerState) -> bool:
         search.run(state.reporter.before_call, until="second_search")
         search.advance(wake=lambda: state.wake())
     if not state.rows:
-        empty = [Note("no_match", state.app.none_passes(search.ranking.request.filters))]
+        empty = [Note(state.app.none_passes(search.ranking.request.filters))]
         state.reporter.tell(state.notes() or empty)
     return bool(state.rows)
 

@@ -106,7 +106,7 @@ class PickerState:
 
             self._is_notice_due = False
             if notices := first_call_notice(self.app):
-                self._notice_to_confirm = [Note("first_call", f"Ask again to go ahead. {notices[0].text}")]
+                self._notice_to_confirm = [Note(f"Ask again to go ahead. {notices[0].text}", "first_call")]
                 return
         if self.app.library.background:
             self._deferred_key = self._key(self.search.ranking.request.text)
@@ -179,7 +179,7 @@ class PickerState:
     def notes(self) -> list[Note]:
         """The most telling first."""
         if self._mistake:
-            return [Note("no_match", self._mistake)]
+            return [Note(self._mistake)]
         if self._notice_to_confirm:
             return self._notice_to_confirm
         if self.app.library.background:  # What is missing or misspelt cannot be told yet.

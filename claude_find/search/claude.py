@@ -149,7 +149,7 @@ class Call:
 
 def searched_again(searches: list[str]) -> Note:
     quoted = ", ".join(f'"{search}"' for search in searches)
-    return Note("searched_again", f"Claude also searched for {quoted}.")
+    return Note(f"Claude also searched for {quoted}.")
 
 
 def expects_call(text: str, app: App) -> bool:
@@ -229,8 +229,8 @@ def _withheld_match(local: Ranking) -> Match:
 
 
 def _reported(ranking: Ranking, outcome: Outcome[Scores], summary: str) -> Ranking:
-    failures = [Note("rerank_failed", failure) for failure in outcome.failures]
-    return replace(ranking, reports=[*ranking.reports, *failures, Note("route", summary)])
+    failures = [Note(failure, "rerank_failed") for failure in outcome.failures]
+    return replace(ranking, reports=[*ranking.reports, *failures, Note(summary, "route")])
 
 
 def _key(position: int) -> str:

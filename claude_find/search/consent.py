@@ -53,9 +53,9 @@ class Consent:
             text = f"Claude was not shown {counted(len(present), 'session')}."
             if self._app.settings.config.rerank_also != [] or not sources.issubset(AGENTS):  # They have not said no.
                 text += f" To let it, begin {short_path(folders.config_file())} with rerank_also = {line}."
-            notices.append(Note("withheld", text))
+            notices.append(Note(text, "withheld"))
         if any(map(_is_gone, withheld)):
-            notices.append(Note("withheld", "Claude is not shown what you deleted, or sessions whose home is gone."))
+            notices.append(Note("Claude is not shown what you deleted, or sessions whose home is gone.", "withheld"))
         return notices
 
     def _unlisted_sources(self, session: Session) -> set[str]:
@@ -113,14 +113,14 @@ def _names_folder(path: str) -> bool:
 def reasons_not_to_call(app: App, query: str) -> list[Note]:
     """A password, or a project that was meant to be excluded, could be sent."""
     if is_like_password(query.strip()):
-        return [Note("no_call", "Claude was not asked, since the query looks like a password. Add a word to ask it.")]
+        return [Note("Claude was not asked, since the query looks like a password. Add a word to ask it.")]
     if app.settings.config.exclude_projects and not app.library.is_built_by_exclusions:
-        return [Note("no_call", "Claude was not asked: the index is older than the last change to exclude_projects.")]
+        return [Note("Claude was not asked: the index is older than the last change to exclude_projects.")]
     doubtful = doubtful_exclusions(app)
     unused = app.library.unused_exclusions() if doubtful else []
     advice = f"Correct or remove it in {short_path(folders.config_file())}."
     return [
-        Note("no_call", f"Claude was not asked: {path} in exclude_projects matches no folder and no session. {advice}")
+        Note(f"Claude was not asked: {path} in exclude_projects matches no folder and no session. {advice}")
         for path in map(short_path, (path for path in doubtful if path in unused))
     ]
 
@@ -131,7 +131,7 @@ def first_call_notice(app: App, name: str = "first-call") -> list[Note]:
         return []
     is_due = app.shows_hint(name, times=1) if _has_audience(app) else not was_shown(app.settings.data_folder, name)
     text = _FIRST_CALL_NOTICES[name].format(config=short_path(folders.config_file()))
-    return [Note("first_call", text)] if is_due else []
+    return [Note(text, "first_call")] if is_due else []
 
 
 def ask_about_other_agents(app: App) -> None:

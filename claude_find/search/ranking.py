@@ -62,11 +62,11 @@ class Ranking(Struct, frozen=True):
 def advice(ranking: Ranking, app: App) -> list[Note]:
     """When nothing fits well: a plain statement of that, and what to try next."""
     if not app.library.sessions:
-        return [Note("no_history", app.no_history_note())]
+        return [Note(app.no_history_note())]
     if ranking.match == "good" or not ranking.results:
         return []
     if not ranking.rows and (mistake := app.unknown_project(ranking.results.query.filters)):
-        return [Note("no_match", mistake)]
+        return [Note(mistake)]
     ways = ["other words"]
     if ranking.request.excluded_words or ranking.results.query.filters.is_narrowing:
         ways.append("fewer filters")
@@ -77,9 +77,9 @@ def advice(ranking: Ranking, app: App) -> list[Note]:
     else:
         verdict = "None of these seems to be it."
         ways.append("claude-find doctor")
-    notes = [Note("no_match", f"{verdict} Try {', or '.join(ways)}.")]
+    notes = [Note(f"{verdict} Try {', or '.join(ways)}.")]
     if ranking.results.is_prose and app.can_offer_semantic and app.shows_hint("semantic"):
-        notes.append(Note("semantic_hint", "To search by meaning too, run once: claude-find index --semantic"))
+        notes.append(Note("To search by meaning too, run once: claude-find index --semantic", "semantic_hint"))
     return notes
 
 

@@ -65,18 +65,18 @@ class Findings(Struct):
         query, notes = self.query, []
         if query.corrections:
             pairs = ", ".join(f'"{word}" for "{typed}"' for typed, word in query.corrections.items())
-            notes.append(Note("spelling_corrected", f"Corrected the spelling: searched {pairs}."))
+            notes.append(Note(f"Corrected the spelling: searched {pairs}."))
         if query.keys:
             nowhere = [key for key, has_key in self.literals.sessions.items() if not has_key.any()]
         else:
             nowhere = [word for word in self.matches.unmatched_words() if word not in query.corrections]
         if not any_word_occurs:
             guesses = " These are guesses by meaning." if has_hits else ""
-            notes.append(Note("no_word_occurs", f"None of the query's words is in the index.{guesses}"))
+            notes.append(Note(f"None of the query's words is in the index.{guesses}"))
         elif nowhere:
-            notes.append(Note("words_unmatched", f"Matched nothing: {', '.join(nowhere[:_MAX_WORDS_NAMED])}."))
+            notes.append(Note(f"Matched nothing: {', '.join(nowhere[:_MAX_WORDS_NAMED])}."))
         if (period := query.period) and has_hits:
-            notes.append(Note("period_boosted", f'Favouring sessions from {period.dates} ("{period.phrase}").'))
+            notes.append(Note(f'Favouring sessions from {period.dates} ("{period.phrase}").'))
         return notes
 
     def fit(self, places: list[int]) -> float:

@@ -75,7 +75,7 @@ class Searcher:
         if not results.hits and (query.filters.inline or query.excluded_words):
             taken = " ".join(filter_words(typed, query.typed, now))
             text = f"Taken as a filter: {taken}. Put it in double quotes to search for it."
-            results.notes.insert(0, Note("taken_as_filter", text))
+            results.notes.insert(0, Note(text))
             return self._as_pasted(request, now) or results
         return results
 
@@ -226,7 +226,7 @@ class Searcher:
 
             return with_writers_first(results, lines, [each for each in sessions if not each.is_hidden], lookup)
         if looks_like_lines(query.typed) and not request.is_typing:
-            notes.append(Note("no_author", "There is no such file here, so no line was traced. This is a search."))
+            notes.append(Note("There is no such file here, so no line was traced. This is a search."))
         return results if literals.paste else self._with_sure_hits(results, sessions, findings)
 
     def _with_sure_hits(self, results: Results, sessions: list[Session], findings: Findings) -> Results:
@@ -249,10 +249,10 @@ class Searcher:
             similarities = self._semantic.similarities(query.text, self.catalog)
         except ModelUnavailable as error:
             text = f"Searched by words alone: {error}. Run claude-find index --semantic."
-            return None, [Note("model_unavailable", text)]
+            return None, [Note(text)]
         if (missing := int(np.isnan(similarities.sessions).sum())) * 10 > len(similarities.sessions):
             text = f"{missing:,} of the sessions have no vectors yet; claude-find index makes them."
-            return similarities, [Note("vectors_missing", text)]
+            return similarities, [Note(text)]
         return similarities, []
 
     def _boost(self, query: Query, scores: Floats) -> Floats:
@@ -273,7 +273,7 @@ class Searcher:
         if period and not query.text:
             active = [session for session in sessions if session.was_active(period.start, period.end)]
             if not active:
-                notes.append(Note("period_empty", f"No session was active {period.phrase} ({period.dates})."))
+                notes.append(Note(f"No session was active {period.phrase} ({period.dates})."))
         scored = dict.fromkeys(active[: request.limit], 100)
         # For "June 14" alone, or when nothing happened then, add the sessions that speak of that day.
         if period and period.name and sessions and (not active or query.typed == period.phrase):
@@ -320,4 +320,4 @@ def _with_scanned_first(results: Results, literals: list[str], sessions: list[Se
             notice = "The exact text is in no long output either. Masked secrets are not searched."
         else:
             return results
-    return replace(results, notes=[*results.notes, Note("transcripts_searched", notice)])
+    return replace(results, notes=[*results.notes, Note(notice)])
