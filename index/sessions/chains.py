@@ -22,8 +22,8 @@ def link_work(sessions: list[Session]) -> None:
             named = by_key.get((link.agent or session.agent, link.session_id))
             _link(plan_sessions[-1] if is_unnamed_plan and plan_sessions else named, session, link.way)
         plan_sessions.append(session)
-        if not session.is_background:
-            for url in {*thread.linked_pull_requests, *session.entry.pull_requests}:
+        for url in {*thread.linked_pull_requests, *session.entry.pull_requests}:
+            if not session.is_background:
                 by_pull_request[url].append(session)
     for _, workers in sorted(by_pull_request.items()):
         for earlier, later in pairwise(workers):
