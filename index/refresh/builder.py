@@ -237,6 +237,11 @@ class EntryBuilder(Struct):
             # The rest of a brief quotes another session, and must not be found in place of that one.
             message.text = mask(strip_escapes(handover.title))
             self.handover = self.handover or msgspec.structs.replace(handover, title=message.text)
+        elif self.handover and message.kind == "result" and (start := message.text.find(HANDOVER_START, 0, 1000)) >= 0:
+            # The agent has read the brief from a file, and only that has the title.
+            brief, message.text = handover_in(message.text[start:]), ""
+            if brief and brief.session_id == self.handover.session_id:
+                self.handover = msgspec.structs.replace(brief, title=mask(strip_escapes(brief.title)))
         if message.kind == "report" and not self.is_conversation:
             self.opening_task = mask(strip_escapes(message.text))[:_TITLE_SOURCE_CHARS]
         self._add_activity(message.time)

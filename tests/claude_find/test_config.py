@@ -77,11 +77,16 @@ def test_each_agents_flag_and_variable(cli, home, monkeypatch, agent, variable, 
     assert cli("timeline", "--json").ids == by_flag.ids
 
 
-def test_one_id_in_two_homes_is_one_record_and_the_living_directory_wins(cli, home):
-    gone = Transcript(home / "a", "/no/such/folder").turn("pelican").turn("and more")
+def test_one_id_in_two_homes_is_one_record_and_later_turns_count_before_a_living_directory(cli, home):
+    def directories():
+        run = cli("timeline", "--json", "--claude-home=a", "--claude-home=b")
+        return [record["directory"] for record in run.json["results"]]
+
+    gone = Transcript(home / "a", "/no/such/folder").turn("pelican")
     Transcript(home / "b", home, gone.id).turn("pelican")
-    (record,) = cli("timeline", "--json", "--claude-home=a", "--claude-home=b").json["results"]
-    assert record["directory"] == str(home)
+    assert directories() == [str(home)]
+    gone.turn("and more")
+    assert directories() == ["/no/such/folder"]
 
 
 @pytest.mark.parametrize("command", [["search", "pelican"], ["timeline"], ["index"], ["resume", "abcd"]])
