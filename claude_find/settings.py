@@ -19,8 +19,6 @@ FROM_PICKER = "CLAUDE_FIND_FROM_PICKER"
 
 
 class NamedBy(Struct, frozen=True):
-    """What named a home."""
-
     name: str
     is_flag: bool
 

@@ -14,7 +14,7 @@ class Work(Struct):
 
     session: Session
     time: float
-    """Of its last message there."""
+    """When its last message in the period was."""
     made: list[Made]
 
 

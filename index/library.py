@@ -348,7 +348,7 @@ class Library:
         ]
 
     def indexed_homes(self) -> list[Home]:
-        """Those of earlier runs too."""
+        """Every home that the cache knows, whether or not this run reads it."""
         homes = (Home(home.agent, home.original_path) for home in self.cache.stored.homes.values())
         return [home for home in dict.fromkeys(homes) if home.key in self.cache.stored.homes]
 

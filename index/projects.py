@@ -252,7 +252,7 @@ def comparable(path: str) -> str:
 
 
 def _is_windows_folder(path: str) -> bool:
-    """Also as WSL mounts one."""
+    """A drive that WSL has mounted counts too."""
     return _has_drive(path) or path.startswith(("\\\\", "//")) or (path.startswith("/mnt/") and path[6:7] == "/")
 
 

@@ -64,7 +64,7 @@ class Evidence(Struct, frozen=True):
     key: str
     project: str
     session: str
-    """Its title."""
+    """The session's title."""
     turn: int | None
     date: str
     text: str

@@ -64,7 +64,7 @@ class Question:
         self._ranking: Ranking = Search(app, request).run()
         results = self._ranking.results
         self.text = results.query.typed if results else ""
-        """Without its filters."""
+        """The question as typed, without its filters."""
         self.notices = app.notes + self._ranking.notes
         self._filters = results.query.filters if results else request.filters
 

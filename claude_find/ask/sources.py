@@ -63,7 +63,6 @@ class Source(Struct, frozen=True):
         return None
 
     def with_text(self, status: SessionStatus) -> dict[str, Any]:
-        """In a list of `turns`."""
         return self.record(status) | {"text": self.text}
 
     def record(self, status: SessionStatus) -> dict[str, Any]:

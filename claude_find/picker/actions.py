@@ -27,15 +27,12 @@ _COPIED_CHARS = 120
 
 
 class Target(NamedTuple):
-    """What an action acts on."""
-
     state: PickerState
     options: ResumeOptions
     idle: IdleWork
     view: View[Any]
     row: Row | None
     listed: Literal["results", "turns", "thread"] = "results"
-    """What the view lists."""
     turn: "WholeTurn | None" = None
 
     @property
@@ -99,7 +96,7 @@ def prompt_of(target: Target) -> str:
 
 
 def reply_of(target: Target) -> str:
-    """The turn's last."""
+    """Of several replies, the last usually sums up."""
     return "".join(target.turn.replies[-1:]) if target.turn else ""
 
 

@@ -24,7 +24,6 @@ class Speech(NamedTuple):
     turn: int
     """The turn that it is the first to show, or 0."""
     when: str
-    """That turn and the time."""
     messages: list[Shown]
 
 

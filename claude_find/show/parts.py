@@ -62,7 +62,7 @@ class Part(Struct):
     notices: list[str]
     masked: int
     selection: Selection | None = None
-    """If it is made of messages."""
+    """None unless the part is made of messages."""
 
     def document(self, record: dict[str, Any]) -> dict[str, Any]:
         masked = [masked_notice(self.masked)] if self.masked else []

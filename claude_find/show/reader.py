@@ -83,7 +83,7 @@ class _Marker:
         self._paint = Paint.for_stream(sys.stdout)
         strengths = self._strengths(best_message)
         self.best_line = max(strengths, key=strengths.__getitem__, default=0)
-        """Within the best message."""
+        """Counted from the start of the best message."""
         self.best_text = one_line(_STYLE.sub("", best_message.split("\n")[self.best_line]), _QUOTED_LINE_CHARS)
         self._threshold = strengths.get(self.best_line, 0) * _SHARE_OF_BEST
 

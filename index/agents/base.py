@@ -28,12 +28,9 @@ class ResumeRequest(Struct, frozen=True):
     """None leaves the environment as it is."""
     directory: str | None = None
     workspace: str | None = None
-    """`Thread.workspace`."""
     title: str = ""
     resumable: bool = True
-    """`Thread.resumable`, as the parser set it."""
     forkable: bool = True
-    """Likewise `Thread.forkable`."""
     fork: bool = False
     skip_permissions: bool = False
     extra_arguments: Sequence[str] = ()

@@ -43,7 +43,7 @@ def best_excerpts(messages: Sequence[Piece], matcher: Matcher) -> list[Excerpt]:
 
 
 def excerpt_at(message: Piece, position: int) -> Excerpt:
-    """Cut to one short line."""
+    """One short line of the message, around that position."""
     return replace(message, text=(_command_around if message.is_command else _around)(message.text, position))
 
 

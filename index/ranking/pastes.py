@@ -29,7 +29,7 @@ _MAX_LINES, _MAX_WORDS, _MAX_RUNS, _MAX_PASSAGES = 8, 24, 200, 120
 
 class Paste(NamedTuple):
     line: str
-    """The one that was found."""
+    """The line of the paste that the best passage has."""
     alike: Flags
     """The passages that have most of a line."""
     best: Flags

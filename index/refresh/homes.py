@@ -100,7 +100,7 @@ class Listing(ABC):
 
 
 def list_homes(homes: list[Home]) -> list[Listing]:
-    """Those that exist."""
+    """A home that does not exist gets no listing."""
     present = [home for home in homes if home.exists]
     transcripts = [TranscriptListing(home) for home in present if home.origin.kind != "prompts"]
     return [*transcripts, *(PromptLogListing(home, transcripts) for home in present if home.origin.kind == "prompts")]

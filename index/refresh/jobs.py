@@ -36,7 +36,6 @@ class Job(Struct):
     exclusions: Exclusions
     checkpoint: bytes = b""
     is_remote: bool = False
-    """It is from another machine."""
     size: int = 0
     """How many bytes there are to read."""
     parents: list[str] = []

@@ -75,7 +75,7 @@ def _chosen_calls(
 
 def _calls_in(session: Session, measure: str, text: "FullText") -> Iterator[Usage | ToolUse]:
     for entry in (session.entry, *session.subagents):
-        call_logs = [text.call_log(entry.number, row) for row in entry.call_log_passages]
+        call_logs = [text.call_log(entry.number, at) for at in entry.call_log_passages]
         if measure == "tokens":
             last_reports = {call.call_id: call for call_log in call_logs for call in call_log.model_calls}
             yield from (call for call in last_reports.values() if call.total)

@@ -62,7 +62,6 @@ class Summary(Struct, omit_defaults=True):
     ending: str = ""
     """The start of the last reply."""
     recap: Remark | None = None
-    """Of the last turn."""
     open_tasks: list[Remark] = []
     heading_stems: str = ""
     """Of the name, the agent's title and the project. Any other title is from the sample."""

@@ -18,7 +18,7 @@ class Token(NamedTuple):
     """Plain text, with spaces between them."""
     body: str = r"[A-Za-z0-9]{28,}"
     sample: str = "A1" * 20
-    """Of the body."""
+    """An example of the body, for the tests."""
 
 
 class Rule(NamedTuple):

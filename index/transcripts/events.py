@@ -129,7 +129,6 @@ class Thread(Struct, omit_defaults=True, gc=False):
         return bool(time and self.created and time < self.created)
 
     def add_folders(self, paths: Iterable[str | None]) -> None:
-        """To `other_folders`."""
         others = (path for path in paths if path and path != self.directory)
         self.other_folders = tuple(dict.fromkeys([*self.other_folders, *others]))
 

@@ -22,7 +22,7 @@ class Stage(Struct):
     """For a large file its state is stored, so that only new lines need reading."""
 
     transcript: str = ""
-    """Its path."""
+    """The transcript's path, above which saved output is looked for."""
     turn: int = 0
     calls: int = 0
     recent_calls: dict[str, tuple[str, str | None]] = {}

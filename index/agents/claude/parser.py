@@ -151,8 +151,6 @@ def text_of(content: str | list[Block | str] | list[Block] | Block | None) -> st
 
 
 class _State(Struct):
-    """Parser state."""
-
     thread: Thread
     is_subagent: bool
     directories: dict[str, None] = {}

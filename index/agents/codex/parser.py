@@ -82,8 +82,6 @@ def _rolled_back(path: str) -> list[range]:
 
 
 class _State(Struct, omit_defaults=True):
-    """Parser state."""
-
     enveloped: bool = False
     model: str = ""
     subagent: str = ""

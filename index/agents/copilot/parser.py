@@ -83,8 +83,6 @@ class _Record(Struct, rename="camel", gc=False):
 
 
 class _State(Struct):
-    """Parser state."""
-
     model: str = ""
     has_usage_records: bool = False
     totals: dict[str, tuple[int, int, int]] = field(default_factory=dict)
