@@ -147,7 +147,7 @@ def claude_search(
         with patch.dict(os.environ, environment, clear=True):
             search.ask_claude(options)
             ranking = search.run()
-        if failures := [note.text for note in ranking.reports if note.code == "rerank_failed"]:
+        if failures := [notice.text for notice in ranking.call_notices if notice.code == "rerank_failed"]:
             print(f"{text}: {' '.join(failures)}", file=sys.stderr)
         return [row.session.id for row in ranking.rows]
 

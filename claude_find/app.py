@@ -18,7 +18,7 @@ from claude_find.term.progress import ProgressBar
 from claude_find.term.terminal import tell
 from claude_find.user_data import UserData, UserDataFile
 from index.agents import AGENTS
-from index.library import Filters, Library, Note, add_filter
+from index.library import Filters, Library, Notice, add_filter
 from index.projects import current_directory, current_project, project_name
 from index.semantic.model import has_runtime
 from index.text.plain import one_line
@@ -47,7 +47,7 @@ class App:
     def __init__(self, settings: Settings) -> None:
         self.archive = Archive(settings.data_folder)
         self.user_data = UserDataFile(settings.data_folder)
-        self.notes: list[Note] = []
+        self.notices: list[Notice] = []
         """What the person should know about the last refresh."""
         self._hints: dict[str, bool] = {}
         self._open(settings)
@@ -58,13 +58,15 @@ class App:
         """Brings the library up to date and then the kept copies."""
         homes, self._hints = [*self.settings.homes, *self.settings.machine_homes], {}
         logs = self.archive.prompt_logs(homes) if self.settings.config.prompt_history else []
-        self.notes = self._load_user_data()
-        self.notes += self.library.refresh(homes + self.archive.mirrors(homes) + logs, rebuild, wait, in_background)
+        self.notices = self._load_user_data()
+        self.notices += self.library.refresh(homes + self.archive.mirrors(homes) + logs, rebuild, wait, in_background)
         if self.library.sessions:  # Nothing can be done about it, so it is not said for ever.
-            self.notes = [note for note in self.notes if note.code != "encrypted" or self.shows_hint("encrypted")]
-        self.notes += self._missing_homes() + self.missing_machines()
+            self.notices = [
+                notice for notice in self.notices if notice.code != "encrypted" or self.shows_hint("encrypted")
+            ]
+        self.notices += self._missing_homes() + self.missing_machines()
         if keep and not self.library.background:
-            self.notes += [Note(text) for text in self.keep_copies()]
+            self.notices += [Notice(text) for text in self.keep_copies()]
 
     def keep_copies(self) -> list[str]:
         """Of every session if automatic keeping is on, or else of the pinned ones. Returns what went wrong."""
@@ -82,11 +84,11 @@ class App:
             yield data
         self.library.set_user_data(data.pins, data.moves)
 
-    def turn_on_keeping(self) -> list[Note]:
+    def turn_on_keeping(self) -> list[Notice]:
         """Turns automatic keeping on and keeps every session now. Returns what went wrong, and never raises."""
         from claude_find.keep.copying import turn_on
 
-        return [Note(text) for text in turn_on(self.library, self.archive)]
+        return [Notice(text) for text in turn_on(self.library, self.archive)]
 
     def reload_settings(self) -> None:
         """For a process that outlives an edit: it must not go on indexing a project that has just been excluded."""
@@ -104,9 +106,9 @@ class App:
     def can_offer_semantic(self) -> bool:
         return not self.settings.is_demo and not self.library.semantic.is_on and has_runtime()
 
-    def tell_notes(self) -> None:
-        for note in self.notes:
-            tell(note.text)
+    def tell_notices(self) -> None:
+        for notice in self.notices:
+            tell(notice.text)
 
     def filters(self, options: FilterOptions, named_callers: frozenset[str] = frozenset()) -> Filters:
         hidden = frozenset() if options.include_current else self.callers() | named_callers
@@ -137,7 +139,7 @@ class App:
             ids.add(caller.session_id or next(newest_here, ""))
         return frozenset(ids - {""})
 
-    def no_history_note(self) -> str:
+    def no_history_notice(self) -> str:
         paths = [home.path for home in self.settings.homes if os.path.isdir(home.path)]
         places = ", ".join(paths) or "any agent's usual home"
         return f"No sessions found in {places}: name another home with --claude-home DIR, or try claude-find --demo."
@@ -157,14 +159,14 @@ class App:
     def none_passes(self, filters: Filters) -> str:
         """Why a list of sessions is empty."""
         if not self.library.sessions:
-            return self.no_history_note()
+            return self.no_history_notice()
         if filters.during and filters == Filters(during=filters.during, hidden=filters.hidden):
             return "No session has a message in that period."
         return self.unknown_project(filters) or "No session passes those filters; try fewer."
 
-    def missing_machines(self) -> list[Note]:
+    def missing_machines(self) -> list[Notice]:
         """A disk that is not mounted may leave an empty folder, so what counts is whether an agent's home is there."""
-        notes = []
+        notices = []
         for machine, folder in self.settings.config.machines.items():
             homes = [home for home in self.settings.machine_homes if home.origin.machine == machine]
             lost = [home.path for home in homes if self.library.has_indexed(home) and not os.path.isdir(home.path)]
@@ -180,8 +182,8 @@ class App:
                 continue
             else:
                 problem = f"{folder} holds no agent's home, such as .claude. Is it mounted, and a home folder?"
-            notes.append(Note(f"Machine {machine}: {problem}"))
-        return notes
+            notices.append(Notice(f"Machine {machine}: {problem}"))
+        return notices
 
     def _open(self, settings: Settings) -> None:
         config = settings.config
@@ -193,32 +195,32 @@ class App:
         if not settings.quiet:
             self.library.on_wait = lambda: tell("Waiting for another claude-find to finish indexing…")
 
-    def _load_user_data(self) -> list[Note]:
+    def _load_user_data(self) -> list[Notice]:
         data: UserData | None
         try:
             restored = self.user_data.restore()
-            data, notes = self.user_data.read(), [Note(restored, "bad_user_data")] if restored else []
+            data, notices = self.user_data.read(), [Notice(restored, "bad_user_data")] if restored else []
         except UserError as error:
-            data, notes = self.user_data.read_backup(), [Note(error.detail, "bad_user_data")]
+            data, notices = self.user_data.read_backup(), [Notice(error.detail, "bad_user_data")]
             if not data and self.settings.config.exclude_projects:
                 reason = "Until then nothing is listed, since exclude_projects may depend on a moved folder."
                 raise UserError(error.code, f"{error.detail} {reason}") from error
         if data:
             self.library.set_user_data(data.pins, data.moves)
-        return notes
+        return notices
 
-    def _missing_homes(self) -> list[Note]:
-        notes = []
+    def _missing_homes(self) -> list[Notice]:
+        notices = []
         for home, named_by in self.settings.homes.items():
             if home.exists:
                 continue
             if self.library.has_indexed(home):
                 text = f"The home {home.path} is missing; its sessions come from the index until a rebuild."
-                notes.append(Note(text))
+                notices.append(Notice(text))
             elif named_by and not self.archive.mirrors([home]):
                 usual = short_path(AGENTS[home.agent].default_home({}))
                 text = f"{not_a_directory(named_by.name, home.path)} It should be a folder like {usual}."
                 if named_by.is_flag:
                     raise UserError("bad_home", text)
-                notes.append(Note(text))
-        return notes
+                notices.append(Notice(text))
+        return notices

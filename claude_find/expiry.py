@@ -7,7 +7,7 @@ from claude_find.app import App
 from claude_find.hints import was_shown
 from claude_find.term.formats import counted
 from index.agents import AGENTS
-from index.library import Note, Session
+from index.library import Notice, Session
 from index.transcripts.files import stamp_of
 
 SOON_DAYS = 7
@@ -51,7 +51,7 @@ class Expiry:
         return f"Run claude-find keep --auto on, or stop the deleting itself. {settings}."
 
 
-def expiry_notes(app: App) -> list[Note]:
+def expiry_notices(app: App) -> list[Notice]:
     """Once ever, when sessions are about to be deleted and automatic keeping is off. Never in an agent's run."""
     settings = app.settings
     if settings.is_demo or settings.quiet or settings.is_inside_agent or app.archive.is_switched_on:
@@ -64,4 +64,4 @@ def expiry_notes(app: App) -> list[Note]:
         return []
     agents = " and ".join(sorted({AGENTS[session.agent].label for session in at_risk}))
     warning = f"{agents} may delete {counted(len(at_risk), 'session')} within {SOON_DAYS} days."
-    return [Note(f"{warning} To keep copies: claude-find keep --auto on", "expiring")]
+    return [Notice(f"{warning} To keep copies: claude-find keep --auto on", "expiring")]

@@ -1,4 +1,4 @@
-"""Pinning a session, with or without a note."""
+"""Pinning a session, with or without an annotation."""
 
 import os
 
@@ -9,21 +9,21 @@ from index.agents import AGENTS
 from index.library import Pin, Session
 from index.text.plain import one_line
 
-_NOTE_CHARS = 2000
+_ANNOTATION_CHARS = 2000
 
 
-def pin(session: Session, app: App, note: str | None = None) -> list[str]:
-    """Returns why no copy is kept, if so. An earlier note stays if `note` is None, and goes if it is empty."""
+def pin(session: Session, app: App, annotation: str | None = None) -> list[str]:
+    """Returns why no copy is kept, if so. None leaves an earlier annotation, and an empty one removes it."""
     if not session.is_listed:
         detail = f"{session.path} is not in the index, so a pin would not show. See claude-find doctor {session.id}"
         raise UserError("not_found", detail)
-    if note and len(note) > _NOTE_CHARS:
-        detail = f"The note has {len(note):,} characters and the limit is {_NOTE_CHARS:,}."
+    if annotation and len(annotation) > _ANNOTATION_CHARS:
+        detail = f"The note has {len(annotation):,} characters and the limit is {_ANNOTATION_CHARS:,}."
         raise UserError("bad_argument", detail)
     with app.editing_user_data() as data:
-        notes = {each.key: each.note for each in data.pins}
-        notes[session.key] = notes.get(session.key) if note is None else one_line(note) or None
-        data.pins = [Pin(*key, text) for key, text in notes.items()]
+        annotations = {each.key: each.annotation for each in data.pins}
+        annotations[session.key] = annotations.get(session.key) if annotation is None else one_line(annotation) or None
+        data.pins = [Pin(*key, text) for key, text in annotations.items()]
     if not can_be_kept(session.agent):
         return [f"No copy is kept, since {AGENTS[session.agent].label} does not delete its sessions."]
     return app.keep_copies()
@@ -32,7 +32,7 @@ def pin(session: Session, app: App, note: str | None = None) -> list[str]:
 def unpin(session: Session, app: App, spare_annotated: bool = False) -> bool:
     """Its annotation goes too, and so does the copy that the pin made. False if it was spared."""
     with app.editing_user_data() as data:  # Another process may have annotated it since this one looked.
-        if spare_annotated and any(each.key == session.key and each.note for each in data.pins):
+        if spare_annotated and any(each.key == session.key and each.annotation for each in data.pins):
             return False
         data.pins = [each for each in data.pins if each.key != session.key]
     if os.path.exists(app.archive.pin_mark_of(session)):

@@ -69,7 +69,7 @@ def chosen_agent(typed: str | None) -> str | None:
 
 def _not_found(app: App, ref: str, agent: str | None, advice: str) -> UserError:
     if not app.library.sessions:
-        return UserError("not_found", f"No session matches '{ref}'. {app.no_history_note()}")
+        return UserError("not_found", f"No session matches '{ref}'. {app.no_history_notice()}")
     if others := list(dict.fromkeys(session.agent for session in app.library.resolve(ref.strip())[0])):
         advice = f"There is a match in {' and '.join(others)}: add --agent {others[0]}."
     elif len(ref) < SHORTEST_FRAGMENT:

@@ -1,4 +1,4 @@
-"""Pins, notes and moved folders. Nothing can rebuild them, so they are one small file in the data folder."""
+"""Pins, annotations and moved folders. Nothing can rebuild them, so they are one small file in the data folder."""
 
 import codecs
 import contextlib

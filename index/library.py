@@ -9,11 +9,11 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from index.exclusions import Exclusions
 from index.hashes import stable_hash
-from index.notes import Note
+from index.notices import Notice
 from index.projects import Move, comparable, with_parents
 from index.query.filters import BadQuery, add_filter, agent_name, check_length, is_period
 from index.ranking.request import Match, Mode, Request
@@ -52,7 +52,7 @@ __all__ = [
     "Matcher",
     "Mode",
     "ModelUnavailable",
-    "Note",
+    "Notice",
     "Origin",
     "Pin",
     "Place",
@@ -87,7 +87,7 @@ class IndexStatus(Struct, frozen=True):
 class Pin(Struct, frozen=True, forbid_unknown_fields=True):
     agent: str
     session_id: str
-    note: str | None = None
+    annotation: str | None = field(default=None, name="note")
 
     @property
     def key(self) -> tuple[str, str]:
@@ -114,7 +114,7 @@ class Library:
 
     def refresh(
         self, homes: list[Home], rebuild: bool = False, wait: bool = False, in_background: bool = False
-    ) -> list[Note]:
+    ) -> list[Notice]:
         """Unless told to `wait`, it leaves the work to a process that is already at it.
 
         With `in_background`, a long first index is left running: see `follow_background`.
@@ -136,7 +136,7 @@ class Library:
         has_other_rules = self._catalog_rules != self.cache.exclusions.rules
         if has_other_homes or has_other_rules or self.catalog.stored is not self.cache.stored:
             self._load_catalog()
-        return self._notes()
+        return self._notices()
 
     def accept_partial_index(self) -> None:
         """From now on, `refresh` does not wait for another process to finish the first index."""
@@ -364,7 +364,7 @@ class Library:
         stored, exclusions = self.cache.stored, self.cache.exclusions
         with remembering(self._folders[1]) as remembered:
             if exclusions.patterns and self.is_built_by_exclusions:
-                remembered.note_excluded(stored, exclusions.patterns)
+                remembered.add_excluded(stored, exclusions.patterns)
             self.catalog = Catalog(stored, self.cache.homes, exclusions, remembered.still_excluded(exclusions.patterns))
             remembered.apply(self.sessions, self._before_refresh)
         self._catalog_rules = self.cache.exclusions.rules
@@ -374,26 +374,26 @@ class Library:
             self.semantic.drop_unused(self.catalog, self.cache)
 
     def _apply_user_data(self, threads: list[Session]) -> None:
-        notes, moves = {pin.key: pin.note for pin in self._pins}, self.cache.exclusions.moves
+        annotations, moves = {pin.key: pin.annotation for pin in self._pins}, self.cache.exclusions.moves
         # Most folders have no part in any move, and many sessions share a folder.
         directories = {thread.moved_from or thread.directory or "" for thread in threads}
         ends = {comparable(end) for move in moves for end in (move.old, move.new)}
         involved = {directory for directory in directories if ends and not ends.isdisjoint(with_parents(directory))}
         for thread in threads:
-            thread.is_pinned, thread.annotation = thread.key in notes, notes.get(thread.key)
-            if thread.moved_here and not thread.is_pinned and thread.moved_here.key in notes:
+            thread.is_pinned, thread.annotation = thread.key in annotations, annotations.get(thread.key)
+            if thread.moved_here and not thread.is_pinned and thread.moved_here.key in annotations:
                 thread.moved_here.is_hidden = False  # A pin is never out of sight.
             if thread.moves or thread.former_directories or thread.directory in involved:
                 thread.follow(moves)
 
-    def _notes(self) -> list[Note]:
-        notes = [Note(self.cache.notice)] if self.cache.notice else []
+    def _notices(self) -> list[Notice]:
+        notices = [Notice(self.cache.notice)] if self.cache.notice else []
         encrypted = {path for listing in self.cache.listings for path in listing.encrypted}
         if encrypted:
             text = f"Encrypted conversations cannot be searched ({len(encrypted):,} found); see claude-find doctor."
-            notes.append(Note(text, "encrypted"))
+            notices.append(Notice(text, "encrypted"))
         if problems := [problem for problem in self.unreadable().items() if problem[0] not in encrypted]:
             (path, cause), *rest = problems
             others = f" and {len(rest):,} more" if rest else ""
-            notes.append(Note(f"Could not read {path} ({cause}){others}; see claude-find doctor."))
-        return notes
+            notices.append(Notice(f"Could not read {path} ({cause}){others}; see claude-find doctor."))
+        return notices

@@ -18,7 +18,7 @@ from claude_find.search.ranking import Ranking
 from claude_find.search.wordings import search_wordings
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted, local_time
-from index.library import Note, Request, Session
+from index.library import Notice, Request, Session
 from index.text.secrets import mask_strictly
 from rerank import ANSWERING, MAX_PROMPT_CHARS, Claim, Evidence, Prompt, answering_prompt
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 # The second prompt also has this many of the first turns, which may hold a part of the answer.
 _CARRIED_OVER = 3
 
-Waiting = Callable[[str, list[Note]], AbstractContextManager[object]]
+Waiting = Callable[[str, list[Notice]], AbstractContextManager[object]]
 """Shows what is being waited for, after the notices so far."""
 
 
@@ -40,7 +40,7 @@ class Citation(Struct, frozen=True):
 class Answer(Struct):
     sources: list[Source]
     """The turns that were chosen, best first."""
-    notices: list[Note]
+    notices: list[Notice]
     text: str | None = None
     """None if the history does not say, or no model answered."""
     citations: list[Citation] = []
@@ -65,7 +65,7 @@ class Question:
         results = self._ranking.results
         self.text = results.query.typed if results else ""
         """The question as typed, without its filters."""
-        self.notices = app.notes + self._ranking.notes
+        self.notices = app.notices + self._ranking.notices
         self._filters = results.query.filters if results else request.filters
 
     @property
@@ -108,11 +108,11 @@ class Question:
         return answering_prompt(mask_strictly(self.text), turns, time.strftime("%Y-%m-%d"))
 
     @property
-    def nothing_found(self) -> Note:
+    def nothing_found(self) -> Notice:
         if not self._app.library.sessions:
-            return Note(self._app.no_history_note())
+            return Notice(self._app.no_history_notice())
         advice = "Try other words, or fewer filters. Long outputs are searched whole only for text in double quotes."
-        return Note(self._app.unknown_project(self._filters) or f"No turn matches. {advice}")
+        return Notice(self._app.unknown_project(self._filters) or f"No turn matches. {advice}")
 
     @property
     def has_sessions_to_search(self) -> bool:
@@ -168,10 +168,10 @@ class Asker(Calls):
         """Fills in the answer, if a quote bears it out."""
         with waiting(f"Asking Claude about {counted(len(answer.sources), 'turn')}", answer.notices):
             outcome = self._connection.ask(prompt)
-        answer.notices += [Note(failure, "rerank_failed") for failure in outcome.failures]
+        answer.notices += [Notice(failure, "rerank_failed") for failure in outcome.failures]
         if not (claim := outcome.answer):
             return None
-        route = Note(f"Asked {outcome.model} on the {outcome.route} route.", "route")
+        route = Notice(f"Asked {outcome.model} on the {outcome.route} route.", "route")
         answer.notices += [route] * (route not in answer.notices)
         keyed = _keyed(answer.sources)
         found = [(key, keyed[key].find(quote) if key in keyed else None) for key, quote in claim.quotes]
@@ -180,7 +180,7 @@ class Asker(Calls):
             answer.text, answer.citations = claim.answer, citations
             if false := sum(not quote for _, quote in found):
                 text = f"Left out {counted(false, 'quote')} that Claude gave and that the cited turn does not hold."
-                answer.notices.append(Note(text))
+                answer.notices.append(Notice(text))
         return claim
 
 
@@ -188,10 +188,10 @@ def size_in_prompt(source: Source) -> int:
     return len(_evidence(source, "t000").line) + 1
 
 
-def _no_answer(claim: Claim) -> Note:
+def _no_answer(claim: Claim) -> Notice:
     if claim.answer:
-        return Note("Claude's answer is not shown, since none of its quotes is in the turn that it cites.")
-    return Note("Your history does not say, as far as these turns show.")
+        return Notice("Claude's answer is not shown, since none of its quotes is in the turn that it cites.")
+    return Notice("Your history does not say, as far as these turns show.")
 
 
 def _keyed(sources: list[Source]) -> dict[str, Source]:

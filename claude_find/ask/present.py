@@ -16,7 +16,7 @@ from claude_find.term.formats import turn_and_time, wrapped
 from claude_find.term.terminal import Paint, console, is_interactive, output_columns, read_key, tell
 from claude_find.views.results import Reporter
 from index.agents import AGENTS
-from index.library import Note
+from index.library import Notice
 from index.text.plain import one_line
 
 _TURNS_ON_A_TERMINAL, _TURN_CHARS_ON_A_TERMINAL = 3, 650
@@ -28,7 +28,7 @@ _WIDEST_TEXT = 110
 
 def waiting_on_stderr(app: App, reporter: Reporter) -> Waiting:
     @contextmanager
-    def waiting(what: str, notices: list[Note]) -> Iterator[None]:
+    def waiting(what: str, notices: list[Notice]) -> Iterator[None]:
         reporter.tell(notices)
         if app.settings.quiet or not sys.stderr.isatty():
             yield
@@ -47,7 +47,7 @@ def best_turns_only(question: Question, app: App, for_script: bool = False) -> A
     else:
         cause = "The model is off (--no-llm, or llm = false)"
     if answer.sources:
-        answer.notices.append(Note(f"{cause}, so these are the best turns."))
+        answer.notices.append(Notice(f"{cause}, so these are the best turns."))
     return answer
 
 

@@ -105,7 +105,7 @@ def _picker() -> report.Picker:
 
 def _history_findings(app: App) -> Iterator[Finding]:
     if not app.library.sessions:
-        yield Finding("no_history", app.no_history_note())
+        yield Finding("no_history", app.no_history_notice())
     for home, named_by in app.settings.homes.items():
         if named_by and not home.exists:
             yield Finding(
@@ -119,15 +119,15 @@ def _history_findings(app: App) -> Iterator[Finding]:
         yield Finding("later_format", refusal)
     elif app.archive.is_switched_on:
         # The refresh has just kept what it could, so whatever is still to be said is a lasting fault.
-        yield from (Finding("keep_failed", note) for note in keep_automatically(app.library, app.archive))
-    yield from (Finding("bad_user_data", note.text) for note in app.notes if note.code == "bad_user_data")
+        yield from (Finding("keep_failed", notice) for notice in keep_automatically(app.library, app.archive))
+    yield from (Finding("bad_user_data", notice.text) for notice in app.notices if notice.code == "bad_user_data")
     for pattern in app.library.unused_exclusions():
         detail = f"'{pattern}' in exclude_projects matches no session."
         yield Finding("unused_exclusion", detail, f"Check its spelling in {folders.config_file()}.")
 
 
 def _home_findings(app: App) -> Iterator[Finding]:
-    yield from (Finding("home_missing", note.text) for note in app.missing_machines())
+    yield from (Finding("home_missing", notice.text) for notice in app.missing_machines())
     if app.settings.is_demo:
         return
     for home, named_by in app.settings.homes.items():
@@ -160,8 +160,8 @@ def _tool_findings(facts: Report, app: App) -> Iterator[Finding]:
     if facts.skipped.files:
         detail = f"{counted(len(facts.skipped.files), 'file')} could not be read, or not to the end."
         yield Finding("unreadable", detail, "Check the permissions, or see claude-find doctor PATH.")
-    if note := app.library.status.notice:
-        yield Finding("index_stale", note)
+    if notice := app.library.status.notice:
+        yield Finding("index_stale", notice)
     if facts.rerank.on and not facts.rerank.route:
         yield Finding("no_login", "The re-rank cannot log in, so results come in local order.", facts.rerank.detail)
     if not facts.picker.fzf:

@@ -41,7 +41,7 @@ def keep_all(
 
 
 def keep_automatically(library: Library, archive: Archive, pinned_only: bool = False) -> list[str]:
-    """Notes for the person. It neither raises nor waits: what is left now is taken up after the next refresh."""
+    """Returns notices. It neither raises nor waits: what is left now is taken up after the next refresh."""
     if refusal := archive.refusal:
         return [refusal]
     candidates = _Candidates(library, archive)
@@ -63,7 +63,7 @@ def keep_automatically(library: Library, archive: Archive, pinned_only: bool = F
         return [error.detail]
     except OSError as error:
         return [_cannot_write(archive, error)]
-    return outcome.notes + failure_notes(outcome)
+    return outcome.notices + failure_notices(outcome)
 
 
 def turn_on(library: Library, archive: Archive) -> list[str]:
@@ -80,7 +80,7 @@ def _cannot_write(archive: Archive, error: OSError) -> str:
     return f"Cannot keep copies in {archive.folder} ({describe(error)}): free some space, or check who owns it."
 
 
-def failure_notes(outcome: "Outcome") -> list[str]:
+def failure_notices(outcome: "Outcome") -> list[str]:
     if not outcome.failures:
         return []
     (path, cause), *rest = outcome.failures.items()

@@ -77,7 +77,7 @@ class Outcome(Struct):
     copied: list[Family] = []
     settled: list[Family] = []
     """Those that need no more work until they change."""
-    notes: list[str] = []
+    notices: list[str] = []
     failures: dict[str, str] = {}
     """Why a file could not be copied, by its path."""
 
@@ -97,7 +97,7 @@ class Writer:
             try:
                 self._keep_family(family)
             except OSError as error:
-                self._note_failure(family.head.path, error)
+                self._add_failure(family.head.path, error)
             if self._disk_is_full:
                 break
             if progress:
@@ -126,10 +126,10 @@ class Writer:
             change = versions.update(original, path_in_mirror(mirror, original) + COMPRESSED, rule)
         except OSError as error:
             if not isinstance(error, FileNotFoundError) or os.path.exists(original):
-                self._note_failure(original, error)
+                self._add_failure(original, error)
             return None
         if change == "held":
-            self._outcome.notes.append(
+            self._outcome.notices.append(
                 f"{original} has become shorter or damaged, so its earlier copy stays. "
                 "To use that copy, move the file out of the way."
             )
@@ -156,7 +156,7 @@ class Writer:
             self._archive.write(path, msgspec.json.encode(label) + b"\n")
         return mirror
 
-    def _note_failure(self, path: str, error: OSError) -> None:
+    def _add_failure(self, path: str, error: OSError) -> None:
         self._outcome.failures[path] = describe(error)
         self._disk_is_full |= error.errno in (errno.ENOSPC, errno.EDQUOT)
 

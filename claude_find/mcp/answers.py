@@ -62,7 +62,7 @@ def show(app: App, ref: str, agent: str | None, wanted: Wanted) -> Answer:
 def timeline(app: App, filters: Filters, limit: int, offset: int) -> Answer:
     work, status = work_in(app.library, filters), SessionStatus(app)
     results = [work_record(each, status, filters) for each in work[offset : offset + limit]]
-    return brief_timeline({"total": len(work), "notes": [note.text for note in app.notes], "results": results})
+    return brief_timeline({"total": len(work), "notes": [notice.text for notice in app.notices], "results": results})
 
 
 def related(app: App, ref: str, agent: str | None, limit: int, hidden: frozenset[str]) -> Answer:

@@ -234,8 +234,8 @@ def toggle_preview(target: Target) -> str:
 
 def turn_on_keeping(target: Target) -> str:
     app = target.app
-    app.notes = [note for note in app.notes if note.code != "expiring"]
-    failures = [note.text for note in app.turn_on_keeping()]
+    app.notices = [notice for notice in app.notices if notice.code != "expiring"]
+    failures = [notice.text for notice in app.turn_on_keeping()]
     return " ".join(failures) or "Your sessions are kept, and later ones will be. To stop: claude-find keep --auto off"
 
 

@@ -20,7 +20,7 @@ from claude_find.picker.state import PickerState
 from claude_find.picker.view import Leave
 from claude_find.resume.plan import ResumeOptions
 from claude_find.search.background import IdleWork
-from index.library import Note
+from index.library import Notice
 
 _FIRST_SCREEN_ROWS = 60
 _TYPING_PAUSE_SECONDS = 0.12
@@ -50,8 +50,8 @@ def _find_first_rows(state: PickerState) -> bool:
         search.run(state.reporter.before_call, until="second_search")
         search.advance(wake=lambda: state.wake())
     if not state.rows:
-        empty = [Note(state.app.none_passes(search.ranking.request.filters))]
-        state.reporter.tell(state.notes() or empty)
+        empty = [Notice(state.app.none_passes(search.ranking.request.filters))]
+        state.reporter.tell(state.notices() or empty)
     return bool(state.rows)
 
 
@@ -139,6 +139,6 @@ class _Loop:
         self._idle.step()
         if self._idle.has_turned_on:
             state.use_semantic()
-            if not self._idle.has_work and not state.cursor_moved and not state.search.ranking.reports:
+            if not self._idle.has_work and not state.cursor_moved and not state.search.ranking.call_notices:
                 state.set_query(self._sessions.query)
                 self._needs_update = True

@@ -15,7 +15,7 @@ from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint
 from claude_find.views.results import score_text
 from claude_find.views.rows import RowLayout
-from index.library import Note
+from index.library import Notice
 from index.text.plain import one_line
 
 _SCORE_COLUMNS = 4
@@ -53,7 +53,7 @@ class SessionList(View[Row]):
         return keys.choices(self._target._replace(row=item))
 
     def notices(self) -> list[str]:
-        return [*filter(None, [self._target.idle.activity]), *map(_notice_text, self._state.notes())]
+        return [*filter(None, [self._target.idle.activity]), *map(_notice_text, self._state.notices())]
 
     def hints(self) -> list[str]:
         return keys.hints(self._target)
@@ -70,7 +70,7 @@ def _lines(rows: list[Row], layout: RowLayout, with_scores: bool) -> Iterator[Li
             yield Line(row, PAINT(score, "bold") + layout.row(position, PAINT))
 
 
-def _notice_text(notice: Note) -> str:
+def _notice_text(notice: Notice) -> str:
     """Where an action does what a notice advises, the notice says so."""
     if notice.code == "semantic_hint":
         return f"To search by meaning too, see {key_label(keys.MENU_KEY)}."

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from claude_find.app import App
-from claude_find.expiry import expiry_notes
+from claude_find.expiry import expiry_notices
 from claude_find.search.pipeline import Search, StageName
 from claude_find.search.ranking import ClaudeOptions, Row, advice
 from claude_find.term.formats import cells, counted
 from claude_find.views.results import Reporter
-from index.library import BadQuery, Filters, Note, Request, Session
+from index.library import BadQuery, Filters, Notice, Request, Session
 from index.projects import current_project, project_name
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class PickerState:
         self._shown: list[Row] = []
         self._mistake = ""
         self._is_notice_due = not request.text  # Otherwise it was given before the picker opened.
-        self._notice_to_confirm: list[Note] = []
+        self._notice_to_confirm: list[Notice] = []
         self._deferred_key: tuple[str, bool, str | None] | None = None
         """Of the search that Claude is to be asked about once the index is complete."""
         self.search = self._new_search(request.text, is_typing=False, is_quick=bool(app.library.background))
@@ -63,7 +63,7 @@ class PickerState:
 
     @property
     def offers_keeping(self) -> bool:
-        return any(note.code == "expiring" for note in self.app.notes)
+        return any(notice.code == "expiring" for notice in self.app.notices)
 
     def set_query(self, text: str) -> None:
         self._shown, self.cursor_moved, self._mistake = [], False, ""
@@ -80,7 +80,7 @@ class PickerState:
             return False
         if library.background.is_done:
             self.app.refresh()
-            self.app.notes += expiry_notes(self.app)
+            self.app.notices += expiry_notices(self.app)
         elif not library.follow_background():
             return False
         request = self.search.ranking.request
@@ -106,7 +106,7 @@ class PickerState:
 
             self._is_notice_due = False
             if notices := first_call_notice(self.app):
-                self._notice_to_confirm = [Note(f"Ask again to go ahead. {notices[0].text}", "first_call")]
+                self._notice_to_confirm = [Notice(f"Ask again to go ahead. {notices[0].text}", "first_call")]
                 return
         if self.app.library.background:
             self._deferred_key = self._key(self.search.ranking.request.text)
@@ -160,8 +160,8 @@ class PickerState:
             parts.append(_ACTIVITIES[self.search.stage])
         elif ranking.is_billed:
             parts.insert(1, "billed to your API key")
-        elif ranking.reports and not ranking.ranked_by:
-            has_failed = any(notice.code == "rerank_failed" for notice in ranking.reports)
+        elif ranking.call_notices and not ranking.ranked_by:
+            has_failed = any(notice.code == "rerank_failed" for notice in ranking.call_notices)
             parts.append("re-rank failed" if has_failed else "Claude not asked")
         if self.rows and not self.search.stage and not background and ranking.match != "good":
             parts.insert(1, _VERDICTS[ranking.match])
@@ -176,31 +176,31 @@ class PickerState:
                 parts = list(filter(None, (short if part == long else part for part in parts)))
         return " · ".join(parts)
 
-    def notes(self) -> list[Note]:
+    def notices(self) -> list[Notice]:
         """The most telling first."""
         if self._mistake:
-            return [Note(self._mistake)]
+            return [Notice(self._mistake)]
         if self._notice_to_confirm:
             return self._notice_to_confirm
         if self.app.library.background:  # What is missing or misspelt cannot be told yet.
-            return self.app.notes
+            return self.app.notices
         ranking = self.search.ranking
-        reports = [note for note in ranking.reports if note.code not in ("route", "first_call")]
+        call_notices = [notice for notice in ranking.call_notices if notice.code not in ("route", "first_call")]
         # It fills the footer, so it leads only while Claude is asked. It stays on stderr.
-        notice = [note for note in ranking.reports if note.code == "first_call"]
+        first_call = [notice for notice in ranking.call_notices if notice.code == "first_call"]
         if self.search.stage:
-            return reports + notice + ranking.notes + self.app.notes
+            return call_notices + first_call + ranking.notices + self.app.notices
         next_steps = advice(ranking, self.app)
-        return reports + next_steps[:1] + ranking.notes + next_steps[1:] + self.app.notes + notice
+        return call_notices + next_steps[:1] + ranking.notices + next_steps[1:] + self.app.notices + first_call
 
     def close(self) -> None:
         """Ends any call, and says on stderr what the screen may have cut short."""
         if self.app.library.background:
             self.app.library.background.stop()
-        self.reporter.tell(self.app.notes)
+        self.reporter.tell(self.app.notices)
         if self.asked:
             self.asked.cancel()
-            self.reporter.tell(self.asked.ranking.reports)
+            self.reporter.tell(self.asked.ranking.call_notices)
 
     def _key(self, text: str) -> tuple[str, bool, str | None]:
         return text.strip(), self.only_this_project, self.only_agent

@@ -11,7 +11,7 @@ from claude_find.search.consent import Consent, doubtful_exclusions, first_call_
 from claude_find.search.ranking import ClaudeOptions, Ranking, Row
 from claude_find.search.wordings import WORST_FIRST, distinct, in_turn, search_wordings
 from claude_find.term.formats import local_time
-from index.library import Match, Note
+from index.library import Match, Notice
 from index.projects import project_label
 from index.text.plain import head_and_tail, one_line
 from index.text.secrets import mask_strictly
@@ -65,7 +65,7 @@ class Claude(Calls):
     _searches: Sequence[str] = ()
 
     @cached_property
-    def notice(self) -> list[Note]:
+    def notice(self) -> list[Notice]:
         """What a person must be told before the first call, if they have not been."""
         return first_call_notice(self._app)
 
@@ -74,9 +74,9 @@ class Claude(Calls):
         if not _needs_call(ranking, self._app, self._options):
             return ranking, None
         if notices := reasons_not_to_call(self._app, ranking.request.text):
-            return replace(ranking, reports=notices), None
+            return replace(ranking, call_notices=notices), None
         rows = self._marked(ranking.rows)
-        ranking = replace(ranking, rows=rows, reports=self._withheld_notices(rows))
+        ranking = replace(ranking, rows=rows, call_notices=self._withheld_notices(rows))
         if rows and not _shown(rows):
             return ranking, None
         return ranking, prompt_for(ranking, _shown(rows))
@@ -85,12 +85,12 @@ class Claude(Calls):
         ranking, prompt = self.first_prompt(ranking)
         if not prompt:
             return ranking, None
-        self._local = ranking = replace(ranking, reports=self.notice + ranking.reports)
+        self._local = ranking = replace(ranking, call_notices=self.notice + ranking.call_notices)
         self.prepare()
 
         def finish(outcome: Outcome[Scores]) -> Ranking:
             if not outcome.answer:  # What was withheld then makes no difference.
-                return _reported(replace(ranking, reports=self.notice), outcome, "Kept the local order.")
+                return _reported(replace(ranking, call_notices=self.notice), outcome, "Kept the local order.")
             how = f"{outcome.model} on the {outcome.route} route"
             self._searches = outcome.answer.searches
             return _reported(_judged(ranking, _shown(ranking.rows), outcome), outcome, f"Re-ranked by {how}.")
@@ -108,9 +108,9 @@ class Claude(Calls):
         ):
             return ranking, None
         new = self._marked(new_candidates(self._app, ranking, local.rows[:MAX_CANDIDATES], searches))
-        reports = [notice for notice in ranking.reports if notice.code != "withheld"]
-        reports += [searched_again(searches), *self._withheld_notices(local.rows + new)]
-        ranking = replace(ranking, searches=searches, reports=reports)
+        call_notices = [notice for notice in ranking.call_notices if notice.code != "withheld"]
+        call_notices += [searched_again(searches), *self._withheld_notices(local.rows + new)]
+        ranking = replace(ranking, searches=searches, call_notices=call_notices)
         # With no first order to show meanwhile, what the searches found is better than nothing.
         waiting = ranking if ranking.rows or not new else replace(ranking, rows=new, ranked_by=None, match="weak")
         if not _shown(new):
@@ -127,7 +127,7 @@ class Claude(Calls):
     def _marked(self, rows: list[Row]) -> list[Row]:
         return [replace(row, withheld=not self._consent.allows(row.session)) for row in rows]
 
-    def _withheld_notices(self, rows: list[Row]) -> list[Note]:
+    def _withheld_notices(self, rows: list[Row]) -> list[Notice]:
         return self._consent.notices([row.session for row in rows if row.withheld])
 
 
@@ -147,9 +147,9 @@ class Call:
         return self._finish(self._outcome)
 
 
-def searched_again(searches: list[str]) -> Note:
+def searched_again(searches: list[str]) -> Notice:
     quoted = ", ".join(f'"{search}"' for search in searches)
-    return Note(f"Claude also searched for {quoted}.")
+    return Notice(f"Claude also searched for {quoted}.")
 
 
 def expects_call(text: str, app: App) -> bool:
@@ -229,8 +229,8 @@ def _withheld_match(local: Ranking) -> Match:
 
 
 def _reported(ranking: Ranking, outcome: Outcome[Scores], summary: str) -> Ranking:
-    failures = [Note(failure, "rerank_failed") for failure in outcome.failures]
-    return replace(ranking, reports=[*ranking.reports, *failures, Note(summary, "route")])
+    failures = [Notice(failure, "rerank_failed") for failure in outcome.failures]
+    return replace(ranking, call_notices=[*ranking.call_notices, *failures, Notice(summary, "route")])
 
 
 def _key(position: int) -> str:

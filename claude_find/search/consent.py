@@ -13,7 +13,7 @@ from claude_find.hints import was_shown
 from claude_find.term.formats import counted, short_path
 from claude_find.term.terminal import ask, is_interactive, tell, to_json
 from index.agents import AGENTS
-from index.library import Note, Session
+from index.library import Notice, Session
 from index.projects import ProjectPattern
 from index.text.secrets import is_like_password
 from rerank import is_reachable
@@ -44,7 +44,7 @@ class Consent:
             return True
         return not _is_gone(session) and ("*" in self._listed or not self._unlisted_sources(session))
 
-    def notices(self, withheld: Iterable[Session]) -> list[Note]:
+    def notices(self, withheld: Iterable[Session]) -> list[Notice]:
         """Why these were not shown, with the line that would change it."""
         present = [session for session in withheld if not _is_gone(session)]
         notices = []
@@ -53,9 +53,9 @@ class Consent:
             text = f"Claude was not shown {counted(len(present), 'session')}."
             if self._app.settings.config.rerank_also != [] or not sources.issubset(AGENTS):  # They have not said no.
                 text += f" To let it, begin {short_path(folders.config_file())} with rerank_also = {line}."
-            notices.append(Note(text, "withheld"))
+            notices.append(Notice(text, "withheld"))
         if any(map(_is_gone, withheld)):
-            notices.append(Note("Claude is not shown what you deleted, or sessions whose home is gone.", "withheld"))
+            notices.append(Notice("Claude is not shown what you deleted, or sessions whose home is gone.", "withheld"))
         return notices
 
     def _unlisted_sources(self, session: Session) -> set[str]:
@@ -110,28 +110,28 @@ def _names_folder(path: str) -> bool:
     return any(map(os.path.isdir, (path, *glob.glob(path))))
 
 
-def reasons_not_to_call(app: App, query: str) -> list[Note]:
+def reasons_not_to_call(app: App, query: str) -> list[Notice]:
     """A password, or a project that was meant to be excluded, could be sent."""
     if is_like_password(query.strip()):
-        return [Note("Claude was not asked, since the query looks like a password. Add a word to ask it.")]
+        return [Notice("Claude was not asked, since the query looks like a password. Add a word to ask it.")]
     if app.settings.config.exclude_projects and not app.library.is_built_by_exclusions:
-        return [Note("Claude was not asked: the index is older than the last change to exclude_projects.")]
+        return [Notice("Claude was not asked: the index is older than the last change to exclude_projects.")]
     doubtful = doubtful_exclusions(app)
     unused = app.library.unused_exclusions() if doubtful else []
     advice = f"Correct or remove it in {short_path(folders.config_file())}."
     return [
-        Note(f"Claude was not asked: {path} in exclude_projects matches no folder and no session. {advice}")
+        Notice(f"Claude was not asked: {path} in exclude_projects matches no folder and no session. {advice}")
         for path in map(short_path, (path for path in doubtful if path in unused))
     ]
 
 
-def first_call_notice(app: App, name: str = "first-call") -> list[Note]:
+def first_call_notice(app: App, name: str = "first-call") -> list[Notice]:
     """It is given until a person has seen it, so that no script uses it up."""
     if not is_reachable():
         return []
     is_due = app.shows_hint(name, times=1) if _has_audience(app) else not was_shown(app.settings.data_folder, name)
     text = _FIRST_CALL_NOTICES[name].format(config=short_path(folders.config_file()))
-    return [Note(text, "first_call")] if is_due else []
+    return [Notice(text, "first_call")] if is_due else []
 
 
 def ask_about_other_agents(app: App) -> None:

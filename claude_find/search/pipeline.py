@@ -138,7 +138,7 @@ def choose_mode(mode: str, app: App) -> Mode:
 
 def _search_locally(app: App, request: Request) -> Ranking:
     results = app.library.search(request)
-    notes = list(results.notes) if app.library.sessions else []
+    notices = list(results.notices) if app.library.sessions else []
     return Ranking(
-        request, [Row(hit.session, hit, hit.score) for hit in results.hits], results, notes, match=results.match
+        request, [Row(hit.session, hit, hit.score) for hit in results.hits], results, notices, match=results.match
     )

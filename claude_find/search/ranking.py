@@ -9,7 +9,7 @@ from claude_find.records import excerpt_record, record
 from claude_find.resume.plan import ResumeOptions
 from claude_find.status import SessionStatus
 from claude_find.term.formats import iso
-from index.library import Match, Note, Request, Session
+from index.library import Match, Notice, Request, Session
 
 if TYPE_CHECKING:
     from index.library import Hit, Results
@@ -41,12 +41,12 @@ class Ranking(Struct, frozen=True):
     """Best first."""
     results: "Results | None" = None
     """Of the local search for the person's own query."""
-    notes: list[Note] = []
+    notices: list[Notice] = []
     ranked_by: str | None = None
     """The model, once the order is Claude's."""
     is_billed: bool = False
     """Claude's answer was paid for with the API key."""
-    reports: list[Note] = []
+    call_notices: list[Notice] = []
     """How the calls to Claude went."""
     searches: list[str] = []
     """The searches of Claude's that were run."""
@@ -59,14 +59,14 @@ class Ranking(Struct, frozen=True):
         return not self.results or self.results.is_listing
 
 
-def advice(ranking: Ranking, app: App) -> list[Note]:
+def advice(ranking: Ranking, app: App) -> list[Notice]:
     """When nothing fits well: a plain statement of that, and what to try next."""
     if not app.library.sessions:
-        return [Note(app.no_history_note())]
+        return [Notice(app.no_history_notice())]
     if ranking.match == "good" or not ranking.results:
         return []
     if not ranking.rows and (mistake := app.unknown_project(ranking.results.query.filters)):
-        return [Note(mistake)]
+        return [Notice(mistake)]
     ways = ["other words"]
     if ranking.request.excluded_words or ranking.results.query.filters.is_narrowing:
         ways.append("fewer filters")
@@ -77,10 +77,10 @@ def advice(ranking: Ranking, app: App) -> list[Note]:
     else:
         verdict = "None of these seems to be it."
         ways.append("claude-find doctor")
-    notes = [Note(f"{verdict} Try {', or '.join(ways)}.")]
+    notices = [Notice(f"{verdict} Try {', or '.join(ways)}.")]
     if ranking.results.is_prose and app.can_offer_semantic and app.shows_hint("semantic"):
-        notes.append(Note("To search by meaning too, run once: claude-find index --semantic", "semantic_hint"))
-    return notes
+        notices.append(Notice("To search by meaning too, run once: claude-find index --semantic", "semantic_hint"))
+    return notices
 
 
 def search_document(
@@ -88,7 +88,7 @@ def search_document(
 ) -> dict[str, Any]:
     """What `--json` prints."""
     assert ranking.results
-    notices = status.app.notes + ranking.notes + ranking.reports + advice(ranking, status.app)
+    notices = status.app.notices + ranking.notices + ranking.call_notices + advice(ranking, status.app)
     return {
         "query": ranking.request.text,
         "mode": ranking.results.mode,

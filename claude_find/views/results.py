@@ -1,4 +1,4 @@
-"""Search results as `--print` lists them, and the notes that go with them."""
+"""Search results as `--print` lists them, and the notices that go with them."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from claude_find.search.ranking import Ranking, Row
 from claude_find.status import SessionStatus
 from claude_find.term.formats import ago, short_path, turn_and_time
 from claude_find.term.terminal import Look, Paint, for_stdout, tell
-from index.library import Note, Session
+from index.library import Notice, Session
 from index.projects import project_label
 from index.text.plain import one_line
 from index.text.secrets import mask
@@ -25,20 +25,20 @@ _LINE_CHARS, _TASKS_SHOWN = 160, 5
 
 
 class Reporter:
-    """Says each note of a search once, on stderr."""
+    """Says each notice of a search once, on stderr."""
 
     def __init__(self, app: App) -> None:
         self._is_chatty = not app.settings.quiet and sys.stderr.isatty()
-        self._told: set[Note] = set()
+        self._told: set[Notice] = set()
 
-    def tell(self, notes: list[Note]) -> None:
-        for note in notes:
-            if note not in self._told:
-                self._told.add(note)
-                tell(note.text)
+    def tell(self, notices: list[Notice]) -> None:
+        for notice in notices:
+            if notice not in self._told:
+                self._told.add(notice)
+                tell(notice.text)
 
     def before_call(self, search: Search) -> None:
-        self.tell(search.ranking.reports)
+        self.tell(search.ranking.call_notices)
         if self._is_chatty and search.stage == "rerank":
             tell("Asking Claude; --no-llm skips this.")
 
@@ -84,8 +84,8 @@ def result_block(row: Row, ranking: Ranking, status: SessionStatus, options: Res
     title = f"{paint(session.headline, look)}  {' · '.join(filter(None, facts))}"
     files = [_file_line(path, session, status, paint) for path in explanation.files]
     lines = [*files, title] if ranking.results.asks_for_files else [title, *files]
-    if note := one_line(masked(session.annotation) or ""):
-        lines.append(f"{paint('note:', 'dim')} {paint.highlight(note, hit.matcher.spans(note))}")
+    if annotation := one_line(masked(session.annotation) or ""):
+        lines.append(f"{paint('note:', 'dim')} {paint.highlight(annotation, hit.matcher.spans(annotation))}")
     if hit.wrote:
         lines.append(f"{paint('wrote:', 'good')} {for_stdout(one_line(mask(hit.wrote.line), _LINE_CHARS))}")
     if session.is_unfinished and ranking.request.filters.unfinished:

@@ -93,7 +93,7 @@ def paths_of(*uris: Any) -> list[str]:
     return list(filter(None, paths))
 
 
-def note_workspace(workspace_file: str, thread: Thread) -> None:
+def apply_workspace(workspace_file: str, thread: Thread) -> None:
     """Fills in what the thread lacks from a `workspaceStorage/<hash>/workspace.json`."""
     fields = read_side_file(workspace_file, dict)
     folder, multi_root = fields.get("folder"), fields.get("workspace") or fields.get("configuration")
@@ -104,7 +104,7 @@ def note_workspace(workspace_file: str, thread: Thread) -> None:
     if isinstance(uri := folder or multi_root, str):
         thread.workspace = uri
     if path := local_path(multi_root):
-        _note_roots(path, thread)
+        _apply_roots(path, thread)
     else:
         thread.add_folders(paths_of(uri))
 
@@ -121,7 +121,7 @@ def _string_settings(text: str, key: str) -> Iterator[str]:
             yield msgspec.json.decode(value, type=str)
 
 
-def _note_roots(path: str, thread: Thread) -> None:
+def _apply_roots(path: str, thread: Thread) -> None:
     """A multi-root workspace is in its first folder, or else in the folder of its file."""
     import ntpath
     import posixpath

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec import Struct
 
-from index.notes import Note
+from index.notices import Notice
 from index.query.parse import Query
 from index.ranking.literals import Literals
 from index.ranking.matcher import Matcher, Word
@@ -61,23 +61,23 @@ class Findings(Struct):
         missing = [each for each in (*query.keys, *query.phrases, *self.literals.sought) if not found[each].any()]
         return list(dict.fromkeys(missing or words))
 
-    def notes(self, has_hits: bool, any_word_occurs: bool) -> list[Note]:
-        query, notes = self.query, []
+    def notices(self, has_hits: bool, any_word_occurs: bool) -> list[Notice]:
+        query, notices = self.query, []
         if query.corrections:
             pairs = ", ".join(f'"{word}" for "{typed}"' for typed, word in query.corrections.items())
-            notes.append(Note(f"Corrected the spelling: searched {pairs}."))
+            notices.append(Notice(f"Corrected the spelling: searched {pairs}."))
         if query.keys:
             nowhere = [key for key, has_key in self.literals.sessions.items() if not has_key.any()]
         else:
             nowhere = [word for word in self.matches.unmatched_words() if word not in query.corrections]
         if not any_word_occurs:
             guesses = " These are guesses by meaning." if has_hits else ""
-            notes.append(Note(f"None of the query's words is in the index.{guesses}"))
+            notices.append(Notice(f"None of the query's words is in the index.{guesses}"))
         elif nowhere:
-            notes.append(Note(f"Matched nothing: {', '.join(nowhere[:_MAX_WORDS_NAMED])}."))
+            notices.append(Notice(f"Matched nothing: {', '.join(nowhere[:_MAX_WORDS_NAMED])}."))
         if (period := query.period) and has_hits:
-            notes.append(Note(f'Favouring sessions from {period.dates} ("{period.phrase}").'))
-        return notes
+            notices.append(Notice(f'Favouring sessions from {period.dates} ("{period.phrase}").'))
+        return notices
 
     def fit(self, places: list[int]) -> float:
         """How well the best of these sessions fits, against what the query could score: 1 is a good match."""

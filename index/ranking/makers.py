@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from index.notes import Note
+from index.notices import Notice
 from index.query.code import Lines, read_commit
 from index.query.references import References
 from index.ranking.excerpts import excerpt_at
@@ -44,7 +44,7 @@ def with_writers_first(results: Results, lines: Lines, sessions: list[Session], 
         return replace(results, hits=others, is_settled=True).led_by(hits)
     is_past_end = lines.numbers.start >= len(lines.texts) - (not lines.texts[-1])
     cause = f"{lines.path} is not that long" if is_past_end else "No session's edits wrote that"
-    return results.doubted(Note(f"{cause}, so this is a search for the file's name."))
+    return results.doubted(Notice(f"{cause}, so this is a search for the file's name."))
 
 
 def with_makers_first(results: Results, references: References, sessions: list[Session], findings: Findings) -> Results:
@@ -68,7 +68,7 @@ def with_makers_first(results: Results, references: References, sessions: list[S
         makers.setdefault(maker.session, maker)
     is_only_a_commit = bool(references.hashes) and not references.numbers and not topic
     if not makers and is_only_a_commit and results.hits:
-        return results.doubted(Note("No session is known to have made that commit. These mention it."))
+        return results.doubted(Notice("No session is known to have made that commit. These mention it."))
     hits = []
     for session, maker in makers.items():
         evidence = findings.evidence(session)
@@ -80,7 +80,7 @@ def with_makers_first(results: Results, references: References, sessions: list[S
         hits.append(Hit(session, 100, results.query, matcher, evidence, is_named=is_named))
     if hits and not any(maker.made or maker.address for maker in makers.values()):
         guess = "No session's edits are in that commit, but the first was writing its files just before."
-        return results.led_by(hits).doubted(Note(guess))
+        return results.led_by(hits).doubted(Notice(guess))
     return replace(results.led_by(hits), is_settled=is_only_a_commit) if hits else results
 
 

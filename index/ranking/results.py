@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from index.notes import Note
+from index.notices import Notice
 from index.query.files import WRITING_WORDS
 from index.query.parse import Query
 from index.ranking.excerpts import EXCERPT_CHARS, Excerpt, best_excerpts
@@ -141,7 +141,7 @@ class Results(Struct):
     request: Request
     query: Query
     hits: list[Hit]
-    notes: list[Note] = []
+    notices: list[Notice] = []
     mode: Mode = "lexical"
     """The mode that was in fact used."""
     fit: Match = "good"
@@ -153,13 +153,13 @@ class Results(Struct):
         """With hits that are sure. What became of the query's words then no longer matters."""
         sessions = {hit.session for hit in firsts}
         others = [replace(h, score=h.score // 2) for h in self.hits if not h.is_guess and h.session not in sessions]
-        return replace(self, hits=[*firsts, *others][: self.request.limit], notes=[], fit="good")
+        return replace(self, hits=[*firsts, *others][: self.request.limit], notices=[], fit="good")
 
-    def doubted(self, notice: Note) -> "Results":
+    def doubted(self, notice: Notice) -> "Results":
         """With hits that are at best mentions of the code that the query asks about."""
         hits = [replace(hit, score=hit.score // 2) for hit in self.hits] if self.fit == "good" else self.hits
         fit: Match = "weak" if self.fit == "good" else self.fit
-        return replace(self, hits=hits, notes=[notice], fit=fit, is_settled=True)
+        return replace(self, hits=hits, notices=[notice], fit=fit, is_settled=True)
 
     @property
     def match(self) -> Match:

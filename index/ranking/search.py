@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
-from index.notes import Note
+from index.notices import Notice
 from index.query.code import lines_named, looks_like_lines
 from index.query.filters import BadQuery, check_length, filter_words, from_fzf_syntax
 from index.query.parse import Query, parse, parse_words, without_colours
@@ -75,7 +75,7 @@ class Searcher:
         if not results.hits and (query.filters.inline or query.excluded_words):
             taken = " ".join(filter_words(typed, query.typed, now))
             text = f"Taken as a filter: {taken}. Put it in double quotes to search for it."
-            results.notes.insert(0, Note(text))
+            results.notices.insert(0, Notice(text))
             return self._as_pasted(request, now) or results
         return results
 
@@ -191,7 +191,7 @@ class Searcher:
         has_words = tiers > 0 if query.keys else (scores > 0) | (tiers > 0)
 
         listed = has_words
-        similarities, notes = self._similarities(query, request)
+        similarities, notices = self._similarities(query, request)
         if matches.terms and not (request.is_quick or query.keys or (similarities and request.mode == "semantic")):
             so_far = boosts.fuse(scores, similarities.sessions, weights.semantic) if similarities else scores
             pool = best_places(self._boost(query, so_far), allowed & (so_far > 0), POOL_SIZE)
@@ -218,15 +218,15 @@ class Searcher:
             hits.append(
                 Hit(session, score, query, matcher, findings.evidence(session), not has_words[session.position])
             )
-        notes += findings.notes(has_hits=bool(hits), any_word_occurs=bool(has_words.any()))
+        notices += findings.notices(has_hits=bool(hits), any_word_occurs=bool(has_words.any()))
         match: Match = "good" if fit == 1 else "weak" if fit >= WEAK_FIT else "none"
-        results = Results(request, query, hits, notes, request.mode if similarities else "lexical", match)
+        results = Results(request, query, hits, notices, request.mode if similarities else "lexical", match)
         if lines:
             from index.ranking.makers import with_writers_first
 
             return with_writers_first(results, lines, [each for each in sessions if not each.is_hidden], lookup)
         if looks_like_lines(query.typed) and not request.is_typing:
-            notes.append(Note("There is no such file here, so no line was traced. This is a search."))
+            notices.append(Notice("There is no such file here, so no line was traced. This is a search."))
         return results if literals.paste else self._with_sure_hits(results, sessions, findings)
 
     def _with_sure_hits(self, results: Results, sessions: list[Session], findings: Findings) -> Results:
@@ -242,17 +242,17 @@ class Searcher:
         missing = findings.missing_literals()
         return _with_scanned_first(results, missing, visible) if missing else results
 
-    def _similarities(self, query: Query, request: Request) -> "tuple[Similarities | None, list[Note]]":
+    def _similarities(self, query: Query, request: Request) -> "tuple[Similarities | None, list[Notice]]":
         if request.mode == "lexical" or query.keys:
             return None, []
         try:
             similarities = self._semantic.similarities(query.text, self.catalog)
         except ModelUnavailable as error:
             text = f"Searched by words alone: {error}. Run claude-find index --semantic."
-            return None, [Note(text)]
+            return None, [Notice(text)]
         if (missing := int(np.isnan(similarities.sessions).sum())) * 10 > len(similarities.sessions):
             text = f"{missing:,} of the sessions have no vectors yet; claude-find index makes them."
-            return similarities, [Note(text)]
+            return similarities, [Notice(text)]
         return similarities, []
 
     def _boost(self, query: Query, scores: Floats) -> Floats:
@@ -269,11 +269,11 @@ class Searcher:
         return self._passages.sessions_with(self._lookup().typed_in_order(period.name))
 
     def _list(self, query: Query, sessions: list[Session], request: Request) -> Results:
-        period, active, notes = query.period, sessions, []
+        period, active, notices = query.period, sessions, []
         if period and not query.text:
             active = [session for session in sessions if session.was_active(period.start, period.end)]
             if not active:
-                notes.append(Note(f"No session was active {period.phrase} ({period.dates})."))
+                notices.append(Notice(f"No session was active {period.phrase} ({period.dates})."))
         scored = dict.fromkeys(active[: request.limit], 100)
         # For "June 14" alone, or when nothing happened then, add the sessions that speak of that day.
         if period and period.name and sessions and (not active or query.typed == period.phrase):
@@ -281,7 +281,7 @@ class Searcher:
             scored |= {session: 50 for session in sessions if mentioning[session.position] and session not in scored}
         matcher = _plain_matcher(query)
         hits = [Hit(session, score, query, matcher) for session, score in scored.items()]
-        return Results(request, query, hits[: request.limit], notes, request.mode)
+        return Results(request, query, hits[: request.limit], notices, request.mode)
 
 
 def _plain_matcher(query: Query) -> Matcher:
@@ -320,4 +320,4 @@ def _with_scanned_first(results: Results, literals: list[str], sessions: list[Se
             notice = "The exact text is in no long output either. Masked secrets are not searched."
         else:
             return results
-    return replace(results, notes=[*results.notes, Note(notice)])
+    return replace(results, notices=[*results.notices, Notice(notice)])

@@ -22,7 +22,7 @@ class BackgroundUpdate:
         self.wake: Callable[[], None] = lambda: None
         """Called from the thread after each snapshot, and at the end."""
         self._snapshots = self.cache.snapshots = Snapshots(lambda: self.wake())
-        self.cache.listings, self.cache.on_wait = reader.listings, self._note_waiting
+        self.cache.listings, self.cache.on_wait = reader.listings, self._on_waiting
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
@@ -36,13 +36,13 @@ class BackgroundUpdate:
     def _run(self) -> None:
         try:
             self.cache.reload()
-            self.cache.update(progress=self._note_progress)
+            self.cache.update(progress=self._on_progress)
         finally:
             self.cache.snapshots, self.is_done = None, True
             self.wake()
 
-    def _note_waiting(self) -> None:
+    def _on_waiting(self) -> None:
         self.is_waiting = True
 
-    def _note_progress(self, done: int, total: int) -> None:
+    def _on_progress(self, done: int, total: int) -> None:
         self.share_done, self.is_waiting = done / max(total, 1), False

@@ -30,7 +30,7 @@ class Remembered(Struct):
     excluded: dict[int, list[str]] = {}
     """By a hash of its id, the patterns that have excluded a session. The log does not show which files it used."""
 
-    def note_excluded(self, stored: SessionIndex, patterns: list[str]) -> None:
+    def add_excluded(self, stored: SessionIndex, patterns: list[str]) -> None:
         """`stored` must have been built with these patterns."""
         for home in stored.homes.values():
             for each in home.excluded.values():

@@ -296,7 +296,7 @@ class Session:
 
     @property
     def recap(self) -> Remark | None:
-        """The client's own note of where the work stood after the last turn."""
+        """The client's own summary of where the work stood after the last turn."""
         return self.entry.summary().recap
 
     @property

@@ -20,7 +20,7 @@ _PROVIDERS |= dict.fromkeys(_LOCAL_PROVIDERS, "other-providers")
 # user:  "text" is a prompt; "command" a slash command that the model answers; "local" a slash or shell command that
 #        the client handles itself; "answer" a reply to the agent's question dialog.
 # tool:  "call" is the model's own call; "result" is any output; "report" is what a subagent sent back.
-# summary: "recap" is the client's note of where the work stands; any other is from a compaction.
+# summary: "recap" is the client's own account of where the work stands; any other is from a compaction.
 Kind: TypeAlias = Literal["text", "command", "local", "answer", "call", "result", "report", "recap"]
 Way: TypeAlias = Literal["plan", "background", "hand-over", "delegation", "pull request"]
 
@@ -79,7 +79,7 @@ class Thread(Struct, omit_defaults=True, gc=False):
     branch: str | None = None
     earlier_branches: tuple[str, ...] = ()
     linked_pull_requests: dict[str, float | None] = {}
-    """URLs that the client has noted as the thread's, and when. It may only have worked on them."""
+    """URLs that the client has recorded as the thread's, and when. It may only have worked on them."""
     web_ids: tuple[str, ...] = ()
     """The ids that end the links by which it can be opened in a browser."""
     interrupted: float | None = None

@@ -46,7 +46,7 @@ def refresh_and_report(app: App, rebuild: bool, as_json: bool, with_vectors: boo
     app.refresh(rebuild, wait=True)
     if write_error := app.library.status.write_error:
         raise UserError("io_error", write_error)
-    app.tell_notes()
+    app.tell_notices()
     if with_vectors:
         _build_vectors(app)
     by_agent = Counter(session.agent for session in app.library.sessions)
@@ -57,7 +57,7 @@ def refresh_and_report(app: App, rebuild: bool, as_json: bool, with_vectors: boo
         state = "on" if app.library.semantic.is_on else "off"
         print(f"Indexed {counted(len(app.library.sessions), 'session')} ({agents}). Search by meaning is {state}.")
     if not by_agent:
-        tell(app.no_history_note())
+        tell(app.no_history_notice())
     return 0
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from claude_find.app import App
 from claude_find.cli.commands import session_for
 from claude_find.errors import FAILED, UserError
-from claude_find.keep.copying import failure_notes, keep_all
+from claude_find.keep.copying import failure_notices, keep_all
 from claude_find.keep.layout import can_be_kept
 from claude_find.keep.status import is_only_kept, kept_sessions, retention_advice, status_of
 from claude_find.keep.writer import check_format, forget, unlisted_copy
@@ -39,7 +39,7 @@ def run(args: Args, app: App) -> int:
     agent = _chosen_agent(args)
     check_format(app.archive)
     app.refresh(wait=True, keep=False)
-    app.tell_notes()
+    app.tell_notices()
     if args.forget is not None:
         return _forget(_to_forget(app, args.forget, agent, args.json), app, args.json)
     if args.list:
@@ -76,13 +76,13 @@ def _keep(app: App, agent: str | None, as_json: bool) -> int:
     status = status_of(app.library, app.archive)
     if as_json:
         failed = [{"path": plain(path), "reason": reason} for path, reason in outcome.failures.items()]
-        print_json({"copied": copied, "failed": failed, "notes": list(map(plain, outcome.notes)), "keep": status})
+        print_json({"copied": copied, "failed": failed, "notes": list(map(plain, outcome.notices)), "keep": status})
     else:
         print(f"Copied {counted(copied, 'new or changed session')}. {status.in_words()}.")
-    for note in [*outcome.notes, *failure_notes(outcome), _what_next(status.automatic)]:
-        tell(note)
+    for notice in [*outcome.notices, *failure_notices(outcome), _what_next(status.automatic)]:
+        tell(notice)
     if not app.library.sessions:
-        tell(app.no_history_note())
+        tell(app.no_history_notice())
     return FAILED if outcome.failures else 0
 
 

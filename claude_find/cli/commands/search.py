@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
 from claude_find.errors import FAILED
-from claude_find.expiry import expiry_notes
+from claude_find.expiry import expiry_notices
 from claude_find.resume.plan import ResumeOptions
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import ClaudeOptions, Ranking, advice, search_document
@@ -87,7 +87,7 @@ def _search(args: Args, app: App, request: Request, reporter: Reporter, claude: 
     app.refresh(rebuild=args.reindex, in_background=picks)
     # The warning comes once, so it must count every session. The picker gives it when the index is complete.
     if not args.json and not args.show_prompt and not app.library.background:
-        app.notes += expiry_notes(app)
+        app.notices += expiry_notices(app)
     request = replace(request, filters=app.filters(args.filters))
     if claude and picks:
         from claude_find.search.consent import ask_about_other_agents
@@ -112,14 +112,14 @@ def _search(args: Args, app: App, request: Request, reporter: Reporter, claude: 
     if args.llm:
         search.ask_claude(args.claude, claude)
     ranking, status = search.run(reporter.before_call), SessionStatus(app)
-    reporter.tell(app.notes + ranking.notes + ranking.reports)
+    reporter.tell(app.notices + ranking.notices + ranking.call_notices)
     if args.json:
         print_json(search_document(ranking, status, args.resuming, args.top))
     elif picks and ranking.rows:
         from claude_find.picker.fallback import choose
         from claude_find.resume.launch import resume
 
-        heading = " ".join(["Best first.", *(note.text for note in advice(ranking, app)[:1])])
+        heading = " ".join(["Best first.", *(notice.text for notice in advice(ranking, app)[:1])])
         return resume(choose([row.session for row in ranking.rows[: args.top]], status, heading), app, args.resuming)
     elif ranking.rows:
         _print_results(ranking, status, args)
@@ -140,7 +140,7 @@ def _show_prompt(ranking: Ranking, app: App, args: Args) -> int:
     from claude_find.search.claude import Claude
 
     ranking, first = Claude(app, args.claude).first_prompt(ranking)
-    Reporter(app).tell(app.notes + ranking.notes + ranking.reports)
+    Reporter(app).tell(app.notices + ranking.notices + ranking.call_notices)
     prompt = first.render() if first else ""
     if args.json and ranking.rows:
         print_json({"prompt": prompt})

@@ -33,14 +33,14 @@ def run(args: Args, app: App) -> int:
         raise UserError("bad_argument", detail)
     app.refresh()
     rows = app.library.usage(args.measure, group_by, app.filters(args.filters))
-    app.tell_notes()
+    app.tell_notices()
     if args.json:
         print_json(stats_document(args.measure, group_by, rows))
     elif rows:
         print(_chart(args.measure, group_by, rows))
     if not rows:
         nothing = f"No {_NOUNS[args.measure]}s are recorded in the sessions and times asked for."
-        tell(nothing if app.library.sessions else app.no_history_note())
+        tell(nothing if app.library.sessions else app.no_history_notice())
     return 0 if rows else FAILED
 
 

@@ -77,7 +77,7 @@ def _first_directory(uris: Iterable[str]) -> str | None:
     return next(filter(None, map(local_path, uris)), None)
 
 
-def note_database(path: str, thread: Thread) -> None:
+def apply_database(path: str, thread: Thread) -> None:
     with open_database(path, ("trajectory_metadata_blob", "parent_references", "sqlite_master")) as database:
         tables = table_names(database)
 
@@ -98,7 +98,7 @@ def note_database(path: str, thread: Thread) -> None:
                 thread.forked_from = reference.text(6)
 
 
-def note_annotation(path: str, thread: Thread) -> None:
+def apply_annotation(path: str, thread: Thread) -> None:
     """The file is a protobuf message in text format."""
     text = read_small_text(path)
     if title := re.search(r'\btitle: *"((?:[^"\\]|\\.)*)"', text):
@@ -127,7 +127,7 @@ class Clues:
         }
 
 
-def note_unlisted(home: str, prompt: Message, thread: Thread) -> None:
+def apply_unlisted(home: str, prompt: Message, thread: Thread) -> None:
     """For a conversation that no file lists by id. Its first prompt was either logged without one, or a parent's."""
     clues = CLUES[home] = CLUES.get(home) or Clues(home)
     for line in clues.inputs.get(prompt.text, ()):

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from index.agents.antigravity.metadata import Listing, note_annotation, note_database, note_unlisted
+from index.agents.antigravity.metadata import Listing, apply_annotation, apply_database, apply_unlisted
 from index.agents.antigravity.steps import Step, database_steps, database_usage, transcript_steps
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Unreadable
 from index.transcripts.fields import between, epoch, marked, tool_call, tool_result, without_blocks
@@ -16,10 +16,10 @@ _FAILED = ("ERROR", "CANCELED", "INVALID")
 def read_conversation(home: str, source: Source, context: ReadContext) -> Iterator[Event]:
     thread = context.thread
     database = next((file.path for file in source.files if file.path.endswith(".db")), None)
-    _note_metadata(home, source, thread)
+    _apply_metadata(home, source, thread)
     if database:
         try:
-            note_database(database, thread)
+            apply_database(database, thread)
         except Unreadable:
             if database == source.path:
                 raise
@@ -32,14 +32,14 @@ def read_conversation(home: str, source: Source, context: ReadContext) -> Iterat
         time = epoch(step.created_at)
         messages = _messages(step, time, open_calls)
         if step.is_prompt and not is_listed:
-            note_unlisted(home, messages[0], thread)
+            apply_unlisted(home, messages[0], thread)
             is_listed = True
         yield from marked(messages, _is_inherited(time, thread), rewound)
     if database:
         yield from (use for use in database_usage(database, thread.session_id) if not _is_inherited(use.time, thread))
 
 
-def _note_metadata(home: str, source: Source, thread: Thread) -> None:
+def _apply_metadata(home: str, source: Source, thread: Thread) -> None:
     listing = decode_object(source.detail or "{}", Listing) or Listing()
     thread.session_id = source.key
     thread.directory = listing.directory
@@ -49,7 +49,7 @@ def _note_metadata(home: str, source: Source, thread: Thread) -> None:
     store = os.path.join(home, "conversations", source.key)
     has_stores = os.path.isdir(os.path.dirname(store))
     thread.resumable = not has_stores or os.path.exists(f"{store}.db") or os.path.exists(f"{store}.pb")
-    note_annotation(os.path.join(home, "annotations", f"{source.key}.pbtxt"), thread)
+    apply_annotation(os.path.join(home, "annotations", f"{source.key}.pbtxt"), thread)
 
 
 def _is_inherited(time: float | None, thread: Thread) -> bool:

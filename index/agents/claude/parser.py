@@ -209,7 +209,7 @@ def _events(record: Record, state: _State, seen: dict[int, int]) -> list[Event]:
         return _conversation_events(record, state, seen)
     if record.type == "queue-operation":
         return [*_queued_prompt(record, state)]
-    _note_metadata(record, state)
+    _apply_metadata(record, state)
     return []
 
 
@@ -273,7 +273,7 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
     """`seen` has each record's text size by the hash of its uuid: compaction writes some records a second time."""
     inherited = _update_thread(record, state)
     if record.attachment and record.attachment.type != "queued_command":
-        _note_directory(os.path.dirname(record.attachment.filename), state)
+        _apply_directory(os.path.dirname(record.attachment.filename), state)
         return []
     time = epoch(record.timestamp)
     messages = _messages(record, time, state)
@@ -318,7 +318,7 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
 def _update_thread(record: Record, state: _State) -> bool:
     """Records the directory, branch and parent. True if the record was copied from the parent."""
     thread = state.thread
-    _note_directory(record.cwd, state)
+    _apply_directory(record.cwd, state)
     if record.entrypoint and record.entrypoint != state.entrypoint:
         state.entrypoint = record.entrypoint
         thread.in_desktop_app = record.entrypoint in _DESKTOP_ENTRYPOINTS
@@ -329,7 +329,7 @@ def _update_thread(record: Record, state: _State) -> bool:
         thread.team = record.teamName
         state.is_teammate = bool(record.agentName)
     if record.subtype == "bridge_status":
-        _note_web_id(record.url or text_of(record.content), thread)
+        _apply_web_id(record.url or text_of(record.content), thread)
     if record.gitBranch != thread.branch:
         thread.switch_to(record.gitBranch)
     thread.plan_name = thread.plan_name or record.slug
@@ -353,12 +353,12 @@ def _is_id(text: str) -> bool:
     return len(text) == 36 and text.count("-") == 4
 
 
-def _note_directory(directory: str, state: _State) -> None:
+def _apply_directory(directory: str, state: _State) -> None:
     if directory:
         state.directories[directory] = None
 
 
-def _note_metadata(record: Record, state: _State) -> None:
+def _apply_metadata(record: Record, state: _State) -> None:
     if record.type == "ai-title" and record.aiTitle:
         state.thread.generated_title = record.aiTitle
     elif record.type == "custom-title" and record.customTitle is not None:
@@ -373,15 +373,15 @@ def _note_metadata(record: Record, state: _State) -> None:
         if record.sessionId in ("", state.thread.session_id) and re.fullmatch(r"https?://\S+/\d+", record.prUrl):
             state.thread.linked_pull_requests[record.prUrl] = epoch(record.timestamp)
     elif record.worktreeSession:
-        _note_directory(record.worktreeSession.originalCwd, state)
+        _apply_directory(record.worktreeSession.originalCwd, state)
         state.worktree = record.worktreeSession.worktreePath
     elif record.type == "continued-in" and record.sessionId in ("", state.thread.session_id):
         state.thread.continued_in = record.continuedInSessionId or None
     elif record.type == "bridge-session":
-        _note_web_id(record.bridgeSessionId, state.thread)
+        _apply_web_id(record.bridgeSessionId, state.thread)
 
 
-def _note_web_id(text: str, thread: Thread) -> None:
+def _apply_web_id(text: str, thread: Thread) -> None:
     """Remote Control's id for the session has one prefix in its link, and another in the transcript."""
     found = re.search(r"\b(?:session|cse)_(\w{1,100})", text)
     if found and found[1] not in thread.web_ids:

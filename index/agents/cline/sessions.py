@@ -79,7 +79,7 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     turns = session.messages
     if turns is None or (turns and not any(turn.role and turn.blocks for turn in turns)):
         raise Unreadable(UNKNOWN_FORMAT)
-    manifest = _note_session(source, session, context)
+    manifest = _apply_session(source, session, context)
     texts = [block.text or "" for turn in turns if turn.role == "user" for block in turn.blocks]
     tagged = sum(1 for text in texts if re.search(_TYPED, text))
     thread.scripted = manifest.interactive is False and tagged <= 1 and not thread.subagent_of
@@ -98,7 +98,7 @@ def is_session(path: str) -> bool:
     )
 
 
-def _note_session(source: Source, session: _Session, context: ReadContext) -> _Manifest:
+def _apply_session(source: Source, session: _Session, context: ReadContext) -> _Manifest:
     thread, manifest = context.thread, _Manifest()
     thread.session_id = session.session_id or plain_name(source.path).removesuffix(MESSAGES)
     thread.resumable = len(source.files) > 1

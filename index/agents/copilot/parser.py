@@ -103,7 +103,7 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     if context.thread.session_id:
         context.save_state(parser.state)
     if len(source.files) > 1 and not continued:
-        _note_workspace(_read_workspace(source.files[1].path), context.thread)
+        _apply_workspace(_read_workspace(source.files[1].path), context.thread)
 
 
 def is_session(path: str) -> bool:
@@ -214,7 +214,7 @@ def _read_workspace(path: str) -> dict[str, str]:
     return {key: value.encode(errors="replace").decode() for key, value in items if isinstance(value, str)}
 
 
-def _note_workspace(workspace: dict[str, str], thread: Thread) -> None:
+def _apply_workspace(workspace: dict[str, str], thread: Thread) -> None:
     thread.session_id = thread.session_id or workspace.get("id", "")
     thread.directory = thread.directory or workspace.get("cwd") or None
     thread.branch = thread.branch or workspace.get("branch") or None

@@ -46,13 +46,13 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
             thread.directory = own.thread.directory
     if not earlier and record.initial_message:
         yield _tidied(Message("user", record.initial_message, epoch(record.created_at)))
-    _note_record(record, thread)
+    _apply_record(record, thread)
     transcripts = (Source(log.path, (log,)) for log in logs if not _is_audit_log(log))
     if not earlier and any(map(CLAUDE.has_unknown_format, transcripts)):
         raise Unreadable(UNKNOWN_FORMAT)
 
 
-def _note_record(record: DesktopRecord, thread: Thread) -> None:
+def _apply_record(record: DesktopRecord, thread: Thread) -> None:
     thread.directory = next(iter(record.user_selected_folders), thread.directory)
     thread.add_folders(record.user_selected_folders)
     thread.generated_title = record.title or thread.generated_title

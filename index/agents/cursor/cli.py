@@ -107,7 +107,7 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
     turns = _transcript_turns(transcripts, context)
     store, sidecar = _Store(), _Meta()
     if transcripts:
-        _note_transcript(transcripts[0], thread)
+        _apply_transcript(transcripts[0], thread)
     if store_path:
         sidecar = read_side_file(os.path.join(os.path.dirname(store_path), META), _Meta)
         try:
@@ -116,7 +116,7 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
             if not turns:
                 raise
             context.skip("unreadable store")
-        _note_store(store_path, store, sidecar, thread)
+        _apply_store(store_path, store, sidecar, thread)
     thread.partial_copy = not store_path
 
     messages = list(_messages(store.turns, thread))
@@ -136,7 +136,7 @@ def is_transcript(path: str) -> bool:
     return any(line.type == "turn_ended" or (line.role and line.message and not line.type) for line in lines)
 
 
-def _note_transcript(path: str, thread: Thread) -> None:
+def _apply_transcript(path: str, thread: Thread) -> None:
     thread.session_id = chat_id_of(path)
     if "subagents" in path.split(os.sep)[-3:-1]:
         thread.subagent_of = os.path.basename(folder_above(path, "subagents"))
@@ -144,7 +144,7 @@ def _note_transcript(path: str, thread: Thread) -> None:
         thread.directory_slug = path_slug(os.path.basename(folder_above(path, TRANSCRIPTS)))
 
 
-def _note_store(path: str, store: _Store, sidecar: _Meta, thread: Thread) -> None:
+def _apply_store(path: str, store: _Store, sidecar: _Meta, thread: Thread) -> None:
     above, thread.session_id = os.path.split(os.path.dirname(path))
     titles = (sidecar.title, store.meta.name)
     thread.generated_title = next((title for title in titles if title and title != "New Agent"), None)

@@ -15,7 +15,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from index.agents.cursor import DATABASE, tools
-from index.agents.editors import local_path, note_workspace, paths_of
+from index.agents.editors import apply_workspace, local_path, paths_of
 from index.transcripts.events import (
     READ_ERRORS,
     UNKNOWN_FORMAT,
@@ -147,11 +147,11 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
         bubbles, rewound = _bubbles(database, chat_id, chat, context)
         thread.session_id = chat_id
         header = _header(database, chat_id, context) or _older_header(source.path, chat_id)
-        _note_chat(chat, header, thread)
+        _apply_chat(chat, header, thread)
         if header.is_subagent and not thread.subagent_of:
             thread.subagent_of = _parents(source.path, version_of(source.path)).get(chat_id)
     if bubbles:
-        _note_directory(source.path, chat, header, thread)
+        _apply_directory(source.path, chat, header, thread)
         uris = [uri for bubble in bubbles for uri in bubble.workspace_uris or ()]
         thread.directory = thread.directory or next(filter(None, map(local_path, uris)), None)
         thread.add_folders(paths_of(*uris))
@@ -243,7 +243,7 @@ def _workspaces(path: str) -> str:
     return os.path.join(os.path.dirname(os.path.dirname(path)), "workspaceStorage")
 
 
-def _note_chat(chat: _Chat, header: _Chat, thread: Thread) -> None:
+def _apply_chat(chat: _Chat, header: _Chat, thread: Thread) -> None:
     thread.generated_title = chat.name or header.name or None
     thread.created = epoch(chat.created_at or header.created_at)
     thread.archived = bool(header.is_archived or chat.is_archived)
@@ -260,7 +260,7 @@ def _parents(path: str, version: object) -> dict[str, str]:
         return {child: key.partition(":")[2] for key, chat in chats for child in chat.subagent_composer_ids or ()}
 
 
-def _note_directory(path: str, chat: _Chat, header: _Chat, thread: Thread) -> None:
+def _apply_directory(path: str, chat: _Chat, header: _Chat, thread: Thread) -> None:
     places = [at for record in (chat, header) if (at := record.workspace_identifier) and (at.id or at.uri)]
     if not places and (older := _older_header(path, thread.session_id).workspace_identifier):
         places = [older]
@@ -272,7 +272,7 @@ def _note_directory(path: str, chat: _Chat, header: _Chat, thread: Thread) -> No
     thread.add_folders(paths_of(*(place.uri for place in places)))
     thread.add_folders(repository.repo_path for repository in repositories)
     if workspace_id := next((place.id for place in places if place.id), None):
-        note_workspace(os.path.join(_workspaces(path), os.path.basename(workspace_id), "workspace.json"), thread)
+        apply_workspace(os.path.join(_workspaces(path), os.path.basename(workspace_id), "workspace.json"), thread)
 
 
 def _bubbles(

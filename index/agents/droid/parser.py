@@ -73,7 +73,7 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
         time = epoch(record.timestamp)
         inherited = bool(last_inherited_id)
         if record.type == "session_start":
-            _note_header(record, thread)
+            _apply_header(record, thread)
             last_inherited_id = record.forked_at_message_id
         elif record.type == "compaction_state":
             yield from marked([Message("summary", record.summary_text, time)], inherited)
@@ -91,7 +91,7 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
         yield Usage(thread.session_id, latest, settings.model, *prompt, tokens.output_tokens)
 
 
-def _note_header(header: _Record, thread: Thread) -> None:
+def _apply_header(header: _Record, thread: Thread) -> None:
     thread.session_id, thread.resumable = header.id or thread.session_id, True
     thread.move_to(header.cwd)
     thread.move_to(header.last_cwd)

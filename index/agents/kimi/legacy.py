@@ -55,7 +55,7 @@ class _SideFile(Struct, gc=False):
 
 
 def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[Event]:
-    _note_session(session_folder, context.thread)
+    _apply_session(session_folder, context.thread)
     for position, record in enumerate(read_lines(path, _Record, context)):
         kind, payload, time = record.message.type, record.message.payload, epoch(record.timestamp)
         if kind in ("TurnBegin", "SteerInput"):
@@ -72,7 +72,7 @@ def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[E
             yield Usage(f"{context.thread.session_id}:{position}", time, "", *prompt, tokens.output)
 
 
-def _note_session(folder: str, thread: Thread) -> None:
+def _apply_session(folder: str, thread: Thread) -> None:
     """The project's folder is named by the MD5 of its directory."""
     project, thread.session_id = os.path.split(folder)
     state = read_side_file(os.path.join(folder, "state.json"), _SideFile)

@@ -111,7 +111,7 @@ def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[E
     thread = context.thread
     state = read_side_file(os.path.join(session_folder, "state.json"), _State, context)
     agent = os.path.basename(os.path.dirname(path))
-    _note_state(state, os.path.basename(session_folder), agent, thread)
+    _apply_state(state, os.path.basename(session_folder), agent, thread)
     forked_at, undone = _forks_and_undos(path)
     model = ""
     for position, record in enumerate(read_lines(path, _Record, context)):
@@ -126,7 +126,7 @@ def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[E
             yield Usage(f"{thread.session_id}:{position}", time, model, *prompt, tokens.output)
 
 
-def _note_state(state: _State, session_id: str, agent: str, thread: Thread) -> None:
+def _apply_state(state: _State, session_id: str, agent: str, thread: Thread) -> None:
     thread.directory = state.cwd or state.work_dir or None
     thread.created = epoch(state.created_at)
     if agent != "main":

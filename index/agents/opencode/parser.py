@@ -93,7 +93,7 @@ Turn: TypeAlias = tuple[MessageRecord, list[Part]]
 
 
 def events_of(session: SessionRecord, turns: Iterable[Turn], thread: Thread) -> Iterator[Event]:
-    _note_session(session, thread)
+    _apply_session(session, thread)
     rewound = after_shell_notice = False
     for message, parts in turns:
         time = epoch(message.time.created)
@@ -108,7 +108,7 @@ def events_of(session: SessionRecord, turns: Iterable[Turn], thread: Thread) -> 
         yield from marked(events, thread.began_after(time), rewound)
 
 
-def _note_session(session: SessionRecord, thread: Thread) -> None:
+def _apply_session(session: SessionRecord, thread: Thread) -> None:
     thread.session_id = session.id
     thread.directory = session.directory or None
     thread.created = epoch(session.time.created)

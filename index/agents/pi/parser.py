@@ -73,7 +73,7 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     model = ""
     for entry in read_lines(source.path, _Entry, context):
         if entry.type == "session":
-            _note_header(entry, thread)
+            _apply_header(entry, thread)
         elif entry.type == "session_info":
             thread.name = (entry.name or "").strip() or None
         else:
@@ -106,7 +106,7 @@ def _abandoned_entries(path: str) -> set[str]:
     return set(parents)
 
 
-def _note_header(header: _Entry, thread: Thread) -> None:
+def _apply_header(header: _Entry, thread: Thread) -> None:
     if thread.session_id:
         return
     thread.session_id = header.id

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from index.agents.editors import local_path, note_workspace, paths_of, uri_path
+from index.agents.editors import apply_workspace, local_path, paths_of, uri_path
 from index.transcripts.events import UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Unreadable, Usage
 from index.transcripts.fields import (
     Count,
@@ -140,7 +140,7 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
     thread.directory = local_path(chat.working_directory)
     thread.add_folders(paths_of(chat.working_directory))
     for workspace in source.files[1:]:
-        note_workspace(workspace.path, thread)
+        apply_workspace(workspace.path, thread)
 
     for position, request in enumerate(rewound):
         yield from marked(_events(request, epoch(request.timestamp), f"{name}:rewound{position}"), rewound=True)

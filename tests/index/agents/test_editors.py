@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from index.agents.editors import local_path, note_workspace
+from index.agents.editors import apply_workspace, local_path
 from index.transcripts.events import Thread
 from tests.support import SAMPLE_HOMES
 
@@ -88,7 +88,7 @@ def test_a_multi_root_workspace_is_in_its_first_folder(home, content, directory)
     if content:
         workspace.write_text(content)
     (home / "workspace.json").write_text(json.dumps({"workspace": workspace.as_uri()}))
-    note_workspace(str(home / "workspace.json"), thread := Thread())
+    apply_workspace(str(home / "workspace.json"), thread := Thread())
     assert (thread.directory, thread.workspace) == (str(home / directory), workspace.as_uri())
 
 

@@ -58,6 +58,6 @@ def test_a_secret_is_not_found_and_the_notice_says_why(chat, search):
 def test_what_was_not_searched_is_said(chat, searcher, monkeypatch):
     chat("Run it")
     search = searcher().search
-    assert "long outputs was not searched" in search(Request("heliotrope", is_typing=True)).notes[-1].text
+    assert "long outputs was not searched" in search(Request("heliotrope", is_typing=True)).notices[-1].text
     monkeypatch.setattr(scan, "SECONDS", -1)
-    assert "left out the oldest sessions (1)" in search(Request("heliotrope")).notes[-1].text
+    assert "left out the oldest sessions (1)" in search(Request("heliotrope")).notices[-1].text

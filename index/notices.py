@@ -7,7 +7,7 @@ Code: TypeAlias = Literal[
 ]
 
 
-class Note(NamedTuple):
+class Notice(NamedTuple):
     text: str
     code: Code | None = None
     """Only for the few that some code treats apart from the rest."""
