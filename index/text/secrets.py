@@ -104,11 +104,14 @@ _PRIVATE_KEY = rf"-----BEGIN {_KEY_LABEL}(?:[\s\S]{{0,8000}}?-----END {_KEY_LABE
 _PRIVATE_KEY_END = rf"(?<![A-Za-z0-9+/=])(?:[A-Za-z0-9+/=]{{1,80}}+(?:\s|\\n|→)++){{1,160}}-----END {_KEY_LABEL}"
 
 # For the strict variant only.
+_FOREIGN_LOGIN_WORDS = "contraseña senha kennwort wachtwoord hasło пароль סיסמ 密码 密碼 パスワード 비밀번호"
 _LOGIN_WORD = (
     r"(?i)pass(?:w(?!ordless)|phrase|code|e\b)|\b(?-i:pass)\b|\bpwd?\b"
     r"|cred(?:ential)?s?\b|\blog(?:ged)? ?in|\bsign in|secret\b"
-    r"|contraseña|senha|kennwort|wachtwoord|hasło|пароль|סיסמ|密码|密碼|パスワード|비밀번호"
+    f"|{_FOREIGN_LOGIN_WORDS.replace(' ', '|')}"
 )
+# Every one of those holds one of these, which are much quicker to look for.
+_LOGIN_KEYWORDS = f"pass pw cred log sign secret {_FOREIGN_LOGIN_WORDS}".split()
 _LOGIN_WORD_REACH = 60
 _SPOKEN_PASSWORD = (
     r"(?i)pass(?:word|phrase)(?: (?:for|of|on)(?: \S{1,40}){1,4}?)? is:? "
@@ -148,12 +151,11 @@ def mask_strictly(text: str) -> str:
 
 def mask_possible(text: str) -> str:
     """Makes the mask strict, for text that has been through `mask`, as all in the index has."""
-    spans = list(_random_runs(text, 0, len(text), _SHORTEST_RANDOM_IF_STRICT))
-    for match in _regex(r"(?a)[A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9]{20,}+").finditer(text):
-        is_hexadecimal_key = len(match[0]) != 40 and re.fullmatch(r"[0-9a-fA-F]{32,}", match[0])  # 40 is a commit.
-        if is_hexadecimal_key or (_is_random(match[0]) and not re.search(r"/[a-z]{3,}/", match[0])):
-            spans.append(match.span())
-    if not _regex(_LOGIN_WORD).search(text):
+    spans: list[Span] = []
+    for run in _regex(rf"(?<!\S)\S{{{_SHORTEST_RANDOM_IF_STRICT},}}").finditer(text):
+        spans += _possible_keys(text, *run.span())
+    lowered = text.lower()
+    if not any(keyword in lowered for keyword in _LOGIN_KEYWORDS) or not _regex(_LOGIN_WORD).search(text):
         return _replace(text, spans)
     spans += [match.span(1) for match in _regex(_SPOKEN_PASSWORD).finditer(text)]
     for match in _regex(r"(?a)[\w!@#$%^&*+?-]{8,}+").finditer(text):
@@ -168,6 +170,14 @@ def mask_possible(text: str) -> str:
             if not is_address and not re.match(_TECHNICAL_WORD, word) and not re.match(_PLACEHOLDER, word):
                 spans.append(match.span())
     return _replace(text, spans)
+
+
+def _possible_keys(text: str, start: int, end: int) -> Iterator[Span]:
+    yield from _random_runs(text, start, end, _SHORTEST_RANDOM_IF_STRICT)
+    for match in _regex(r"(?a)[A-Za-z0-9+/]{40,}+=*|[A-Za-z0-9]{20,}+").finditer(text, start, end):
+        is_hexadecimal_key = len(match[0]) != 40 and re.fullmatch(r"[0-9a-fA-F]{32,}", match[0])  # 40 is a commit.
+        if is_hexadecimal_key or (_is_random(match[0]) and not re.search(r"/[a-z]{3,}/", match[0])):
+            yield match.span()
 
 
 def is_like_password(text: str) -> bool:
@@ -228,8 +238,6 @@ _cached_tokens_in_run = lru_cache(maxsize=32_768)(_tokens_in_run)
 
 def _random_runs(text: str, start: int, end: int, shortest: int) -> Iterator[Span]:
     """A run may span - and _, as URL-safe base64 does. Words that lead it, as in `backup-…`, are no part of it."""
-    if not _regex(rf"(?a)[\w-]{{{shortest}}}").search(text, start, end):
-        return
     for run in _regex(rf"(?a)(?:[a-z]{{3,}}+[-_])*+([\w-]{{{shortest},}}+)|[\w-]++").finditer(text, start, end):
         if run[1] and not run[1].isalnum() and _is_random_with_dashes(run[1]):
             yield run.span(1)

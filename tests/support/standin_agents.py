@@ -41,7 +41,8 @@ class Agents:
 
 
 @pytest.fixture
-def agents(tmp_path, program):
+def agents(tmp_path, program, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # A hand-over leaves its brief there.
     standins = Agents(tmp_path / "agent-starts.jsonl")
     for name in PROGRAMS.values():
         program(name, standins.source)
