@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import product
 from typing import Any, TypeAlias
 
 from claude_find.term.terminal import to_json
@@ -59,14 +60,14 @@ def brief_timeline(answer: Answer) -> Answer:
 
 def _shrunk(answer: Answer, savings: Iterable[Saving], most_bytes: int) -> Answer:
     """Makes each saving in turn, from the last result up, and no more than it takes."""
-    excess = reply_bytes(answer) - most_bytes
-    for save in savings:
-        for result in reversed(answer["results"]):
-            if excess <= 0:
-                return answer
-            excess -= reply_bytes(result)
-            save(result)
-            excess += reply_bytes(result)
+    results, excess = answer["results"], reply_bytes(answer) - most_bytes
+    sizes = list(map(reply_bytes, results))
+    for save, position in product(savings, reversed(range(len(results)))):
+        if excess <= 0:
+            break
+        save(results[position])
+        size = reply_bytes(results[position])
+        excess, sizes[position] = excess + size - sizes[position], size
     return answer
 
 
