@@ -134,9 +134,8 @@ def _normalised(config: Config, path: str) -> Config:
         # A value may be joined to its flag, and quoted: -anever, --config=sandbox_mode="danger-full-access".
         parts = (part.strip("\"' ") for each in arguments for part in (*each.split("="), re.sub(r"^-\w", "", each)))
         if found := {*AGENTS[name].skip_permissions_flags, "--yolo"}.intersection(parts):
-            detail = (
-                f"agent_args.{name} holds {found.pop()}, which is never a default. Pass --skip-permissions instead."
-            )
+            detail = f"agent_args.{name} holds {found.pop()}, which cannot be a default. Remove it from this file, "
+            detail += "and pass --skip-permissions when you want it."
             raise UserError("bad_config", f"{path}: {detail}")
     projects = [posixpath.normpath(project.strip()) for project in config.exclude_projects if project.strip()]
     config.exclude_projects = [

@@ -79,7 +79,7 @@ def find_literals(
         found[name] = with_name, 1 if is_lookup else 1 / query.token_count
     phrases = list(query.phrases)
     if not query.keys and len(query.terms) >= _PASTE_FROM_TERMS:
-        found[query.text] = _passages_with_paste(lookup, query.text, passage_scores), _PASTE_TIER
+        found[query.text] = _passages_with_paste(lookup, query.text, passage_scores)
     if not query.keys and (not query.terms or is_unspaced(query.text)):
         phrases.append(query.text)
     patterns = {phrase: _pattern(phrase, as_phrase=True) for phrase in phrases}
@@ -144,13 +144,20 @@ def _passages_with(
     return found
 
 
-def _passages_with_paste(lookup: Lookup, pasted: str, passage_scores: Floats) -> Flags:
-    """Runs for most queries, so it reads only the likeliest passages. Text that many sessions have is a template."""
-    found = np.zeros(lookup.passages.count, np.bool_)
+def _passages_with_paste(lookup: Lookup, pasted: str, passage_scores: Floats) -> tuple[Flags, float]:
+    """With their tier. It runs for most queries, so it reads only the likeliest passages.
+
+    What a tool printed is a message. What many sessions said is a template.
+    """
+    said, printed = np.zeros((2, lookup.passages.count), np.bool_)
     wanted = pasted.encode().lower()
     for passage in _candidates(lookup, pasted, passage_scores)[:_PASTE_PASSAGES_READ]:
-        found[passage] = any(wanted in piece.encode().lower().replace(b"\n", b" ") for piece in _texts(lookup, passage))
-    return found if lookup.passages.sessions_with(found).sum() < _TEMPLATE_FROM_SESSIONS else np.zeros_like(found)
+        texts = (piece.encode().lower().replace(b"\n", b" ") for piece in _texts(lookup, passage))
+        said[passage], printed[passage] = (wanted in text for text in texts)
+    if (printed & ~said).any():
+        return said | printed, 1
+    is_template = lookup.passages.sessions_with(said).sum() >= _TEMPLATE_FROM_SESSIONS
+    return said & (not is_template), _PASTE_TIER
 
 
 def _candidates(lookup: Lookup, literal: str, passage_scores: Floats | None) -> list[int]:

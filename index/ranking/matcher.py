@@ -176,7 +176,7 @@ def _confirm(text: str, lowered: str, start: int, end: int, stem: str | None) ->
     """Where the word ends if it is the one wanted, and otherwise 0."""
     prefix = lowered[start:end]
     if not prefix.isascii():
-        word = re.compile(r"\w*").match(lowered, start)
+        word = re.compile(r"\w+").match(lowered, start)
         return word.end() if word and stem and stems_of(word[0]) == [stem] else end
     before = lowered[start - 1] if start else " "
     starts_part = text[start].isupper() and (before.isdigit() or text[start - 1].islower() or text[end - 1].islower())

@@ -18,6 +18,9 @@ _LOOKS_PASTED = r"\S\n+\s*\S|[\w\])]: |\w\(|\w!\s|\w/\w.*\s|\s['`\[]\S"
 # A message starts at a word such as `error:`, `TypeError:`, `error[E0308]`, `error TS2345` or `ERR!`.
 _MESSAGE = r"(?i)(?<!\w)\w{0,60}(?:error|exception|fatal|panic|fail|failed|err)(?:[:\[!]| [A-Z]+\d+).{0,240}"
 _NOT_IN_WORDS = bytes(byte for byte in range(128) if not chr(byte).isalnum())
+# In UTF-8: the blocks of punctuation, arrows, box drawing and emoji.
+_SYMBOLS = rb"(?s)\xc2.|\xe2..|\xe3\x80.|\xef[\xb8\xbc].|\xf0\x9f.."
+_CHANGING = r"[/\\\d]"
 _LINE_CHARS = 240
 _RUN, _FADING_WORDS = 3, 6
 # What differs from one run of a program to the next counts for less, and so do the lines around a message.
@@ -88,17 +91,23 @@ def _faded(weight: float, position: int) -> float:
 
 def _weighted_words(text: str) -> list[tuple[str, float]]:
     return [
-        (word.decode().lower(), _CHANGING_WEIGHT if re.search(r"[/\\\d]", token) else 1)
+        (word.decode().lower(), _CHANGING_WEIGHT if re.search(_CHANGING, token) else 1)
         for token in text.split()
         for word in words_of(prepare(token, query=True))
     ]
 
 
 def _runs(text: str) -> dict[bytes, float]:
-    words = _weighted_words(re.sub(r"[^\x00-\x7f]+", " ", text))
-    runs = [words[start : start + _RUN] for start in range(len(words) - _RUN + 1)]
-    return {"".join([word for word, _ in run]).encode(): min([weight for _, weight in run]) for run in runs}
+    """An address or a path counts once, however many words it has. A message may be as short as `KeyError: 'id'`."""
+    words: list[tuple[bytes, float]] = []
+    for token in text.split():
+        parts = list(filter(None, map(_letters, re.findall(r"[^\W_]+", token))))
+        words += [(part, _CHANGING_WEIGHT / len(parts) if re.search(_CHANGING, token) else 1) for part in parts]
+    size = 2 if len(words) == 2 and re.match(_MESSAGE, text) else _RUN
+    runs = [words[start : start + size] for start in range(len(words) - size + 1)]
+    return {b"".join([word for word, _ in run]): min([weight for _, weight in run]) for run in runs}
 
 
 def _letters(text: str) -> bytes:
-    return text.encode("ascii", "ignore").translate(None, _NOT_IN_WORDS).lower()
+    letters = text.lower().encode(errors="ignore").translate(None, _NOT_IN_WORDS)
+    return letters if letters.isascii() else re.sub(_SYMBOLS, b"", letters)

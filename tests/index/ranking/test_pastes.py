@@ -61,3 +61,37 @@ def test_what_was_not_searched_is_said(chat, searcher, monkeypatch):
     assert "long outputs was not searched" in search(Request("heliotrope", is_typing=True)).notices[-1].text
     monkeypatch.setattr(scan, "SECONDS", -1)
     assert "left out the oldest sessions (1)" in search(Request("heliotrope")).notices[-1].text
+
+
+@pytest.mark.parametrize(
+    ("printed", "pasted", "rival"),
+    [
+        ("Segmentation fault (core dumped)", "Segmentation fault (core dumped)", "Load the dump"),
+        (
+            "ERROR dial tcp 10.0.0.4:5432: connect: connection refused",
+            "dial tcp 127.0.0.1:5433: connect: connection refused",
+            "Add connection retry when we connect",
+        ),
+        ("KeyError: 'price'", "KeyError: 'price'", "Update the price list"),
+        (
+            'ОШИБКА:  повторяющееся значение ключа нарушает ограничение "users_pkey"',
+            'psql:/tmp/d.sql:44: ОШИБКА:  повторяющееся значение ключа нарушает ограничение "orders_pkey"',
+            "Какое значение ключа, и какое ограничение",
+        ),
+    ],
+)
+def test_an_error_beats_a_session_whose_topic_shares_its_words(chat, find, printed, pasted, rival):
+    holder = chat("Run the tests").tool("Bash", {"command": "make test"}, printed)
+    chat(rival, rival)
+    for chore in ("Rename the queue", "Write the notes", "Bump the version"):
+        chat(chore)
+    assert find("--", pasted)[0] == holder.id
+
+
+@pytest.mark.parametrize(
+    ("said", "query"), [("แก้ไขฐานข้อมูลให้หน่อย", "ฐานข้อมูล"), ("မြန်မာစာ ပြင်ပါ", "မြန်မာ"), ("ແກ້ໄຂຂໍ້ມູນ", "ຂໍ້ມູນ")]
+)
+def test_a_word_with_combining_marks_is_found_and_shown(chat, search, said, query):
+    wanted = chat(said)
+    (found,) = search(query)["results"]
+    assert (found["session_id"], found["excerpts"][0]["text"]) == (wanted.id, said)
