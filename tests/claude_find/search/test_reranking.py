@@ -132,7 +132,13 @@ def test_a_signal_ends_the_run_quietly_and_leaves_nothing(claude, local, tmp_pat
     (tmp_path / "temporary").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temporary"))
     claude.on_call(hang=True)
-    with subprocess.Popen([COMMAND, "pelican"], stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+    with subprocess.Popen(
+        [COMMAND, "pelican"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        # Under nohup, or in a script's background job, the signal would be inherited as ignored.
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
         pids = claude.wait_for_call()["pids"]
         process.send_signal(number)
         assert (process.communicate(timeout=30)[0], process.returncode) == (b"", code)
