@@ -14,6 +14,8 @@ _PASSAGES_READ = 2
 _PRIME = 16381
 # In stems. A window starts in the middle of the one before.
 _HALF_WINDOW, _START = 50, 64
+# By a stem's length: how many bits of eight bytes it leaves unused.
+_SPARE_BITS = np.arange(64, -1, -8, dtype=np.uint8)
 
 
 class Rescorer:
@@ -101,12 +103,14 @@ def _keys(stems: bytes) -> tuple[Integers, Integers]:
 
     Python would take several times as long over the hundred thousand stems of a query.
     """
-    spaces = np.flatnonzero(np.frombuffer(stems, np.uint8) == ord(" "))
-    starts = np.r_[0, spaces + 1][:-1]
-    sizes = spaces - starts
-    starts, sizes = starts[sizes > 0], sizes[sizes > 0]
-    eights: Integers = np.ndarray(len(stems), "<i8", stems + bytes(8), strides=1)
-    return (eights[starts] << 8 * np.maximum(8 - sizes, 0)) + sizes, starts
+    padded = b" " + stems + b" " * 8
+    is_space = np.frombuffer(padded, np.uint8) == ord(" ")
+    edges = np.flatnonzero(is_space[1:] != is_space[:-1])
+    starts, sizes = edges[::2], edges[1::2] - edges[::2]
+    keys: Integers = np.ndarray(len(stems), "<i8", padded, offset=1, strides=1)[starts]
+    keys <<= _SPARE_BITS.take(sizes, mode="clip")
+    keys += sizes
+    return keys, starts
 
 
 def _best_of(scores: Floats, owners: list[int], count: int) -> Floats:

@@ -111,7 +111,7 @@ _LOGIN_WORD = (
     f"|{_FOREIGN_LOGIN_WORDS.replace(' ', '|')}"
 )
 # Every one of those holds one of these, which are much quicker to look for.
-_LOGIN_KEYWORDS = f"pass pw cred log sign secret {_FOREIGN_LOGIN_WORDS}".split()
+_LOGIN_KEYWORDS = ["log in", "sign in", *f"pass pw cred login logged secret {_FOREIGN_LOGIN_WORDS}".split()]
 _LOGIN_WORD_REACH = 60
 _SPOKEN_PASSWORD = (
     r"(?i)pass(?:word|phrase)(?: (?:for|of|on)(?: \S{1,40}){1,4}?)? is:? "
@@ -157,7 +157,8 @@ def mask_possible(text: str) -> str:
     lowered = text.lower()
     if not any(keyword in lowered for keyword in _LOGIN_KEYWORDS) or not _regex(_LOGIN_WORD).search(text):
         return _replace(text, spans)
-    spans += [match.span(1) for match in _regex(_SPOKEN_PASSWORD).finditer(text)]
+    if "password" in lowered or "passphrase" in lowered:
+        spans += [match.span(1) for match in _regex(_SPOKEN_PASSWORD).finditer(text)]
     for match in _regex(r"(?a)[\w!@#$%^&*+?-]{8,}+").finditer(text):
         nearby = text[max(match.start() - _LOGIN_WORD_REACH, 0) : match.end() + _LOGIN_WORD_REACH]
         word = match[0].strip("*?")
