@@ -19,7 +19,7 @@ _REACH_CHARS = 190
 # In place of a stem, for a word that is still being typed.
 _ANY_ENDING = "*"
 _WORD_REST = re.compile(r"[a-z0-9]*")
-_NON_ASCII = re.compile(r"[^\x00-\x7f]")
+_ASCII = bytes(range(128))
 
 
 class Word(NamedTuple):
@@ -202,7 +202,8 @@ _fold_character = lru_cache(maxsize=4096)(fold)
 def _without_accents(text: str) -> tuple[str, str]:
     """And the characters whose length that changed, such as ß and vowel points. ASCII letters keep their case."""
     resized = ""
-    for character in set() if text.isascii() else set(_NON_ASCII.findall(text)):
+    # Faster than a pattern.
+    for character in set("" if text.isascii() else text.encode(errors="ignore").translate(None, _ASCII).decode()):
         if (folded := _fold_character(character)) != character:
             text = text.replace(character, folded)
             resized += character if len(folded) != 1 else ""
