@@ -154,7 +154,8 @@ def mask_possible(text: str) -> str:
     spans: list[Span] = []
     for run in _regex(rf"(?<!\S)\S{{{_SHORTEST_RANDOM_IF_STRICT},}}").finditer(text):
         spans += _possible_keys(text, *run.span())
-    lowered = text.lower()
+    # As the patterns see it: when they ignore case, Turkish İ and ı are both an i.
+    lowered = text.replace("İ", "i").replace("ı", "i").casefold()
     if not any(keyword in lowered for keyword in _LOGIN_KEYWORDS) or not _regex(_LOGIN_WORD).search(text):
         return _replace(text, spans)
     if "password" in lowered or "passphrase" in lowered:

@@ -559,3 +559,8 @@ def test_ordinary_words_stay_even_for_a_model(line):
 def test_a_model_does_not_see_what_only_might_be_a_secret(layout, value):
     text = layout.format(value)
     assert (mask(text), mask_strictly(text)) == (text, layout.format(MASK))
+
+
+@pytest.mark.parametrize("word", ["LOGIN", "log in", "logged in", "LOGİN", "SİGN İN", "logın", "ПАРОЛЬ"])
+def test_a_login_word_counts_in_any_case(word):
+    assert mask_strictly(f"{word} Tr0ub4dor9x") == f"{word} {MASK}"
