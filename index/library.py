@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar
 from msgspec import Struct, field
 
 from index.exclusions import Exclusions
-from index.hashes import stable_hash
 from index.notices import Notice
 from index.projects import Move, comparable, with_parents
 from index.query.filters import BadQuery, add_filter, agent_name, check_length, is_period
@@ -326,7 +325,7 @@ class Library:
     @property
     def is_built_by_exclusions(self) -> bool:
         """False if they have changed and the index could not be rebuilt."""
-        return self.cache.stored.exclusions == stable_hash(self.cache.exclusions.rules)
+        return self.cache.is_built_by_exclusions
 
     def excluded_threads(self) -> Iterator[Session]:
         """The index holds nothing of them, not even an id, so their files are read now."""
@@ -376,7 +375,7 @@ class Library:
     def _apply_user_data(self, threads: list[Session]) -> None:
         annotations, moves = {pin.key: pin.annotation for pin in self._pins}, self.cache.exclusions.moves
         # Most folders have no part in any move, and many sessions share a folder.
-        directories = {thread.moved_from or thread.directory or "" for thread in threads}
+        directories = {thread.recorded_directory or "" for thread in threads}
         ends = {comparable(end) for move in moves for end in (move.old, move.new)}
         involved = {directory for directory in directories if ends and not ends.isdisjoint(with_parents(directory))}
         for thread in threads:

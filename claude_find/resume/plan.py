@@ -57,7 +57,7 @@ def plan_resume(session: Session, status: SessionStatus, options: ResumeOptions)
     if session.subagent_of:
         return NoLaunch("it is a subagent's thread, and the session that started it is gone")
     settings, agent = status.app.settings, AGENTS[session.agent]
-    directory, recorded = options.dir or session.directory, session.moved_from or session.directory
+    directory, recorded = options.dir or session.directory, session.recorded_directory
     is_elsewhere = bool(recorded and directory and directory != recorded and not same_folder(directory, recorded))
     path, home = session.path, session.home_path
     if session.machine:

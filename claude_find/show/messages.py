@@ -117,7 +117,7 @@ def read_messages(
     session: Session, *, tools: bool, subagents: bool, redact: bool, turns: range | None = None, diffs: bool = True
 ) -> Iterator[Shown]:
     """The session's own thread and then, unless only some turns are wanted, each subagent's."""
-    directory = session.moved_from or session.directory
+    directory = session.recorded_directory
 
     def cleaned(message: Message, subagent: str | None = None) -> Iterator[Shown]:
         """Masking comes last, since an escape in a secret would hide its shape."""

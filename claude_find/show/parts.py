@@ -138,7 +138,7 @@ def _outline(session: Session, turns: range | None, max_chars: int | None, mask:
 
 
 def _diff(session: Session, turns: range | None, wanted: Wanted, mask: Masker) -> Part:
-    steps, directory = replay.read_steps(session), session.moved_from or session.directory
+    steps, directory = replay.read_steps(session), session.recorded_directory
     path = None if wanted.file is None else replay.edited_path(wanted.file, steps, session)
     diffs: list[dict[str, Any]] = []
     room, omitted = wanted.max_chars or float("inf"), 0

@@ -187,7 +187,7 @@ def edited_path(typed: str, steps: Sequence[Step], session: Session) -> str:
     """The one path among those edited that ends as typed."""
     edits = (step for step in steps if isinstance(step, Edit))
     paths = list(dict.fromkeys(path for edit in edits for path in (edit.path, edit.moved_to) if path))
-    directory, ending = session.moved_from or session.directory, "/" + typed.replace("\\", "/").removeprefix("./")
+    directory, ending = session.recorded_directory, "/" + typed.replace("\\", "/").removeprefix("./")
     whole = absolute(typed) if typed else ""
     if session.moved_from and session.directory and whole.startswith(session.directory + os.sep):
         whole = session.moved_from + whole.removeprefix(session.directory)

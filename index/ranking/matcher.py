@@ -87,7 +87,8 @@ class Matcher:
         return spans
 
     def has_literal(self, text: str) -> bool:
-        return any(form.prefix in text.lower() for form in self._forms if form.stem is None)
+        lowered = text.lower()
+        return any(form.prefix in lowered for form in self._forms if form.stem is None)
 
     def promise(self, text: str) -> float:
         """A quick guess at the weight of the words in the text, for choosing what to read."""

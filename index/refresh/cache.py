@@ -163,12 +163,16 @@ class Cache:
         return unchanged and (self._in_memory is not None or self._is_reusable())
 
     def _is_reusable(self) -> bool:
-        return self.stored.exclusions == self._exclusions_hash() and text_is_intact(self.folder, self.stored)
+        return self.is_built_by_exclusions and text_is_intact(self.folder, self.stored)
 
     def _text_opens(self) -> bool:
         with contextlib.suppress(CacheDamaged):
             return text_is_intact(self.folder, self.stored) and bool(self.full_text())
         return False
+
+    @property
+    def is_built_by_exclusions(self) -> bool:
+        return self.stored.exclusions == self._exclusions_hash()
 
     def _exclusions_hash(self) -> int:
         return stable_hash(self.exclusions.rules)

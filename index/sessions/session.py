@@ -158,6 +158,11 @@ class Session:
         return bool(self.subagent_of) or thread.internal or (thread.scripted and not self.entry.used_tools)
 
     @property
+    def recorded_directory(self) -> str | None:
+        """As the agent knows it, even if the folder has been moved since."""
+        return self.moved_from or self.directory
+
+    @property
     def directories(self) -> tuple[str | None, ...]:
         """All that it has worked in."""
         thread = self.entry.thread
@@ -350,7 +355,7 @@ class Session:
 
     def follow(self, moves: Sequence[Move]) -> None:
         """Sets `directory` to where its folder is now: the latest of its places that exists."""
-        recorded = self.moved_from or self.directory
+        recorded = self.recorded_directory
         if not recorded:
             return
         places, followed = [recorded], []
