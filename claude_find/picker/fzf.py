@@ -5,6 +5,7 @@ No Python starts for a keystroke, and no typed text is parsed by a shell: it onl
 
 import contextlib
 import errno
+import glob
 import os
 import select
 import shutil
@@ -24,13 +25,14 @@ ${FZF_PREVIEW_COLUMNS:-0} ${FZF_PREVIEW_LINES:-0} $FZF_QUERY" > "$PICKER/questio
 cat "$PICKER/$$"
 """
 # Its input ends only if this process dies with no chance to tidy up. fzf restores the terminal as it is ended.
-# The loop does what `Fzf._release_askers` does.
-_WATCHDOG_SCRIPT = """read -r _; kill "$1"; rm -f -- "$2/questions"
+# The rest does what `_remove_folder` does.
+_WATCHDOG_SCRIPT = """read -r _; kill "$1"; rm -f -- "$2/questions" 3<>"$2/questions"
 for asker in "$2"/[0-9]*; do test -p "$asker" && rm -f -- "$asker" 3<>"$asker"; done
-rm -rf -- "$2"
+for attempt in 1 2 3 4 5; do rm -rf -- "$2" && break; done
 """
 _BREAKS_FZF = ("FZF_DEFAULT_OPTS", "FZF_DEFAULT_OPTS_FILE", "FZF_DEFAULT_COMMAND", "FZF_API_KEY")
 _LONGEST_SOCKET_FOLDER = 70
+_REMOVAL_ATTEMPTS = 5
 _REPLY_PATIENCE_SECONDS = 2
 _RESTORE_SCREEN = "\x1b[?1000l\x1b[?1002l\x1b[?1006l\x1b[?2004l\x1b[?7h\x1b[?1049l\x1b[?25h"
 
@@ -170,7 +172,8 @@ class Fzf:
 
         # A socket's whole path must fit in about a hundred bytes.
         parent = None if len(tempfile.gettempdir()) < _LONGEST_SOCKET_FOLDER else "/tmp"
-        self._folder = cleanup.enter_context(tempfile.TemporaryDirectory("", "claude-find-", parent, True))
+        self._folder = tempfile.mkdtemp(prefix="claude-find-", dir=parent)
+        cleanup.callback(_remove_folder, self._folder)
         with open(os.path.join(self._folder, "ask"), "w") as script:
             script.write(_ASK_SCRIPT)
         os.mkfifo(os.path.join(self._folder, "questions"), 0o600)
@@ -203,22 +206,26 @@ class Fzf:
                 with contextlib.suppress(OSError, termios.error):
                     termios.tcsetattr(sys.stdin, termios.TCSANOW, modes)
                     print(_RESTORE_SCREEN, end="", flush=True)
-            self._release_askers()
 
         cleanup.callback(stop)
         # Only fzf knows whether Ctrl-C is meant for it or for a pager that it has started.
         previous = signal.signal(signal.SIGINT, lambda number, _: self._process.send_signal(number))
         cleanup.callback(signal.signal, signal.SIGINT, previous)
 
-    def _release_askers(self) -> None:
-        """One that is still waiting for its answer gets an empty one, and ends. A later one finds nobody to ask."""
-        with contextlib.suppress(OSError):
-            os.unlink(os.path.join(self._folder, "questions"))
-        for name in filter(str.isdigit, os.listdir(self._folder)):
-            with contextlib.suppress(OSError):
-                pipe = os.open(os.path.join(self._folder, name), os.O_RDWR)
-                os.unlink(os.path.join(self._folder, name))
-                os.close(pipe)
+
+def _remove_folder(folder: str) -> None:
+    """An asker that is still waiting gets an empty answer, and ends. A later one finds nobody to ask."""
+    _release(os.path.join(folder, "questions"))
+    for asker in glob.glob("[0-9]*", root_dir=folder):
+        _release(os.path.join(folder, asker))
+    # Askers outlive fzf, and one may make its FIFO just after the folder has been emptied.
+    for _ in range(_REMOVAL_ATTEMPTS):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _release(fifo: str) -> None:
+    with contextlib.suppress(OSError), open(fifo, "r+b", buffering=0):
+        os.unlink(fifo)
 
 
 def _open_if_listening(path: str) -> int | None:

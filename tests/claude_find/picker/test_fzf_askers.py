@@ -38,3 +38,16 @@ def test_one_that_comes_while_the_picker_closes_does_not_wait(folder):
             assert asker.wait(30) != 0
         finally:
             asker.kill()
+
+
+def test_one_that_comes_while_the_folder_is_being_removed_leaves_nothing(folder, monkeypatch):
+    remove = os.rmdir
+
+    def after_a_late_asker(*arguments, **options):
+        monkeypatch.setattr(os, "rmdir", remove)
+        os.mkfifo(folder / "123")
+        remove(*arguments, **options)
+
+    monkeypatch.setattr(os, "rmdir", after_a_late_asker)
+    fzf._remove_folder(str(folder))
+    assert not folder.exists()
