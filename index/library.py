@@ -28,7 +28,7 @@ from index.store.session_index import CacheDamaged
 
 if TYPE_CHECKING:
     from index.ranking.excerpts import Excerpt
-    from index.ranking.matcher import Matcher, Place
+    from index.ranking.matcher import Cluster, Matcher
     from index.ranking.results import Hit, Results
     from index.ranking.search import Searcher
     from index.ranking.turns import Turn
@@ -41,6 +41,7 @@ __all__ = [
     "SHORTEST_FRAGMENT",
     "BadQuery",
     "CacheDamaged",
+    "Cluster",
     "Excerpt",
     "Filters",
     "Hit",
@@ -54,7 +55,6 @@ __all__ = [
     "Notice",
     "Origin",
     "Pin",
-    "Place",
     "Relation",
     "Request",
     "Results",

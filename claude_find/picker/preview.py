@@ -129,11 +129,10 @@ class Preview:
     def _render(self, entry: _Entry) -> Iterator[str]:
         hit, text = self._hit if entry.is_match else None, entry.text
         lines = self._wrap(entry, text)
-        if hit and len(lines) > entry.lines and (places := hit.matcher.places(text)):
-            best = max(places, key=lambda place: place.strength(hit.matcher.weights)).start
-            if len(self._wrap(entry, text[: best + _LEAD_CHARS])) > entry.lines - entry.lines // 3:
-                start = max(best - _LEAD_CHARS - entry.lines // 5 * self._width(entry), 0)
-                lines = self._wrap(entry, "…" + text[text.rfind(" ", 0, start) + 1 :])
+        best = hit.matcher.best_start(text) if hit and len(lines) > entry.lines else 0
+        if best and len(self._wrap(entry, text[: best + _LEAD_CHARS])) > entry.lines - entry.lines // 3:
+            start = max(best - _LEAD_CHARS - entry.lines // 5 * self._width(entry), 0)
+            lines = self._wrap(entry, "…" + text[text.rfind(" ", 0, start) + 1 :])
         last, width = entry.lines - 1, self._width(entry)
         if 0 <= last < len(lines) - 1 and cells(lines[last]) < width * _FULL_LINE_SHARE:
             # A path or a URL went to a line that is not shown: its start says more than a gap.

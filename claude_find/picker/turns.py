@@ -96,8 +96,7 @@ class TurnList(View[WholeTurn]):
         if _elsewhere(match):
             return 0
         text = "\n".join(line for line, _ in self._page(turn, columns))
-        best = max(match.matcher.places(text), key=lambda place: place.strength(match.weights), default=None)
-        line, height = text.count("\n", 0, best.start) if best else 0, screen.preview_lines(self)
+        line, height = text.count("\n", 0, match.matcher.best_start(text, match.weights)), screen.preview_lines(self)
         last_top = text.count("\n") + 2 - height  # Any further, and the window would end in empty lines.
         return max(min(line - height // 4, last_top), 0) if line > height * 2 // 3 else 0
 

@@ -12,7 +12,7 @@ from index.library import Session
 from index.text.plain import one_line, plain
 
 if TYPE_CHECKING:
-    from index.library import Matcher, Place
+    from index.library import Cluster, Matcher
 
 # What a word counts for, by where it is. People also recall a command by what it was for, or by what it printed.
 _IN_COMMAND, _IN_DESCRIPTION, _IN_TURN, _IN_OUTPUT = 1.0, 0.8, 0.35, 0.25
@@ -65,7 +65,7 @@ def select_commands(session: Session, around: "Matcher | None", turns: range | N
         return CommandList([], f"This session ran no shell commands{' there' if turns else ''}.")
     commands = [candidate.command for candidate in candidates]
     if around:
-        scores, _ = around.score_turns([candidate.places + candidate.talk for candidate in candidates])
+        scores, _ = around.score_turns([candidate.clusters + candidate.talk for candidate in candidates])
         scored = zip(commands, scores, strict=True)
         commands = [each._replace(score=score / (1 + len(each.text) / _HALVING_CHARS)) for each, score in scored]
         if not (best := max(command.score for command in commands)):
@@ -100,19 +100,19 @@ def to_text(commands: Sequence[ShellCommand], paint: Paint) -> str:
 
 class _Candidate(Struct):
     command: ShellCommand
-    places: list["Place"]
+    clusters: list["Cluster"]
     """Where the query matches in it, its description or its output."""
-    talk: list["Place"]
+    talk: list["Cluster"]
     """Where it matches in what was said in the command's turn. The turn's commands share this list."""
 
 
 def _read_candidates(session: Session, matcher: "Matcher | None", turns: range | None) -> list[_Candidate]:
-    def places(text: str, weight: float) -> list["Place"]:
-        return matcher.places(text, weight=weight) if matcher else []
+    def clusters(text: str, weight: float) -> list["Cluster"]:
+        return matcher.clusters(text, weight=weight) if matcher else []
 
     candidates: list[_Candidate] = []
     by_call: dict[str, _Candidate] = {}
-    talk: list[Place] = []
+    talk: list[Cluster] = []
     current = None
     for shown in read_messages(session, tools=True, subagents=True, redact=False, turns=turns, diffs=False):
         message = shown.message
@@ -121,12 +121,12 @@ def _read_candidates(session: Session, matcher: "Matcher | None", turns: range |
         if text := plain(message.command).strip():
             command = ShellCommand(text, message.time, message.role == "user", shown.subagent, message.turn)
             candidates.append(
-                _Candidate(command, places(text, _IN_COMMAND) + places(message.text, _IN_DESCRIPTION), talk)
+                _Candidate(command, clusters(text, _IN_COMMAND) + clusters(message.text, _IN_DESCRIPTION), talk)
             )
             if message.call_id:
                 by_call[message.call_id] = candidates[-1]
         elif message.role != "tool":
-            talk += places(message.text, _IN_TURN)
+            talk += clusters(message.text, _IN_TURN)
         elif message.kind == "result" and (caller := by_call.get(message.call_id)):
-            caller.places += places(message.text, _IN_OUTPUT)
+            caller.clusters += clusters(message.text, _IN_OUTPUT)
     return candidates

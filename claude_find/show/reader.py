@@ -102,10 +102,10 @@ class _Marker:
         """For each line on which a match starts, that of the best."""
         text, strengths = _STYLE.sub("", styled), dict[int, float]()
         line = position = 0
-        for place in self._matcher.all_places(text):
-            line, position = line + text.count("\n", position, place.start), place.start
-            if place.is_exact:
-                strengths[line] = max(place.strength(self._weights), strengths.get(line, 0))
+        for cluster in self._matcher.all_clusters(text):
+            line, position = line + text.count("\n", position, cluster.start), cluster.start
+            if cluster.is_exact:
+                strengths[line] = max(cluster.strength(self._weights), strengths.get(line, 0))
         return strengths
 
     def _highlighted(self, line: str) -> str:

@@ -12,7 +12,7 @@ from index.library import Session
 from index.text.plain import one_line
 
 if TYPE_CHECKING:
-    from index.library import Matcher, Place
+    from index.library import Cluster, Matcher
 
 _QUOTED_QUERY_CHARS = 80
 _MAX_TURNS = 5
@@ -106,7 +106,7 @@ class _Turn(Struct):
 
     number: int
     sketches: dict[int, Sketch] = {}
-    places: list["Place"] = []
+    clusters: list["Cluster"] = []
 
 
 def _find_turns(messages: Iterable[Shown], matcher: "Matcher", tools: bool) -> list[_Turn]:
@@ -119,13 +119,13 @@ def _find_turns(messages: Iterable[Shown], matcher: "Matcher", tools: bool) -> l
             current = shown.subagent or message.turn
         is_tool = message.role == "tool"
         turns[-1].sketches[number] = Sketch(number, len(message.text), not shown.subagent and (tools or not is_tool))
-        turns[-1].places += matcher.places(message.text, number, _TOOL_WEIGHT if is_tool else 1)
+        turns[-1].clusters += matcher.clusters(message.text, number, _TOOL_WEIGHT if is_tool else 1)
     return turns
 
 
 def _best_turns(turns: Sequence[_Turn], matcher: "Matcher") -> tuple[list[_Turn], list[float]]:
     """Best first, and the weight of each word."""
-    scores, weights = matcher.score_turns([turn.places for turn in turns])
+    scores, weights = matcher.score_turns([turn.clusters for turn in turns])
     ranked = [pair for pair in zip(scores, turns, strict=True) if pair[0]]
     if matcher.first_turn is None:
         ranked.sort(key=lambda pair: -pair[0])
@@ -147,21 +147,21 @@ def _best_spans(turns: Sequence[_Turn], matcher: "Matcher", budget: int | None) 
     return kept
 
 
-def _readable_part(turn: _Turn, weights: list[float]) -> tuple[list[Span], "Place"]:
+def _readable_part(turn: _Turn, weights: list[float]) -> tuple[list[Span], "Cluster"]:
     """Its wanted messages and its best match. Other text appears only to show a word that they lack."""
     spans = {number: Span(number, 0, at.length) for number, at in turn.sketches.items() if at.is_wanted}
-    places = sorted(turn.places, key=lambda place: -place.strength(weights))
-    seen = {word for place in places if place.message in spans for word in place.words}
-    for place in places:
-        if place.is_exact and not seen.issuperset(place.words) and place.message not in spans:
-            sketch = turn.sketches[place.message]
-            start = _start_around(place.start, _TOOL_EXCERPT_CHARS, sketch.length)
-            spans[place.message] = window([sketch], start, start + _TOOL_EXCERPT_CHARS)[0]
-            seen.update(place.words)
-    return sorted(spans.values()), next(place for place in places if place.message in spans)
+    clusters = sorted(turn.clusters, key=lambda cluster: -cluster.strength(weights))
+    seen = {word for cluster in clusters if cluster.message in spans for word in cluster.words}
+    for cluster in clusters:
+        if cluster.is_exact and not seen.issuperset(cluster.words) and cluster.message not in spans:
+            sketch = turn.sketches[cluster.message]
+            start = _start_around(cluster.start, _TOOL_EXCERPT_CHARS, sketch.length)
+            spans[cluster.message] = window([sketch], start, start + _TOOL_EXCERPT_CHARS)[0]
+            seen.update(cluster.words)
+    return sorted(spans.values()), next(cluster for cluster in clusters if cluster.message in spans)
 
 
-def _centred(spans: list[Span], focus: "Place", budget: int) -> list[Span]:
+def _centred(spans: list[Span], focus: "Cluster", budget: int) -> list[Span]:
     """A window on the match. Far from the prompt, it gives up some space to the prompt's start, which says why."""
     sketches = [Sketch(span.number, span.end - span.start, True) for span in spans]
     offsets = {span.number: span.start for span in spans}

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from index.ranking.matcher import Matcher, Place
+from index.ranking.matcher import Cluster, Matcher, strongest
 from index.store.documents import Piece
 from index.text.plain import one_line
 
@@ -23,18 +23,20 @@ Excerpt: TypeAlias = Piece
 """A part of a message."""
 
 
-def places_in(messages: Sequence[Piece], matcher: Matcher, tries: float = math.inf) -> list[Place]:
-    return [place for at, each in enumerate(messages) for place in matcher.places(each.text, at, _weight(each), tries)]
+def clusters_in(messages: Sequence[Piece], matcher: Matcher, tries: float = math.inf) -> list[Cluster]:
+    return [
+        cluster for at, each in enumerate(messages) for cluster in matcher.clusters(each.text, at, _weight(each), tries)
+    ]
 
 
 def best_excerpts(messages: Sequence[Piece], matcher: Matcher) -> list[Excerpt]:
-    """The best place of each of the best messages. After the first, words not shown yet count double."""
+    """The best cluster of each of the best messages. After the first, words not shown yet count double."""
     messages = sorted(messages, key=lambda each: -_weight(each) * matcher.promise(each.text))[:_MESSAGES_READ]
-    places, weights = places_in(messages, matcher, _TRIES), list(matcher.weights)
+    clusters, weights = clusters_in(messages, matcher, _TRIES), list(matcher.weights)
     excerpts: dict[tuple[str, str], Excerpt] = {}
-    while places and len(excerpts) < MAX_EXCERPTS:
-        best = max(places, key=lambda place: place.strength(weights))
-        places = [place for place in places if place.message != best.message]
+    while clusters and len(excerpts) < MAX_EXCERPTS:
+        best = strongest(clusters, weights)
+        clusters = [cluster for cluster in clusters if cluster.message != best.message]
         for word in best.words:
             weights[word] = matcher.weights[word] / 2
         excerpt = excerpt_at(messages[best.message], best.start)

@@ -31,7 +31,7 @@ class Word(NamedTuple):
     """Stems that can stand in for it, each with the share of its weight that it earns."""
 
 
-class Place(Struct, gc=False):
+class Cluster(Struct, gc=False):
     """A stretch of a message where some of the query's words stand together."""
 
     message: int
@@ -44,6 +44,10 @@ class Place(Struct, gc=False):
 
     def strength(self, weights: Sequence[float]) -> float:
         return math.fsum([weights[word] * share for word, share in self.words.items()])
+
+
+def strongest(clusters: Iterable[Cluster], weights: Sequence[float]) -> Cluster:
+    return max(clusters, key=lambda cluster: cluster.strength(weights))
 
 
 class _Form(NamedTuple):
@@ -95,44 +99,52 @@ class Matcher:
         lowered = text.lower()
         return sum([self.weights[word] for word in {form.word for form in self._forms if form.prefix in lowered}])
 
-    def places(self, text: str, message: int = 0, weight: float = 1.0, tries: float = math.inf) -> list[Place]:
-        """The first place of each combination of words. `weight` is that of the message, as for its role.
+    def best_start(self, text: str, weights: Sequence[float] = ()) -> int:
+        """Where the strongest cluster starts, or 0 if there is none."""
+        clusters = self.clusters(text)
+        return strongest(clusters, weights or self.weights).start if clusters else 0
+
+    def clusters(self, text: str, message: int = 0, weight: float = 1.0, tries: float = math.inf) -> list[Cluster]:
+        """The first cluster of each combination of words. `weight` is that of the message, as for its role.
 
         To save time, each word is looked for only `tries` times.
         """
-        firsts: dict[frozenset[tuple[int, float]], Place] = {}
-        for place in self.all_places(text, message, weight, tries):
-            firsts.setdefault(frozenset(place.words.items()), place)
+        firsts: dict[frozenset[tuple[int, float]], Cluster] = {}
+        for cluster in self.all_clusters(text, message, weight, tries):
+            firsts.setdefault(frozenset(cluster.words.items()), cluster)
         return list(firsts.values())
 
-    def all_places(self, text: str, message: int = 0, weight: float = 1.0, tries: float = math.inf) -> Iterator[Place]:
+    def all_clusters(
+        self, text: str, message: int = 0, weight: float = 1.0, tries: float = math.inf
+    ) -> Iterator[Cluster]:
         mentions, after = self._mentions(text, tries), 0
         for first, (start, _, _) in enumerate(mentions):
             if after == len(mentions) or (after > first and mentions[after][0] > start + _REACH_CHARS):
-                continue  # The place before holds all of this one.
+                continue  # The cluster before holds all of this one.
             while after < len(mentions) and mentions[after][0] <= start + _REACH_CHARS:
                 after += 1
             forms = sorted([form for _, _, form in mentions[first:after]], key=lambda form: form.share)
             words = {form.word: form.share * weight for form in forms}
-            yield Place(message, start, mentions[after - 1][1], words, any(form.is_exact for form in forms))
+            yield Cluster(message, start, mentions[after - 1][1], words, any(form.is_exact for form in forms))
 
-    def score_turns(self, turns: Sequence[Sequence[Place]]) -> tuple[list[float], list[float]]:
+    def score_turns(self, turns: Sequence[Sequence[Cluster]]) -> tuple[list[float], list[float]]:
         """Each turn's score, and each word's weight, which is greater the fewer of these turns have it.
 
         A turn scores for the words anywhere in it, and once more for the most that stand together. Related words only
         reorder: a turn needs one of the words themselves.
         """
         shares: list[dict[int, float]] = [{} for _ in turns]
-        for best, places in zip(shares, turns, strict=True):
-            for place in places if any(place.is_exact for place in places) else ():
-                best |= {word: max(share, best.get(word, 0)) for word, share in place.words.items()}
+        for best, clusters in zip(shares, turns, strict=True):
+            for cluster in clusters if any(cluster.is_exact for cluster in clusters) else ():
+                best |= {word: max(share, best.get(word, 0)) for word, share in cluster.words.items()}
         counts = Counter(word for best in shares for word in best)
         weights = [weight * math.log1p(len(turns) / (counts[word] or 1)) for word, weight in enumerate(self.weights)]
         scores = [
-            max(place.strength(weights) for place in places) + math.fsum(weights[word] * best[word] for word in best)
+            max(cluster.strength(weights) for cluster in clusters)
+            + math.fsum(weights[word] * best[word] for word in best)
             if best
             else 0.0
-            for best, places in zip(shares, turns, strict=True)
+            for best, clusters in zip(shares, turns, strict=True)
         ]
         return scores, weights
 

@@ -7,8 +7,8 @@ from itertools import accumulate, groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
-from index.ranking.excerpts import Excerpt, excerpt_at, places_in
-from index.ranking.matcher import Matcher, Place
+from index.ranking.excerpts import Excerpt, clusters_in, excerpt_at
+from index.ranking.matcher import Cluster, Matcher, strongest
 from index.sessions.filters import Filters
 from index.sessions.session import Session
 from index.store.documents import Piece
@@ -29,7 +29,7 @@ class Turn(Struct):
     messages: list[Piece]
     """The prompt and the replies, then any tool text that was read for the query."""
     matcher: Matcher
-    places: list[Place]
+    clusters: list[Cluster]
     weights: Sequence[float] = ()
     score: float = 0
     next_messages: Sequence[Piece] = ()
@@ -44,7 +44,7 @@ class Turn(Struct):
 
     @property
     def excerpt(self) -> Excerpt:
-        best = max(self.places, key=lambda place: place.strength(self.weights))
+        best = strongest(self.clusters, self.weights)
         return excerpt_at(self.messages[best.message], best.start)
 
     def following(self) -> "Turn | None":
@@ -52,7 +52,7 @@ class Turn(Struct):
         if not (messages := list(self.next_messages)):
             return None
         return Turn(
-            self.session, messages[0].turn, messages, self.matcher, places_in(messages, self.matcher), self.weights
+            self.session, messages[0].turn, messages, self.matcher, clusters_in(messages, self.matcher), self.weights
         )
 
     def pieces(self, max_chars: int) -> list[Excerpt]:
@@ -61,9 +61,9 @@ class Turn(Struct):
         Tool text is there only to show a word that the rest lacks.
         """
         messages, starts = self.messages, [0, *accumulate(len(message.text) for message in self.messages)]
-        said = {word for place in self.places if messages[place.message].role != "tool" for word in place.words}
-        places = [p for p in self.places if messages[p.message].role != "tool" or not said.issuperset(p.words)]
-        peaks = [(starts[p.message] + p.start, p.strength(self.weights)) for p in places]
+        said = {word for cluster in self.clusters if messages[cluster.message].role != "tool" for word in cluster.words}
+        clusters = [c for c in self.clusters if messages[c.message].role != "tool" or not said.issuperset(c.words)]
+        peaks = [(starts[c.message] + c.start, c.strength(self.weights)) for c in clusters]
 
         def value(stretch: tuple[int, int]) -> tuple[bool, float]:
             offset = starts[stretch[0]] + stretch[1] + _STRETCH_CHARS // 2
@@ -75,7 +75,7 @@ class Turn(Struct):
             for at, message in enumerate(messages)
             if message.role != "tool"
             for start in range(0, len(message.text), _STRETCH_CHARS)
-        } | {(p.message, at - at % _STRETCH_CHARS) for p in places for at in (p.start, p.end - 1)}
+        } | {(c.message, at - at % _STRETCH_CHARS) for c in clusters for at in (c.start, c.end - 1)}
         kept = []
         for at, start in sorted(sorted(stretches), key=value, reverse=True):
             max_chars -= min(len(messages[at].text) - start, _STRETCH_CHARS) + 1
@@ -96,11 +96,11 @@ def best_turns(
 ) -> list[Turn]:
     """Of the turns with these passages, each with whether to read its tool text. The likeliest session is first."""
     turns = [
-        Turn(session, messages[0].turn, messages, matcher, places_in(messages, matcher), next_messages=after)
+        Turn(session, messages[0].turn, messages, matcher, clusters_in(messages, matcher), next_messages=after)
         for session, chosen in passages.items()
         for messages, after in _turns(session, chosen, text, filters, scanned.get(session))
     ]
-    scores, weights = matcher.score_turns([turn.places for turn in turns])
+    scores, weights = matcher.score_turns([turn.clusters for turn in turns])
     ranks = {session: rank for rank, session in enumerate(passages)}
     for turn, score in zip(turns, scores, strict=True):
         turn.score, turn.weights = score / (1 + _RANK_DISCOUNT * ranks[turn.session]), weights

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from index.store.session_index import Made, is_same_commit
+from index.store.session_index import MadeAt, is_same_commit
 from index.text.plain import one_line, strip_escapes
 from index.text.secrets import mask
 from index.transcripts.events import Message
@@ -69,9 +69,9 @@ def _is_named(pattern: str, tool: str) -> bool:
 class GitWork(Struct):
     """Give it every message, in order. Only a call that makes something counts, since others may quote such output."""
 
-    commits: dict[str, Made] = {}
+    commits: dict[str, MadeAt] = {}
     """By each hash as it was printed."""
-    pull_requests: dict[str, Made] = {}
+    pull_requests: dict[str, MadeAt] = {}
     open_calls: dict[str, _Call] = {}
     commit_wait: int = 0
     """For how many more calls to look for the hash of a commit that has not printed one."""
@@ -90,9 +90,9 @@ class GitWork(Struct):
             output = strip_escapes(message.text)
             for commit, subject in self._commits_in(call, output, message.failed):
                 if len(self.commits) < _MAX_RECORDED and not any(is_same_commit(commit, old) for old in self.commits):
-                    self.commits[commit] = Made(passage, _tidy(subject), message.time, message.turn)
+                    self.commits[commit] = MadeAt(passage, _tidy(subject), message.time, message.turn)
             if (url := self._pull_request_in(call, output)) and len(self.pull_requests) < _MAX_RECORDED:
-                self.pull_requests.setdefault(mask(url), Made(passage, self.title, message.time, message.turn))
+                self.pull_requests.setdefault(mask(url), MadeAt(passage, self.title, message.time, message.turn))
 
     def is_making(self, message: Message) -> bool:
         """Whether it is a command that commits or opens a pull request, or the output of one."""

@@ -27,8 +27,8 @@ class CacheDamaged(Exception):
     """The cache cannot be read, and should be rebuilt."""
 
 
-class Made(Struct, array_like=True, gc=False):
-    """A commit or a pull request, where a thread made it."""
+class MadeAt(Struct, array_like=True, gc=False):
+    """Where a thread made a commit or a pull request."""
 
     passage: int
     title: str
@@ -94,9 +94,9 @@ class Entry(Struct, omit_defaults=True, gc=False):
     has_open_tasks: bool = False
     awaits_reply: bool = False
     """It ends in the middle of a turn."""
-    commits: dict[str, Made] = {}
+    commits: dict[str, MadeAt] = {}
     """By their hashes, as they were printed."""
-    pull_requests: dict[str, Made] = {}
+    pull_requests: dict[str, MadeAt] = {}
     """Those that its tool calls opened, by their URLs."""
     skipped: dict[str, int] = {}
     error: str | None = None
