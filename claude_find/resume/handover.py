@@ -1,12 +1,10 @@
 """Starts a new session, of any agent, from a brief of an old one."""
 
 import glob
-import json
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
 
 from claude_find.app import App
 from claude_find.errors import UserError
@@ -24,15 +22,6 @@ from index.transcripts.machine_text import Handover
 # The program of each agent that can be started with a prompt.
 _PROGRAMS = {name: command.argv[0] for name, agent in AGENTS.items() if (command := agent.start(""))}
 
-# Given a brief's file, the arguments and variables with which an agent reads it and asks no question.
-_READ_ACCESS: dict[str, Callable[[str], Command]] = {
-    "claude": lambda path: Command([f"--allowedTools=Read(/{path})"]),
-    "copilot": lambda path: Command([f"--add-dir={os.path.dirname(path)}"]),
-    "opencode": lambda path: Command(
-        [], {"OPENCODE_PERMISSION": json.dumps({"external_directory": {f"{os.path.dirname(path)}/*": "allow"}})}
-    ),
-    **dict.fromkeys(("cline", "codex", "pi"), lambda path: Command([])),
-}
 _BRIEF_FOLDER_PREFIX = "claude-find-brief-"
 _BRIEF_LIFE_SECONDS = 86_400
 
@@ -78,11 +67,11 @@ def hand_over(session: Session, app: App, options: ResumeOptions, agent: Agent |
 def _start_with(brief: str, session: Session, agent: Agent, arguments: list[str], skip_permissions: bool) -> Command:
     """Except on Windows, other users can read a program's arguments. So the brief goes in a file, where that works."""
     prompt, access = brief, Command([])
-    if agent.name in _READ_ACCESS and os.name != "nt":
+    if agent.reads_unasked and os.name != "nt":
         path = _save(brief)
         opening = Handover(session.agent, session.id, f"{AGENTS[session.agent].label} session").text
         prompt = f"{opening}\nRead all of {path}, which is its brief, and do as its second line says."
-        access = _READ_ACCESS[agent.name](path)
+        access = agent.read_access(path)
     command = agent.start(prompt, [*arguments, *access.argv], skip_permissions)
     assert command
     # What the person has set may forbid more, and must stand.

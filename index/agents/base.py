@@ -6,13 +6,14 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Literal, TypeAlias
+from importlib import import_module
+from typing import Literal, Protocol, TypeAlias, cast
 
 from msgspec import Struct
 
 from index.agents.prompt_log import PromptLog
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Tools
-from index.transcripts.files import Scan, describe, plain_name, read_small_text, same_folder
+from index.transcripts.files import Scan, describe, folder_above, plain_name, read_small_text, same_folder, stamp_of
 from index.transcripts.json_lines import first_records
 
 _APP_DATA_FOLDERS = ((".config",), ("Library", "Application Support"), ("AppData", "Roaming"))
@@ -116,17 +117,28 @@ class SharedData(Struct):
             self.problems[path] = describe(error)
 
 
+class Parser(Protocol):
+    """The functions of an agent's parser module."""
+
+    def read(self, source: Source, context: ReadContext) -> Iterator[Event]: ...
+
+    def is_transcript(self, path: str) -> bool: ...
+
+
 class Agent(ABC):
     """Where an agent keeps its sessions, how to read them and how to reopen them.
 
-    Every run imports every agent and calls `discover`, so both must stay cheap: import libraries and parsers where they
-    are used.
+    Every run imports every agent and calls `discover`, so both must stay cheap: import libraries where they are used.
     """
 
     name: str
     """As typed after `--agent`, and in `--NAME-home`."""
     aliases: tuple[str, ...] = ()
     label: str
+    parser: str
+    """The name of its `Parser` module, which is imported only when something must be read."""
+    transcript_folders: tuple[str, ...] = ("sessions",)
+    """The folders directly in a home that lead to its transcripts."""
     home_variable: str | None = None
     """The environment variable that moves the home, if there is one."""
     id_characters: str = "0123456789abcdef-"
@@ -138,6 +150,8 @@ class Agent(ABC):
     """Whether a session opens from a directory other than its own."""
     forks_anywhere: bool = False
     """For an agent whose sessions do not: whether a fork of one does."""
+    reads_unasked: bool = False
+    """Whether it is known to read a file outside its directory without asking, given `read_access`."""
     can_be_copied: bool = False
     """Whether a session's files, put at the same place in another home, can be resumed there."""
     own_files: tuple[str, ...] = ()
@@ -194,17 +208,30 @@ class Agent(ABC):
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         """Every thread in the home, without opening a transcript. `shared` is empty in the check for changes."""
 
-    @abstractmethod
     def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
         """What the format says, in order, for the `Stage`. `context.thread` is complete once they are exhausted."""
+        return (self.prompt_log if self.prompt_log and source.key else self._parser()).read(source, context)
+
+    def _parser(self) -> Parser:
+        return cast(Parser, import_module(self.parser))
 
     def referred_history(self, source: Source) -> Iterator[Event]:
         """What a fork refers to instead of copying it. It is shown, but not indexed again."""
         return iter(())
 
-    @abstractmethod
+    def home_of(self, transcript: str) -> str:
+        return folder_above(transcript, *self.transcript_folders)
+
     def source_at(self, path: str) -> tuple[str, Source] | None:
         """The likely home and the source of a file, if its content is a transcript of this agent."""
+        stamp = stamp_of(os.path.abspath(path))
+        if not stamp or not self._parser().is_transcript(stamp.path):
+            return None
+        home = self.home_of(stamp.path)
+        for source in self.discover(home, self.read_shared(home), Scan()):
+            if any(file.path == stamp.path for file in source.files):
+                return home, source
+        return home, Source(stamp.path, (stamp,))
 
     def has_unknown_format(self, source: Source) -> bool:
         """Whether a file that gave no events holds data that `read` does not understand. If not, it is a stub."""
@@ -212,7 +239,7 @@ class Agent(ABC):
             return False
         if not any(first_records(source.path, dict)):
             return False
-        return self.source_at(source.path) is None or mentions_reply(source.path)
+        return not self._parser().is_transcript(source.path) or mentions_reply(source.path)
 
     @abstractmethod
     def resume(self, request: ResumeRequest) -> Resume:
@@ -221,6 +248,10 @@ class Agent(ABC):
     def start(self, prompt: str, extra_arguments: Sequence[str] = (), skip_permissions: bool = False) -> Command | None:
         """Opens a new interactive session with this prompt, which must begin with a plain sentence."""
         return None
+
+    def read_access(self, path: str) -> Command:
+        """The arguments and variables that let a new session read this file."""
+        return Command([])
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         """The calling session, if the agent started this process."""

@@ -88,8 +88,7 @@ def added_line_hashes(call: Message) -> set[int]:
     """Of its edits, or of a command with a here-document, which may well write a file."""
     hashes = set(line_hashes(call.command)) if "<<" in call.command and not call.edits else set()
     for edit in call.edits:
-        added = "\n".join(edit.added_lines()) if edit.action == "patch" else edit.new
-        hashes |= set(line_hashes(added)).difference(line_hashes(edit.old))
+        hashes |= set(line_hashes(edit.added_text())).difference(line_hashes(edit.old))
     return hashes
 
 

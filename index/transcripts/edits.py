@@ -1,7 +1,6 @@
 """A change to a file, read from a tool's arguments or from a patch, and replayed as the client made it."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -68,16 +67,11 @@ class Edit(Struct, gc=False):
         """What the changed part reads afterwards, with any context that the edit gives."""
         return "\n".join(line for hunk in self.hunks() for line in hunk.new) if self.action == "patch" else self.new
 
-    def added_lines(self) -> list[str]:
-        """The new lines less the old ones."""
-        if self.action == "patch":
-            return [line[1:] for line in _lines(self.new) if line.startswith("+")]
-        old, added = Counter(_lines((self.before or "") if self.action == "write" else self.old)), []
-        for line in _lines(self.new):
-            old[line] -= 1
-            if old[line] < 0:
-                added.append(line)
-        return added
+    def added_text(self) -> str:
+        """Like `new_text`, but without a patch's context."""
+        if self.action != "patch":
+            return self.new
+        return "\n".join([line[1:] for line in _lines(self.new) if line.startswith("+")])
 
     def apply(self, content: str | None) -> str | None:
         """The file after this edit. None if it is deleted, or if the edit does not fit or cannot be replayed."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -39,8 +39,11 @@ class Block(Part, gc=False):
     name: str = ""
     input: Any = None
     tool_use_id: str = ""
-    content: str | list[Part] | None = None
+    content: str | Part | list[Part] | None = None
     is_error: bool | None = None
+
+
+AnyPart = TypeVar("AnyPart", bound=Part)
 
 
 class PromptTokens(Struct, rename="camel", gc=False):
@@ -58,11 +61,16 @@ class PromptTokens(Struct, rename="camel", gc=False):
         return Usage(call_id, time, model, self.input_tokens - read - written, read, written, self.output_tokens)
 
 
-def text_of(content: str | Sequence[Part] | None) -> str:
-    """The text of a message that is either a string or a list of blocks."""
+def parts_of(content: str | AnyPart | Sequence[AnyPart | str] | None, shape: type[AnyPart]) -> list[AnyPart]:
+    """Most formats allow a string in place of a text block, or of a whole list."""
+    parts = [content] if isinstance(content, (str, Part)) else content or ()
+    return [shape("text", part) if isinstance(part, str) else part for part in parts]
+
+
+def text_of(content: str | Part | Sequence[Part | str] | None) -> str:
     if isinstance(content, str):
         return content
-    return "\n".join([part.text for part in content or () if part.text])
+    return "\n".join([part.text for part in parts_of(content, Part) if part.text])
 
 
 def without_blocks(text: str, tags: Sequence[str]) -> str:

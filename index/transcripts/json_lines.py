@@ -100,40 +100,21 @@ def read_side_file(path: str, shape: type[Record], context: ReadContext | None =
 
 
 def read_document(path: str, shape: type[Record], context: ReadContext | None = None) -> Record:
-    """A file that is one JSON object."""
+    """A file that is one JSON object, or an array if `shape` is a list."""
     record = decode_object(document_bytes(path), shape, context)
     if record is None:
-        raise Unreadable("not a complete JSON object in UTF-8")
+        raise Unreadable(f"not a complete JSON {'array' if get_origin(shape) is list else 'object'} in UTF-8")
     return record
 
 
-def read_array(path: str, shape: type[Record], context: ReadContext | None = None) -> list[Record]:
-    """A file that is one JSON array of objects."""
-    records = decode_array(document_bytes(path), shape, context)
-    if records is None:
-        raise Unreadable("not a complete JSON array in UTF-8")
-    return records
-
-
-def decode_array(data: bytes, shape: type[Record], context: ReadContext | None = None) -> list[Record] | None:
-    """The objects in one JSON array. None, and counted as skipped, if it is not one."""
-    context = context or ReadContext()
-    items, _ = _parse_at(_text(data), 0, context)
-    if not isinstance(items, list):
-        context.skip("damaged record")
-        return None
-    records = (fit(item, shape, context) for item in items if isinstance(item, dict))
-    return [record for record in records if record is not None]
-
-
 def decode_object(data: bytes | str, shape: type[Record], context: ReadContext | None = None) -> Record | None:
-    """One JSON object, as from a database cell. None, and counted as skipped, if it is not one."""
+    """One JSON object or array, as from a database cell. None, and counted as skipped, if it is not one."""
     try:
         return msgspec.json.decode(data, type=shape)
     except _DECODE_ERRORS:
         context = context or ReadContext()
         value, _ = _parse_at(_text(data) if isinstance(data, bytes) else data.strip(), 0, context)
-        if isinstance(value, dict):
+        if isinstance(value, list if get_origin(shape) is list else dict):
             return fit(value, shape, context)
         context.skip("damaged record")
         return None
@@ -247,7 +228,7 @@ def _parse_at(text: str, position: int, context: ReadContext) -> tuple[Any, int]
     return value, end
 
 
-def fit(value: dict[str, Any], shape: type[Record], context: ReadContext) -> Record | None:
+def fit(value: Any, shape: type[Record], context: ReadContext) -> Record | None:
     """Fits an object to `shape`, dropping each field that has the wrong type."""
     try:
         dropped: list[Any] = []

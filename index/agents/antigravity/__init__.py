@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from index.agents.base import Command, OpenApp, Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
-from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, plain_name, stamp_of
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Stamp, Tools
+from index.transcripts.files import Scan, stamp_of
+from index.transcripts.files import plain_name as plain_name
 from index.transcripts.sqlite import with_log
 
 if TYPE_CHECKING:
@@ -31,6 +34,7 @@ class Antigravity(TerminalAgent):
     name = "antigravity"
     aliases = ("agy",)
     label = "Antigravity"
+    parser = f"{__name__}.parser"
     program = "agy"
     resume_template = "--conversation {id}"
     home_variable: str = "GEMINI_HOME"
@@ -72,22 +76,9 @@ class Antigravity(TerminalAgent):
             files = tuple(filter(None, (*content, *side_files)))
             yield Source(files[0].path, files, session_id, shared.details.get(session_id, ""))
 
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.antigravity.parser import read_conversation
-
-        return read_conversation(home_of(source.path), source, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.antigravity.steps import is_transcript
-
-        is_database = os.path.basename(os.path.dirname(path)) == "conversations" and path.endswith(".db")
-        if not (stamp := stamp_of(path)) or not (is_database or is_transcript(stamp.path)):
-            return None
-        home = home_of(path)
-        for source in self.discover(home, self.read_shared(home), Scan()):
-            if source.key in path.removesuffix(".db").split(os.sep):
-                return home, source
-        return None if is_database else (home, Source(stamp.path, (stamp,), plain_name(path).partition(".")[0]))
+    def home_of(self, transcript: str) -> str:
+        before, found, _ = transcript.rpartition(f"{os.sep}brain{os.sep}")
+        return before if found and _LOGS in transcript else os.path.dirname(os.path.dirname(transcript))
 
     def resume(self, request: ResumeRequest) -> Resume:
         folder = os.path.basename(request.home or _CLI_FOLDER)
@@ -101,12 +92,6 @@ class Antigravity(TerminalAgent):
         if not request.resumable:
             return Unavailable("only its transcript is left, and agy resumes from its database")
         return super().resume(request)
-
-
-def home_of(path: str) -> str:
-    """The home of a transcript or a database."""
-    before, found, _ = path.rpartition(f"{os.sep}brain{os.sep}")
-    return before if found and _LOGS in path else os.path.dirname(os.path.dirname(path))
 
 
 def transcript_of(home: str, session_id: str) -> Stamp | None:

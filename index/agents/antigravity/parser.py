@@ -1,20 +1,28 @@
 """Parses an Antigravity conversation into events."""
 
 import os
+import re
 from collections.abc import Iterator
 
+from index.agents.antigravity import AGENT
 from index.agents.antigravity.metadata import Listing, apply_annotation, apply_database, apply_unlisted
 from index.agents.antigravity.steps import Step, database_steps, database_usage, transcript_steps
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Unreadable
 from index.transcripts.fields import between, epoch, marked, tool_call, tool_result, without_blocks
-from index.transcripts.json_lines import decode_object
+from index.transcripts.files import plain_name
+from index.transcripts.json_lines import decode_object, first_records
 
 _INJECTED = ("ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")
 _FAILED = ("ERROR", "CANCELED", "INVALID")
 
 
-def read_conversation(home: str, source: Source, context: ReadContext) -> Iterator[Event]:
-    thread = context.thread
+def is_transcript(path: str) -> bool:
+    is_database = os.path.basename(os.path.dirname(path)) == "conversations" and path.endswith(".db")
+    return is_database or any(step.source and step.type and step.created_at for step in first_records(path, Step))
+
+
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
+    thread, home = context.thread, AGENT.home_of(source.path)
     database = next((file.path for file in source.files if file.path.endswith(".db")), None)
     _apply_metadata(home, source, thread)
     if database:
@@ -41,15 +49,17 @@ def read_conversation(home: str, source: Source, context: ReadContext) -> Iterat
 
 def _apply_metadata(home: str, source: Source, thread: Thread) -> None:
     listing = decode_object(source.detail or "{}", Listing) or Listing()
-    thread.session_id = source.key
+    # A source has no key if it is in no home, or is the transcript that lags behind.
+    folder = re.search(r"[/\\]brain[/\\]([^/\\]+)[/\\]\.system_generated", source.path)
+    thread.session_id = source.key or (folder[1] if folder else plain_name(source.path).partition(".")[0])
     thread.directory = listing.directory
     thread.add_folders(listing.folders)
     thread.generated_title = listing.title or None
     thread.subagent_of = listing.parent or None
-    store = os.path.join(home, "conversations", source.key)
+    store = os.path.join(home, "conversations", thread.session_id)
     has_stores = os.path.isdir(os.path.dirname(store))
     thread.resumable = not has_stores or os.path.exists(f"{store}.db") or os.path.exists(f"{store}.pb")
-    apply_annotation(os.path.join(home, "annotations", f"{source.key}.pbtxt"), thread)
+    apply_annotation(os.path.join(home, "annotations", f"{thread.session_id}.pbtxt"), thread)
 
 
 def _is_inherited(time: float | None, thread: Thread) -> bool:

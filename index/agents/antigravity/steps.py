@@ -11,7 +11,7 @@ from index.agents.antigravity import SHORT_TRANSCRIPT
 from index.transcripts.events import ReadContext, Unreadable, Usage
 from index.transcripts.fields import epoch
 from index.transcripts.files import plain_name
-from index.transcripts.json_lines import decode_object, first_records, read_lines
+from index.transcripts.json_lines import decode_object, read_lines
 from index.transcripts.protobuf import Protobuf
 from index.transcripts.sqlite import open_database
 
@@ -37,10 +37,6 @@ class Step(Struct, gc=False):
     @property
     def is_prompt(self) -> bool:
         return self.source == "USER_EXPLICIT" and self.type == "USER_INPUT"
-
-
-def is_transcript(path: str) -> bool:
-    return any(step.source and step.type and step.created_at for step in first_records(path, Step))
 
 
 def transcript_steps(path: str, context: ReadContext) -> Iterator[tuple[Step, bool]]:

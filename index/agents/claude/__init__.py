@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from index.agents.base import (
     Caller,
+    Command,
     McpConfig,
     Resume,
     ResumeRequest,
@@ -20,8 +21,11 @@ from index.agents.base import (
 )
 from index.agents.claude import desktop
 from index.agents.prompt_log import PromptLog
-from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, plain_name, stamp_of
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Stamp, Tools
+from index.transcripts.files import Scan, plain_name
+from index.transcripts.files import stamp_of as stamp_of
 from index.transcripts.json_lines import first_records, read_side_file
 
 _DEFAULT_RETENTION_DAYS = 30
@@ -32,12 +36,10 @@ NAME_FILE = "custom-title.json"
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
 
-_LOG = PromptLog(f"{__name__}.history", lambda path: plain_name(path).removesuffix(".jsonl"), "paste-cache")
-
-
 class Claude(TerminalAgent):
     name = "claude"
     label = "Claude Code"
+    parser = f"{__name__}.parser"
     program = "claude"
     resume_template = "--resume {id}"
     fork_template = "--resume {id} --fork-session"
@@ -53,8 +55,9 @@ class Claude(TerminalAgent):
         has_unique_ids=True,
     )
     skip_permissions_flags = ("--dangerously-skip-permissions", "bypassPermissions")
+    reads_unasked = True
     prompt_flags = ("--",)
-    prompt_log = _LOG
+    prompt_log = PromptLog(f"{__name__}.history", lambda path: plain_name(path).removesuffix(".jsonl"), "paste-cache")
     own_files = (".claude.json",)  # For the usual home it is outside, and so is not in a copy.
     worktrees = WorktreeFolder("/.claude/worktrees/", "inside repository")
     retention_setting = '"cleanupPeriodDays": 3650 in its settings.json'
@@ -79,28 +82,8 @@ class Claude(TerminalAgent):
             for name, stamp in transcripts.items():
                 yield Source(stamp.path, (stamp, *name_files.get(name, ())), detail=shared.details.get(name, ""))
 
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.claude.parser import read_transcript
-
-        if source.key:
-            yield from _LOG.read(source, context)
-            return
-        yield from read_transcript(source, context)
-        if source.detail:
-            desktop.apply_detail(source.detail, context.thread)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.claude.parser import Record
-
-        stamp = stamp_of(path)
-        records = first_records(stamp.path, Record, 200) if stamp else []
-        turns = (r for r in records if r.type in ("user", "assistant") and r.sessionId)
-        if not stamp or not any(turn.message and turn.message.content is not None for turn in turns):
-            return None
-        if desktop.COWORK_FOLDER in path.split(os.sep):
-            return None
-        before, found, _ = path.rpartition(f"{os.sep}projects{os.sep}")
-        return before if found else self.default_home(os.environ), Source(stamp.path, (stamp,))
+    def home_of(self, transcript: str) -> str:
+        return transcript.rpartition(f"{os.sep}projects{os.sep}")[0] or self.default_home(os.environ)
 
     def has_unknown_format(self, source: Source) -> bool:
         """The client leaves many files with only bookkeeping, such as a title or a workflow's journal."""
@@ -120,6 +103,9 @@ class Claude(TerminalAgent):
     def resume(self, request: ResumeRequest) -> Resume:
         """Given an id that several files have, the client may open the wrong one, or none."""
         return super().resume(replace(request, session_id=request.path) if request.has_twin else request)
+
+    def read_access(self, path: str) -> Command:
+        return Command([f"--allowedTools=Read(/{path})"])
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         if not environ.get("CLAUDECODE"):

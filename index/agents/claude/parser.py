@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from index.agents.claude import LONGEST_SLUG, NAME_FILE, SideFile, project_slug, session_folder
+from index.agents.claude import LONGEST_SLUG, NAME_FILE, SideFile, desktop, project_slug, session_folder
 from index.agents.claude.injected import CHANNEL_OPENING, plan_in, split_user_text
 from index.agents.claude.rewinds import NO_PARENT_FIELD, rewound_ids
 from index.agents.claude.services import CLOUDS, service_of
 from index.hashes import id_hash, stable_hash
 from index.transcripts.edits import Edit
 from index.transcripts.events import Event, Message, ReadContext, Source, StartOver, Thread, Usage
-from index.transcripts.fields import argument_text, epoch, marked, tool_call, tool_result
+from index.transcripts.fields import Block, argument_text, epoch, marked, parts_of, text_of, tool_call, tool_result
 from index.transcripts.files import plain_name
-from index.transcripts.json_lines import read_lines, read_side_file
+from index.transcripts.json_lines import first_records, read_lines, read_side_file
 
 _REJECTION = "The user doesn't want to proceed with this tool use."
 _PERSISTED = "<persisted-output>"
@@ -31,17 +31,6 @@ _TYPED_ORIGINS = ("human", "channel")
 _SEPARATE_ITERATIONS = ("advisor_message", "compaction")
 _MAX_QUEUED = 200
 _NULL = Raw(b"null")
-
-
-class Block(Struct, gc=False):
-    type: str = ""
-    text: str = ""
-    id: str = ""
-    name: str = ""
-    input: Any = None
-    tool_use_id: str = ""
-    content: "str | list[Block] | Block | None" = None
-    is_error: bool | None = None
 
 
 class _Tokens(Struct, gc=False):
@@ -136,20 +125,6 @@ class Record(Struct, gc=False):
     provider: str = ""
 
 
-def blocks_of(content: str | list[Block | str] | list[Block] | Block | None) -> list[Block]:
-    if isinstance(content, str):
-        return [Block("text", content)]
-    if isinstance(content, Block):
-        return [content]
-    return [Block("text", item) if isinstance(item, str) else item for item in content or ()]
-
-
-def text_of(content: str | list[Block | str] | list[Block] | Block | None) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n".join([block.text for block in blocks_of(content) if block.text])
-
-
 class _State(Struct):
     thread: Thread
     is_subagent: bool
@@ -174,7 +149,13 @@ class _State(Struct):
     """Hashes of the prompts taken from the queue, which a later record may repeat."""
 
 
-def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
+def is_transcript(path: str) -> bool:
+    turns = (r for r in first_records(path, Record, 200) if r.type in ("user", "assistant") and r.sessionId)
+    is_claudes = any(turn.message and turn.message.content is not None for turn in turns)
+    return is_claudes and desktop.COWORK_FOLDER not in path.split(os.sep)
+
+
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
     state = context.load_state(_State) or _first_state(source.path)
     context.thread, state.wants_files = state.thread, context.wants_files
     is_continued = context.parser_state is not None
@@ -202,6 +183,8 @@ def read_transcript(source: Source, context: ReadContext) -> Iterator[Event]:
         context.save_state(state)
     yield from commands.release(is_answered=False)
     yield from _undelivered(state)
+    if source.detail:
+        desktop.apply_detail(source.detail, context.thread)
 
 
 def _events(record: Record, state: _State, seen: dict[int, int]) -> list[Event]:
@@ -405,7 +388,7 @@ def _messages(record: Record, time: float | None, state: _State) -> list[Message
         return []
     if record.isCompactSummary:
         return [Message("summary", text_of(record.message.content), time)]
-    blocks = blocks_of(record.message.content)
+    blocks = parts_of(record.message.content, Block)
     if record.type == "assistant":
         return _reply(blocks, record.message.model, time, record.cwd) if record.message.model != "<synthetic>" else []
     origin = record.origin or (Detail(kind="system") if record.promptSource == "system" else None)
@@ -460,9 +443,9 @@ def _tool_result(block: Block, outcome: object, time: float | None, wants_files:
         result.edits = _reported_edit(outcome)
     elif wants_files and isinstance(outcome, ToolOutcome) and outcome.file is not _NULL:
         with suppress(ValueError):  # Such as an image.
-            read = msgspec.json.decode(outcome.file, type=_FileRead)
-            if (read.startLine, read.numLines) == (1, read.totalLines):
-                result.whole_file = read.filePath, read.content
+            file = msgspec.json.decode(outcome.file, type=_FileRead)
+            if (file.startLine, file.numLines) == (1, file.totalLines):
+                result.whole_file = file.filePath, file.content
     return [result]
 
 
@@ -520,7 +503,7 @@ def _attached_prompt(attachment: Detail, time: float | None, state: _State) -> l
         return []
     if text in state.queue:
         state.queue[state.queue.index(text)] = ""
-    return _prompt(blocks_of(attachment.prompt), attachment.origin, time)
+    return _prompt(parts_of(attachment.prompt, Block), attachment.origin, time)
 
 
 def _usage_events(payload: Payload, uuid: str, time: float | None) -> Iterator[Event]:

@@ -5,13 +5,17 @@ from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent
 from index.agents.editors import EDITORS, editor_of, open_in_editor, string_setting, user_folders
-from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Tools
+from index.transcripts.events import Stamp as Stamp
 from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
 
 MESSAGES = ".messages.json"
 UI_MESSAGES = "ui_messages.json"
 API_HISTORY = "api_conversation_history.json"
 HISTORY_ITEM = "history_item.json"
+TASK_FILES = (UI_MESSAGES, API_HISTORY, HISTORY_ITEM)
 _SESSIONS_VARIABLE = "CLINE_SESSION_DATA_DIR"
 _CLINE = "saoudrizwan.claude-dev"
 # By folder in `globalStorage`: the extension's name, and the prefix of its settings if one of them moves its tasks.
@@ -27,6 +31,7 @@ class Cline(TerminalAgent):
     name = "cline"
     aliases = ("roo",)
     label = "Cline"
+    parser = f"{__name__}.sessions"
     program = "cline"
     resume_template = "--id {id}"
     home_variable: str = "CLINE_DATA_DIR"
@@ -42,6 +47,7 @@ class Cline(TerminalAgent):
         answer=r"(?s).+",
     )
     prompt_flags = ("-i",)
+    reads_unasked = True
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         folder = environ.get("CLINE_DIR") or os.path.join(os.path.expanduser("~"), ".cline")
@@ -77,41 +83,31 @@ class Cline(TerminalAgent):
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for folder in scan.folder(_sessions_folder(home))[1].values():
-            yield from _session_sources(folder, scan)
+            # The session's messages and those of each subagent, all with the session's manifest.
+            files = scan.folder(folder, ".json")[0]
+            manifest = files.get(f"{os.path.basename(folder)}.json")
+            for stamp in (stamp for name, stamp in files.items() if name.endswith(MESSAGES)):
+                yield Source(stamp.path, (stamp, manifest) if manifest else (stamp,))
         for storage in _task_storages(home, scan):
             for folder in scan.folder(os.path.join(storage, "tasks"))[1].values():
-                yield from _task_sources(folder, shared, scan)
+                files = scan.folder(folder, *TASK_FILES)[0]
+                stamps = tuple(files[name] for name in TASK_FILES if name in files)
+                if stamps and is_task(stamps[0].path):
+                    yield Source(stamps[0].path, stamps, detail=shared.details.get(os.path.basename(folder), ""))
 
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.cline import sessions, tasks
-
-        return tasks.read_task(source, context) if _is_task(source.path) else sessions.read_session(source, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.cline.sessions import is_session
-
-        if not (stamp := stamp_of(os.path.abspath(path))):
-            return None
-        folder = os.path.dirname(stamp.path)
-        if _is_task(path):
-            home = folder_above(path, "tasks")
-            if os.path.basename(home).lower() in _EXTENSIONS:
-                home = os.path.dirname(home)
-            return next(((home, source) for source in _task_sources(folder, self.read_shared(home), Scan())), None)
-        if not is_session(stamp.path):
-            return None
-        known = (source for source in _session_sources(folder, Scan()) if source.path == stamp.path)
-        return folder_above(path, "sessions"), next(known, Source(stamp.path, (stamp,)))
+    def home_of(self, transcript: str) -> str:
+        storage = folder_above(transcript, "tasks" if is_task(transcript) else "sessions")
+        return os.path.dirname(storage) if os.path.basename(storage).lower() in _EXTENSIONS else storage
 
     def resume(self, request: ResumeRequest) -> Resume:
-        if not _is_task(request.path):
+        if not is_task(request.path):
             return super().resume(request)
         storage = os.path.basename(folder_above(request.path, "tasks")).lower()
         history = f"{_EXTENSIONS[storage][0]}'s history" if storage in _EXTENSIONS else "the extension's history"
         return open_in_editor(editor_of(request.home or request.path), request, history)
 
 
-def _is_task(path: str) -> bool:
+def is_task(path: str) -> bool:
     return plain_name(path) in (UI_MESSAGES, API_HISTORY)
 
 
@@ -122,15 +118,6 @@ def _sessions_folder(home: str) -> str:
 
 def _task_history(storage: str) -> str:
     return os.path.join(storage, "state", "taskHistory.json")
-
-
-def _session_sources(folder: str, scan: Scan) -> Iterator[Source]:
-    """The session's messages and those of each subagent, all with the session's manifest."""
-    files = scan.folder(folder, ".json")[0]
-    manifest = files.get(f"{os.path.basename(folder)}.json")
-    for name, stamp in files.items():
-        if name.endswith(MESSAGES):
-            yield Source(stamp.path, (stamp, manifest) if manifest else (stamp,))
 
 
 def _task_storages(home: str, scan: Scan) -> Iterator[str]:
@@ -144,14 +131,6 @@ def _task_storages(home: str, scan: Scan) -> Iterator[str]:
                 key = f"{prefix}.customStoragePath"
                 if key in settings and (moved := string_setting(settings, key)) and "\0" not in moved:
                     yield moved
-
-
-def _task_sources(folder: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
-    names = (UI_MESSAGES, API_HISTORY, HISTORY_ITEM)
-    found = scan.folder(folder, *names)[0]
-    files: tuple[Stamp, ...] = tuple(found[name] for name in names if name in found)
-    if files and _is_task(files[0].path):
-        yield Source(files[0].path, files, detail=shared.details.get(os.path.basename(folder), ""))
 
 
 AGENT = Cline()

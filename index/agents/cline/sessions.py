@@ -1,12 +1,13 @@
 """Parses a session of Cline's current store: `<id>.messages.json`, with the manifest `<id>.json` beside it."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, field
 
-from index.agents.cline import MESSAGES
+from index.agents.cline import MESSAGES, is_task, tasks
 from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Unreadable
 from index.transcripts.fields import (
     Block,
@@ -16,12 +17,13 @@ from index.transcripts.fields import (
     epoch,
     json_or_text,
     marked,
+    parts_of,
     string_at,
     tool_call,
     tool_result,
     without_blocks,
 )
-from index.transcripts.files import plain_name
+from index.transcripts.files import plain_name, stamp_of
 from index.transcripts.json_lines import first_records, read_document
 
 _TYPED = r'<user_input\b[^>]*>|<user_command slash="([^"]*)"[^>]*>'
@@ -61,10 +63,6 @@ class _Turn(Struct, rename="camel"):
     metrics: PromptTokens | None = None
     model_info: _Details | None = None
 
-    @property
-    def blocks(self) -> list[_Block]:
-        return [_Block("text", self.content)] if isinstance(self.content, str) else self.content or []
-
 
 class _Session(Struct):
     session_id: str = field(default="", name="sessionId")
@@ -73,15 +71,19 @@ class _Session(Struct):
     messages: list[_Turn] | None = None
 
 
-def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
+    return tasks.read_task(source, context) if is_task(source.path) else _read_session(source, context)
+
+
+def _read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     thread = context.thread
     session = read_document(source.path, _Session, context)
     turns = session.messages
-    if turns is None or (turns and not any(turn.role and turn.blocks for turn in turns)):
+    if turns is None or (turns and not any(turn.role and turn.content is not None for turn in turns)):
         raise Unreadable(UNKNOWN_FORMAT)
     manifest = _apply_session(source, session, context)
-    texts = [block.text or "" for turn in turns if turn.role == "user" for block in turn.blocks]
-    tagged = sum(1 for text in texts if re.search(_TYPED, text))
+    texts = [block.text for turn in turns if turn.role == "user" for block in parts_of(turn.content, _Block)]
+    tagged = sum(1 for text in texts if text and re.search(_TYPED, text))
     thread.scripted = manifest.interactive is False and tagged <= 1 and not thread.subagent_of
     for position, turn in enumerate(turns):
         time = epoch(turn.ts)
@@ -92,23 +94,24 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
         yield from marked(events, inherited)
 
 
-def is_session(path: str) -> bool:
-    return plain_name(path).endswith(MESSAGES) and any(
-        session.messages is not None for session in first_records(path, _Session)
-    )
+def is_transcript(path: str) -> bool:
+    sessions = first_records(path, _Session) if plain_name(path).endswith(MESSAGES) else []
+    return is_task(path) or any(session.messages is not None for session in sessions)
 
 
 def _apply_session(source: Source, session: _Session, context: ReadContext) -> _Manifest:
     thread, manifest = context.thread, _Manifest()
     thread.session_id = session.session_id or plain_name(source.path).removesuffix(MESSAGES)
-    thread.resumable = len(source.files) > 1
-    for file in source.files[1:]:
+    owner = os.path.basename(folder := os.path.dirname(source.path))
+    file = stamp_of(os.path.join(folder, f"{owner}.json"))
+    thread.resumable = bool(file)
+    if file:
         try:
             manifest = read_document(file.path, _Manifest, context)
         except READ_ERRORS:
             context.skip("unreadable manifest")
         # A subagent's file is in its parent's folder.
-        if (owner := plain_name(file.path).removesuffix(".json")) + MESSAGES != plain_name(source.path):
+        if owner + MESSAGES != plain_name(source.path):
             thread.subagent_of = owner
     if session.agent not in (None, "lead") and session.origin:
         thread.subagent_of = session.origin.parent_thread_id or thread.subagent_of
@@ -153,7 +156,7 @@ def _result(block: _Block, time: float | None) -> Message:
 
 def _events(turn: _Turn, time: float | None, call_id: str, prompts_are_tagged: bool) -> Iterator[Event]:
     model = turn.model_info.id if turn.model_info else ""
-    for block in turn.blocks:
+    for block in parts_of(turn.content, _Block):
         if block.type == "tool_result":
             yield _result(block, time)
         elif block.type == "tool_use" and block.name == "submit_and_exit":

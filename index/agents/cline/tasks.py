@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from index.agents.cline import API_HISTORY, HISTORY_ITEM, UI_MESSAGES
+from index.agents.cline import API_HISTORY, HISTORY_ITEM, TASK_FILES, UI_MESSAGES
 from index.transcripts.events import (
     READ_ERRORS,
     UNKNOWN_FORMAT,
@@ -30,13 +30,14 @@ from index.transcripts.fields import (
     between,
     epoch,
     json_or_text,
+    parts_of,
     string_at,
     text_of,
     tool_call,
     tool_result,
 )
-from index.transcripts.files import plain_name, read_small_text
-from index.transcripts.json_lines import decode_object, read_array
+from index.transcripts.files import read_small_text, stamp_of
+from index.transcripts.json_lines import decode_object, read_document
 
 _CALLS = ("tool", "command", "use_mcp_server", "browser_action_launch")
 _REPLIES = ("text", "completion_result", "followup", "plan_mode_respond", "act_mode_respond")
@@ -100,14 +101,15 @@ class _Turn(Struct):
 
 
 def facts_by_task(path: str) -> dict[str, str]:
-    return {facts.id: msgspec.json.encode(facts).decode() for facts in read_array(path, _Facts)}
+    return {facts.id: msgspec.json.encode(facts).decode() for facts in read_document(path, list[_Facts])}
 
 
 def read_task(source: Source, context: ReadContext) -> Iterator[Event]:
-    thread, paths = context.thread, {plain_name(file.path): file.path for file in source.files}
+    thread, folder = context.thread, os.path.dirname(source.path)
+    paths = {name: stamp.path for name in TASK_FILES if (stamp := stamp_of(os.path.join(folder, name)))}
     stored = read_small_text(paths[HISTORY_ITEM]) if HISTORY_ITEM in paths else source.detail
     facts = decode_object(stored or "{}", _Facts, context) or _Facts()
-    thread.session_id = os.path.basename(os.path.dirname(source.path))
+    thread.session_id = os.path.basename(folder)
     thread.subagent_of = facts.parent_task_id or None
     thread.directory = facts.cwd_on_task_initialization or facts.workspace or None
     if not thread.directory and API_HISTORY in paths:
@@ -132,7 +134,7 @@ def _stated_directory(api_history: str) -> str | None:
 
 def _entries(paths: dict[str, str], context: ReadContext) -> list[_Entry]:
     try:
-        shown = read_array(paths[UI_MESSAGES], _Entry, context) if UI_MESSAGES in paths else []
+        shown = read_document(paths[UI_MESSAGES], list[_Entry], context) if UI_MESSAGES in paths else []
         if shown and not any(entry.kind for entry in shown):
             raise Unreadable(UNKNOWN_FORMAT)
     except READ_ERRORS:
@@ -142,7 +144,7 @@ def _entries(paths: dict[str, str], context: ReadContext) -> list[_Entry]:
         shown = []
     if shown or API_HISTORY not in paths:
         return [entry for entry in shown if not entry.partial]
-    turns = read_array(paths[API_HISTORY], _Turn, context)
+    turns = read_document(paths[API_HISTORY], list[_Turn], context)
     if turns and not any(turn.role for turn in turns):
         raise Unreadable(UNKNOWN_FORMAT)
     return [entry for turn in turns for entry in _as_shown(turn)]
@@ -220,8 +222,7 @@ def _usage(request: _Request, call_id: str, time: float | None, model: str) -> U
 
 def _as_shown(turn: _Turn) -> Iterator[_Entry]:
     """The entries that `ui_messages.json` would have for a turn of the model's copy."""
-    blocks = [Block("text", turn.content)] if isinstance(turn.content, str) else turn.content or []
-    for block in blocks:
+    for block in parts_of(turn.content, Block):
         text = block.text or text_of(block.content)
         if turn.role == "user":
             # A tag further down is in a file or in a command's output.

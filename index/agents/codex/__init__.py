@@ -8,31 +8,36 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder, is_running, mentions_reply
+from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder, is_running
+from index.agents.base import mentions_reply as mentions_reply
 from index.agents.prompt_log import PromptLog
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
-from index.transcripts.json_lines import first_records, read_document, read_lines, read_side_file
+from index.transcripts.files import Scan, names_in, plain_name, stamp_of
+from index.transcripts.files import folder_above as folder_above
+from index.transcripts.json_lines import first_records as first_records
+from index.transcripts.json_lines import read_document, read_lines, read_side_file
 from index.transcripts.sqlite import open_database, text_columns, with_log
 
 _NAME_LOG = "session_index.jsonl"
 _IMPORT_LOG = "external_agent_session_imports.json"
 # In a detail, this comes between the name and the id of the session that the thread was imported from.
-_SEPARATOR = "\0"
+SEPARATOR = "\0"
 TREES = ("sessions", "archived_sessions")
 ID_LENGTH = 36
-_LOG = PromptLog(f"{__name__}.history", lambda path: ids_in_name(path)[0])
 
 
 class Codex(TerminalAgent):
     name = "codex"
     label = "Codex"
+    parser = f"{__name__}.parser"
+    transcript_folders = TREES
     program = "codex"
     resume_template = "resume {id}"
     fork_template = "fork {id}"
     home_variable = "CODEX_HOME"
     usual_home = ".codex"
     can_be_copied = True
+    reads_unasked = True
     own_files = ("auth.json", "config.toml")
     tools = Tools(
         read=("read_file",),
@@ -46,7 +51,7 @@ class Codex(TerminalAgent):
     # Inside a subagent, only the first names the session.
     session_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
     caller_variables = ("CODEX_SANDBOX",)
-    prompt_log = _LOG
+    prompt_log = PromptLog(f"{__name__}.history", lambda path: ids_in_name(path)[0])
     worktrees = WorktreeFolder("/.codex/worktrees/", "worktree/repository")
 
     def shared_files(self, home: str) -> list[str]:
@@ -63,24 +68,12 @@ class Codex(TerminalAgent):
             shared.details |= _names_in_log(log)
         with shared.reading(log := os.path.join(home, _IMPORT_LOG)):
             for thread_id, original in _imports(log).items():
-                shared.details[thread_id] = shared.details.get(thread_id, "") + _SEPARATOR + original
+                shared.details[thread_id] = shared.details.get(thread_id, "") + SEPARATOR + original
         return shared
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for files in thread_files(home, scan):
             yield Source(files[0].path, files, detail=shared.details.get(ids_in_name(files[0].path)[0], ""))
-
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.codex.parser import read_thread
-
-        if source.key:
-            yield from _LOG.read(source, context)
-            return
-        yield from read_thread(source.files, context)
-        thread = context.thread
-        name, _, original = source.detail.partition(_SEPARATOR)
-        thread.name, thread.imported_from = name or thread.name, original or None
-        thread.archived = os.path.basename(os.path.dirname(source.path)) == "archived_sessions"
 
     def referred_history(self, source: Source) -> Iterator[Event]:
         from index.agents.codex.parser import read_thread
@@ -89,25 +82,6 @@ class Codex(TerminalAgent):
         for files, cut in reversed(ancestors_of(source.files) if source.files else []):
             with suppress(*READ_ERRORS):
                 yield from read_thread(files, ReadContext(), cut)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.codex.records import is_rollout
-
-        stamp = stamp_of(path)
-        if not stamp or not is_rollout(stamp.path):
-            return None
-        home = folder_above(path, *TREES)
-        for source in self.discover(home, self.read_shared(home), Scan()):
-            if any(file.path == os.path.abspath(stamp.path) for file in source.files):
-                return home, source
-        return home, Source(stamp.path, (stamp,))
-
-    def has_unknown_format(self, source: Source) -> bool:
-        """Not by `source_at`, which lists the whole home: the client leaves many rollouts with only a header."""
-        from index.agents.codex.records import is_rollout
-
-        has_records = source.files and any(first_records(source.path, dict))
-        return bool(has_records) and (not is_rollout(source.path) or mentions_reply(source.path))
 
     def live_sessions(self, home: str) -> set[str]:
         # The shared server holds a thread's lock long after /exit, and lets a second terminal join the thread.

@@ -1,6 +1,7 @@
 """Parses a Codex thread's rollouts into events."""
 
 import html
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -8,12 +9,12 @@ import msgspec
 from msgspec import Struct
 
 from index.agents.claude.injected import split_user_text
-from index.agents.codex import ID_LENGTH, ids_in_name
+from index.agents.codex import ID_LENGTH, SEPARATOR, ids_in_name
 from index.agents.codex.prompts import DELEGATION, goal_in_context, is_injected, review_command, typed_text
 from index.agents.codex.records import UNCUT, Line, Payload, RunningTokens, Tokens, cuts_of
 from index.agents.codex.tool_text import call_message, opening_of, result_message, summary_text
 from index.hashes import stable_hash
-from index.transcripts.events import Event, Link, Message, ReadContext, Stamp, StartOver, Thread, Usage
+from index.transcripts.events import Event, Link, Message, ReadContext, Source, Stamp, StartOver, Thread, Usage
 from index.transcripts.fields import (
     Part,
     argument_text,
@@ -21,12 +22,13 @@ from index.transcripts.fields import (
     epoch,
     json_or_text,
     marked,
+    parts_of,
     shell_escape,
     string_at,
     text_of,
 )
 from index.transcripts.files import file_contains, plain_name
-from index.transcripts.json_lines import read_document, read_lines
+from index.transcripts.json_lines import first_records, read_document, read_lines
 
 _CALLS = frozenset({"function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call"})
 _OUTPUTS = frozenset({"function_call_output", "custom_tool_call_output", "local_shell_call_output"})
@@ -36,6 +38,25 @@ _IMPORT_TURN = "external-import-turn-"
 _IMPORT_MARKER = "<EXTERNAL SESSION IMPORTED>"
 _GOAL_EVENT = -1
 _INTERNAL_THREADS = ("memory_consolidation", "guardian", "guardian_review", "compact")
+
+
+def is_transcript(path: str) -> bool:
+    for line in first_records(path, Line):
+        if line.payload and line.type in ("session_meta", "response_item", "event_msg"):
+            return True
+        if line.session and line.session.id and line.items:
+            return True
+        if line.type == "message" and line.role and isinstance(line.content, list):
+            return any(part.type == "input_text" for part in line.content)
+    return False
+
+
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
+    yield from read_thread(source.files, context)
+    thread = context.thread
+    name, _, original = source.detail.partition(SEPARATOR)
+    thread.name, thread.imported_from = name or thread.name, original or None
+    thread.archived = os.path.basename(os.path.dirname(source.path)) == "archived_sessions"
 
 
 def read_thread(files: Sequence[Stamp], context: ReadContext, cut: float = UNCUT) -> Iterator[Event]:
@@ -263,7 +284,7 @@ class _Parser:
             result = result_message(item, time)
             yield self._delegation(result.text, time) if result.text.startswith(DELEGATION) else result
         elif item.role == "user":
-            for part in [Part(text=item.content)] if isinstance(item.content, str) else item.content or ():
+            for part in parts_of(item.content, Part):
                 yield from self._user_part((part.text or "").strip(), time)
         elif item.role == "assistant" and not self.state.has_reply_events:
             text = text_of(item.content)

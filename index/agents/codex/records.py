@@ -98,17 +98,6 @@ class Line(Payload, gc=False):
     items: "list[Line]" = field(default_factory=list)
 
 
-def is_rollout(path: str) -> bool:
-    for line in first_records(path, Line):
-        if line.payload and line.type in ("session_meta", "response_item", "event_msg"):
-            return True
-        if line.session and line.session.id and line.items:
-            return True
-        if line.type == "message" and line.role and isinstance(line.content, list):
-            return any(part.type == "input_text" for part in line.content)
-    return False
-
-
 def _base_of(file: Stamp) -> HistoryBase | None:
     """The history that this file continues. None if its header is lost."""
     for line in first_records(file.path, Line):

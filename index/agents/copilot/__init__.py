@@ -3,18 +3,25 @@
 import os
 from collections.abc import Iterator
 
-from index.agents.base import SharedData, TerminalAgent
-from index.transcripts.events import Event, ReadContext, Source, Tools
-from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
+from index.agents.base import Command, SharedData, TerminalAgent
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Tools
+from index.transcripts.files import Scan
+from index.transcripts.files import folder_above as folder_above
+from index.transcripts.files import plain_name as plain_name
+from index.transcripts.files import stamp_of as stamp_of
 
 _SESSIONS = "session-state"
-_EVENTS = "events.jsonl"
-_WORKSPACE = "workspace.yaml"
+EVENTS = "events.jsonl"
+WORKSPACE = "workspace.yaml"
 
 
 class Copilot(TerminalAgent):
     name = "copilot"
     label = "Copilot CLI"
+    parser = f"{__name__}.parser"
+    transcript_folders = (_SESSIONS,)
     program = "copilot"
     resume_template = "--resume={id}"
     home_variable = "COPILOT_HOME"
@@ -29,6 +36,7 @@ class Copilot(TerminalAgent):
         answer=r"(?s)\AUser (?:selected|responded): (.*)",
     )
     skip_permissions_flags = ("--allow-all", "--allow-all-tools", "--yolo")
+    reads_unasked = True
     prompt_flags = ("-i",)
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
     caller_variables = ("COPILOT_CLI",)
@@ -38,25 +46,12 @@ class Copilot(TerminalAgent):
         for stamp in loose_logs.values():
             yield Source(stamp.path, (stamp,))
         for folder in folders.values():
-            files, _ = scan.folder(folder, _EVENTS, _WORKSPACE)
-            if _EVENTS in files:
-                yield Source(files[_EVENTS].path, tuple(files[name] for name in (_EVENTS, _WORKSPACE) if name in files))
+            files, _ = scan.folder(folder, EVENTS, WORKSPACE)
+            if EVENTS in files:
+                yield Source(files[EVENTS].path, tuple(files[name] for name in (EVENTS, WORKSPACE) if name in files))
 
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.copilot.parser import read_session
-
-        yield from read_session(source, context)
-        if not context.thread.session_id:  # The first event is damaged.
-            named = os.path.dirname(source.path) if plain_name(source.path) == _EVENTS else source.path
-            context.thread.session_id, context.thread.resumable = plain_name(named).removesuffix(".jsonl"), False
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.copilot.parser import is_session
-
-        if not (stamp := stamp_of(path)) or not is_session(stamp.path):
-            return None
-        workspace = stamp_of(os.path.join(os.path.dirname(path), _WORKSPACE)) if plain_name(path) == _EVENTS else None
-        return folder_above(path, _SESSIONS), Source(stamp.path, (stamp, workspace) if workspace else (stamp,))
+    def read_access(self, path: str) -> Command:
+        return Command([f"--add-dir={os.path.dirname(path)}"])
 
 
 AGENT = Copilot()

@@ -1,11 +1,13 @@
 """Parses a Copilot CLI session's `events.jsonl` into events, and `workspace.yaml` for its name."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, field
 
+from index.agents.copilot import EVENTS, WORKSPACE
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
     Count,
@@ -19,7 +21,7 @@ from index.transcripts.fields import (
     typed_command,
     without_blocks,
 )
-from index.transcripts.files import read_small_text
+from index.transcripts.files import plain_name, read_small_text
 from index.transcripts.json_lines import first_records, read_lines
 from index.transcripts.side_files import saved_text
 
@@ -94,7 +96,7 @@ class _State(Struct):
     """By model: the output of this sitting's replies. It stands in for totals that never come, as after a crash."""
 
 
-def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
     parser = _Parser(source.path, context.thread, context.load_state(_State) or _State())
     continued = context.parser_state is not None
     for record in read_lines(source.path, _Record, context, context.offset if continued else 0):
@@ -102,11 +104,15 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     context.parser_state = None
     if context.thread.session_id:
         context.save_state(parser.state)
-    if len(source.files) > 1 and not continued:
-        _apply_workspace(_read_workspace(source.files[1].path), context.thread)
+    folder = os.path.dirname(source.path) if plain_name(source.path) == EVENTS else ""
+    if folder and not continued:
+        _apply_workspace(_read_workspace(os.path.join(folder, WORKSPACE)), context.thread)
+    if not context.thread.session_id:  # The first event is damaged.
+        context.thread.session_id = plain_name(folder or source.path).removesuffix(".jsonl")
+        context.thread.resumable = False
 
 
-def is_session(path: str) -> bool:
+def is_transcript(path: str) -> bool:
     return any(record.type in ("session.start", "user.message") for record in first_records(path, _Record))
 
 

@@ -9,8 +9,11 @@ from msgspec.structs import replace
 from index.agents.base import Agent, Command, OpenApp, Resume, ResumeRequest, SharedData, Unavailable
 from index.agents.claude import AGENT as CLAUDE
 from index.agents.claude.desktop import COWORK_FOLDER, WINDOWS_PACKAGE, data_folders, organisation_folders
-from index.transcripts.events import Event, ReadContext, Source, Stamp
-from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Stamp
+from index.transcripts.files import Scan, plain_name, stamp_of
+from index.transcripts.files import folder_above as folder_above
 
 AUDIT_LOG = "audit.jsonl"
 VM_FOLDER = "/sessions/"
@@ -21,6 +24,8 @@ _SHORT_ID_CHARS = 8
 class Cowork(Agent):
     name = "cowork"
     label = "Cowork"
+    parser = f"{__name__}.parser"
+    transcript_folders = (COWORK_FOLDER,)
     id_characters = "0123456789abcdef-local_"
     tools = replace(CLAUDE.tools, scratch_files=f"^{VM_FOLDER}")
 
@@ -31,20 +36,6 @@ class Cowork(Agent):
         for organisation in organisation_folders(os.path.join(home, COWORK_FOLDER), scan):
             for folder in (organisation, os.path.join(organisation, "agent")):
                 yield from _sessions_in(folder, scan)
-
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.cowork.parser import read_session
-
-        return read_session(source, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        if COWORK_FOLDER not in path.split(os.sep):
-            return None
-        home = folder_above(path, COWORK_FOLDER)
-        for source in self.discover(home, SharedData(), Scan()):
-            if any(file.path == path for file in source.files):
-                return home, source
-        return None
 
     def has_unknown_format(self, source: Source) -> bool:
         """The parser reports this itself, since the record can give events when a transcript gives none."""

@@ -1,16 +1,18 @@
 """Joins a Cowork session's record and transcripts into one thread. Claude Code's parser reads the transcripts."""
 
+import os
 from collections.abc import Iterator
 
 from msgspec import field
 
+from index.agents.base import SharedData
 from index.agents.claude import AGENT as CLAUDE
 from index.agents.claude.desktop import COWORK_FOLDER, DesktopRecord
-from index.agents.claude.parser import Record, read_records, read_transcript
-from index.agents.cowork import AUDIT_LOG, VM_FOLDER
+from index.agents.claude.parser import Record, read_records
+from index.agents.cowork import AGENT, AUDIT_LOG, VM_FOLDER
 from index.transcripts.events import UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Stamp, Thread, Unreadable
 from index.transcripts.fields import epoch, without_blocks
-from index.transcripts.files import plain_name
+from index.transcripts.files import Scan, plain_name
 from index.transcripts.json_lines import first_records, read_lines, read_side_file
 
 
@@ -20,7 +22,13 @@ class _AuditRecord(Record):
     isSynthetic: bool = False
 
 
-def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
+def is_transcript(path: str) -> bool:
+    """Or a session's record. The folder also holds the person's own files."""
+    sources = AGENT.discover(AGENT.home_of(path), SharedData(), Scan()) if COWORK_FOLDER in path.split(os.sep) else ()
+    return any(file.path == path for source in sources for file in source.files)
+
+
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
     thread = context.thread
     thread.session_id = source.key
     if plain_name(source.path).startswith("agent-"):
@@ -77,7 +85,7 @@ def _is_audit_log(log: Stamp) -> bool:
 def _log_events(log: Stamp, context: ReadContext) -> Iterator[Event]:
     if _is_audit_log(log):
         return read_records(_audit_records(log.path, context))
-    return read_transcript(Source(log.path, (log,)), context)
+    return CLAUDE.read(Source(log.path, (log,)), context)
 
 
 def _audit_records(path: str, context: ReadContext) -> Iterator[Record]:

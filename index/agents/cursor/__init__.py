@@ -16,7 +16,9 @@ from index.agents.base import (
 from index.agents.editors import CURSOR, open_in_editor
 from index.hashes import path_md5
 from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
+from index.transcripts.files import Scan, plain_name
+from index.transcripts.files import folder_above as folder_above
+from index.transcripts.files import stamp_of as stamp_of
 from index.transcripts.sqlite import with_log
 
 DATABASE = "state.vscdb"
@@ -31,6 +33,8 @@ class Cursor(TerminalAgent):
     name = "cursor"
     aliases = ("cursor-agent",)
     label = "Cursor"
+    parser = f"{__name__}.cli"
+    transcript_folders = ("projects", "chats", "acp-sessions")
     program = "cursor-agent"
     resume_template = "--resume {id}"
     home_variable = "CURSOR_DATA_DIR"
@@ -91,22 +95,9 @@ class Cursor(TerminalAgent):
                 yield Source(files[0].path, files)
 
     def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.cursor import cli, database
+        from index.agents.cursor import database
 
-        return cli.read_chat(source, context) if source.files else database.read_chat(source, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        """A chat in the editor's database has no file of its own."""
-        from index.agents.cursor.cli import is_transcript
-
-        stamp = stamp_of(path)
-        if not stamp or not (plain_name(path) == STORE or is_transcript(stamp.path)):
-            return None
-        home = _cli_home(path)
-        for source in self.discover(home, SharedData(), Scan()):
-            if os.path.abspath(stamp.path) in (file.path for file in source.files):
-                return home, source
-        return None if plain_name(path) == STORE else (home, Source(stamp.path, (stamp,)))
+        return super().read(source, context) if source.files else database.read_chat(source, context)
 
     def has_unknown_format(self, source: Source) -> bool:
         """`read` reports that itself, and most of the editor's transcripts are rightly empty."""
@@ -115,7 +106,7 @@ class Cursor(TerminalAgent):
     def resume(self, request: ResumeRequest) -> Resume:
         """Given an id that it has no store for in the current directory, the CLI silently starts an empty chat."""
         if request.directory and os.path.basename(request.path) != DATABASE:
-            chats = os.path.join(_cli_home(request.path), "chats", path_md5(request.directory))
+            chats = os.path.join(self.home_of(request.path), "chats", path_md5(request.directory))
             if os.path.isfile(os.path.join(chats, request.session_id, STORE)):
                 return super().resume(request)
         if not request.resumable or request.session_id.startswith("-"):
@@ -131,10 +122,6 @@ def chat_id_of(transcript: str) -> str:
 
 def _database(home: str) -> str:
     return os.path.join(home, "globalStorage", DATABASE)
-
-
-def _cli_home(path: str) -> str:
-    return folder_above(path, "projects", "chats", "acp-sessions")
 
 
 def _transcript_preference(stamp: Stamp) -> tuple[bool, int]:

@@ -24,7 +24,7 @@ from index.transcripts.events import (
     Thread,
     Unreadable,
 )
-from index.transcripts.fields import between, epoch, without_blocks
+from index.transcripts.fields import Part, between, epoch, parts_of, without_blocks
 from index.transcripts.files import folder_above, plain_name, read_small_text
 from index.transcripts.json_lines import decode_object, document_bytes, first_records, read_lines, read_side_file
 from index.transcripts.protobuf import Protobuf
@@ -42,11 +42,9 @@ _MESSAGES, _WORKSPACES, _ARCHIVES = 1, 9, 13
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
-class _Block(Struct, rename="camel", gc=False):
+class _Block(Part, rename="camel", gc=False):
     """Transcripts have `name` and `input`; stores have the other fields of a call and of its result."""
 
-    type: str = ""
-    text: str | None = None
     name: str = ""
     input: Any = None
     tool_name: str = ""
@@ -67,12 +65,8 @@ class _Turn(Struct, rename="camel"):
     provider_options: _Options | None = None
 
     @property
-    def blocks(self) -> list[_Block]:
-        return [_Block("text", self.content)] if isinstance(self.content, str) else self.content or []
-
-    @property
     def text(self) -> str:
-        return "\n".join(block.text for block in self.blocks if block.type == "text" and block.text)
+        return "\n".join(block.text for block in parts_of(self.content, _Block) if block.type == "text" and block.text)
 
 
 class _Line(Struct):
@@ -100,7 +94,7 @@ class _Store(Struct):
     directories: list[str | None] = []
 
 
-def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
     thread = context.thread
     transcripts = [file.path for file in source.files if not plain_name(file.path).startswith((STORE, META))]
     store_path = next((file.path for file in source.files if plain_name(file.path) == STORE), None)
@@ -130,6 +124,8 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
 
 
 def is_transcript(path: str) -> bool:
+    if plain_name(path) == STORE:
+        return not {"chats", "acp-sessions"}.isdisjoint(path.split(os.sep)[-4:-2])
     if plain_name(path).endswith(".txt"):
         return bool(re.match(r"user:\r?\n", read_small_text(path, 16)))
     lines = first_records(path, _Line)
@@ -246,7 +242,7 @@ def _messages(turns: list[_Turn], thread: Thread) -> Iterator[Message]:
             notice = between(turn.text.partition("<user_query>")[0], "<system_notification>", "</system_notification>")
             messages = [Message("tool", notice, time, "report"), Message("user", _typed(turn.text), time)]
         elif turn.role in ("assistant", "tool"):
-            messages = [message for block in turn.blocks if (message := _block_message(block, time))]
+            messages = [message for block in parts_of(turn.content, _Block) if (message := _block_message(block, time))]
         else:
             continue
         yield from (message for message in messages if message.role == "tool" or message.text.strip())

@@ -29,7 +29,7 @@ from index.transcripts.events import (
 )
 from index.transcripts.fields import Count, epoch, json_or_text, marked
 from index.transcripts.files import Scan
-from index.transcripts.json_lines import decode_array, decode_object
+from index.transcripts.json_lines import decode_object
 from index.transcripts.sqlite import open_database, table_names, text_columns, version_of
 
 _TABLES = ("cursorDiskKV", "composerHeaders", "ItemTable", "sqlite_master")
@@ -287,7 +287,7 @@ def _bubbles(
     if not listed:  # From 3.26 on, the list is in rows of its own.
         for key, _ in sorted(_rows(database, f"composerConvHeaders:{chat_id}:")):
             chunk = _value(database, f"composerConvHeaders:{chat_id}:{key}")
-            listed += decode_array(chunk or b"", _Bubble, context) or ()
+            listed += decode_object(chunk or b"", list[_Bubble], context) or ()
     if not listed and chat.conversation:
         return _with_inline_tools(chat.conversation, chat, context), []
     if not listed and stored:

@@ -4,16 +4,19 @@ import os
 from collections.abc import Iterator
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
-from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
-
-_SETTINGS = ".settings.json"
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Tools
+from index.transcripts.events import Stamp as Stamp
+from index.transcripts.files import Scan, plain_name, stamp_of
+from index.transcripts.files import folder_above as folder_above
 
 
 class Droid(TerminalAgent):
     name = "droid"
     aliases = ("factory",)
     label = "Droid"
+    parser = f"{__name__}.parser"
     program = "droid"
     resume_template = "--resume {id}"
     fork_template = "--fork {id}"
@@ -34,19 +37,7 @@ class Droid(TerminalAgent):
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for stamp in scan.tree(os.path.join(home, "sessions"), ".jsonl"):
-            yield _source(stamp)
-
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.droid.parser import read_session
-
-        return read_session(source, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.droid.parser import is_session
-
-        if (stamp := stamp_of(path)) and is_session(stamp.path):
-            return folder_above(path, "sessions"), _source(stamp)
-        return None
+            yield Source(stamp.path, (stamp, *filter(None, [stamp_of(settings_path(stamp.path))])))
 
     def resume(self, request: ResumeRequest) -> Resume:
         if request.home and os.path.basename(request.home) != self.usual_home:
@@ -54,10 +45,8 @@ class Droid(TerminalAgent):
         return super().resume(request)
 
 
-def _source(transcript: Stamp) -> Source:
-    name = plain_name(transcript.path).removesuffix(".jsonl") + _SETTINGS
-    settings = stamp_of(os.path.join(os.path.dirname(transcript.path), name))
-    return Source(transcript.path, (transcript, settings) if settings else (transcript,))
+def settings_path(transcript: str) -> str:
+    return os.path.join(os.path.dirname(transcript), plain_name(transcript).removesuffix(".jsonl") + ".settings.json")
 
 
 AGENT = Droid()

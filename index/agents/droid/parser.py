@@ -5,8 +5,19 @@ from collections.abc import Iterator
 
 from msgspec import Struct, field
 
+from index.agents.droid import settings_path
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
-from index.transcripts.fields import Block, Count, epoch, marked, text_of, tool_call, tool_result, without_blocks
+from index.transcripts.fields import (
+    Block,
+    Count,
+    epoch,
+    marked,
+    parts_of,
+    text_of,
+    tool_call,
+    tool_result,
+    without_blocks,
+)
 from index.transcripts.files import plain_name
 from index.transcripts.json_lines import first_records, read_lines, read_side_file
 
@@ -58,14 +69,14 @@ class _Settings(Struct, rename="camel", gc=False):
     archived_at: str | float | None = None
 
 
-def is_session(path: str) -> bool:
+def is_transcript(path: str) -> bool:
     return any(record.type == "session_start" and record.id for record in first_records(path, _Record, 1))
 
 
-def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
     thread = context.thread
     thread.session_id, thread.resumable = plain_name(source.path).removesuffix(".jsonl"), False
-    settings = read_side_file(source.files[1].path, _Settings, context) if source.files[1:] else _Settings()
+    settings = read_side_file(settings_path(source.path), _Settings, context)
     thread.archived = bool(settings.archived_at)
     thread.scripted = _Tag("exec") in settings.tags
     last_inherited_id = latest = None
@@ -106,7 +117,7 @@ def _apply_header(header: _Record, thread: Thread) -> None:
 
 def _messages(record: _Record, time: float | None, model: str) -> Iterator[Message]:
     payload = record.message
-    blocks = [Block("text", payload.content)] if isinstance(payload.content, str) else payload.content
+    blocks = parts_of(payload.content, Block)
     texts = [without_blocks(block.text or "", _INJECTED) for block in blocks if block.type == "text"]
     if payload.role == "user":
         texts[1:] = [text for text in texts[1:] if not re.match(_MENTIONED_FILE, text)]

@@ -8,9 +8,14 @@ from typing import Any
 from index.agents.base import McpConfig, SharedData, TerminalAgent
 from index.hashes import path_sha256
 from index.text.jsonc import blank_comments
-from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
-from index.transcripts.json_lines import decode_object, first_records
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Tools
+from index.transcripts.events import Stamp as Stamp
+from index.transcripts.files import Scan, folder_above, read_small_text, stamp_of
+from index.transcripts.files import plain_name as plain_name
+from index.transcripts.json_lines import decode_object
+from index.transcripts.json_lines import first_records as first_records
 
 _PROJECT_ROOT = ".project_root"
 _DEFAULT_RETENTION_DAYS = 30.0
@@ -20,6 +25,7 @@ _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 class Gemini(TerminalAgent):
     name = "gemini"
     label = "Gemini CLI"
+    parser = f"{__name__}.parser"
     program = "gemini"
     resume_template = "--resume {id}"
     fork_template = "--session-file {path}"
@@ -53,39 +59,15 @@ class Gemini(TerminalAgent):
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for project in scan.folder(os.path.join(home, "tmp"))[1].values():
-            detail = _project_detail(project, shared)
+            # The version of the project's own record of its directory, and the directory that the home gives for it.
+            root = stamp_of(os.path.join(project, _PROJECT_ROOT))
+            detail = f"{root.mtime_ns if root else ''}:{shared.details.get(os.path.basename(project), '')}"
             for stamp in scan.tree(os.path.join(project, "chats"), ".jsonl", ".json"):
                 yield Source(stamp.path, (stamp,), detail=detail)
 
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.gemini.parser import read_log
-
-        yield from read_log(source.path, context)
-        thread = context.thread
-        recorded = read_small_text(_project_root(source.path)).strip()
-        thread.directory = recorded or source.detail.partition(":")[2] or None
-        if thread.directory:
-            thread.directory_sha256 = None
-
-        folder = os.path.dirname(source.path)
-        if os.path.basename(os.path.dirname(folder)) == "chats":
-            thread.subagent_of = os.path.basename(folder)
-        elif thread.session_id and not thread.resumable:
-            # Older clients put a subagent's file beside its parent's, under the parent's id.
-            thread.subagent_of = thread.session_id
-            thread.session_id = f"{thread.session_id}-{round((thread.created or 0) * 1000)}"
-        if not thread.resumable:
-            thread.generated_title = None  # a subagent keeps its answer there
-        if not thread.session_id:  # The header is damaged, and the file's name ends in only a part of the id.
-            thread.session_id, thread.resumable = plain_name(source.path).partition(".")[0].rpartition("-")[2], False
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        stamp = stamp_of(path)
-        if not stamp or not _is_session(stamp):
-            return None
-        project = folder_above(path, "chats")
-        home = folder_above(path, "tmp") if os.path.basename(os.path.dirname(project)) == "tmp" else project
-        return home, Source(stamp.path, (stamp,), detail=_project_detail(project, self.read_shared(home)))
+    def home_of(self, transcript: str) -> str:
+        project = folder_above(transcript, "chats")
+        return folder_above(transcript, "tmp") if os.path.basename(os.path.dirname(project)) == "tmp" else project
 
     def retention_days(self, home: str, in_desktop_app: bool = False) -> float | None:
         retention = _section(_section(_settings(os.path.join(home, "settings.json")), "general"), "sessionRetention")
@@ -95,7 +77,7 @@ class Gemini(TerminalAgent):
         return int(age[1]) * _DAYS_IN[age[2]] if age else _DEFAULT_RETENTION_DAYS
 
     def companions(self, source: Source) -> list[str]:
-        root = stamp_of(_project_root(source.path))
+        root = stamp_of(project_root(source.path))
         return [root.path] if root else []
 
     def place_for_copy(self, names: list[str], home: str, directory: str | None) -> list[str] | None:
@@ -109,14 +91,8 @@ class Gemini(TerminalAgent):
         return McpConfig(os.path.join(home, "settings.json"), "json")
 
 
-def _project_root(transcript: str) -> str:
+def project_root(transcript: str) -> str:
     return os.path.join(folder_above(transcript, "chats"), _PROJECT_ROOT)
-
-
-def _project_detail(project: str, shared: SharedData) -> str:
-    """The version of the project's own record of its directory, and the directory that the home gives for it."""
-    root = stamp_of(os.path.join(project, _PROJECT_ROOT))
-    return f"{root.mtime_ns if root else ''}:{shared.details.get(os.path.basename(project), '')}"
 
 
 def _settings(path: str) -> dict[str, Any]:
@@ -127,16 +103,6 @@ def _settings(path: str) -> dict[str, Any]:
 def _section(settings: dict[str, Any], key: str) -> dict[str, Any]:
     section = settings.get(key)
     return section if isinstance(section, dict) else {}
-
-
-def _is_session(file: Stamp) -> bool:
-    from index.agents.gemini.parser import Record
-
-    # Cline's files also have `sessionId` and `messages`, but those have a `role` instead of a `type`.
-    return any(
-        record.session_id and (record.project_hash or any(message.type for message in record.messages))
-        for record in first_records(file.path, Record)
-    )
 
 
 AGENT = Gemini()

@@ -1,5 +1,6 @@
 """Parses a Gemini CLI session into events."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import dropwhile
@@ -7,21 +8,24 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
-from index.transcripts.events import Event, Message, ReadContext, Thread
+from index.agents.gemini import project_root
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread
 from index.transcripts.fields import (
     Count,
+    Part,
     PromptTokens,
     argument_text,
     between,
     epoch,
     marked,
+    parts_of,
     shell_escape,
     tool_call,
     tool_result,
     without_blocks,
 )
-from index.transcripts.files import file_contains, plain_name
-from index.transcripts.json_lines import read_document, read_lines
+from index.transcripts.files import file_contains, plain_name, read_small_text
+from index.transcripts.json_lines import first_records, read_document, read_lines
 
 _INJECTED_TAGS = ("session_context", "loaded_context", "hook_context", "system_instruction")
 _INJECTED_OPENINGS = (
@@ -35,14 +39,23 @@ _INJECTED_OPENINGS = (
 _STOCK_REPLIES = ("Got it. Thanks for the context!", "Got it. Thanks for the additional context!")
 
 
-class Part(Struct, rename="camel", gc=False):
-    text: str | None = None
+class _Function(Struct, gc=False):
+    """A call or its response."""
+
+    id: str = ""
+    name: str = ""
+    args: Any = None
+    response: Any = None
+
+
+class GeminiPart(Part, rename="camel", gc=False):
     thought: Any = None
-    function_response: dict[str, Any] | None = None
+    function_call: _Function | None = None
+    function_response: _Function | None = None
 
 
 _Step = Literal["prompt", "work", "reply", "failure", "notice"]
-Content = str | Part | list[str | Part] | None
+Content = str | GeminiPart | list[str | GeminiPart] | None
 
 
 class Call(Struct, gc=False):
@@ -84,6 +97,35 @@ class Record(Struct, rename="camel", gc=False):
     rewind_to: str | None = field(default=None, name="$rewindTo")
 
 
+def is_transcript(path: str) -> bool:
+    # Cline's files also have `sessionId` and `messages`, but those have a `role` instead of a `type`.
+    return any(
+        record.session_id and (record.project_hash or any(message.type for message in record.messages))
+        for record in first_records(path, Record)
+    )
+
+
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
+    yield from read_log(source.path, context)
+    thread = context.thread
+    recorded = read_small_text(project_root(source.path)).strip()
+    thread.directory = recorded or source.detail.partition(":")[2] or None
+    if thread.directory:
+        thread.directory_sha256 = None
+
+    folder = os.path.dirname(source.path)
+    if os.path.basename(os.path.dirname(folder)) == "chats":
+        thread.subagent_of = os.path.basename(folder)
+    elif thread.session_id and not thread.resumable:
+        # Older clients put a subagent's file beside its parent's, under the parent's id.
+        thread.subagent_of = thread.session_id
+        thread.session_id = f"{thread.session_id}-{round((thread.created or 0) * 1000)}"
+    if not thread.resumable:
+        thread.generated_title = None  # a subagent keeps its answer there
+    if not thread.session_id:  # The header is damaged, and the file's name ends in only a part of the id.
+        thread.session_id, thread.resumable = plain_name(source.path).partition(".")[0].rpartition("-")[2], False
+
+
 def read_log(path: str, context: ReadContext) -> Iterator[Event]:
     if plain_name(path).endswith(".json"):
         return _Parser(context.thread, set()).run([read_document(path, Record, context)])
@@ -109,7 +151,7 @@ def _rewound_ids(path: str) -> set[str]:
 
 
 def _step(message: Record) -> _Step:
-    text = "".join(_texts(message.content))
+    text = "".join(texts_of(message.content))
     if message.type == "user":
         is_typed = any(said.role == "user" and said.text for said in _user_messages(message, None, by_person=True))
         return "prompt" if is_typed else "work"
@@ -151,7 +193,7 @@ class _Parser:
                 if not message.type:
                     continue
                 # A snapshot can give an earlier message a new id.
-                text = "".join(_texts(message.content))
+                text = "".join(texts_of(message.content))
                 fingerprint = hash((message.type, text))
                 if not (record.update and text and fingerprint in self.texts and not message.tokens):
                     yield message
@@ -168,7 +210,7 @@ class _Parser:
 
     def _events(self, message: Record) -> Iterator[Event]:
         time = epoch(message.timestamp)
-        if message.type == "info" and "".join(_texts(message.content)).startswith("Imported session from "):
+        if message.type == "info" and "".join(texts_of(message.content)).startswith("Imported session from "):
             self.imported = self.imported or time
             self.thread.created = self.imported or self.thread.created
         inherited = bool(time and self.imported and time < self.imported)
@@ -179,7 +221,7 @@ class _Parser:
         if message.type == "user" and self._is_new("prompt", message.id):
             yield from _user_messages(message, time, by_person=self.thread.resumable)
         elif message.type in ("gemini", "qwen"):  # Qwen Code began as a fork.
-            text = "".join(_texts(message.content))
+            text = "".join(texts_of(message.content))
             if text and text not in _STOCK_REPLIES:
                 yield Message("assistant", self._unseen_text(message.id, text), time)
             for position, call in enumerate(message.tool_calls or ()):
@@ -205,19 +247,14 @@ class _Parser:
         return is_new
 
 
-def _parts(content: Content) -> list[Part]:
-    parts = content if isinstance(content, list) else [content]
-    return [Part(part) if isinstance(part, str) else part for part in parts if part]
-
-
-def _texts(content: Content) -> list[str]:
-    return [part.text for part in _parts(content) if part.text and not part.thought]
+def texts_of(content: Content | list[GeminiPart]) -> list[str]:
+    return [part.text for part in parts_of(content, GeminiPart) if part.text and not part.thought]
 
 
 def _user_messages(message: Record, time: float | None, by_person: bool) -> Iterator[Message]:
     """The client uses the `user` type both for prompts and for the text that it injects."""
-    shown = _texts(message.display_content)
-    parts = [without_blocks(text, _INJECTED_TAGS) for text in shown or _texts(message.content)]
+    shown = texts_of(message.display_content)
+    parts = [without_blocks(text, _INJECTED_TAGS) for text in shown or texts_of(message.content)]
     text = "\n".join(part for part in parts if part and not part.startswith(_INJECTED_OPENINGS))
     text = text.partition("--- Content from referenced files ---")[0].strip()
     if not shown and "<state_snapshot>" in text and text.endswith("</state_snapshot>"):
@@ -232,9 +269,8 @@ def _user_messages(message: Record, time: float | None, by_person: bool) -> Iter
 
 
 def _result_text(call: Call) -> str:
-    outputs = [
-        argument_text((part.function_response or {}).get("response")) or part.text for part in _parts(call.result)
-    ]
+    parts = parts_of(call.result, GeminiPart)
+    outputs = [argument_text((part.function_response or _Function()).response) or part.text for part in parts]
     text = "\n".join(filter(None, outputs))
     if text.startswith("<untrusted_context>"):
         text = between(text, "<untrusted_context>", "</untrusted_context>")

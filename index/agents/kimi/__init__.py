@@ -4,8 +4,11 @@ import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
-from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, folder_above, names_in, stamp_of
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Stamp, Tools
+from index.transcripts.files import Scan, names_in, stamp_of
+from index.transcripts.files import folder_above as folder_above
 
 _LOG = "wire.jsonl"
 _STATE = "state.json"
@@ -16,6 +19,7 @@ class Kimi(TerminalAgent):
     name = "kimi"
     aliases = ("kimi-code",)
     label = "Kimi Code"
+    parser = f"{__name__}.parser"
     program = "kimi"
     resume_template = "--session {id}"
     home_variable = "KIMI_CODE_HOME"
@@ -50,20 +54,6 @@ class Kimi(TerminalAgent):
                     if _IMPORTED_PREFIX + name not in imported:
                         yield _source(files[_LOG])
 
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.kimi import legacy, parser
-
-        folder = _session_folder(source.path)
-        read_log = legacy.read_log if folder == os.path.dirname(source.path) else parser.read_log
-        return read_log(source.path, folder, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.kimi.parser import is_log
-
-        if (stamp := stamp_of(path)) and is_log(stamp.path):
-            return folder_above(path, "sessions"), _source(stamp)
-        return None
-
     def resume(self, request: ResumeRequest) -> Resume:
         if not request.resumable:
             return Unavailable("it is from kimi-cli; run kimi migrate to import it")
@@ -78,7 +68,7 @@ class Kimi(TerminalAgent):
         return {name for project in projects for name in names_in(project, _IMPORTED_PREFIX, "")}
 
 
-def _session_folder(log: str) -> str:
+def session_folder(log: str) -> str:
     folder = os.path.dirname(log)
     session, name = os.path.split(os.path.dirname(folder))
     return session if name == "agents" else folder
@@ -87,7 +77,7 @@ def _session_folder(log: str) -> str:
 def _source(log: Stamp) -> Source:
     """A rename changes only the state, which is rewritten at every turn and so is not watched for a subagent."""
     is_subagent = os.path.basename(os.path.dirname(log.path)).startswith("agent-")
-    state = None if is_subagent else stamp_of(os.path.join(_session_folder(log.path), _STATE))
+    state = None if is_subagent else stamp_of(os.path.join(session_folder(log.path), _STATE))
     return Source(log.path, (log, state) if state else (log,))
 
 

@@ -5,12 +5,19 @@ from collections.abc import Iterator
 
 from msgspec import Struct, field
 
-from index.agents.kimi.parser import ToolCall
 from index.hashes import path_md5
 from index.transcripts.events import Event, Message, ReadContext, Thread, Usage
 from index.transcripts.fields import Count, Part, epoch, json_or_text, text_of, tool_call, tool_result
 from index.transcripts.files import folder_above
 from index.transcripts.json_lines import read_lines, read_side_file
+
+
+class ToolCall(Struct, gc=False):
+    id: str = ""
+    name: str = ""
+    arguments: str | None = None
+    function: "ToolCall | None" = None
+    """Holds the name and arguments in early versions."""
 
 
 class _Result(Struct, gc=False):
@@ -54,8 +61,8 @@ class _SideFile(Struct, gc=False):
     path: str = ""
 
 
-def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[Event]:
-    _apply_session(session_folder, context.thread)
+def read_log(path: str, context: ReadContext) -> Iterator[Event]:
+    _apply_session(os.path.dirname(path), context.thread)
     for position, record in enumerate(read_lines(path, _Record, context)):
         kind, payload, time = record.message.type, record.message.payload, epoch(record.timestamp)
         if kind in ("TurnBegin", "SteerInput"):

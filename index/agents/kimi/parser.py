@@ -6,7 +6,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from index.transcripts.events import Event, Message, ReadContext, Thread, Usage
+from index.agents.kimi import legacy, session_folder
+from index.agents.kimi.legacy import ToolCall
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
     Count,
     Part,
@@ -37,14 +39,6 @@ class _Origin(Struct, rename="camel", gc=False):
     skill_args: str | None = None
     command_name: str = ""
     command_args: str | None = None
-
-
-class ToolCall(Struct, gc=False):
-    id: str = ""
-    name: str = ""
-    arguments: str | None = None
-    function: "ToolCall | None" = None
-    """Holds the name and arguments in early versions."""
 
 
 class _ContextMessage(Struct, rename="camel", gc=False):
@@ -103,15 +97,18 @@ class _State(Struct, rename="camel", gc=False):
     forked_from: str | None = None
 
 
-def is_log(path: str) -> bool:
+def is_transcript(path: str) -> bool:
     return any(record.type == "metadata" and record.protocol_version for record in first_records(path, _Record, 1))
 
 
-def read_log(path: str, session_folder: str, context: ReadContext) -> Iterator[Event]:
-    thread = context.thread
-    state = read_side_file(os.path.join(session_folder, "state.json"), _State, context)
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
+    path, thread, folder = source.path, context.thread, session_folder(source.path)
+    if folder == os.path.dirname(path):
+        yield from legacy.read_log(path, context)
+        return
+    state = read_side_file(os.path.join(folder, "state.json"), _State, context)
     agent = os.path.basename(os.path.dirname(path))
-    _apply_state(state, os.path.basename(session_folder), agent, thread)
+    _apply_state(state, os.path.basename(folder), agent, thread)
     forked_at, undone = _forks_and_undos(path)
     model = ""
     for position, record in enumerate(read_lines(path, _Record, context)):

@@ -4,15 +4,23 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from index.agents.base import Caller, SharedData, TerminalAgent
-from index.transcripts.events import UNKNOWN_FORMAT, Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, folder_above, names_in, plain_name, stamp_of
+import msgspec
+
+from index.agents.base import Caller, Command, SharedData, TerminalAgent
+from index.transcripts.events import UNKNOWN_FORMAT, Source, Stamp, Tools
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.files import Scan, names_in, plain_name
+from index.transcripts.files import folder_above as folder_above
+from index.transcripts.files import stamp_of as stamp_of
 from index.transcripts.sqlite import with_log
 
 
 class OpenCode(TerminalAgent):
     name = "opencode"
     label = "OpenCode"
+    parser = f"{__name__}.storage"
+    transcript_folders = ("storage",)
     program = "opencode"
     resume_template = "--session {id}"
     fork_template = "--session {id} --fork"
@@ -31,6 +39,7 @@ class OpenCode(TerminalAgent):
     skip_permissions_flags = ("--auto", "--yolo")
     # It opens the session from anywhere, but works in the recorded folder, and sends nothing if that is gone.
     resumes_anywhere = False
+    reads_unasked = True
     prompt_flags = ("--prompt",)
     caller_variables = ("OPENCODE",)
     id_characters = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -71,20 +80,9 @@ class OpenCode(TerminalAgent):
             if plain_name(stamp.path) not in in_database:
                 yield _stored_source(storage, stamp)
 
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.opencode import storage
-
-        read_session = storage.read_stored_session if source.files else storage.read_database_session
-        return read_session(source, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        """Only the older format has a file for one session."""
-        from index.agents.opencode.storage import is_session
-
-        if (stamp := stamp_of(path)) and is_session(stamp):
-            storage = folder_above(path, "session")
-            return os.path.dirname(storage), _stored_source(storage, stamp)
-        return None
+    def read_access(self, path: str) -> Command:
+        rule = {"external_directory": {f"{os.path.dirname(path)}/*": "allow"}}
+        return Command([], {"OPENCODE_PERMISSION": msgspec.json.encode(rule).decode()})
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         # Kilo, a fork, sets OpenCode's variable besides its own.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from index.agents.opencode import messages_folder
 from index.agents.opencode.parser import MessageRecord, Part, Revert, SessionRecord, Times, Turn, events_of
 from index.agents.opencode.v2 import UNKNOWN_TYPE, turns_of
-from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Stamp, Unreadable
+from index.transcripts.events import READ_ERRORS, UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Unreadable
 from index.transcripts.fields import epoch
 from index.transcripts.files import Scan, folder_above
 from index.transcripts.json_lines import Record, decode_object, first_records, read_document
@@ -36,7 +36,20 @@ _SESSION_COLUMNS = (
 )
 
 
-def read_database_session(source: Source, context: ReadContext) -> Iterator[Event]:
+def is_transcript(path: str) -> bool:
+    """Only the older format has a file for one session."""
+    return any(first.id.startswith("ses_") and first.time.created for first in first_records(path, SessionRecord, 1))
+
+
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
+    if not source.files:
+        return _read_rows(source, context)
+    session = read_document(source.path, SessionRecord, context)
+    context.thread.resumable = False
+    return events_of(session, _stored_turns(source.path, context), context.thread)
+
+
+def _read_rows(source: Source, context: ReadContext) -> Iterator[Event]:
     with open_database(source.path, _TABLES) as database:
         table = _table_of(database, source.key)
         session = _session_row(database, table, source.key, context)
@@ -139,18 +152,6 @@ def _number(text: str) -> float | None:
     with suppress(ValueError):
         return float(text)
     return None
-
-
-def read_stored_session(source: Source, context: ReadContext) -> Iterator[Event]:
-    session = read_document(source.path, SessionRecord, context)
-    context.thread.resumable = False
-    yield from events_of(session, _stored_turns(source.path, context), context.thread)
-
-
-def is_session(file: Stamp) -> bool:
-    return any(
-        first.id.startswith("ses_") and first.time.created for first in first_records(file.path, SessionRecord)[:1]
-    )
 
 
 def _stored_turns(session_file: str, context: ReadContext) -> Iterator[Turn]:

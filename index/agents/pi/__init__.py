@@ -4,20 +4,26 @@ import os
 from collections.abc import Iterator
 
 from index.agents.base import SharedData, TerminalAgent
-from index.transcripts.events import Event, ReadContext, Source, Tools
-from index.transcripts.files import Scan, folder_above, stamp_of
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Tools
+from index.transcripts.files import Scan
+from index.transcripts.files import folder_above as folder_above
+from index.transcripts.files import stamp_of as stamp_of
 from index.transcripts.json_lines import read_side_file
 
 
 class Pi(TerminalAgent):
     name = "pi"
     label = "Pi"
+    parser = f"{__name__}.parser"
     program = "pi"
     resume_template = "--session {path}"  # By id, Pi finds only the sessions of the current directory.
     fork_template = "--fork {path}"
     home_variable = "PI_CODING_AGENT_DIR"
     usual_home = os.path.join(".pi", "agent")
     can_be_copied = True
+    reads_unasked = True
     tools = Tools(read=("read",), write=("write", "edit"))
     prompt_flags = ()
     session_variables = ("PI_SESSION_ID",)
@@ -36,19 +42,8 @@ class Pi(TerminalAgent):
             stamps += scan.folder(folder, ".jsonl")[0].values()
         return (Source(stamp.path, (stamp,)) for stamp in stamps)
 
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.pi.parser import read_session
-
-        return read_session(source, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.pi.parser import is_session
-
-        if (stamp := stamp_of(path)) and is_session(stamp.path):
-            home = folder_above(path, "sessions")
-            in_a_home = home != os.path.dirname(os.path.abspath(path))
-            return home if in_a_home else self.default_home(os.environ), Source(stamp.path, (stamp,))
-        return None
+    def home_of(self, transcript: str) -> str:
+        return transcript.rpartition(f"{os.sep}sessions{os.sep}")[0] or self.default_home(os.environ)
 
     def _chosen_folders(self, home: str, shared: SharedData) -> list[str]:
         """The configured session folders. A relative folder differs by project, and is ignored."""

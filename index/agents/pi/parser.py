@@ -12,6 +12,7 @@ from index.transcripts.fields import (
     Part,
     epoch,
     marked,
+    parts_of,
     shell_escape,
     text_of,
     tool_call,
@@ -65,7 +66,7 @@ class _Entry(_Link, rename="camel", gc=False):
     message: _Message | None = None
 
 
-def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
     thread, abandoned = context.thread, _abandoned_entries(source.path)
     # Extensions keep a subagent's run in a folder that is named like its parent's file.
     parents = re.findall(r"[/\\]\d{4}-[\dT-]+Z_([^/\\]+)(?=[/\\])", source.path)
@@ -87,7 +88,7 @@ def read_session(source: Source, context: ReadContext) -> Iterator[Event]:
         thread.resumable = False
 
 
-def is_session(path: str) -> bool:
+def is_transcript(path: str) -> bool:
     return any(entry.type == "session" and entry.id for entry in first_records(path, _Entry))
 
 
@@ -124,7 +125,7 @@ def _events(entry: _Entry, time: float | None, model: str, thread: Thread) -> It
         yield _prompt(text_of(message.content), time)
     elif message.role == "assistant":
         yield Message("assistant", text_of(message.content), time)
-        for block in message.content if isinstance(message.content, list) else ():
+        for block in parts_of(message.content, _Block):
             if block.type == "toolCall":
                 yield tool_call(block.name, block.arguments, time, block.id, model)
     elif message.role == "toolResult":

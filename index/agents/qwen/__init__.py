@@ -5,8 +5,12 @@ from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
 from index.hashes import path_slug
-from index.transcripts.events import Event, ReadContext, Source, Tools
-from index.transcripts.files import Scan, folder_above, plain_name, stamp_of
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Tools
+from index.transcripts.files import Scan, plain_name
+from index.transcripts.files import folder_above as folder_above
+from index.transcripts.files import stamp_of as stamp_of
 
 _SESSIONS_VARIABLE = "QWEN_RUNTIME_DIR"
 
@@ -15,6 +19,8 @@ class Qwen(TerminalAgent):
     name = "qwen"
     aliases = ("qwen-code",)
     label = "Qwen Code"
+    parser = f"{__name__}.parser"
+    transcript_folders = ("projects",)
     program = "qwen"
     resume_template = "--resume {id}"
     fork_template = "--resume {id} --fork-session"
@@ -53,25 +59,6 @@ class Qwen(TerminalAgent):
             for stamp in scan.folder(os.path.join(project, "chats"), ".json")[0].values():
                 yield Source(stamp.path, (stamp,))
 
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        if plain_name(source.path).endswith(".json"):
-            from index.agents.gemini.parser import read_log
-
-            yield from read_log(source.path, context)
-            context.thread.resumable = False
-        else:
-            from index.agents.qwen.parser import read_transcript
-
-            context.thread.archived = _is_archived(source.path)
-            yield from read_transcript(source.path, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.qwen.parser import is_transcript
-
-        if (stamp := stamp_of(path)) and is_transcript(stamp.path):
-            return folder_above(path, "projects"), Source(stamp.path, (stamp,))
-        return None
-
     def has_unknown_format(self, source: Source) -> bool:
         if plain_name(source.path).endswith(".json"):
             from index.agents.gemini import AGENT as GEMINI
@@ -84,12 +71,12 @@ class Qwen(TerminalAgent):
         return names if directory and path_slug(directory) == path_slug(names[1]) else None
 
     def resume(self, request: ResumeRequest) -> Resume:
-        if _is_archived(request.path):
+        if is_archived(request.path):
             return Unavailable("it is archived; unarchive it in Qwen Code first")
         return super().resume(request)
 
 
-def _is_archived(path: str) -> bool:
+def is_archived(path: str) -> bool:
     return os.path.dirname(path).endswith(os.path.join("chats", "archive"))
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import Any
 
 from msgspec import Struct, field
 
-from index.transcripts.events import Event, Message, ReadContext, Thread, Usage
+from index.agents.gemini.parser import GeminiPart, read_log, texts_of
+from index.agents.qwen import is_archived
+from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
     Count,
     PromptTokens,
@@ -24,24 +25,8 @@ _INJECTED = ("system-reminder", "qwen:user-prompt-submit-context")
 _ATTACHMENTS = "--- Content from referenced files ---"
 
 
-class _Function(Struct, gc=False):
-    """A call or its response."""
-
-    id: str = ""
-    name: str = ""
-    args: Any = None
-    response: Any = None
-
-
-class _Part(Struct, rename="camel", gc=False):
-    text: str | None = None
-    thought: Any = None
-    function_call: _Function | None = None
-    function_response: _Function | None = None
-
-
 class _Content(Struct, gc=False):
-    parts: list[_Part] = []
+    parts: list[GeminiPart] = []
 
 
 class _Tokens(Struct, rename="camel", gc=False):
@@ -89,9 +74,13 @@ def is_transcript(path: str) -> bool:
     return any(record.session_id and (record.message.parts or record.provenance == "system") for record in records)
 
 
-def read_transcript(path: str, context: ReadContext) -> Iterator[Event]:
-    thread = context.thread
-    thread.session_id = plain_name(path).removesuffix(".jsonl")
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
+    path, thread = source.path, context.thread
+    if plain_name(path).endswith(".json"):
+        yield from read_log(path, context)
+        thread.resumable = False
+        return
+    thread.session_id, thread.archived = plain_name(path).removesuffix(".jsonl"), is_archived(path)
     rewound = _rewound_uuids(path)
     after_command = False
     for record in read_lines(path, _Record, context):
@@ -143,7 +132,7 @@ def _messages(record: _Record, time: float | None) -> Iterator[Message]:
             yield Message("assistant" if record.is_sidechain else "user", _typed_text(record), time)
     elif record.type in ("assistant", "tool_result"):
         if record.type == "assistant":
-            yield Message("assistant", "".join(_texts(record.message)).strip(), time)
+            yield Message("assistant", "".join(texts_of(record.message.parts)).strip(), time)
         for part in record.message.parts:
             if call := part.function_call:
                 yield tool_call(call.name, call.args, time, call.id, record.model)
@@ -154,17 +143,13 @@ def _messages(record: _Record, time: float | None) -> Iterator[Message]:
     elif record.subtype == "slash_command" and payload.phase == "invocation":
         yield Message("user", payload.raw_command, time, "command" if payload.sent_to_model else "local")
     elif record.subtype == "chat_compression" and payload.compressed_history:
-        yield Message("summary", "\n".join(_texts(payload.compressed_history[0])), time)
-
-
-def _texts(content: _Content) -> list[str]:
-    return [part.text for part in content.parts if part.text and not part.thought]
+        yield Message("summary", "\n".join(texts_of(payload.compressed_history[0].parts)), time)
 
 
 def _typed_text(record: _Record) -> str:
     if record.system_payload.display_text is not None:
         return record.system_payload.display_text.strip()
-    texts = takewhile(lambda text: not text.lstrip().startswith(_ATTACHMENTS), _texts(record.message))
+    texts = takewhile(lambda text: not text.lstrip().startswith(_ATTACHMENTS), texts_of(record.message.parts))
     return "\n".join(filter(None, [without_blocks(text, _INJECTED) for text in texts]))
 
 

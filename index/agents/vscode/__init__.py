@@ -5,8 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from index.agents.base import Agent, Command, Resume, ResumeRequest, SharedData
 from index.agents.editors import VS_CODE, VS_CODE_BUILDS, editor_of, open_in_editor, user_folders
-from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, folder_above, stamp_of
+from index.transcripts.events import Event as Event
+from index.transcripts.events import ReadContext as ReadContext
+from index.transcripts.events import Source, Stamp, Tools
+from index.transcripts.files import Scan, stamp_of
+from index.transcripts.files import folder_above as folder_above
 
 _CHATS = "chatSessions"
 
@@ -15,6 +18,8 @@ class VSCode(Agent):
     name = "vscode"
     resumes_anywhere = False
     label = "VS Code"
+    parser = f"{__name__}.parser"
+    transcript_folders = ("workspaceStorage", "globalStorage")
     tools = Tools(read=("copilot_readFile",), write=("edit",), has_unique_ids=True)
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
@@ -26,24 +31,11 @@ class VSCode(Agent):
         without_folder = os.path.join(home, "globalStorage", "emptyWindowChatSessions")
         for folder in (without_folder, *(os.path.join(workspace, _CHATS) for workspace in workspaces)):
             if files := scan.folder(folder, ".jsonl", ".json")[0]:
-                workspace = _workspace_file(folder)
+                workspace = workspace_file(folder)
                 for name, stamp in files.items():
                     log = files.get(f"{name}l")
                     if not log or not log.size:
                         yield Source(stamp.path, (stamp, *workspace))
-
-    def read(self, source: Source, context: ReadContext) -> Iterator[Event]:
-        from index.agents.vscode.parser import read_chat
-
-        return read_chat(source, context)
-
-    def source_at(self, path: str) -> tuple[str, Source] | None:
-        from index.agents.vscode.parser import is_chat
-
-        if not (stamp := stamp_of(path)) or not is_chat(stamp.path):
-            return None
-        home = folder_above(path, "workspaceStorage", "globalStorage")
-        return home, Source(stamp.path, (stamp, *_workspace_file(os.path.dirname(os.path.abspath(path)))))
 
     def resume(self, request: ResumeRequest) -> Resume:
         return open_in_editor(editor_of(request.path), request, '"Chat: Show Chats" from the command palette')
@@ -52,7 +44,7 @@ class VSCode(Agent):
         return Command([VS_CODE.program, "chat", *extra_arguments, prompt])
 
 
-def _workspace_file(chats_folder: str) -> tuple[Stamp, ...]:
+def workspace_file(chats_folder: str) -> tuple[Stamp, ...]:
     workspace, name = os.path.split(chats_folder)
     stamp = stamp_of(os.path.join(workspace, "workspace.json")) if name == _CHATS else None
     return (stamp,) if stamp else ()

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from index.agents.editors import apply_workspace, local_path, paths_of, uri_path
+from index.agents.vscode import workspace_file
 from index.transcripts.events import UNKNOWN_FORMAT, Event, Message, ReadContext, Source, Unreadable, Usage
 from index.transcripts.fields import (
     Count,
@@ -125,7 +126,7 @@ class _Opening(Struct, rename="camel"):
     requests: list[Any] | None = None
 
 
-def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
+def read(source: Source, context: ReadContext) -> Iterator[Event]:
     name, suffix = os.path.splitext(plain_name(source.path))
     thread, rewound = context.thread, list[_Request]()
     if suffix == ".json":
@@ -139,7 +140,7 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
     thread.generated_title = chat.custom_title or chat.computed_title or None
     thread.directory = local_path(chat.working_directory)
     thread.add_folders(paths_of(chat.working_directory))
-    for workspace in source.files[1:]:
+    for workspace in workspace_file(os.path.dirname(source.path)):
         apply_workspace(workspace.path, thread)
 
     for position, request in enumerate(rewound):
@@ -153,7 +154,7 @@ def read_chat(source: Source, context: ReadContext) -> Iterator[Event]:
         yield from _prompt(queued.request, epoch(queued.request.timestamp) or time) if queued.request else ()
 
 
-def is_chat(path: str) -> bool:
+def is_transcript(path: str) -> bool:
     chats = [first.v if first.kind == _INITIAL else first for first in first_records(path, _Opening, 1)]
     return any(chat and chat.session_id and chat.requests is not None for chat in chats)
 

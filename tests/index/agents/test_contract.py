@@ -55,7 +55,7 @@ from index.agents.base import Agent, Command, OpenApp, app_data_folder
 
 class Editor(Agent):
     name, label = "some-editor", "Some Editor"
-    discover, read, source_at = AGENTS["copilot"].discover, AGENTS["copilot"].read, AGENTS["copilot"].source_at
+    discover, parser = AGENTS["copilot"].discover, AGENTS["copilot"].parser
 
     def default_homes(self, environ):
         return [app_data_folder(environ, build) for build in ("Editor", "Editor Insiders")]

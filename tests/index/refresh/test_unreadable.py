@@ -92,7 +92,7 @@ def test_a_database_that_locks_in_the_middle_of_a_refresh(sample_home, state, fi
         raise Unreadable("database is locked")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("index.agents.opencode.storage.read_database_session", refuse)
+        patch.setattr("index.agents.opencode.storage.read", refuse)
         assert state() == (names, 1, [str(database)])
         assert find("resolver") == found != []
     assert "renamed" in state()[0].values()

@@ -46,7 +46,7 @@ def test_each_agents_arguments(arguments):
 )
 def test_a_part_is_never_taken_for_the_whole_file(arguments):
     (edit,) = edits_in_arguments({"path": "a.py"} | arguments)
-    assert (edit.apply(BEFORE), edit.added_lines()) == (None, ["x"])
+    assert (edit.apply(BEFORE), edit.added_text()) == (None, "x")
 
 
 @pytest.mark.parametrize(
@@ -69,16 +69,11 @@ def test_replay(edit, before, after):
     assert edit.apply(before) == after
 
 
-def test_added_lines_leave_out_the_context():
-    assert Edit("", "replace", "a\n}\n", "a\nb\n}\n}\n").added_lines() == ["b", "}"]
-    assert Edit("", "write", new="a\nb\n", before="a\n").added_lines() == ["b"]
-
-
 def test_a_patch_adds_deletes_and_moves():
     patch = "*** Add File: n\n+x\n+\n*** Delete File: d\n*** Update File: a\n*** Move to: b\n@@\n c\n+e\n"
     added, deleted, moved = edits_in_patch(f"*** Begin Patch\n{patch}*** End Patch\n+not a line")
     assert (added, deleted) == (Edit("n", "write", new="x\n\n"), Edit("d", "delete"))
-    assert (moved.path, moved.moved_to, moved.added_lines(), moved.new_text()) == ("a", "b", ["e"], "c\ne")
+    assert (moved.path, moved.moved_to, moved.added_text(), moved.new_text()) == ("a", "b", "e", "c\ne")
 
 
 @pytest.mark.parametrize(
