@@ -2,7 +2,6 @@
 
 import os
 import time
-from contextlib import nullcontext
 from pathlib import Path
 from statistics import median
 from unittest.mock import patch
@@ -82,7 +81,7 @@ def measure_answers(app: App, questions: list[LabelledQuestion], options: Claude
     for each in questions:
         question = Question(app, Request(each.question))
         with patch.dict(os.environ, login, clear=True):
-            answer = Asker(app, options).answer(question, lambda *_: nullcontext())
+            answer = Asker(app, options).answer(question)
         is_cited = any(citation.source.session.id in each.relevant for citation in answer.citations)
         said = answer.text or " ".join(notice.text for notice in answer.notices[-1:])
         rows.append([each.question, each.answer, said, "yes" if is_cited else "no"])

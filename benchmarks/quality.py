@@ -19,7 +19,7 @@ import numpy as np
 from benchmarks import answers
 from benchmarks.common import CLAUDE_FIND, LabelledQuery, clean_environment, output_of, print_table, read_queries
 from claude_find.app import App
-from claude_find.search.claude import new_candidates
+from claude_find.search.claude import Reranker, new_candidates
 from claude_find.search.pipeline import Search
 from claude_find.search.ranking import ClaudeOptions
 from claude_find.settings import GeneralOptions, load_settings
@@ -145,7 +145,7 @@ def claude_search(
     def find(text: str) -> list[str]:
         search = Search(app, Request(text, limit=DEPTH, mode=mode))
         with patch.dict(os.environ, environment, clear=True):
-            search.ask_claude(options)
+            search.ask_claude(Reranker(app, options))
             ranking = search.run()
         if failures := [notice.text for notice in ranking.call_notices if notice.code == "rerank_failed"]:
             print(f"{text}: {' '.join(failures)}", file=sys.stderr)

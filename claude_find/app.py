@@ -1,6 +1,7 @@
 """The application object: one run's settings, its library of sessions and its kept copies, wired together."""
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,6 +51,7 @@ class App:
         self.notices: list[Notice] = []
         """What the person should know about the last refresh."""
         self._hints: dict[str, bool] = {}
+        self._told: set[Notice] = set()
         self._open(settings)
 
     def refresh(
@@ -84,12 +86,6 @@ class App:
             yield data
         self.library.set_user_data(data.pins, data.moves)
 
-    def turn_on_keeping(self) -> list[Notice]:
-        """Turns automatic keeping on and keeps every session now. Returns what went wrong, and never raises."""
-        from claude_find.keep.copying import turn_on
-
-        return [Notice(text) for text in turn_on(self.library, self.archive)]
-
     def reload_settings(self) -> None:
         """For a process that outlives an edit: it must not go on indexing a project that has just been excluded."""
         if (settings := load_settings(self.settings.options)) != self.settings:
@@ -106,9 +102,16 @@ class App:
     def can_offer_semantic(self) -> bool:
         return not self.settings.is_demo and not self.library.semantic.is_on and has_runtime()
 
-    def tell_notices(self) -> None:
-        for notice in self.notices:
-            tell(notice.text)
+    @property
+    def shows_waiting(self) -> bool:
+        return not self.settings.quiet and sys.stderr.isatty()
+
+    def tell(self, notices: list[Notice]) -> None:
+        """Says each once in a run, on stderr."""
+        for notice in notices:
+            if notice not in self._told:
+                self._told.add(notice)
+                tell(notice.text)
 
     def filters(self, options: FilterOptions, named_callers: frozenset[str] = frozenset()) -> Filters:
         hidden = frozenset() if options.include_current else self.callers() | named_callers

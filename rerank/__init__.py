@@ -1,10 +1,10 @@
 """Calls to Claude, by the best available route, and the prompts for them."""
 
-from rerank.answering import ANSWERING, MAX_PROMPT_CHARS, Claim, Evidence, answering_prompt
-from rerank.call import Connection, Login, Outcome, Settings, check_login
+from rerank.answering import ANSWERING, MAX_PROMPT_CHARS, Claim, TurnText, answering_prompt
+from rerank.call import Connection, Login, Outcome, check_login
 from rerank.prompts import Prompt, Task
 from rerank.routes import is_reachable
-from rerank.scoring import MAX_CANDIDATES, SCORING, Candidate, Excerpt, Judgement, Scores, scoring_prompt
+from rerank.scoring import MAX_CANDIDATES, SCORING, Candidate, Judgement, Scoring, scoring_prompt
 
 __all__ = [
     "ANSWERING",
@@ -14,15 +14,13 @@ __all__ = [
     "Candidate",
     "Claim",
     "Connection",
-    "Evidence",
-    "Excerpt",
     "Judgement",
     "Login",
     "Outcome",
     "Prompt",
-    "Scores",
-    "Settings",
+    "Scoring",
     "Task",
+    "TurnText",
     "answering_prompt",
     "check_login",
     "is_reachable",

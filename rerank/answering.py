@@ -58,7 +58,7 @@ _FIELDS = object_of(
 ANSWERING = Task(SYSTEM, _FIELDS | {"required": []})
 
 
-class Evidence(Struct, frozen=True):
+class TurnText(Struct, frozen=True):
     """One turn as Claude sees it. The caller has masked its secrets and removed its control characters."""
 
     key: str
@@ -87,7 +87,7 @@ class Claim(Struct, frozen=True):
     searches: list[str]
 
 
-def answering_prompt(question: str, turns: Sequence[Evidence], today: str) -> Prompt[Claim]:
+def answering_prompt(question: str, turns: Sequence[TurnText], today: str) -> Prompt[Claim]:
     """With no turns, it asks for searches from the question alone."""
     lines = [
         f"Today: {as_data(one_line(today, MAX_LABEL_CHARS))}",

@@ -7,7 +7,7 @@ from typing import Generic
 
 from msgspec import Struct
 
-from rerank.errors import Failure, cancelled, quote, stopped, timed_out
+from rerank.errors import CANCELLED, Failure, quote, stopped
 from rerank.process import Children
 from rerank.prompts import Prompt, T, Task
 from rerank.routes import Route, routes_for
@@ -15,12 +15,6 @@ from rerank.routes import Route, routes_for
 # Wide enough for Bedrock ARNs, Vertex versions and "[1m]". It cannot start with a dash, so it is never a flag.
 MODEL_NAME = r"[A-Za-z0-9][A-Za-z0-9_.:/@\[\]-]{0,255}"
 LOGIN_CHECK_SECONDS = 15
-
-
-class Settings(Struct, frozen=True):
-    model: str = "sonnet"
-    auth: str = "auto"
-    timeout: float = 90.0
 
 
 class Outcome(Struct, Generic[T], frozen=True):
@@ -43,31 +37,31 @@ class Login(Struct, frozen=True):
 class Connection:
     """Makes one call at a time. They share the timeout, which starts with the first."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, model: str = "sonnet", auth: str = "auto", timeout: float = 90) -> None:
+        self._model, self._timeout = model, timeout
         self._children = Children()
-        self._routes = routes_for(settings.auth, self._children)
+        self._routes = routes_for(auth, self._children)
         self._deadline: float | None = None
 
     def prepare(self, task: Task) -> None:
         """Starts what the first call will need, and sends nothing. Whatever goes wrong is left for `ask` to report."""
-        for route in self._routes if re.fullmatch(MODEL_NAME, self._settings.model) else ():
+        for route in self._routes if re.fullmatch(MODEL_NAME, self._model) else ():
             with contextlib.suppress(Failure, OSError):
-                route.prepare(task, self._settings.model)
+                route.prepare(task, self._model)
                 return
 
     def service(self) -> str:
         """Who would see a prompt: anthropic, bedrock, vertex or foundry. Routes that back each other up agree."""
-        return self._routes[0].service(time.monotonic() + min(LOGIN_CHECK_SECONDS, self._settings.timeout))
+        return self._routes[0].service(time.monotonic() + min(LOGIN_CHECK_SECONDS, self._timeout))
 
     def ask(self, prompt: Prompt[T]) -> Outcome[T]:
         """Blocks until the timeout at most. Failures are in the outcome."""
-        model, routes = self._settings.model, self._routes
+        model, routes = self._model, self._routes
         if not re.fullmatch(MODEL_NAME, model):
             mistake = f"'{quote(model)}' is not a model name; give --model one such as sonnet."
             return Outcome(None, routes[0].name, model, [mistake])
         if self._deadline is None:
-            self._deadline = time.monotonic() + self._settings.timeout
+            self._deadline = time.monotonic() + self._timeout
         failures: list[str] = []
         for position, route in enumerate(routes):
             # Each route gets an equal share of the remaining time, so that a hang leaves some for the next.
@@ -76,7 +70,7 @@ class Connection:
                 answer = self._ask_route(route, prompt, now + (self._deadline - now) / (len(routes) - position))
             except Exception as error:
                 if self._children.is_stopped:
-                    return Outcome(None, route.name, model, [str(cancelled())])
+                    return Outcome(None, route.name, model, [CANCELLED])
                 failures.append(_explain(error, route))
             else:
                 self._routes = [route]  # A later call neither retries a route that failed nor changes who pays.
@@ -90,7 +84,7 @@ class Connection:
     def _ask_route(self, route: Route, prompt: Prompt[T], deadline: float) -> T:
         if time.monotonic() >= deadline:
             raise TimeoutError
-        reply = route.ask(prompt.task, prompt.user, self._settings.model, deadline)
+        reply = route.ask(prompt.task, prompt.user, self._model, deadline)
         answer = prompt.read(reply.content)
         if answer is None:
             raise stopped(reply.stop_reason)
@@ -116,5 +110,5 @@ def _explain(error: Exception, route: Route) -> str:
     if isinstance(error, Failure):
         return str(error)
     if isinstance(error, TimeoutError):
-        return str(timed_out(route.name))
+        return f"Claude did not answer in time on the {route.name} route; raise --timeout."
     return f"The {route.name} route failed ({quote(f'{type(error).__name__}: {error}')}); try another --auth."

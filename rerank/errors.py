@@ -5,6 +5,7 @@ import re
 
 from rerank.prompts import one_line
 
+CANCELLED = "The call to Claude was cancelled."
 MAX_QUOTE_CHARS = 200
 SECRET_VARIABLE = r"KEY|TOKEN|SECRET|PASSWORD|HEADERS"
 MIN_SECRET_CHARS = 6
@@ -14,14 +15,6 @@ LOOKS_SECRET = r"\bsk-[\w.*-]+|(?=[A-Za-z_+=-]*\d)[\w+=-]{24,}|(?<=[Bb]earer )\S
 
 class Failure(Exception):
     """Its message is shown to the person as it is."""
-
-
-def cancelled() -> Failure:
-    return Failure("The call to Claude was cancelled.")
-
-
-def timed_out(route: str) -> Failure:
-    return Failure(f"Claude did not answer in time on the {route} route; raise --timeout.")
 
 
 def unusable_reply() -> Failure:

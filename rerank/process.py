@@ -13,13 +13,13 @@ from typing import Any
 
 from msgspec import Struct, structs
 
-from rerank.errors import cancelled
+from rerank.errors import CANCELLED, Failure
 
 SUPERVISOR = os.path.join(os.path.dirname(os.path.abspath(__file__)), "supervisor.py")
 _POLL_SECONDS = 0.1
 
 
-class Command(Struct, frozen=True):
+class Job(Struct, frozen=True):
     arguments: list[str]
     environment: dict[str, str]
     folder_variables: tuple[str, ...] = ()
@@ -37,7 +37,7 @@ class ChildFailed(Exception):
 
 
 class Child:
-    def __init__(self, command: Command) -> None:
+    def __init__(self, job: Job) -> None:
         self.status: int | None = None
         """Set, like `stderr`, once `lines` has ended."""
         self.stderr = ""
@@ -52,7 +52,7 @@ class Child:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         threading.Thread(target=self._listen, daemon=True).start()
-        self.send(structs.asdict(command))
+        self.send(structs.asdict(job))
 
     def send(self, message: object) -> None:
         """As one line of JSON."""
@@ -109,11 +109,11 @@ class Children:
         self._started: list[Child] = []
         self._lock = threading.Lock()
 
-    def start(self, command: Command) -> Child:
+    def start(self, job: Job) -> Child:
         with self._lock:
             if self.is_stopped:
-                raise cancelled()
-            self._started.append(Child(command))
+                raise Failure(CANCELLED)
+            self._started.append(Child(job))
             return self._started[-1]
 
     def stop(self) -> None:

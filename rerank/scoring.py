@@ -71,11 +71,6 @@ _ENTRY = object_of(key=STRING, reason=STRING, score={"type": "integer"})
 SCORING = Task(SYSTEM, object_of(scores=array_of(_ENTRY), searches=array_of(STRING)) | {"required": []})
 
 
-class Excerpt(Struct, frozen=True):
-    label: str
-    text: str
-
-
 class Candidate(Struct, frozen=True):
     """One session as Claude sees it. The caller has masked its secrets."""
 
@@ -83,7 +78,8 @@ class Candidate(Struct, frozen=True):
     date: str
     project: str
     title: str
-    excerpts: list[Excerpt]
+    excerpts: dict[str, str]
+    """By label."""
 
 
 class Judgement(Struct, frozen=True):
@@ -91,14 +87,14 @@ class Judgement(Struct, frozen=True):
     reason: str
 
 
-class Scores(Struct, frozen=True):
+class Scoring(Struct, frozen=True):
     """Judgements are best first. Having none means that no session fits."""
 
     judgements: dict[str, Judgement]
     searches: list[str]
 
 
-def scoring_prompt(query: str, candidates: Sequence[Candidate], today: str) -> Prompt[Scores]:
+def scoring_prompt(query: str, candidates: Sequence[Candidate], today: str) -> Prompt[Scoring]:
     """With no candidates, it asks for searches from the query alone."""
     shortlist = candidates[:MAX_CANDIDATES]
     lines = [
@@ -118,18 +114,18 @@ def _describe(candidate: Candidate) -> dict[str, object]:
         "project": one_line(candidate.project, MAX_TITLE_CHARS),
         "title": one_line(candidate.title, MAX_TITLE_CHARS),
         "excerpts": [
-            {one_line(excerpt.label, MAX_LABEL_CHARS): one_line(excerpt.text, MAX_EXCERPT_CHARS)}
-            for excerpt in candidate.excerpts[:MAX_EXCERPTS]
+            {one_line(label, MAX_LABEL_CHARS): one_line(text, MAX_EXCERPT_CHARS)}
+            for label, text in list(candidate.excerpts.items())[:MAX_EXCERPTS]
         ],
     }
 
 
-def _read_scores(value: object, keys: Collection[str]) -> Scores | None:
+def _read_scores(value: object, keys: Collection[str]) -> Scoring | None:
     """Only entries for known keys are read."""
     if not isinstance(value, dict):
         judgements = _judgements(value, keys)
-        return Scores(judgements, []) if judgements else None
-    scores = Scores(_judgements(value.get("scores"), keys), read_searches(value.get("searches")))
+        return Scoring(judgements, []) if judgements else None
+    scores = Scoring(_judgements(value.get("scores"), keys), read_searches(value.get("searches")))
     return scores if scores.judgements or scores.searches or value.get("scores") == [] else None
 
 

@@ -1,8 +1,9 @@
 """One question: the best turns go to Claude, whose answer counts only with a quote that stands in its turn."""
 
+import sys
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from contextlib import closing, nullcontext
 from itertools import chain, zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -18,18 +19,16 @@ from claude_find.search.ranking import Ranking
 from claude_find.search.wordings import search_wordings
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted, local_time
+from claude_find.term.terminal import console
 from index.library import Notice, Request, Session
 from index.text.secrets import mask_strictly
-from rerank import ANSWERING, MAX_PROMPT_CHARS, Claim, Evidence, Prompt, answering_prompt
+from rerank import ANSWERING, MAX_PROMPT_CHARS, Claim, Prompt, TurnText, answering_prompt
 
 if TYPE_CHECKING:
     from index.library import Turn
 
 # The second prompt also has this many of the first turns, which may hold a part of the answer.
 _CARRIED_OVER = 3
-
-Waiting = Callable[[str, list[Notice]], AbstractContextManager[object]]
-"""Shows what is being waited for, after the notices so far."""
 
 
 class Citation(Struct, frozen=True):
@@ -61,7 +60,7 @@ class Question:
 
     def __init__(self, app: App, request: Request) -> None:
         self._app = app
-        self._ranking: Ranking = Search(app, request).run()
+        self._ranking = Search(app, request).ranking
         results = self._ranking.results
         self.text = results.query.typed if results else ""
         """The question as typed, without its filters."""
@@ -73,20 +72,16 @@ class Question:
         return [row.session for row in self._ranking.rows]
 
     def turns(self, allows: Callable[[Session], bool] = bool) -> list["Turn"]:
-        return best_turns(self._app, self.text, list(filter(allows, self.sessions)), self._ranking.results)
+        return self._best_turns(self.text, self._ranking, allows)
 
     def turns_for(self, wordings: list[str], allows: Callable[[Session], bool] = bool) -> list[list["Turn"]]:
         """For each other wording, under the question's filters."""
         rankings = search_wordings(self._app, self._ranking, wordings, self._ranking.request.limit)
-        return [
-            best_turns(
-                self._app,
-                each.request.text,
-                [row.session for row in each.rows if allows(row.session)],
-                self._ranking.results,
-            )
-            for each in rankings
-        ]
+        return [self._best_turns(each.request.text, each, allows) for each in rankings]
+
+    def _best_turns(self, words: str, ranking: Ranking, allows: Callable[[Session], bool]) -> list["Turn"]:
+        sessions = [row.session for row in ranking.rows if allows(row.session)]
+        return best_turns(self._app, words, sessions, self._ranking.results)
 
     def recall(self, room: int, size: Callable[[Source], int], wordings: list[str]) -> Answer:
         """The turns alone, for a reader who answers from them."""
@@ -134,14 +129,14 @@ class Asker(Calls):
         prompt = question.prompt(sources) if sources or may_search else None
         return Answer(sources, question.notices + self._consent.notices(withheld)), prompt
 
-    def answer(self, question: Question, waiting: Waiting) -> Answer:
+    def answer(self, question: Question) -> Answer:
         with closing(self):
             answer, prompt = self.first_prompt(question)
             if prompt:
                 answer.notices[:0] = first_call_notice(self._app, "first-ask")
-                claim = self._call(answer, prompt, waiting)
+                claim = self._call(answer, prompt)
                 if claim and not answer.text and claim.searches and self._options.second_search:
-                    claim = self._search_again(question, answer, claim, waiting)
+                    claim = self._search_again(question, answer, claim)
                 if claim and not answer.text:
                     answer.notices.append(_no_answer(claim))
         if not answer.text and (not answer.sources or not all(map(self._consent.allows, question.sessions))):
@@ -151,7 +146,7 @@ class Asker(Calls):
             answer.notices.append(question.nothing_found)
         return answer
 
-    def _search_again(self, question: Question, answer: Answer, claim: Claim, waiting: Waiting) -> Claim | None:
+    def _search_again(self, question: Question, answer: Answer, claim: Claim) -> Claim | None:
         answer.searches = claim.searches
         answer.notices.append(searched_again(claim.searches))
         seen = {identity(source.turn) for source in answer.sources}
@@ -162,11 +157,13 @@ class Asker(Calls):
         if not new:
             return claim
         answer.sources = new + carried
-        return self._call(answer, question.prompt(answer.sources), waiting)
+        return self._call(answer, question.prompt(answer.sources))
 
-    def _call(self, answer: Answer, prompt: Prompt[Claim], waiting: Waiting) -> Claim | None:
+    def _call(self, answer: Answer, prompt: Prompt[Claim]) -> Claim | None:
         """Fills in the answer, if a quote bears it out."""
-        with waiting(f"Asking Claude about {counted(len(answer.sources), 'turn')}", answer.notices):
+        self._app.tell(answer.notices)
+        waiting = f"Asking Claude about {counted(len(answer.sources), 'turn')}…"
+        with console(sys.stderr).status(waiting) if self._app.shows_waiting else nullcontext():
             outcome = self._connection.ask(prompt)
         answer.notices += [Notice(failure, "rerank_failed") for failure in outcome.failures]
         if not (claim := outcome.answer):
@@ -198,12 +195,12 @@ def _keyed(sources: list[Source]) -> dict[str, Source]:
     return {f"t{number}": source for number, source in enumerate(sources, 1)}
 
 
-def _evidence(source: Source, key: str) -> Evidence:
+def _evidence(source: Source, key: str) -> TurnText:
     date = local_time(source.turn.time or source.session.last_active)
-    return Evidence(key, source.project, source.title, source.turn.number, date, source.text)
+    return TurnText(key, source.project, source.title, source.turn.number, date, source.text)
 
 
 def _in_turn(lists: list[list["Turn"]]) -> list["Turn"]:
-    """Scores are relative to the best of their own list."""
+    """Scoring are relative to the best of their own list."""
     scaled = [[replace(turn, score=turn.score / turns[0].score) for turn in turns] for turns in lists]
     return [turn for turn in chain(*zip_longest(*scaled)) if turn]

@@ -2,19 +2,17 @@
 
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import accumulate
 
 from claude_find.app import App
-from claude_find.ask.answer import Answer, Question, Waiting, size_in_prompt
+from claude_find.ask.answer import Answer, Asker, Question, size_in_prompt
 from claude_find.ask.sources import Source, excerpted
 from claude_find.errors import FAILED
 from claude_find.resume.plan import ResumeOptions, own_line, plan_resume
+from claude_find.search.consent import ask_about_other_agents
 from claude_find.status import SessionStatus
 from claude_find.term.formats import turn_and_time, wrapped
-from claude_find.term.terminal import Paint, console, is_interactive, output_columns, read_key, tell
-from claude_find.views.results import Reporter
+from claude_find.term.terminal import Paint, is_interactive, output_columns, read_key, tell
 from index.agents import AGENTS
 from index.library import Notice
 from index.text.plain import one_line
@@ -24,19 +22,6 @@ _TURNS_ON_A_TERMINAL, _TURN_CHARS_ON_A_TERMINAL = 3, 650
 _ROOM_FOR_A_READER = 22_000
 _INDENT = " " * 4
 _WIDEST_TEXT = 110
-
-
-def waiting_on_stderr(app: App, reporter: Reporter) -> Waiting:
-    @contextmanager
-    def waiting(what: str, notices: list[Notice]) -> Iterator[None]:
-        reporter.tell(notices)
-        if app.settings.quiet or not sys.stderr.isatty():
-            yield
-            return
-        with console(sys.stderr).status(f"{what}…"):
-            yield
-
-    return waiting
 
 
 def best_turns_only(question: Question, app: App, for_script: bool = False) -> Answer:
@@ -51,12 +36,14 @@ def best_turns_only(question: Question, app: App, for_script: bool = False) -> A
     return answer
 
 
-def present(answer: Answer, app: App, reporter: Reporter) -> int:
-    """The exit code, unless the person resumes a session."""
-    if answer.text:
-        reporter.tell(answer.notices)
+def present(question: Question, app: App, asker: Asker | None) -> int:
+    """Answers it for a person. Returns the exit code, unless they resume a session."""
+    if asker:
+        ask_about_other_agents(app)
+    answer = asker.answer(question) if asker else best_turns_only(question, app)
     status, paint = SessionStatus(app), Paint.for_stream(sys.stdout)
     if answer.text:
+        app.tell(answer.notices)
         entries = [(citation.source, f"“{one_line(citation.quote)}”") for citation in answer.citations]
         print("\n".join(paint(line, "bold") for line in _lines(answer.text, 0)), end="\n\n")
     elif sys.stdout.isatty():
@@ -69,7 +56,7 @@ def present(answer: Answer, app: App, reporter: Reporter) -> int:
     for number, (source, text) in enumerate(entries, 1):
         print(_entry(number, source, text, status, paint), end="\n\n", flush=True)
     # With no answer they come last, where they do not scroll away.
-    reporter.tell(answer.notices)
+    app.tell(answer.notices)
     if entries and any(notice.code == "rerank_failed" for notice in answer.notices) and not answer.text:
         tell("No answer was written, so these are the closest turns.")
     if entries and is_interactive() and not app.settings.is_inside_agent:

@@ -9,6 +9,7 @@ from claude_find.records import record, relation_record
 from claude_find.refs import Ambiguous, Match, find_session
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import search_document
+from claude_find.search.wordings import merge_wordings
 from claude_find.show.parts import Wanted, holds_secrets, select_part
 from claude_find.status import SessionStatus
 from claude_find.timeline import work_in, work_record
@@ -23,10 +24,10 @@ _MOST_NOTICES, _NOTICE_CHARS, _NOTICES_BYTES = 3, 200, 1000
 
 
 def search(app: App, query: str, filters: Filters, limit: int, also: list[str]) -> Answer:
-    search = Search(app, Request(query, filters, limit, choose_mode("auto", app)))
+    ranking = Search(app, Request(query, filters, limit, choose_mode("auto", app))).ranking
     if wordings := _wordings(also):
-        search.add_wordings(wordings)
-    return brief_search(search_document(search.run(), SessionStatus(app)) | {"query": mask(query[:500])}, limit)
+        ranking = merge_wordings(app, ranking, wordings)
+    return brief_search(search_document(ranking, SessionStatus(app)) | {"query": mask(query[:500])}, limit)
 
 
 def recall(app: App, text: str, filters: Filters, also: list[str]) -> Answer:

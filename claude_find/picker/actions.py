@@ -192,17 +192,12 @@ def rerank(target: Target) -> str:
 def ask(target: Target) -> Leave:
     def answer() -> int:
         from claude_find.ask.answer import Asker, Question
-        from claude_find.ask.present import best_turns_only, present, waiting_on_stderr
-        from claude_find.search.consent import ask_about_other_agents
+        from claude_find.ask.present import present
 
         app, state = target.app, target.state
         app.refresh()  # The first index may not have been complete.
         question = Question(app, replace(state.search.ranking.request, is_typing=False))
-        if not state.claude:
-            return present(best_turns_only(question, app), app, state.reporter)
-        ask_about_other_agents(app)
-        found = Asker(app, state.claude).answer(question, waiting_on_stderr(app, state.reporter))
-        return present(found, app, state.reporter)
+        return present(question, app, Asker(app, state.claude) if state.claude else None)
 
     return Leave(answer)
 
@@ -233,9 +228,11 @@ def toggle_preview(target: Target) -> str:
 
 
 def turn_on_keeping(target: Target) -> str:
+    from claude_find.keep.copying import turn_on
+
     app = target.app
     app.notices = [notice for notice in app.notices if notice.code != "expiring"]
-    failures = [notice.text for notice in app.turn_on_keeping()]
+    failures = turn_on(app.library, app.archive)
     return " ".join(failures) or "Your sessions are kept, and later ones will be. To stop: claude-find keep --auto off"
 
 

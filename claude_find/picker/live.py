@@ -47,11 +47,11 @@ def _find_first_rows(state: PickerState) -> bool:
     search = state.search
     search.run(until="rerank")
     if not state.rows:
-        search.run(state.reporter.before_call, until="second_search")
+        search.run(until="second_search")
         search.advance(wake=lambda: state.wake())
     if not state.rows:
         empty = [Notice(state.app.none_passes(search.ranking.request.filters))]
-        state.reporter.tell(state.notices() or empty)
+        state.app.tell(state.notices() or empty)
     return bool(state.rows)
 
 

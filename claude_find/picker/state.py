@@ -10,12 +10,11 @@ from claude_find.expiry import expiry_notices
 from claude_find.search.pipeline import Search, StageName
 from claude_find.search.ranking import ClaudeOptions, Row, advice
 from claude_find.term.formats import cells, counted
-from claude_find.views.results import Reporter
 from index.library import BadQuery, Filters, Notice, Request, Session
 from index.projects import current_project, project_name
 
 if TYPE_CHECKING:
-    from claude_find.search.claude import Claude
+    from claude_find.search.claude import Reranker
 
 _RECENT_LISTED = 500
 # The rows just below the cursor are where the eye is, and where the next key press lands.
@@ -42,9 +41,8 @@ class PickerState:
         """Called from another thread when a call has ended."""
         self.asked: Search | None = None
         """The search that Claude was last asked about. Its call goes on while the person types something else."""
-        self.started: Claude | None = None
+        self.started: Reranker | None = None
         """For the first call, if its client is starting up already."""
-        self.reporter = Reporter(app)
         self._request, self._top = request, top
         self._recent_limit = _RECENT_LISTED if lists_all else request.limit
         self._ranked: dict[tuple[str, bool, str | None], Search] = {}
@@ -100,10 +98,11 @@ class PickerState:
     def ask_claude(self) -> None:
         if not self.claude or self._mistake or self.search.ranking.is_listing:
             return
+        from claude_find.search.claude import Reranker
+        from claude_find.search.consent import first_call_notice
+
         self._notice_to_confirm = []
         if self._is_notice_due:
-            from claude_find.search.consent import first_call_notice
-
             self._is_notice_due = False
             if notices := first_call_notice(self.app):
                 self._notice_to_confirm = [Notice(f"Ask again to go ahead. {notices[0].text}", "first_call")]
@@ -114,7 +113,7 @@ class PickerState:
         if self.asked and self.asked is not self.search:
             self.asked.cancel()
         self.asked = self._ranked[self._key(self.search.ranking.request.text)] = self.search
-        self.search.ask_claude(self.claude, self.started)
+        self.search.ask_claude(self.started or Reranker(self.app, self.claude))
         self.started = None
 
     def advance_claude(self) -> bool:
@@ -197,10 +196,10 @@ class PickerState:
         """Ends any call, and says on stderr what the screen may have cut short."""
         if self.app.library.background:
             self.app.library.background.stop()
-        self.reporter.tell(self.app.notices)
+        self.app.tell(self.app.notices)
         if self.asked:
             self.asked.cancel()
-            self.reporter.tell(self.asked.ranking.call_notices)
+            self.app.tell(self.asked.ranking.call_notices)
 
     def _key(self, text: str) -> tuple[str, bool, str | None]:
         return text.strip(), self.only_this_project, self.only_agent

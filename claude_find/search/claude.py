@@ -1,33 +1,21 @@
 """The stages that ask Claude, and what they send."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
 
 from claude_find.app import App
 from claude_find.search.consent import Consent, doubtful_exclusions, first_call_notice, reasons_not_to_call
-from claude_find.search.ranking import ClaudeOptions, Ranking, Row
+from claude_find.search.ranking import ClaudeOptions, Ranking, Row, Staged
 from claude_find.search.wordings import WORST_FIRST, distinct, in_turn, search_wordings
 from claude_find.term.formats import local_time
 from index.library import Match, Notice
 from index.projects import project_label
 from index.text.plain import head_and_tail, one_line
 from index.text.secrets import mask_strictly
-from rerank import (
-    MAX_CANDIDATES,
-    SCORING,
-    Candidate,
-    Connection,
-    Excerpt,
-    Outcome,
-    Prompt,
-    Scores,
-    Settings,
-    Task,
-    scoring_prompt,
-)
+from rerank import MAX_CANDIDATES, SCORING, Candidate, Connection, Outcome, Prompt, Scoring, Task, scoring_prompt
 
 _EXCERPT_CHARS = 400
 # Under this best score, the right session is seldom in the shortlist.
@@ -44,7 +32,7 @@ class Calls:
 
     def __init__(self, app: App, options: ClaudeOptions) -> None:
         self._app, self._options = app, options
-        self._connection = Connection(Settings(options.model, options.auth, options.timeout))
+        self._connection = Connection(options.model, options.auth, options.timeout)
 
     def prepare(self) -> None:
         self._connection.prepare(self.task)
@@ -57,7 +45,7 @@ class Calls:
         return Consent(self._app, self._connection.service())
 
 
-class Claude(Calls):
+class Reranker(Calls):
     """The two stages of one search."""
 
     task = SCORING
@@ -69,7 +57,7 @@ class Claude(Calls):
         """What a person must be told before the first call, if they have not been."""
         return first_call_notice(self._app)
 
-    def first_prompt(self, ranking: Ranking) -> tuple[Ranking, Prompt[Scores] | None]:
+    def first_prompt(self, ranking: Ranking) -> tuple[Ranking, Prompt[Scoring] | None]:
         """What would be sent, if anything, and the ranking with what is withheld and why."""
         if not _needs_call(ranking, self._app, self._options):
             return ranking, None
@@ -81,31 +69,27 @@ class Claude(Calls):
             return ranking, None
         return ranking, prompt_for(ranking, _shown(rows))
 
-    def rerank(self, ranking: Ranking) -> tuple[Ranking, "Call | None"]:
+    def rerank(self, ranking: Ranking) -> Staged:
         ranking, prompt = self.first_prompt(ranking)
         if not prompt:
             return ranking, None
         self._local = ranking = replace(ranking, call_notices=self.notice + ranking.call_notices)
         self.prepare()
 
-        def finish(outcome: Outcome[Scores]) -> Ranking:
+        def call() -> Ranking:
+            outcome = self._connection.ask(prompt)
             if not outcome.answer:  # What was withheld then makes no difference.
                 return _reported(replace(ranking, call_notices=self.notice), outcome, "Kept the local order.")
             how = f"{outcome.model} on the {outcome.route} route"
             self._searches = outcome.answer.searches
             return _reported(_judged(ranking, _shown(ranking.rows), outcome), outcome, f"Re-ranked by {how}.")
 
-        return ranking, Call(self._connection, prompt, finish)
+        return ranking, call
 
-    def search_again(self, ranking: Ranking) -> tuple[Ranking, "Call | None"]:
+    def search_again(self, ranking: Ranking) -> Staged:
         """Runs Claude's searches locally, and has it score what they add against the person's own query."""
-        local, searches = self._local, list(self._searches)
-        if (
-            not local
-            or not searches
-            or not _may_search_again(ranking, self._options)
-            or _best_score(ranking.rows) >= _SURE_SCORE
-        ):
+        local, searches, is_sure = self._local, list(self._searches), _best_score(ranking.rows) >= _SURE_SCORE
+        if not local or not searches or is_sure or not _may_search_again(ranking, self._options):
             return ranking, None
         new = self._marked(new_candidates(self._app, ranking, local.rows[:MAX_CANDIDATES], searches))
         call_notices = [notice for notice in ranking.call_notices if notice.code != "withheld"]
@@ -116,35 +100,21 @@ class Claude(Calls):
         if not _shown(new):
             return replace(waiting, rows=distinct(waiting.rows + new)[: ranking.request.limit]), None
         candidates = _shown(new) + _shown(ranking.rows)[:_CARRIED_OVER]
+        prompt = prompt_for(ranking, candidates)
 
-        def finish(outcome: Outcome[Scores]) -> Ranking:
+        def call() -> Ranking:
+            outcome = self._connection.ask(prompt)
             if not outcome.answer:
                 return _reported(waiting, outcome, "The second call failed, so the order stands.")
             return _judged(replace(ranking, rows=local.rows + new, match=local.match), candidates, outcome)
 
-        return waiting, Call(self._connection, prompt_for(ranking, candidates), finish)
+        return waiting, call
 
     def _marked(self, rows: list[Row]) -> list[Row]:
         return [replace(row, withheld=not self._consent.allows(row.session)) for row in rows]
 
     def _withheld_notices(self, rows: list[Row]) -> list[Notice]:
         return self._consent.notices([row.session for row in rows if row.withheld])
-
-
-class Call:
-    """The slow part of a stage."""
-
-    def __init__(
-        self, connection: Connection, prompt: Prompt[Scores], finish: Callable[[Outcome[Scores]], Ranking]
-    ) -> None:
-        self._connection, self._prompt, self._finish = connection, prompt, finish
-
-    def wait(self) -> None:
-        """Blocks. It may run in another thread, so it must not use the library."""
-        self._outcome = self._connection.ask(self._prompt)
-
-    def finish(self) -> Ranking:
-        return self._finish(self._outcome)
 
 
 def searched_again(searches: list[str]) -> Notice:
@@ -176,7 +146,7 @@ def new_candidates(app: App, ranking: Ranking, seen: list[Row], searches: list[s
     return [replace(row, score=None) for row in rows[: min(_NEW_CANDIDATES, ranking.request.limit)]]
 
 
-def prompt_for(ranking: Ranking, rows: list[Row]) -> Prompt[Scores]:
+def prompt_for(ranking: Ranking, rows: list[Row]) -> Prompt[Scoring]:
     assert ranking.results
     candidates = [_candidate(_key(position), row) for position, row in enumerate(rows[:MAX_CANDIDATES])]
     return scoring_prompt(mask_strictly(ranking.results.query.typed), candidates, time.strftime("%Y-%m-%d"))
@@ -194,7 +164,7 @@ def _best_score(rows: list[Row]) -> int:
     return max((row.score or 0 for row in rows), default=0)
 
 
-def _judged(local: Ranking, candidates: list[Row], outcome: Outcome[Scores]) -> Ranking:
+def _judged(local: Ranking, candidates: list[Row], outcome: Outcome[Scoring]) -> Ranking:
     """The two kinds of score never mix. What Claude left out follows in the local order, and what it was not shown
     keeps its place. Neither has a score."""
     assert outcome.answer
@@ -228,7 +198,7 @@ def _withheld_match(local: Ranking) -> Match:
     return min(best, local.match, key=WORST_FIRST.index)
 
 
-def _reported(ranking: Ranking, outcome: Outcome[Scores], summary: str) -> Ranking:
+def _reported(ranking: Ranking, outcome: Outcome[Scoring], summary: str) -> Ranking:
     failures = [Notice(failure, "rerank_failed") for failure in outcome.failures]
     return replace(ranking, call_notices=[*ranking.call_notices, *failures, Notice(summary, "route")])
 
@@ -248,6 +218,6 @@ def _candidate(key: str, row: Row) -> Candidate:
             texts[f"best match ({excerpt.role})"] = excerpt.text
             break
     texts["ended"] = one_line(session.last_reply, _EXCERPT_CHARS)
-    excerpts = [Excerpt(label, mask_strictly(text)) for label, text in texts.items() if text]
+    excerpts = {label: mask_strictly(text) for label, text in texts.items() if text}
     project = mask_strictly(project_label(session.directory))
     return Candidate(key, local_time(session.last_active), project, mask_strictly(session.headline), excerpts)

@@ -3,7 +3,6 @@
 The command runs them all, the picker redraws after each, and the MCP server runs the local ones.
 """
 
-import threading
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -12,19 +11,17 @@ from msgspec.structs import replace
 
 from claude_find.app import App
 from claude_find.errors import UserError
-from claude_find.search.ranking import ClaudeOptions, Ranking, Row
+from claude_find.search.ranking import Ranking, Row, Staged
+from claude_find.term.terminal import tell
 from index.library import Mode, Request
 
 if TYPE_CHECKING:
-    from claude_find.search.claude import Call, Claude
+    from claude_find.search.claude import Reranker
 
-StageName: TypeAlias = Literal["rescoring", "semantic", "other_wordings", "rerank", "second_search"]
+StageName: TypeAlias = Literal["rescoring", "semantic", "rerank", "second_search"]
 
-_LOCAL_STAGES = ("rescoring", "semantic", "other_wordings")
+_LOCAL_STAGES = ("rescoring", "semantic")
 _TURN_ON_SEMANTIC = "claude-find index --semantic"
-
-
-Stage: TypeAlias = Callable[[Ranking], tuple[Ranking, "Call | None"]]
 
 
 class Search:
@@ -36,10 +33,10 @@ class Search:
         If the request is a quick one, so is rescoring.
         """
         self._app = app
-        self._stages: deque[tuple[StageName, Stage]] = deque()
-        self._claude: Claude | None = None
-        self._call: Call | None = None
-        self._call_ended = threading.Event()
+        self._stages: deque[tuple[StageName, Callable[[Ranking], Staged]]] = deque()
+        self._reranker: Reranker | None = None
+        self._inbox: list[Ranking] | None = None
+        """While a call runs in another thread: where it puts its result."""
         if not lexical_first:
             self.ranking = _search_locally(app, request)
         elif not request.text and not request.excluded_words:
@@ -60,70 +57,54 @@ class Search:
         """The one that is running, or is next."""
         return self._stages[0][0] if self._stages else None
 
-    def ask_claude(self, options: ClaudeOptions, started: "Claude | None" = None) -> None:
-        """Adds Claude's stages, unless it has answered or has been asked already. `started` has begun to start up."""
-        from claude_find.search.claude import Claude
-
+    def ask_claude(self, reranker: "Reranker") -> None:
+        """Adds Claude's stages, unless it has answered or has been asked already."""
         is_asked = self.ranking.ranked_by or any(name not in _LOCAL_STAGES for name, _ in self._stages)
         if not is_asked and not self.ranking.is_listing:
-            self._claude = claude = started or Claude(self._app, options)
-            self._stages += [("rerank", claude.rerank), ("second_search", claude.search_again)]
+            self._reranker = reranker
+            self._stages += [("rerank", reranker.rerank), ("second_search", reranker.search_again)]
 
-    def add_wordings(self, wordings: list[str]) -> None:
-        """Adds a local stage that merges in the results for other wordings of the query."""
-        from claude_find.search.wordings import merge_wordings
-
-        self._stages.append(("other_wordings", lambda ranking: (merge_wordings(self._app, ranking, wordings), None)))
-
-    def run(self, before_call: Callable[["Search"], None] = lambda _: None, until: StageName | None = None) -> Ranking:
+    def run(self, until: StageName | None = None) -> Ranking:
         """Runs the stages that are left, or those that come before `until`."""
         while self._stages and self.stage != until:
-            if call := self._start_stage():
-                before_call(self)
-                call.wait()
-                self._finish_stage(call)
+            self.ranking, call = self._stages[0][1](self.ranking)
+            if call:
+                self._app.tell(self.ranking.call_notices)
+                if self._app.shows_waiting and self.stage == "rerank":
+                    tell("Asking Claude; --no-llm skips this.")
+                self.ranking = call()
+            self._end_stage()
         return self.ranking
 
     def advance(self, wake: Callable[[], None]) -> bool:
         """Takes one step without blocking, and says whether it could. `wake` is called when a call has ended."""
-        if self._call:
-            if not self._call_ended.is_set():
-                return False
-            self._finish_stage(self._call)
-        elif not self._stages:
+        if not self._stages or self._inbox == []:
             return False
-        elif call := self._start_stage():
-            self._call_ended = ended = threading.Event()
+        self.ranking, call = (self._inbox[0], None) if self._inbox else self._stages[0][1](self.ranking)
+        if not call:
+            self._end_stage()
+            return True
+        import threading
 
-            def wait() -> None:
-                call.wait()
-                ended.set()
-                wake()
+        def wait(inbox: list[Ranking]) -> None:
+            inbox.append(call())
+            wake()
 
-            threading.Thread(target=wait, daemon=True).start()
+        self._inbox = []
+        threading.Thread(target=wait, args=[self._inbox], daemon=True).start()
         return True
 
     def cancel(self) -> None:
         """Drops Claude's stages. The ranking stays as it is."""
-        if self._claude:
-            self._claude.close()
-        self._call, self._stages = None, deque(stage for stage in self._stages if stage[0] in _LOCAL_STAGES)
-
-    def _start_stage(self) -> "Call | None":
-        self.ranking, self._call = self._stages[0][1](self.ranking)
-        if not self._call:
-            self._end_stage()
-        return self._call
-
-    def _finish_stage(self, call: "Call") -> None:
-        self._call = None
-        self.ranking = call.finish()
-        self._end_stage()
+        if self._reranker:
+            self._reranker.close()
+        self._inbox, self._stages = None, deque(stage for stage in self._stages if stage[0] in _LOCAL_STAGES)
 
     def _end_stage(self) -> None:
+        self._inbox = None
         self._stages.popleft()
-        if self._claude and not self._stages:
-            self._claude.close()
+        if self._reranker and not self._stages:
+            self._reranker.close()
 
 
 def choose_mode(mode: str, app: App) -> Mode:

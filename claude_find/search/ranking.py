@@ -1,6 +1,7 @@
 """What a search has found so far, and how scripts see it."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from msgspec import Struct
 
@@ -57,6 +58,10 @@ class Ranking(Struct, frozen=True):
     def is_listing(self) -> bool:
         """Newest first, with nothing to match."""
         return not self.results or self.results.is_listing
+
+
+Staged: TypeAlias = tuple[Ranking, Callable[[], Ranking] | None]
+"""What a stage gives at once, and any call that improves on it. That may run in a thread, so it uses no library."""
 
 
 def advice(ranking: Ranking, app: App) -> list[Notice]:

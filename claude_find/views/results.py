@@ -1,18 +1,15 @@
-"""Search results as `--print` lists them, and the notices that go with them."""
+"""Search results as `--print` lists them."""
 
-import sys
 from typing import TYPE_CHECKING
 
-from claude_find.app import App
 from claude_find.outcome import open_lines
 from claude_find.records import masked
 from claude_find.resume.plan import Launch, ResumeOptions, file_command, own_line, plan_resume
-from claude_find.search.pipeline import Search
 from claude_find.search.ranking import Ranking, Row
 from claude_find.status import SessionStatus
 from claude_find.term.formats import ago, short_path, turn_and_time
-from claude_find.term.terminal import Look, Paint, for_stdout, tell
-from index.library import Notice, Session
+from claude_find.term.terminal import Look, Paint, for_stdout
+from index.library import Session
 from index.projects import project_label
 from index.text.plain import one_line
 from index.text.secrets import mask
@@ -22,25 +19,6 @@ if TYPE_CHECKING:
 
 _INDENT = " " * 5
 _LINE_CHARS, _TASKS_SHOWN = 160, 5
-
-
-class Reporter:
-    """Says each notice of a search once, on stderr."""
-
-    def __init__(self, app: App) -> None:
-        self._is_chatty = not app.settings.quiet and sys.stderr.isatty()
-        self._told: set[Notice] = set()
-
-    def tell(self, notices: list[Notice]) -> None:
-        for notice in notices:
-            if notice not in self._told:
-                self._told.add(notice)
-                tell(notice.text)
-
-    def before_call(self, search: Search) -> None:
-        self.tell(search.ranking.call_notices)
-        if self._is_chatty and search.stage == "rerank":
-            tell("Asking Claude; --no-llm skips this.")
 
 
 def score_text(row: Row) -> str:

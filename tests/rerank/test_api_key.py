@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from rerank import Connection, Outcome, Scores, Settings, check_login
+from rerank import Connection, Outcome, Scoring, check_login
 from rerank.routes.api_key import ApiKey
 from tests.support.rerank_samples import ANSWER, JUDGEMENTS, PROMPT, SCORES, failure, is_emptied, rerank
 from tests.support.scripted_claude import eventually
@@ -155,7 +155,7 @@ def test_the_budget_covers_the_whole_call(api, temporary):
 
 def test_cancel_ends_an_answer_that_never_finishes(api):
     api.script(Trickle())
-    job = Connection(Settings(auth="api-key"))
+    job = Connection(auth="api-key")
     threading.Thread(target=lambda: api.called.wait(60) and job.close(), daemon=True).start()
     assert "cancelled" in failure(job.ask(PROMPT))
 
@@ -177,11 +177,11 @@ def test_importing_the_package_loads_neither_the_sdk_nor_the_application():
 def test_a_second_call_keeps_to_the_route_that_worked_and_shares_the_timeout(api, claude, sdk_in_process):
     claude.on_status(stdout='{"loggedIn": false}')
     api.script(Answer({"s1": 30}, ["changelog tag notes"]), Answer({"s2": 95}))
-    job = Connection(Settings())
+    job = Connection()
     first, second = job.ask(PROMPT), job.ask(PROMPT)
     job.close()
     assert (first.answer.searches, len(first.failures)) == (["changelog tag notes"], 1)
-    assert second == Outcome(Scores({"s2": JUDGEMENTS["s2"]}, []), "api-key", "sonnet", [])
+    assert second == Outcome(Scoring({"s2": JUDGEMENTS["s2"]}, []), "api-key", "sonnet", [])
     assert len(claude.runs) == 1
     assert sdk_in_process[1] < sdk_in_process[0] < 90
 
@@ -189,7 +189,7 @@ def test_a_second_call_keeps_to_the_route_that_worked_and_shares_the_timeout(api
 def test_the_sdk_is_imported_once_and_before_the_first_prompt(api, home, monkeypatch):
     (home / "sitecustomize.py").write_text(f"open({str(home / 'starts')!r}, 'a').write('.')")
     monkeypatch.setenv("PYTHONPATH", str(home))
-    job = Connection(Settings(auth="api-key"))
+    job = Connection(auth="api-key")
     job.prepare(PROMPT.task)
     assert eventually((home / "starts").exists)
     assert (job.ask(PROMPT).answer, job.ask(PROMPT).answer) == (ANSWER, ANSWER)
@@ -199,5 +199,5 @@ def test_the_sdk_is_imported_once_and_before_the_first_prompt(api, home, monkeyp
 
 def test_nothing_fits_is_an_answer_and_the_key_is_not_tried(api, claude):
     claude.script(Answer({}))
-    assert rerank() == Outcome(Scores({}, []), "subscription", "sonnet", [])
+    assert rerank() == Outcome(Scoring({}, []), "subscription", "sonnet", [])
     assert api.traffic == []

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from rerank import Connection, Login, Outcome, Prompt, Scores, Settings, Task, check_login, scoring_prompt
+from rerank import Connection, Login, Outcome, Prompt, Scoring, Task, check_login, scoring_prompt
 from tests.support.rerank_samples import ANSWER, JUDGEMENTS, PROMPT, SCORES, failure, is_emptied, rerank
 from tests.support.scripted_claude import eventually
 from tests.support.standin_api import Answer
@@ -107,12 +107,12 @@ def test_a_client_that_does_not_name_its_login_is_called_only_on_the_claude_rout
 )
 def test_the_service_is_the_one_that_the_route_can_reach(claude, auth, provider, service):
     claude.on_status(stdout=json.dumps({"loggedIn": True, "authMethod": "x", "apiProvider": provider}))
-    assert Connection(Settings(auth=auth)).service() == service
+    assert Connection(auth=auth).service() == service
 
 
 def test_a_prepared_client_gets_no_prompt_until_it_is_asked(claude):
     claude.scores(s1=20, s2=95)
-    job = Connection(Settings())
+    job = Connection()
     job.prepare(PROMPT.task)
     assert eventually(lambda: len(claude.started) == 2)
     assert claude.calls == []
@@ -217,16 +217,16 @@ def test_every_argument_survives_cmd_exe(claude):
 
 def test_searches_from_the_query_alone_and_then_scores_take_one_login_check(claude):
     claude.script(Answer(searches=["release notes changelog"]), Answer({"Release notes": 90}))
-    job = Connection(Settings())
+    job = Connection()
     first = job.ask(scoring_prompt("notas de la versión", [], "2026-04-01"))
-    assert first == Outcome(Scores({}, ["release notes changelog"]), "subscription", "sonnet", [])
+    assert first == Outcome(Scoring({}, ["release notes changelog"]), "subscription", "sonnet", [])
     assert list(job.ask(PROMPT).answer.judgements) == ["s1", "s2"]
     assert (len(claude.runs), len(claude.calls)) == (3, 2)
 
 
 def test_a_second_call_gets_no_time_of_its_own(claude, short_grace):
     claude.on_call(hang=True)
-    job = Connection(Settings(auth="claude", timeout=0.5))
+    job = Connection(auth="claude", timeout=0.5)
     job.ask(PROMPT)
     claude.script(Answer({"s1": 90}))
     assert "raise --timeout" in failure(job.ask(PROMPT))

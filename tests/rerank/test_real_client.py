@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from rerank import Connection, Outcome, Scores, Settings, check_login, scoring_prompt
+from rerank import Connection, Outcome, Scoring, check_login, scoring_prompt
 from rerank.routes.api_key import ALIASES, request_for
 from tests.support.real_client import SUBSCRIPTION_TOKEN
 from tests.support.rerank_samples import ANSWER, JUDGEMENTS, PROMPT, SCORES, candidate, failure, is_emptied, rerank
@@ -216,7 +216,7 @@ def test_logged_out_and_rejected(api, monkeypatch):
 def test_cancel_leaves_nothing(real_client, api, temporary, short_grace):
     real_client.log_in()
     api.script(Hang())
-    job = Connection(Settings())
+    job = Connection()
     threading.Thread(target=lambda: api.called.wait(60) and job.close(), daemon=True).start()
     assert "cancelled" in failure(job.ask(PROMPT))
     assert is_emptied(temporary)
@@ -236,7 +236,7 @@ def test_a_client_stopped_while_the_token_is_replaced_saves_the_new_one(
     real_client, api, home, monkeypatch, seconds, is_asked
 ):
     real_client.log_in(expires_at=1000)
-    job = Connection(Settings())
+    job = Connection()
 
     def replace_token():
         job.close()
@@ -272,11 +272,11 @@ def test_a_call_sends_no_telemetry(real_client, api, home, monkeypatch, temporar
 def test_two_calls_with_searches_write_no_prompt_cache(real_client, api):
     real_client.log_in()
     api.script(Answer(searches=["release notes changelog"]), Answer({"s2": 95}))
-    job = Connection(Settings())
+    job = Connection()
     assert job.ask(scoring_prompt("notas de la versión", [], "2026-04-01")).answer.searches == [
         "release notes changelog"
     ]
-    assert job.ask(PROMPT) == Outcome(Scores({"s2": JUDGEMENTS["s2"]}, []), "subscription", "sonnet", [])
+    assert job.ask(PROMPT) == Outcome(Scoring({"s2": JUDGEMENTS["s2"]}, []), "subscription", "sonnet", [])
     assert len(api.requests) == 2
     assert not was_sent(api, "cache_control")
 

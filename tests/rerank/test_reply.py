@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rerank import Judgement
-from rerank.scoring import MAX_REASON_CHARS, Scores
+from rerank.scoring import MAX_REASON_CHARS, Scoring
 from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES
 
 KEYS = ("s1", "s2")
@@ -17,7 +17,7 @@ KEYS = ("s1", "s2")
     [SCORES, json.dumps(SCORES), json.dumps(SCORES["scores"]), f"See [1]:\n```json\n{json.dumps(SCORES)}\n```\n{{"],
 )
 def test_scores_are_found_in_any_wrapping(reply):
-    assert PROMPT.read(reply) == Scores(JUDGEMENTS, [])
+    assert PROMPT.read(reply) == Scoring(JUDGEMENTS, [])
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ VALUE = ANYTHING | st.fixed_dictionaries({"scores": st.lists(ENTRY, min_size=1, 
 @given(VALUE, st.integers(0, 200))
 def test_no_reply_crashes_or_escapes_its_bounds(value, cut):
     for reply in (value, json.dumps(value), json.dumps(value)[:cut]):
-        answer = PROMPT.read(reply) or Scores({}, [])
+        answer = PROMPT.read(reply) or Scoring({}, [])
         for key, judgement in answer.judgements.items():
             assert key in KEYS
             assert type(judgement.score) is int
@@ -92,7 +92,7 @@ def test_no_reply_crashes_or_escapes_its_bounds(value, cut):
     ],
 )
 def test_an_answer_needs_no_scores(reply, searches):
-    assert PROMPT.read(reply) == PROMPT.read(json.dumps(reply)) == Scores({}, searches)
+    assert PROMPT.read(reply) == PROMPT.read(json.dumps(reply)) == Scoring({}, searches)
 
 
 def test_judgements_are_best_first():

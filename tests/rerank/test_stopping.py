@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from rerank import Connection, Settings
+from rerank import Connection
 from tests.support.rerank_samples import ANSWER, PROMPT, SCORES, failure, is_emptied, rerank
 from tests.support.scripted_claude import eventually, is_running
 
@@ -41,7 +41,7 @@ def test_a_grandchild_neither_delays_the_answer_nor_outlives_it(claude, temporar
 def test_closing_from_another_thread_also_stops_the_fallback(claude, temporary, standin_api, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
     claude.on_call(hang=True)
-    job = Connection(Settings())
+    job = Connection()
     with ThreadPoolExecutor() as pool:
         running = pool.submit(job.ask, PROMPT)
         claude.wait_for_call()
@@ -52,7 +52,7 @@ def test_closing_from_another_thread_also_stops_the_fallback(claude, temporary, 
 
 
 def test_a_closed_connection_starts_nothing(claude, temporary):
-    job = Connection(Settings())
+    job = Connection()
     job.close()
     job.prepare(PROMPT.task)
     assert "cancelled" in failure(job.ask(PROMPT))
@@ -63,7 +63,7 @@ def test_closing_just_as_the_call_starts(claude, temporary):
     claude.on_call(hang=True)
     with ThreadPoolExecutor() as pool:
         for head_start in range(8):
-            job = Connection(Settings(auth="claude"))
+            job = Connection(auth="claude")
             running = pool.submit(job.ask, PROMPT)
             with pytest.raises(TimeoutError):
                 running.result(head_start / 2000)
@@ -92,7 +92,7 @@ def test_a_stopped_client_saves_its_login_while_the_caller_goes_on(claude, tempo
         client = (home / "bin" / "claude").rename(home / "client")
         (home / "bin" / "claude").write_text(f'#!/bin/sh\n{client} "$@"\nexit $?\n')
         (home / "bin" / "claude").chmod(0o755)
-    job = Connection(Settings(auth="claude"))
+    job = Connection(auth="claude")
     with ThreadPoolExecutor() as pool:
         pool.submit(job.ask, PROMPT)
         claude.wait_for_call()

@@ -1,11 +1,11 @@
 from contextlib import closing
 
-from rerank import Candidate, Connection, Excerpt, Judgement, Scores, Settings, scoring_prompt
+from rerank import Candidate, Connection, Judgement, Scoring, scoring_prompt
 from tests.support.scripted_claude import eventually
 
 
 def candidate(key, text="Write the release notes"):
-    return Candidate(key, "2026-03-25", "shop", "Release notes", [Excerpt("asked", text)])
+    return Candidate(key, "2026-03-25", "shop", "Release notes", {"asked": text})
 
 
 PROMPT = scoring_prompt("release notes", [candidate("s1"), candidate("s2")], "2026-04-01")
@@ -15,11 +15,11 @@ SCORES = {
 JUDGEMENTS = {"s1": Judgement(20, "about s1"), "s2": Judgement(95, "about s2")}
 
 
-ANSWER = Scores(JUDGEMENTS, [])
+ANSWER = Scoring(JUDGEMENTS, [])
 
 
 def rerank(prompt=PROMPT, **settings):
-    with closing(Connection(Settings(**settings))) as connection:
+    with closing(Connection(**settings)) as connection:
         return connection.ask(prompt)
 
 

@@ -29,7 +29,7 @@ def run(args: Args, app: App) -> int:
     if (ref := args.ref) is not None:
         app.refresh()
         results = diagnose(app, ref, args.agent, lambda: session_for(app, ref, args.agent, "doctor", not args.json))
-        app.tell_notices()
+        app.tell(app.notices)
         answer: object = {"query": args.ref, "results": results}
         text = "\n\n".join("\n".join(diagnosis_lines(result, paint)) for result in results)
     elif args.deleted:

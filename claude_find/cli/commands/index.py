@@ -46,7 +46,7 @@ def refresh_and_report(app: App, rebuild: bool, as_json: bool, with_vectors: boo
     app.refresh(rebuild, wait=True)
     if write_error := app.library.status.write_error:
         raise UserError("io_error", write_error)
-    app.tell_notices()
+    app.tell(app.notices)
     if with_vectors:
         _build_vectors(app)
     by_agent = Counter(session.agent for session in app.library.sessions)

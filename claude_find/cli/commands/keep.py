@@ -39,7 +39,7 @@ def run(args: Args, app: App) -> int:
     agent = _chosen_agent(args)
     check_format(app.archive)
     app.refresh(wait=True, keep=False)
-    app.tell_notices()
+    app.tell(app.notices)
     if args.forget is not None:
         return _forget(_to_forget(app, args.forget, agent, args.json), app, args.json)
     if args.list:

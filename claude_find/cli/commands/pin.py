@@ -25,7 +25,7 @@ def run(args: Args, app: App) -> int:
     app.user_data.read()
     app.refresh()
     session = session_for(app, args.ref, args.agent, "pin", may_ask=not args.json)
-    app.tell_notices()
+    app.tell(app.notices)
     if args.remove:
         outcome = "Unpinned" if session.is_pinned else "Was not pinned"
         unpin(session, app)

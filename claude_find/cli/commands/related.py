@@ -31,7 +31,7 @@ class Args(Struct):
 def run(args: Args, app: App) -> int:
     app.refresh()
     session = session_for(app, args.ref, args.agent, "related")
-    app.tell_notices()
+    app.tell(app.notices)
     relations, status = app.library.related(session, args.limit, hidden=app.callers()), SessionStatus(app)
     if args.json:
         print_json({"results": [relation_record(relation, status) for relation in relations]})

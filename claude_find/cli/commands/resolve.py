@@ -31,7 +31,7 @@ def run(args: Args, app: App) -> int:
         if origin and origin.is_flag and not os.path.isdir(home.path):
             raise UserError("bad_home", not_a_directory(origin.name, home.path))
     app.refresh()
-    app.tell_notices()
+    app.tell(app.notices)
     match = find_session(app, args.ref, args.agent, search_hint("resolve", [args.ref]), by_path=False)
     status = SessionStatus(app)
     if args.json:

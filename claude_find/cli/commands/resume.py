@@ -38,7 +38,7 @@ def run(args: Args, app: App) -> int:
     receiver = None if args.in_agent is None else receiving_agent(args.in_agent)
     app.refresh()
     session = _session(args, app)
-    app.tell_notices()
+    app.tell(app.notices)
     options = args.resuming
     if args.forget_move:
         forget_move(session, app)

@@ -16,11 +16,10 @@ from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import ClaudeOptions, Ranking, advice, search_document
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint, is_interactive, print_json, tell
-from claude_find.views.results import Reporter, result_block
 from index.library import Request, check_length
 
 if TYPE_CHECKING:
-    from claude_find.search.claude import Claude
+    from claude_find.search.claude import Reranker
 
 _LISTED_ON_A_TERMINAL = 8
 
@@ -43,53 +42,50 @@ class Args(Struct, kw_only=True):
 
 
 def run(args: Args, app: App) -> int:
-    if not app.settings.is_demo or os.path.isfile(" ".join(args.query).rpartition(":")[0]):
-        return _run(args, app)
-    from claude_find.demo import CODE_FOLDER
-
-    with contextlib.chdir(CODE_FOLDER):
-        return _run(args, app)
-
-
-def _run(args: Args, app: App) -> int:
     text = " ".join(args.query)
     check_length(text)
     if args.reindex and not text:
         from claude_find.cli.commands.index import refresh_and_report
 
         return refresh_and_report(app, rebuild=True, as_json=args.json)
-    mode = choose_mode(args.mode, app)
+    request = Request(text, limit=args.limit, mode=choose_mode(args.mode, app), excluded_words=args.exclude)
     picks = is_interactive() and not (args.print or args.json or args.show_prompt)
-    reporter = Reporter(app)
-    claude = _start_claude(text, args, app, reporter, picks) if args.llm and text and not args.show_prompt else None
-    try:
-        return _search(
-            args, app, Request(text, limit=args.limit, mode=mode, excluded_words=args.exclude), reporter, claude, picks
-        )
-    finally:
-        if claude:
-            claude.close()
+    with contextlib.ExitStack() as cleanup:
+        if app.settings.is_demo and not os.path.isfile(text.rpartition(":")[0]):
+            from claude_find.demo import CODE_FOLDER
+
+            cleanup.enter_context(contextlib.chdir(CODE_FOLDER))
+        reranker = None
+        if args.llm and text and not args.show_prompt:
+            reranker = cleanup.enter_context(contextlib.closing(_start_reranker(text, args, app, picks)))
+        return _search(args, app, request, reranker, picks)
 
 
-def _start_claude(text: str, args: Args, app: App, reporter: Reporter, picks: bool) -> "Claude":
+def _new_reranker(app: App, args: Args) -> "Reranker":
+    from claude_find.search.claude import Reranker
+
+    return Reranker(app, args.claude)
+
+
+def _start_reranker(text: str, args: Args, app: App, picks: bool) -> "Reranker":
     """The client starts up while the local search runs."""
-    from claude_find.search.claude import Claude, expects_call
+    from claude_find.search.claude import expects_call
 
-    claude, is_expected = Claude(app, args.claude), expects_call(text, app)
+    reranker, is_expected = _new_reranker(app, args), expects_call(text, app)
     if picks or (is_expected and sys.stderr.isatty()):
-        reporter.tell(claude.notice)
+        app.tell(reranker.notice)
     if is_expected:
-        claude.prepare()
-    return claude
+        reranker.prepare()
+    return reranker
 
 
-def _search(args: Args, app: App, request: Request, reporter: Reporter, claude: "Claude | None", picks: bool) -> int:
+def _search(args: Args, app: App, request: Request, reranker: "Reranker | None", picks: bool) -> int:
     app.refresh(rebuild=args.reindex, in_background=picks)
     # The warning comes once, so it must count every session. The picker gives it when the index is complete.
     if not args.json and not args.show_prompt and not app.library.background:
         app.notices += expiry_notices(app)
     request = replace(request, filters=app.filters(args.filters))
-    if claude and picks:
+    if reranker and picks:
         from claude_find.search.consent import ask_about_other_agents
 
         ask_about_other_agents(app)
@@ -99,20 +95,21 @@ def _search(args: Args, app: App, request: Request, reporter: Reporter, claude: 
         from claude_find.picker.state import PickerState
 
         state = PickerState(app, request, args.claude if args.llm else None, args.top, lists_all=not args.has_limit)
-        state.reporter, state.started = reporter, claude
+        state.started = reranker
         try:
             return pick_and_resume(state, args.resuming)
         except Unavailable as error:
             tell(f"The live picker cannot run ({error}), so here is a fixed list.")
             app.refresh()
-            claude = None
+            # The picker has closed the first.
+            reranker = reranker and _new_reranker(app, args)
     search = Search(app, request)
     if args.show_prompt:
         return _show_prompt(search.ranking, app, args)
-    if args.llm:
-        search.ask_claude(args.claude, claude)
-    ranking, status = search.run(reporter.before_call), SessionStatus(app)
-    reporter.tell(app.notices + ranking.notices + ranking.call_notices)
+    if reranker:
+        search.ask_claude(reranker)
+    ranking, status = search.run(), SessionStatus(app)
+    app.tell(app.notices + ranking.notices + ranking.call_notices)
     if args.json:
         print_json(search_document(ranking, status, args.resuming, args.top))
     elif picks and ranking.rows:
@@ -123,11 +120,13 @@ def _search(args: Args, app: App, request: Request, reporter: Reporter, claude: 
         return resume(choose([row.session for row in ranking.rows[: args.top]], status, heading), app, args.resuming)
     elif ranking.rows:
         _print_results(ranking, status, args)
-    reporter.tell(advice(ranking, app))  # Last, where it does not scroll away.
+    app.tell(advice(ranking, app))  # Last, where it does not scroll away.
     return 0 if ranking.rows else FAILED
 
 
 def _print_results(ranking: Ranking, status: SessionStatus, args: Args) -> None:
+    from claude_find.views.results import result_block
+
     paint, top = Paint.for_stream(sys.stdout), args.top or (_LISTED_ON_A_TERMINAL if sys.stdout.isatty() else None)
     print(
         "\n\n".join(result_block(row, ranking, status, args.resuming, paint) for row in ranking.rows[:top]), flush=True
@@ -137,10 +136,8 @@ def _print_results(ranking: Ranking, status: SessionStatus, args: Args) -> None:
 
 
 def _show_prompt(ranking: Ranking, app: App, args: Args) -> int:
-    from claude_find.search.claude import Claude
-
-    ranking, first = Claude(app, args.claude).first_prompt(ranking)
-    Reporter(app).tell(app.notices + ranking.notices + ranking.call_notices)
+    ranking, first = _new_reranker(app, args).first_prompt(ranking)
+    app.tell(app.notices + ranking.notices + ranking.call_notices)
     prompt = first.render() if first else ""
     if args.json and ranking.rows:
         print_json({"prompt": prompt})

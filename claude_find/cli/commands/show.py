@@ -83,7 +83,7 @@ def _session(args: Args, app: App) -> Session:
     app.refresh(keep=not is_from_picker)
     session = named_or_last(app, args.ref, args.filters, "show", may_ask=not args.json)
     if not is_from_picker:
-        app.tell_notices()
+        app.tell(app.notices)
     return session
 
 

@@ -33,7 +33,7 @@ def run(args: Args, app: App) -> int:
         raise UserError("bad_argument", detail)
     app.refresh()
     rows = app.library.usage(args.measure, group_by, app.filters(args.filters))
-    app.tell_notices()
+    app.tell(app.notices)
     if args.json:
         print_json(stats_document(args.measure, group_by, rows))
     elif rows:

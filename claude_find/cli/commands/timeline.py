@@ -28,7 +28,7 @@ def run(args: Args, app: App) -> int:
     app.refresh()
     filters, status = app.filters(options), SessionStatus(app)
     work = work_in(app.library, filters, args.limit)
-    app.tell_notices()
+    app.tell(app.notices)
     if args.json:
         print_json({"results": [work_record(each, status, filters) for each in work]})
     elif work:
