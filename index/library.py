@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from index.refresh.background import BackgroundUpdate
     from index.semantic.state import Semantic
     from index.sessions.related import Relation
-    from index.sessions.usage import Row as UsageRow
+    from index.sessions.usage import UsageRow
 
 __all__ = [
     "SHORTEST_FRAGMENT",

@@ -49,7 +49,7 @@ def bring_here(session: Session, app: App, directory: str | None) -> None:
         done = f"Copied it from {session.machine} to {local_home(session, app.settings)}"
     else:
         mirror = app.archive.mirror_of(session.agent, session.home_path)
-        paths, read = copies_of(Family(session, session.subagent_threads), mirror), unpack
+        paths, read = copies_of(Family(session, list(session.subagent_threads)), mirror), unpack
         targets = list(map(mirror.original_of, paths))
         done = f"Put the kept copy back at {session.path}"
     # The transcript comes last, so that a copy that is cut short is made again, and its draft is removed.

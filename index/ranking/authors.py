@@ -150,7 +150,7 @@ class Authors:
         threads: dict[tuple[Session, Session], float] = {}
         for passage in best_places(votes, votes > 0, _PASSAGES_RANKED).tolist():
             session, number = self._sessions[passages.session[passage]], passages.number[passage]
-            thread = next(each for each in (session, *session.subagent_threads) if each.entry.number == number)
+            thread = next(each for each in session.threads if each.entry.number == number)
             if (session, thread) not in threads and thread.started < before:
                 likeness = max((_likeness(path, lines.path, lines.project) for path in thread.entry.wrote()), default=0)
                 threads[session, thread] = votes[passage] * (1 + likeness)

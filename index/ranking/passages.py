@@ -18,8 +18,9 @@ Flags: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
 class Passages:
     def __init__(self, catalog: Catalog) -> None:
         sessions = catalog.sessions
-        entries = [entry for session in sessions for entry in (session.entry, *session.subagents)]
-        places = np.repeat(np.arange(len(sessions)), [len(session.subagents) + 1 for session in sessions])
+        threads = [session.threads for session in sessions]
+        entries = [thread.entry for own in threads for thread in own]
+        places = np.repeat(np.arange(len(sessions)), list(map(len, threads)))
         packed = [entry.passages for entry in entries]
         numbers = np.array([entry.number for entry in entries], dtype=np.int64)
         sizes = np.fromiter(map(len, packed), np.int64) // (PASSAGE_FIELDS * np.uint32().itemsize)

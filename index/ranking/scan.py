@@ -39,7 +39,7 @@ def scan(literals: Sequence[str], sessions: Sequence[Session], limit: int) -> Sc
     for done, session in enumerate(sessions):
         saved_output = [folder.encode()] if (folder := AGENTS[session.agent].tools.output_folder) else []
         try:
-            for thread in (session, *session.other_copies, *session.subagent_threads):
+            for thread in session.threads:
                 with suppress(*READ_ERRORS):  # The refresh reports these.
                     if _may_hold(thread.source_path, probes + saved_output, deadline) and (
                         excerpt := _find(thread, matcher, deadline)

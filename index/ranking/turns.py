@@ -117,7 +117,7 @@ def _turns(
 
     if scanned and not scanned.turn and in_period([scanned]):
         yield [scanned], []
-    for entry in (session.entry, *session.subagents):
+    for entry in (thread.entry for thread in session.threads):
         if scanned or any(thread == entry.number for thread, _ in chosen):
             talk = {(entry.number, at): text.talk(entry.number, at) for at in range(1, entry.passage_count)}
             turns: dict[int | None, list[Address]] = {}

@@ -36,17 +36,16 @@ class Catalog:
         ]
         """Everything that was read, stubs, subagents and duplicates included."""
         _find_hashed_directories(self.threads)
-        left_out = _superseded_copies(self.threads) | _superseded_prompts(self.threads)
+        left_out = _superseded(self.threads)
         aliases = exclusions.recorded_aliases()
-        directories = {directory for thread in self.threads for directory in thread.directories if directory}
-        spellings = usual_spellings(directories)
+        spellings = usual_spellings({path for thread in self.threads for path in thread.directories if path})
         self.excluded = _excluded(self.threads, stored, exclusions, excluded_before)
         """Those that could not be told while they were read, or that an outdated index still holds."""
         left_out |= self.excluded
         chosen: dict[tuple[str, str], Session] = {}
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
-            if directory := thread.directory:
+            if (directory := thread.directory) and (directory in aliases or directory in spellings):
                 thread.directory_aliases = aliases.get(directory, ())
                 thread.directory = spellings.get(directory, directory)
             if thread.id and thread.is_conversation and thread not in left_out:
@@ -106,8 +105,7 @@ def _joined(best: Session, copies: list[Session]) -> Session:
         best.has_twin |= copy is not best and copy.home == best.home and copy.path != best.path
         if not (best.subagent_of or copy.prompts_only or known.issuperset(copy.entry.prompt_hashes())):
             known.update(copy.entry.prompt_hashes())
-            best.other_copies.append(copy)
-            best.subagents.append(copy.entry)
+            best.other_copies = [*best.other_copies, copy]
     return best
 
 
@@ -125,21 +123,17 @@ def _find_team_leads(threads: list[Session]) -> None:
 
 def _hide_moved(sessions: list[Session], by_id: dict[tuple[str, str], Session]) -> None:
     """Resuming a session that was moved would lose the later turns, so its copy takes its place once it has all."""
-    for old in (session for session in reversed(sessions) if session.entry.thread.continued_in):
-        new = by_id.get((old.agent, old.entry.thread.continued_in or ""))
-        if (
-            new
-            and new.is_listed
-            and not new.is_hidden
-            and new is not old
-            and set(new.entry.prompt_hashes()) >= set(old.entry.prompt_hashes())
-        ):
+    for old in reversed(sessions):
+        new = by_id.get((old.agent, moved_to)) if (moved_to := old.entry.thread.continued_in) else None
+        if not new or new is old or not new.is_listed or new.is_hidden:
+            continue
+        if set(new.entry.prompt_hashes()) >= set(old.entry.prompt_hashes()):
             old.is_hidden, new.moved_here = True, old
             new.parent, new.inherited_passages = (
                 (None, 0) if old.parent is new else (old.parent, old.inherited_passages)
             )
-            new.subagents, old.subagents = old.subagents + new.subagents, []
-            new.subagent_threads, old.subagent_threads = old.subagent_threads + new.subagent_threads, []
+            new.other_copies, old.other_copies = [*old.other_copies, *new.other_copies], ()
+            new.subagent_threads, old.subagent_threads = [*old.subagent_threads, *new.subagent_threads], ()
 
 
 def _best_copy(copies: list[Session]) -> Session:
@@ -215,31 +209,22 @@ def _subfolders(folder: str) -> list[tuple[str, str]]:
     return [(path_slug(name), os.path.join(folder, name)) for name in names_in(folder) if name.isprintable()]
 
 
-def _superseded_copies(threads: list[Session]) -> set[Session]:
-    """The partial copies of threads that were also read in full. A copy may still be alone in knowing the directory."""
-    copies = [thread for thread in threads if thread.entry.thread.partial_copy]
-    if not copies:
-        return set()
-    complete = (thread for thread in threads if thread.is_conversation and not thread.entry.thread.partial_copy)
-    originals = {(thread.agent, thread.id): thread for thread in complete}
-    superseded = set()
-    for copy in copies:
-        if original := originals.get((copy.agent, copy.id)):
-            original.directory = original.directory or copy.directory
-            superseded.add(copy)
-    return superseded
+def _superseded(threads: list[Session]) -> set[Session]:
+    """The partial copies and the logged prompts of threads that were also read in full.
 
-
-def _superseded_prompts(threads: list[Session]) -> set[Session]:
-    """The logged prompts whose transcript a listing could not know by its name: renamed, or in a missing home."""
-    logged = [thread for thread in threads if thread.prompts_only]
-    if not logged:
+    A home's listing leaves most such prompts out, but not if the transcript was renamed or its home is missing.
+    """
+    stand_ins = {thread for thread in threads if thread.prompts_only or thread.entry.thread.partial_copy}
+    if not stand_ins:
         return set()
-    transcripts = [thread for thread in threads if thread.is_conversation and not thread.prompts_only]
-    keys = {thread.key for thread in transcripts}
-    by_directory: dict[tuple[str, str | None], list[Session]] = defaultdict(list)
-    for thread in transcripts:
-        by_directory[thread.agent, thread.entry.thread.first_directory].append(thread)
+    originals, by_directory = {}, defaultdict(list)
+    for thread in threads:
+        if thread.is_conversation and thread not in stand_ins:
+            originals[thread.key] = thread
+            by_directory[thread.agent, thread.entry.thread.first_directory].append(thread)
+    for copy in threads:
+        if copy.entry.thread.partial_copy and (original := originals.get(copy.key)):
+            original.directory = original.directory or copy.directory  # Only the copy may know it.
 
     def is_covered(prompts: Session) -> bool:
         """Prompts without an id belong to the transcripts that were being written there at the time."""
@@ -249,7 +234,7 @@ def _superseded_prompts(threads: list[Session]) -> set[Session]:
             for time in (prompts.started, prompts.last_active)
         )
 
-    return {each for each in logged if each.key in keys or (each.entry.thread.has_derived_id and is_covered(each))}
+    return {t for t in stand_ins if t.key in originals or (t.entry.thread.has_derived_id and is_covered(t))}
 
 
 def _orphans(threads: dict[tuple[str, str], Session]) -> dict[tuple[str, str], Session]:
@@ -278,7 +263,7 @@ def _hide_imported_copies(sessions: list[Session]) -> None:
 
 
 def _attach_subagents(subagents: list[Session], sessions: dict[tuple[str, str], Session]) -> None:
-    by_id = {thread.key: thread for thread in subagents} | sessions
+    by_id, owned = {thread.key: thread for thread in subagents} | sessions, defaultdict(list)
     for thread in sorted(subagents, key=lambda thread: thread.path):
         owner: Session | None = thread
         visited = set()
@@ -286,8 +271,8 @@ def _attach_subagents(subagents: list[Session], sessions: dict[tuple[str, str], 
             visited.add(parent_id)
             owner = by_id.get((thread.agent, parent_id))
         if owner and owner.is_listed:
-            owner.subagents.append(thread.entry)
-            owner.subagent_threads.append(thread)
+            owned[owner].append(thread)
+            owner.subagent_threads = owned[owner]
 
 
 def _link_forks(sessions: list[Session], by_id: dict[tuple[str, str], Session]) -> None:
@@ -309,10 +294,7 @@ def _link_forks(sessions: list[Session], by_id: dict[tuple[str, str], Session]) 
 
 
 def _link(fork: Session, parent: Session) -> None:
-    ancestor: Session | None = parent
-    while ancestor and ancestor is not fork:
-        ancestor = ancestor.parent
-    if ancestor is None:
+    if fork not in (parent, *parent.ancestors()):
         fork.parent = parent
         pairs = zip(fork.entry.prompt_hashes(), parent.entry.prompt_hashes(), strict=False)
         fork.inherited_passages = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
@@ -321,11 +303,7 @@ def _link(fork: Session, parent: Session) -> None:
 def _assign_links(sessions: list[Session]) -> None:
     """A client links a pull request to any session that works on it. Unless one is seen to open it, the first did."""
     linked = [session for session in sessions if session.entry.thread.linked_pull_requests]
-    if not linked:
-        return
-    taken = {
-        url for session in sessions for entry in (session.entry, *session.subagents) for url in entry.pull_requests
-    }
+    taken = {url for session in sessions for thread in session.threads for url in thread.entry.pull_requests}
     for session in sorted(linked, key=lambda session: (bool(session.parent), session.started)):
         session.linked_pull_requests = [url for url in session.entry.thread.linked_pull_requests if url not in taken]
         taken.update(session.linked_pull_requests)

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from itertools import pairwise
+from operator import attrgetter
 
-from index.sessions.session import Session, Step
+from index.sessions.session import Neighbour, Session
 from index.transcripts.events import Way
 
 
@@ -12,7 +13,7 @@ def link_work(sessions: list[Session]) -> None:
     by_key = {session.key: session for session in sessions}
     by_plan: dict[tuple[str, str], list[Session]] = defaultdict(list)
     by_pull_request: dict[str, list[Session]] = defaultdict(list)
-    for session in sorted(sessions, key=lambda session: (session.started, session.last_active)):
+    for session in sorted(sessions, key=attrgetter("started", "last_active")):
         thread = session.entry.thread
         plan_sessions = by_plan[session.agent, thread.plan_name] if thread.plan_name else []
         if thread.continued_in:
@@ -22,8 +23,8 @@ def link_work(sessions: list[Session]) -> None:
             named = by_key.get((link.agent or session.agent, link.session_id))
             _link(plan_sessions[-1] if is_unnamed_plan and plan_sessions else named, session, link.way)
         plan_sessions.append(session)
-        for url in {*thread.linked_pull_requests, *session.entry.pull_requests}:
-            if not session.is_background:
+        if (thread.linked_pull_requests or session.entry.pull_requests) and not session.is_background:
+            for url in {*thread.linked_pull_requests, *session.entry.pull_requests}:
                 by_pull_request[url].append(session)
     for _, workers in sorted(by_pull_request.items()):
         for earlier, later in pairwise(workers):
@@ -34,5 +35,5 @@ def link_work(sessions: list[Session]) -> None:
 
 def _link(earlier: Session | None, later: Session | None, way: Way) -> None:
     if earlier and later and not later.came_from and later not in (earlier, *earlier.predecessors()):
-        later.came_from = Step(earlier, way)
-        earlier.went_on.append(Step(later, way))
+        later.came_from = Neighbour(earlier, way)
+        earlier.went_on = [*earlier.went_on, Neighbour(later, way)]

@@ -38,15 +38,16 @@ class Made(Struct, frozen=True):
         return self.name[:7] if self.kind == "commit" else f"#{self.name.rpartition('/')[2]}"
 
 
-class Step(Struct, frozen=True):
-    """To the session before or after this one, in one piece of work."""
+class Neighbour(Struct, frozen=True):
+    """The session before or after this one in one piece of work, and how the work went from one to the other."""
 
     session: "Session"
     way: Way
 
 
 class Session:
-    # The catalog and the person set these. Every run makes every session, so they have their defaults here.
+    # The catalog and the person set these. Every run makes every session, and an object with over 30 attributes of its
+    # own is slower to make, so they have their defaults here.
     directory_aliases: tuple[str, ...] = ()
     """Where the directory led when it was a symlink or a worktree."""
     moves: Sequence[Move] = ()
@@ -64,7 +65,13 @@ class Session:
     moved_here: "Session | None" = None
     """The session that the client copied into this one and then left, as for /background."""
     parent: "Session | None" = None
-    came_from: Step | None = None
+    came_from: Neighbour | None = None
+    went_on: Sequence[Neighbour] = ()
+    subagent_threads: Sequence["Session"] = ()
+    other_copies: Sequence["Session"] = ()
+    """The transcripts with its id that have turns which this one lacks."""
+    linked_pull_requests: Sequence[str] = ()
+    """Those of the client's links that no other session has a better claim to."""
     inherited_passages = 0
     """How many of its first passages are copies of the parent's."""
     former_services: Sequence[str] = ()
@@ -116,16 +123,13 @@ class Session:
         self.started = entry.started or thread.created or self.last_active
         self.chosen_title = thread.generated_title or self.name or ""
         self.subagent_of = thread.subagent_of
-        self.subagents: list[Entry] = []
-        """Searched as part of it. The entries of `other_copies` are among them."""
-        self.subagent_threads: list[Session] = []
-        self.other_copies: list[Session] = []
-        """The transcripts with its id that have turns which this one lacks."""
-        self.went_on: list[Step] = []
-        self.linked_pull_requests: list[str] = []
-        """Those of the client's links that no other session has a better claim to."""
         self.is_hidden = thread.internal
         """Left out of lists and searches, but found by its id."""
+
+    @property
+    def threads(self) -> tuple["Session", ...]:
+        """All that is searched as part of it."""
+        return self, *self.other_copies, *self.subagent_threads
 
     @property
     def title(self) -> str:
@@ -184,8 +188,7 @@ class Session:
     @property
     def services(self) -> set[str]:
         """Who answered it and its subagents. Empty if the transcripts do not say."""
-        recorded = (service for entry in (self.entry, *self.subagents) for service in entry.thread.services)
-        return {*recorded, *self.former_services}
+        return set(self.former_services).union(*(thread.entry.thread.services for thread in self.threads))
 
     @property
     def is_resumable(self) -> bool:
@@ -242,9 +245,8 @@ class Session:
                     # These are the parent's turns, and the index does not count them for this session.
                     event.inherited, event.turn, stage.turn = True, 0, 0
                     yield event
-            for event in stage.run(agent.read(self.source, context), agent.tools, context):
-                if isinstance(event, Message):
-                    yield event
+            events = stage.run(agent.read(self.source, context), agent.tools, context)
+            yield from (event for event in events if isinstance(event, Message))
         except READ_ERRORS as error:
             raise Unreadable(describe(error)) from error
         except Exception as error:  # Another program's file may hold anything.
@@ -269,7 +271,7 @@ class Session:
     def last_active_in(self, start: float, end: float) -> float | None:
         if start <= self.last_active < end:
             return self.last_active
-        times = (entry.last_message_in(start, end) for entry in (self.entry, *self.subagents))
+        times = (thread.entry.last_message_in(start, end) for thread in self.threads)
         return max(filter(None, times), default=None)
 
     def made(self, kind: MadeKind | None = None) -> list[Made]:
@@ -279,7 +281,7 @@ class Session:
             # Its passages are the same in this thread.
             address = (self.entry.number, copied.address[1]) if copied.address and copied.turn else copied.address
             found[copied.name] = msgspec.structs.replace(copied, address=address)
-        for entry in (self.entry, *self.subagents):
+        for entry in (thread.entry for thread in self.threads):
             for each_kind, records in zip(get_args(MadeKind), (entry.commits, entry.pull_requests), strict=True):
                 for name, made in records.items() if kind in (None, each_kind) else ():
                     turn = made.turn if entry is self.entry else 0
@@ -287,11 +289,9 @@ class Session:
                     found.setdefault(name, Made(each_kind, name, made.title, made.time, turn or None, address))
         for url in self.linked_pull_requests if kind != "commit" else ():
             found.setdefault(url, Made("pull_request", url, "", self.entry.thread.linked_pull_requests[url]))
-        ancestor = self.parent
-        while found and ancestor:
+        for ancestor in self.ancestors():
             for name in (*ancestor.entry.commits, *ancestor.entry.pull_requests):
                 found.pop(name, None)
-            ancestor = ancestor.parent
         return sorted(found.values(), key=lambda made: made.time or self.started)
 
     @property
@@ -317,10 +317,8 @@ class Session:
     @property
     def continued_in(self) -> "Session | None":
         """The session where its work went on after its own last message. Of several, the one that went furthest."""
-        if not self.went_on:
-            return None
-        later = max((step.session for step in self.went_on), key=lambda session: session.latest.last_active)
-        return later if later.latest.last_active >= self.last_active else None
+        later = (each.session for each in self.went_on if each.session.latest.last_active >= self.last_active)
+        return max(later, key=lambda session: session.latest.last_active, default=None)
 
     @property
     def latest(self) -> "Session":
@@ -330,6 +328,13 @@ class Session:
     def place_in_work(self) -> tuple[float, int]:
         """A sort key. A session that was moved has its predecessor's start."""
         return self.started, len(list(self.predecessors()))
+
+    def ancestors(self) -> list["Session"]:
+        """The sessions that it was forked from, nearest first."""
+        found = [self]
+        while parent := found[-1].parent:
+            found.append(parent)
+        return found[1:]
 
     def predecessors(self) -> Iterator["Session"]:
         """Nearest first."""
@@ -348,7 +353,7 @@ class Session:
     def wrote(self) -> list[str]:
         """The files that this session, not its parent, wrote or edited."""
         own = [path for path, passage in self.entry.wrote().items() if passage > self.inherited_passages]
-        paths = own + [path for subagent in self.subagents for path in subagent.wrote()]
+        paths = own + [path for thread in self.threads[1:] for path in thread.entry.wrote()]
         if self.moved_from and self.directory:
             paths = [relocated(path, self.moved_from, self.directory) or path for path in paths]
         return list(dict.fromkeys(paths))

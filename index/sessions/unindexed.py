@@ -53,15 +53,14 @@ def sessions_at(path: str, catalog: Catalog, homes: list[Home]) -> list[Session]
         pass
     real = os.path.realpath(path)
 
-    def is_read_from_it(entry: Entry) -> bool:
-        paths = {entry.source.path, *(stamp.path for stamp in entry.source.files)}
+    def is_read_from_it(thread: Session) -> bool:
+        paths = {thread.source.path, *(stamp.path for stamp in thread.source.files)}
         return any(other.endswith(os.path.basename(real)) and os.path.realpath(other) == real for other in paths)
 
-    if indexed := [s for s in catalog.sessions if any(map(is_read_from_it, (s.entry, *s.subagents)))]:
+    if indexed := [session for session in catalog.sessions if any(map(is_read_from_it, session.threads))]:
         return indexed
     thread = thread_in_file(path)
-    is_session = thread and thread.id and thread.is_conversation and not thread.subagent_of
-    if not thread or not is_session:
+    if not thread or not thread.id or not thread.is_conversation or thread.subagent_of:
         return []
     for home in homes:
         # Resuming it where it lies would write to the other machine's copy.

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
@@ -12,16 +11,14 @@ from index.projects import project_root
 from index.sessions.catalog import Catalog
 from index.sessions.filters import Filters
 from index.sessions.session import Session
+from index.store.fulltext import FullText
 from index.transcripts.events import ToolUse, Usage
-
-if TYPE_CHECKING:
-    from index.store.fulltext import FullText
 
 TOKEN_PARTS = ("input", "cache_read", "cache_write", "output")
 UNKNOWN = "(unknown)"
 
 
-class Row(Struct):
+class UsageRow(Struct):
     key: str
     parts: Counter[str] = msgspec.field(default_factory=Counter)
     """Tokens by `TOKEN_PARTS`, or tool calls by tool."""
@@ -36,13 +33,13 @@ class Row(Struct):
         return {part: self.parts[part] for part in TOKEN_PARTS}
 
 
-def totals(measure: str, group_by: str, catalog: Catalog, text: "FullText", filters: Filters) -> list[Row]:
+def totals(measure: str, group_by: str, catalog: Catalog, text: FullText, filters: Filters) -> list[UsageRow]:
     """Of `tokens` or `tools`, by `day`, `project`, `agent`, `model` or `tool`. Days in order, else largest first."""
-    rows: dict[str, Row] = {}
+    rows: dict[str, UsageRow] = {}
     for session, call, moment in _chosen_calls(measure, catalog, text, filters):
         key = _key(group_by, session, call, moment) or UNKNOWN
         if key not in rows:
-            rows[key] = Row(key)
+            rows[key] = UsageRow(key)
         row = rows[key]
         row.calls += 1
         row.sessions.add(session.key)
@@ -55,12 +52,11 @@ def totals(measure: str, group_by: str, catalog: Catalog, text: "FullText", filt
 
 
 def _chosen_calls(
-    measure: str, catalog: Catalog, text: "FullText", filters: Filters
+    measure: str, catalog: Catalog, text: FullText, filters: Filters
 ) -> Iterator[tuple[Session, Usage | ToolUse, float]]:
     """Time is judged call by call. Sessions that the other filters leave out are still read, to claim their calls."""
-    chosen = set(
-        msgspec.structs.replace(filters, since=None, until=None, during=()).apply(catalog.sessions, with_hidden=True)
-    )
+    at_any_time = msgspec.structs.replace(filters, since=None, until=None, during=())
+    chosen = set(at_any_time.apply(catalog.sessions, with_hidden=True))
     claimed: dict[str, set[tuple[str, int | str]]] = {session.agent: set() for session in chosen}
     for session in sorted((s for s in catalog.sessions if s.agent in claimed), key=_claim_order):
         for call in _calls_in(session, measure, text):
@@ -73,9 +69,9 @@ def _chosen_calls(
                     yield session, call, moment
 
 
-def _calls_in(session: Session, measure: str, text: "FullText") -> Iterator[Usage | ToolUse]:
-    for entry in (session.entry, *session.subagents):
-        call_logs = [text.call_log(entry.number, at) for at in entry.call_log_passages]
+def _calls_in(session: Session, measure: str, text: FullText) -> Iterator[Usage | ToolUse]:
+    for thread in session.threads:
+        call_logs = [text.call_log(thread.entry.number, at) for at in thread.entry.call_log_passages]
         if measure == "tokens":
             last_reports = {call.call_id: call for call_log in call_logs for call in call_log.model_calls}
             yield from (call for call in last_reports.values() if call.total)
@@ -85,11 +81,8 @@ def _calls_in(session: Session, measure: str, text: "FullText") -> Iterator[Usag
 
 def _claim_order(session: Session) -> tuple[int, float, float, str]:
     """Ancestors before their forks. Of forks whose parent is gone, the oldest gets the calls that they share."""
-    generation, root = 0, session
-    while root.parent:
-        generation, root = generation + 1, root.parent
-    if root.entry.thread.forked_from:
-        generation += 1
+    lineage = [session, *session.ancestors()]
+    generation = len(lineage) + bool(lineage[-1].entry.thread.forked_from)
     return generation, session.started, session.last_active, session.id
 
 

@@ -9,10 +9,11 @@ In a sample, `{}` stands for the secret. Every repeat is bounded or possessive, 
 """
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 
-class Token(NamedTuple):
+class Token(Struct, frozen=True):
     issuer: str
     prefixes: str
     """Plain text, with spaces between them."""
@@ -21,7 +22,7 @@ class Token(NamedTuple):
     """An example of the body, for the tests."""
 
 
-class Rule(NamedTuple):
+class Rule(Struct, frozen=True):
     name: str
     pattern: str
     sample: str

@@ -1,7 +1,6 @@
 """Masks credentials, by their shape or by what stands before them. The patterns are in `secret_rules`."""
 
 import re
-import string
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Literal
@@ -45,7 +44,8 @@ _LINK = r"(?ai)(?P<name>[\w-]{0,40}+)(?:" + "|".join(f"(?P<{rule.name}>{rule.pat
 _VALUE_FIRST = f"(?ai)(?P<{VALUE_FIRST.name}>{VALUE_FIRST.pattern})"
 _PAIR_REACH, _NAME_FIELD_REACH = 200, 80
 _NAME_FIELD = r"""(?:name|key)[\\"' \t]*+[:=]"""
-_NAME_CHARACTERS = string.ascii_letters + string.digits + "_-"
+_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+_NAME_CHARACTERS = f"{_LETTERS}0123456789_-"
 _MAY_BE_GENERATED = r"\S{0,80}\d|\W{0,8}[A-Za-z]{12}"  # Spares most values the checks below.
 _VALUE = (
     r"""(?P<quote>"{3}|'{3}|\\{0,7}["'`])(?! |[,;)](?![^\s"'`]{12}))"""
@@ -120,8 +120,7 @@ _SPOKEN_PASSWORD = (
     r"(\w[\w-]{4,60}+)(?=[.,;!]?(?:\s*$|\s+(?:and|but)\b)|[.,;!]\s)"
 )
 
-_TOKEN_BYTES = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
-_AS_RUNS = bytes(ord("x") if byte in _TOKEN_BYTES else ord(" ") for byte in range(256))
+_AS_RUNS = bytes(ord("x") if chr(byte) in _NAME_CHARACTERS + "." else ord(" ") for byte in range(256))
 _SHORTEST_TOKEN = b"x" * 20
 
 
@@ -281,7 +280,7 @@ def _name_start(text: str, keyword_start: int) -> str:
     """The part of a name that comes before its keyword: the DB_ of DB_PASSWORD."""
     before = text[max(keyword_start - 24, 0) : keyword_start]
     if before.lower().endswith(NAME_QUALIFIERS):
-        return before[len(before[:-1].rstrip(string.ascii_letters)) :]
+        return before[len(before[:-1].rstrip(_LETTERS)) :]
     return before[len(before.rstrip(_NAME_CHARACTERS)) :]
 
 

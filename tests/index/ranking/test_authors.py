@@ -54,6 +54,12 @@ def test_a_line_that_an_edit_only_repeated_is_the_first_writers(checkout, writer
     assert wrote(search(query))[0] == writers[0].id
 
 
+def test_a_line_written_in_a_sessions_other_copy_is_that_sessions(checkout, chat, session, search):
+    other = session("/work/worktrees/retry", at=START - timedelta(days=1)).turn("Add a push").write(ELSEWHERE, FIRST)
+    chat("Plan the retries", session_id=other.id)
+    assert wrote(search("src/push.py:2")) == [other.id]
+
+
 def test_a_moved_and_reformatted_file_without_git(checkout, writers, search):
     (checkout / ".git").rmdir()
     (checkout / "my sender.py").write_bytes(

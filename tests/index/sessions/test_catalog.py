@@ -1,4 +1,5 @@
 import shutil
+from datetime import timedelta
 
 from tests.support.transcripts import START
 
@@ -102,6 +103,18 @@ def test_the_other_copys_turns_are_not_sent_if_its_home_may_not_be(home, chat, s
 
     own = chat("the importer", at=START).turn("one").turn("two").turn("three")
     Transcript(home / "work", session_id=own.id).turn("the importer").turn("add walruses for the customer")
+    chat("the walruses exporter")
+    configure(f'[homes]\nclaude = ["{home / "work"}"]')
+    prompt = cli("search", "walruses", "--show-prompt").out
+    assert ("exporter" in prompt, "customer" in prompt) == (True, False)
+
+
+def test_nor_are_they_once_the_session_was_moved_to_the_background(home, chat, session, configure, cli, claude):
+    from tests.support.transcripts import Transcript
+
+    old, new, copy = moved_to_the_background(session)
+    new.raw(copy).turn("add the winter sheet")
+    Transcript(home / "work", session_id=old.id, at=START - timedelta(days=1)).turn("add walruses for the customer")
     chat("the walruses exporter")
     configure(f'[homes]\nclaude = ["{home / "work"}"]')
     prompt = cli("search", "walruses", "--show-prompt").out
