@@ -1,30 +1,35 @@
-"""Hashes that are the same in every process."""
+"""Hashes that are the same in every process. hashlib loads OpenSSL, so it is imported only where it is needed."""
 
 import os
 import re
 import zlib
-from hashlib import blake2b, md5, sha256
 
 import msgspec
 
 
 def stable_hash(value: object) -> int:
     """63 bits, of anything that msgspec can encode."""
-    return int.from_bytes(blake2b(msgspec.msgpack.encode(value), digest_size=8).digest()) >> 1
+    import hashlib
+
+    return int.from_bytes(hashlib.blake2b(msgspec.msgpack.encode(value), digest_size=8).digest()) >> 1
 
 
-def id_hash(text: str) -> int:
-    """For the id of each of millions of records, where `stable_hash` is too slow."""
-    data = text.encode()
+def checksum(value: object) -> int:
+    """Quicker than `stable_hash`, for telling that something has changed, and for the ids of millions of records."""
+    data = msgspec.msgpack.encode(value)
     return zlib.crc32(data) << 31 ^ zlib.adler32(data)
 
 
 def path_sha256(path: str) -> str:
-    return sha256(os.fsencode(path)).hexdigest()
+    import hashlib
+
+    return hashlib.sha256(os.fsencode(path)).hexdigest()
 
 
 def path_md5(path: str) -> str:
-    return md5(os.fsencode(path), usedforsecurity=False).hexdigest()
+    import hashlib
+
+    return hashlib.md5(os.fsencode(path), usedforsecurity=False).hexdigest()
 
 
 def path_slug(path: str) -> str:

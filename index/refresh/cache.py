@@ -10,7 +10,7 @@ import msgspec
 
 from index.exclusions import Exclusions
 from index.fs import acquire_lock, make_private_folder, replace_file
-from index.hashes import stable_hash
+from index.hashes import checksum
 from index.refresh.homes import Home, Listing, list_homes
 from index.store import session_index
 from index.store.folder import may_replace_index, remove_leftovers, text_folders, text_is_intact
@@ -175,7 +175,7 @@ class Cache:
         return self.stored.exclusions == self._exclusions_hash()
 
     def _exclusions_hash(self) -> int:
-        return stable_hash(self.exclusions.rules)
+        return checksum(self.exclusions.rules)
 
     def _covers_homes(self) -> bool:
         is_complete = bool(self.stored.text_folder) and not self.stored.unfinished

@@ -12,7 +12,7 @@ from index.agents import AGENTS
 from index.agents.base import SharedData
 from index.agents.prompt_log import MAX_LOG_BYTES, MAX_SESSIONS, LogScan, key_of, source_for
 from index.fs import within
-from index.hashes import stable_hash
+from index.hashes import checksum
 from index.store.session_index import HomeIndex, decode_stored
 from index.transcripts.events import UNKNOWN_FORMAT, ReadContext, Source
 from index.transcripts.files import COMPRESSED, Scan, describe, names_in, stamp_of
@@ -114,7 +114,7 @@ class TranscriptListing(Listing):
         self._shared_files = [stamp for path in self._agent.shared_files(home.path) if (stamp := stamp_of(path))]
         self._sources = self._discover(SharedData())
         # Not the ctime of shared files: merely opening a database moves that of its log.
-        self.signature = stable_hash(([(f.path, f.mtime_ns, f.size) for f in self._shared_files], self._sources))
+        self.signature = checksum(([(f.path, f.mtime_ns, f.size) for f in self._shared_files], self._sources))
 
     def sources(self, stored: HomeIndex) -> list[Source]:
         """With what the readable shared files say of each."""
@@ -169,7 +169,7 @@ class PromptLogListing(Listing):
         has_pastes = self._log and self._format.paste_folder
         self._pastes = names_in(os.path.join(home.path, self._format.paste_folder)) if has_pastes else []
         others = [listing.signature for listing in self._transcripts]
-        self.signature = stable_hash(self._log and (self._log, self._pastes, others, sorted(home.forgotten)))
+        self.signature = checksum(self._log and (self._log, self._pastes, others, sorted(home.forgotten)))
 
     def sources(self, stored: HomeIndex) -> list[Source]:
         if not self._log:

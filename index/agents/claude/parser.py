@@ -13,7 +13,7 @@ from index.agents.claude import LONGEST_SLUG, NAME_FILE, SideFile, desktop, proj
 from index.agents.claude.injected import CHANNEL_OPENING, plan_in, split_user_text
 from index.agents.claude.rewinds import NO_PARENT_FIELD, rewound_ids
 from index.agents.claude.services import CLOUDS, service_of
-from index.hashes import id_hash, stable_hash
+from index.hashes import checksum, stable_hash
 from index.transcripts.edits import Edit
 from index.transcripts.events import Event, Message, ReadContext, Source, StartOver, Thread, Usage
 from index.transcripts.fields import Block, argument_text, epoch, marked, parts_of, text_of, tool_call, tool_result
@@ -273,7 +273,7 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
     if messages and not state.has_begun and messages[0].text.startswith(_FRESH_STARTS):
         state.past_copied_records = True
     if record.uuid and (messages or record.type == "system"):
-        key, size = id_hash(record.uuid), sum([len(message.text) for message in messages])
+        key, size = checksum(record.uuid), sum([len(message.text) for message in messages])
         if seen.get(key) == size:
             return []
         seen[key], state.has_begun = size, True
@@ -287,7 +287,7 @@ def _conversation_events(record: Record, state: _State, seen: dict[int, int]) ->
     events: list[Event] = [*messages]
     if record.type == "assistant" and (reply := record.message) and reply.model != "<synthetic>":
         # A reply has a line for each block, and each repeats its counts.
-        usage = id_hash(reply.id + reply.model), reply.usage
+        usage = checksum(reply.id + reply.model), reply.usage
         if reply.id and usage == state.last_usage:
             return events
         state.last_usage = usage
@@ -533,7 +533,7 @@ def _thread(state: _State, seen: dict[int, int], path: str) -> Thread:
     # Remote Control starts sessions as a script does.
     thread.scripted = (thread.scripted and not thread.web_ids) or (state.is_teammate and not state.has_own_prompt)
     # Older clients put other sessions' summaries in a file too; the leaf says whose each is.
-    own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or id_hash(leaf) in seen]
+    own_summaries = [summary for leaf, summary in state.summaries.items() if not leaf or checksum(leaf) in seen]
     thread.generated_title = thread.generated_title or (own_summaries[-1] if own_summaries else None)
     name_file = read_side_file(os.path.join(session_folder(path), NAME_FILE), SideFile)
     name = thread.name or name_file.customTitle
