@@ -25,6 +25,7 @@ from index.sessions.remembered import remembering
 from index.sessions.resolve import SHORTEST_FRAGMENT, resolve
 from index.sessions.session import Made, Session
 from index.store.session_index import CacheDamaged
+from index.transcripts.events import Unreadable
 
 if TYPE_CHECKING:
     from index.ranking.excerpts import Excerpt
@@ -108,6 +109,7 @@ class Library:
         self._folders = cache_folder, data_folder, model_folder
         self._searcher: Searcher | None = None
         self._pins: list[Pin] = []
+        self._catalog_notices: list[Notice] = []
         self._before_refresh = self.cache.stored
         self._catalog_rules = self.cache.exclusions.rules
 
@@ -360,12 +362,17 @@ class Library:
         return self.cache.was_rebuilt
 
     def _load_catalog(self) -> None:
-        stored, exclusions = self.cache.stored, self.cache.exclusions
-        with remembering(self._folders[1]) as remembered:
-            if exclusions.patterns and self.is_built_by_exclusions:
-                remembered.add_excluded(stored, exclusions.patterns)
-            self.catalog = Catalog(stored, self.cache.homes, exclusions, remembered.still_excluded(exclusions.patterns))
-            remembered.apply(self.sessions, self._before_refresh)
+        stored, homes, exclusions = self.cache.stored, self.cache.homes, self.cache.exclusions
+        try:
+            with remembering(self._folders[1]) as remembered:
+                if exclusions.patterns and self.is_built_by_exclusions:
+                    remembered.add_excluded(stored, exclusions.patterns)
+                self.catalog = Catalog(stored, homes, exclusions, remembered.still_excluded(exclusions.patterns))
+                remembered.apply(self.sessions, self._before_refresh)
+            self._catalog_notices = []
+        except Unreadable as error:
+            self.catalog = Catalog(stored, [home for home in homes if home.origin.kind != "prompts"], exclusions)
+            self._catalog_notices = [Notice(str(error), "bad_user_data")]
         self._catalog_rules = self.cache.exclusions.rules
         if self._pins or self.cache.exclusions.moves:
             self._apply_user_data(self.threads)
@@ -387,6 +394,7 @@ class Library:
 
     def _notices(self) -> list[Notice]:
         notices = [Notice(self.cache.notice)] if self.cache.notice else []
+        notices += self._catalog_notices
         encrypted = {path for listing in self.cache.listings for path in listing.encrypted}
         if encrypted:
             text = f"Encrypted conversations cannot be searched ({len(encrypted):,} found); see claude-find doctor."

@@ -16,13 +16,16 @@ from index.agents import AGENTS
 from index.fs import make_private_folder, replace_file
 from index.sessions.session import Session
 from index.store.session_index import SessionIndex
+from index.transcripts.events import READ_ERRORS, Unreadable
+from index.transcripts.files import describe, open_bytes
 
+VERSION = 1
 FILE_NAME = "claude-find-sessions.json"
 _DAY_SECONDS = 86_400
 
 
 class Remembered(Struct):
-    version: int = 1
+    version: int = VERSION
     was_deleted: dict[str, bool] = {}
     """By `agent/id`, for each session without a transcript: whether the person removed it, or else it expired."""
     services: dict[str, list[str]] = {}
@@ -55,18 +58,36 @@ class Remembered(Struct):
                 self.services[_key(session)] = sorted(session.services)
 
 
+class _Header(Struct):
+    version: int
+
+
 @contextlib.contextmanager
 def remembering(data_folder: str) -> Iterator[Remembered]:
-    """Saves it if the block changes it. A search must work with a read-only data folder."""
-    path, remembered = os.path.join(data_folder, FILE_NAME), Remembered()
-    with contextlib.suppress(OSError, msgspec.DecodeError), open(path, "rb") as file:
-        remembered = msgspec.json.decode(file.read(), type=Remembered)
+    """Saves it if the block changes it. Raises `Unreadable`, and leaves the file as it is, if that cannot be used."""
+    path = os.path.realpath(os.path.join(data_folder, FILE_NAME))
+    remembered = _read(path) if os.path.lexists(path) else Remembered()
     before = msgspec.json.encode(remembered)
     yield remembered
-    if (after := msgspec.json.encode(remembered)) != before and remembered.version == 1:
-        with contextlib.suppress(OSError):
+    if (after := msgspec.json.encode(remembered)) != before:
+        with contextlib.suppress(OSError):  # A search must work with a read-only data folder.
             make_private_folder(data_folder)
             replace_file(path, after, durable=True)
+
+
+def _read(path: str) -> Remembered:
+    subject = f"Sessions with only their prompts left are not searched: {path}, which says which of them to hide,"
+    try:
+        with open_bytes(path) as file:
+            content = file.read().decode("utf-8-sig")
+        if msgspec.json.decode(content, type=_Header).version <= VERSION:
+            return msgspec.json.decode(content, type=Remembered)
+    except READ_ERRORS as error:
+        raise Unreadable(f"{subject} cannot be read: {describe(error)}.") from error
+    except (ValueError, RecursionError) as error:
+        advice = "Repair it, or move it away, which may bring back the prompts of deleted and excluded sessions."
+        raise Unreadable(f"{subject} is damaged ({error}). {advice}") from error
+    raise Unreadable(f"{subject} is from a newer claude-find. Upgrade to use it.")
 
 
 def _judge(sessions: dict[str, Session], earlier: SessionIndex) -> dict[str, bool]:

@@ -77,6 +77,36 @@ def test_what_the_person_deleted_is_found_only_by_its_id_also_later(log, find, c
     assert find("proration") == [OTHER]
 
 
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda saved: saved[:-9], "is damaged (Input data was truncated"),
+        (lambda saved: b"", "is damaged"),
+        (lambda saved: saved.decode().encode("utf-16"), "is damaged ('utf-8' codec"),
+        (lambda saved: b'{"version": 2, "was_deleted": []}', "is from a newer claude-find"),
+    ],
+    ids=["cut short", "empty", "UTF-16", "newer"],
+)
+def test_an_unusable_record_of_deletions_is_kept_and_brings_nothing_back(
+    log, chat, find, cli, home, monkeypatch, change, cause
+):
+    log("work out the proration formula", at=time.time() - 86_400)
+    log("the proration of refunds", OTHER)
+    transcript = chat("proration in the invoice")
+    assert set(find("proration")) == {OTHER, transcript.id}
+    (record,) = home.rglob("claude-find-sessions.json")
+    saved, later = record.read_bytes(), time.time() + 90 * 86_400
+    monkeypatch.setattr(time, "time", lambda: later)
+    record.write_bytes(change(saved))
+    run = cli("search", "--no-llm", "--print", "proration")
+    assert f"{record}, which says which of them to hide, {cause}" in " ".join(run.err.split())
+    assert find("proration") == [transcript.id]
+    assert "bad_user_data" in cli("doctor", "--json").out
+    assert record.read_bytes() == change(saved)
+    record.write_bytes(b"\xef\xbb\xbf" + saved + b"\r\n")
+    assert set(find("proration")) == {OTHER, transcript.id}
+
+
 def test_a_removed_transcript_goes_by_the_time_of_its_file(log, chat, find):
     fresh, old = chat("the proration formula"), chat("the proration of refunds")
     os.utime(old.path, (time.time() - 31 * 86_400,) * 2)
