@@ -371,7 +371,7 @@ class Library:
                 remembered.apply(self.sessions, self._before_refresh)
             self._catalog_notices = []
         except Unreadable as error:
-            self.catalog = Catalog(stored, [home for home in homes if home.origin.kind != "prompts"], exclusions)
+            self.catalog = Catalog(stored, [home for home in homes if home.origin.kind != "prompts"], exclusions, None)
             self._catalog_notices = [Notice(str(error), "bad_user_data")]
         self._catalog_rules = self.cache.exclusions.rules
         if self._pins or self.cache.exclusions.moves:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import takewhile
 
@@ -24,9 +24,13 @@ class Catalog:
     """The sessions of the chosen homes, newest first."""
 
     def __init__(
-        self, stored: SessionIndex, homes: Iterable[Home], exclusions: Exclusions, excluded_before: Container[int] = ()
+        self,
+        stored: SessionIndex,
+        homes: Iterable[Home],
+        exclusions: Exclusions,
+        excluded_before: Iterable[int] | None = (),
     ) -> None:
-        """`excluded_before` has hashes of the ids that were excluded while they had a transcript."""
+        """`excluded_before` has hashes of the ids that were excluded while they had a transcript. None: any may be."""
         self.stored = stored
         self.threads = [
             Session(home, entry)
@@ -73,14 +77,14 @@ class Catalog:
 
 
 def _excluded(
-    threads: list[Session], stored: SessionIndex, exclusions: Exclusions, before: Container[int]
+    threads: list[Session], stored: SessionIndex, exclusions: Exclusions, before: Iterable[int] | None
 ) -> set[Session]:
     if not exclusions.patterns:
         return set()
     # Matching looks at the disk, and many threads share a place.
     places = {thread: thread.places for thread in threads}
     excluded = {place for place in set().union(*places.values()) if exclusions.matching([place])}
-    found = {t for t in threads if excluded.intersection(places[t]) or (t.prompts_only and stable_hash(t.id) in before)}
+    found = {thread for thread in threads if excluded.intersection(places[thread])}
     # Another copy of an excluded session, a fork of it and a hand-over from it all hold its text.
     holders = defaultdict(list)
     for thread in threads:
@@ -91,6 +95,9 @@ def _excluded(
     pending = [
         session for home in stored.homes.values() for each in home.excluded.values() for session in each.sessions
     ]
+    # A session that still has a transcript is judged by that.
+    with_transcript = {stable_hash(thread.id) for thread in threads if not thread.prompts_only}
+    pending += set(holders if before is None else before) - with_transcript
     while pending:
         new = holders.pop(pending.pop(), [])
         found.update(new)

@@ -195,6 +195,18 @@ def test_exclusions_hold(log, codex_log, chat, configure, find, cache, cli):
     assert "any exclusion hides it" in cli("doctor", OTHER).out
 
 
+def test_a_fork_stays_excluded_after_its_excluded_parent_has_expired(chat, session, configure, find, home):
+    parent = chat("the pelican contract", directory="/clients/acme")
+    session("/work/shop").user("the pelican contract", forkedFrom={"sessionId": parent.id}).turn("sum it up")
+    allowed = chat("the pelican logo")
+    configure('exclude_projects = ["/clients/acme"]')
+    assert find("pelican") == [allowed.id]
+    parent.path.unlink()
+    assert find("pelican") == [allowed.id]
+    next(home.rglob("claude-find-sessions.json")).write_text("{")
+    assert find("pelican") == [allowed.id]
+
+
 def test_the_config_leaves_them_out(log, configure, find, cli):
     log("work out the proration formula")
     assert find("proration") == [GONE]
