@@ -1,6 +1,7 @@
 """Antigravity: a transcript for each conversation in `brain/<id>/`, and a database that the client resumes from."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
@@ -79,6 +80,12 @@ class Antigravity(TerminalAgent):
     def home_of(self, transcript: str) -> str:
         before, found, _ = transcript.rpartition(f"{os.sep}brain{os.sep}")
         return before if found and _LOGS in transcript else os.path.dirname(os.path.dirname(transcript))
+
+    def source_at(self, path: str) -> tuple[str, Source] | None:
+        """Either transcript of a conversation stands for it."""
+        named = re.search(r"[/\\]brain[/\\]([^/\\]+)[/\\].+[/\\]transcript(?:_full)?\.jsonl", path)
+        chosen = transcript_of(self.home_of(path), named[1]) if named else None
+        return super().source_at(chosen.path if chosen else path)
 
     def resume(self, request: ResumeRequest) -> Resume:
         folder = os.path.basename(request.home or _CLI_FOLDER)

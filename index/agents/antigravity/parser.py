@@ -1,7 +1,6 @@
 """Parses an Antigravity conversation into events."""
 
 import os
-import re
 from collections.abc import Iterator
 
 from index.agents.antigravity import AGENT
@@ -49,9 +48,7 @@ def read(source: Source, context: ReadContext) -> Iterator[Event]:
 
 def _apply_metadata(home: str, source: Source, thread: Thread) -> None:
     listing = decode_object(source.detail or "{}", Listing) or Listing()
-    # A source has no key if it is in no home, or is the transcript that lags behind.
-    folder = re.search(r"[/\\]brain[/\\]([^/\\]+)[/\\]\.system_generated", source.path)
-    thread.session_id = source.key or (folder[1] if folder else plain_name(source.path).partition(".")[0])
+    thread.session_id = source.key or plain_name(source.path).partition(".")[0]
     thread.directory = listing.directory
     thread.add_folders(listing.folders)
     thread.generated_title = listing.title or None

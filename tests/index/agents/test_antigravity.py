@@ -58,6 +58,7 @@ def test_sample_home(sample, check):
 def test_either_transcript_names_its_conversation(sample, cli):
     for path in (sample / "brain" / RETRY).rglob("*.jsonl"):
         assert f"Id: {RETRY}" in cli("show", path).out
+        assert "Webhook Retry Helper" in agy.source_at(str(path))[1].detail
     assert agy.source_at(str(sample / "history.jsonl")) is None
 
 
