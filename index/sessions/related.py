@@ -10,16 +10,18 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from itertools import zip_longest
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
 
 from index.projects import project_name, project_root
 from index.sessions.catalog import Catalog
 from index.sessions.session import Session
 from index.text.plain import one_line
-from index.text.terms import prepare, stem_text, stems_of, words_of
+from index.text.terms import stems_in, stems_of, words_in
 from index.transcripts.events import Way
 
-Kind: TypeAlias = Literal[
+RelationKind: TypeAlias = Literal[
     "continues",
     "continued-in",
     "handed-from",
@@ -32,15 +34,16 @@ Kind: TypeAlias = Literal[
     "files",
     "topic",
 ]
+_Link: TypeAlias = tuple[float, RelationKind, str]
+"""Its score, its kind, and what the two sessions share."""
 
-# Scores are cosines, from 0 to 1, to which files and mentions add.
+# Scores are cosines, from 0 to 1, to which files and mentions add. Family scores far more.
 _SAME_TOPIC = 0.2
 _SAME_TOPIC_ELSEWHERE = 0.3
 _FAINT_TOPIC = 0.06
 _NAMES_PROJECT, _NAMES_FILE = 0.18, 0.25
 _SAME_FILES = 0.17
 _FILES_WEIGHT = 0.6
-_FAMILY: dict[Kind, float] = {"parent": 30, "fork": 20, "sibling": 10}
 _WAYS: dict[Way, tuple[str, str]] = {
     "plan": ("This session carries out its plan", "It carries out this session's plan"),
     "background": ("It was moved to the background as this session", "This session was moved to it"),
@@ -55,8 +58,8 @@ _ROUTINE_FILE = re.compile(
     r"|package\.json|pyproject\.toml|cargo\.toml|go\.(mod|sum)|requirements\.txt|\.gitignore|settings(\.local)?\.json"
 )
 _ROUTINE_WEIGHT = 0.05
-_TEMPLATE_FROM = 4
-"""A line in this many families of sessions is a template."""
+_BOILERPLATE_FROM = 4
+"""A prompt, title or ending that this many sessions have says nothing about their topics."""
 _TITLE_WEIGHT, _ENDING_WEIGHT = 2.0, 0.5
 _MIN_SHARED_WORDS = 2
 _ORDINARY_WORD_FROM = 3
@@ -71,9 +74,9 @@ _SMALL_TALK = """add agent ahead already anything back branch change check code 
     should something yeah yep"""
 
 
-class Relation(NamedTuple):
+class Relation(Struct, frozen=True):
     session: Session
-    relation: Kind
+    relation: RelationKind
     """What `session` is to the one asked about."""
     reason: str
     came_first: bool
@@ -83,13 +86,6 @@ class Relation(NamedTuple):
         return self.relation in ("continues", "continued-in", "handed-from", "handed-to", "same-work")
 
 
-class _Link(NamedTuple):
-    score: float
-    other: Session
-    kind: Kind
-    shared: str
-
-
 def related(session: Session, catalog: Catalog, limit: int, hidden: Collection[str] = ()) -> list[Relation]:
     """The same piece of work in order, then family, then the closest. `session` need not be in the catalog."""
     chain = [relation for relation in _chain(session) if relation.session.id not in hidden][:limit]
@@ -97,11 +93,9 @@ def related(session: Session, catalog: Catalog, limit: int, hidden: Collection[s
     hidden = {*hidden, *(relation.session.id for relation in chain)}
     others = [other for other in catalog.sessions if other.key != session.key and not other.is_hidden]
     topics, files = _Topics(session, others), _Files(session, others)
-    links = (
-        _family_link(session, o) or _similarity_link(session, o, topics, files) for o in others if o.id not in hidden
-    )
-    best = sorted(filter(None, links), key=lambda link: -link.score)[: limit - len(chain)]
-    return chain + [_relation(session, link) for link in best]
+    links = {o: _kinship(session, o) or _similarity(session, o, topics, files) for o in others if o.id not in hidden}
+    best = sorted([(link, other) for other, link in links.items() if link], key=lambda pair: -pair[0][0])
+    return chain + [_relation(session, other, kind, shared) for (_, kind, shared), other in best[: limit - len(chain)]]
 
 
 def _chain(session: Session) -> list[Relation]:
@@ -118,52 +112,41 @@ def _chain(session: Session) -> list[Relation]:
 
 def _step(other: Session, session: Session, came_first: bool) -> Relation:
     earlier, later = (other, session) if came_first else (session, other)
-    kind: Kind = "continues" if came_first else "continued-in"
+    kind: RelationKind = "continues" if came_first else "continued-in"
     assert later.came_from
     if later.came_from.session is not earlier:
-        return Relation(
-            other, kind, f"It is {'an earlier' if came_first else 'a later'} step of the same work.", came_first
-        )
+        which = "an earlier" if came_first else "a later"
+        return Relation(other, kind, f"It is {which} step of the same work.", came_first)
     if later.came_from.way == "hand-over":
         kind = "handed-from" if came_first else "handed-to"
     return Relation(other, kind, f"{_WAYS[later.came_from.way][not came_first]}.", came_first)
 
 
-def _family_link(session: Session, other: Session) -> _Link | None:
-    own_parent, other_parent = _parent_id(session), _parent_id(other)
-    kind: Kind
+def _kinship(session: Session, other: Session) -> _Link | None:
     if other.agent != session.agent:
         return None
-    if other.id == own_parent:
-        kind, shared = "parent", "This session was forked from it"
-    elif other_parent == session.id:
-        kind, shared = "fork", "It was forked from this session"
-    elif own_parent and own_parent == other_parent:
-        kind, shared = "sibling", "Both were forked from the same session"
-    else:
-        return None
-    return _Link(_FAMILY[kind], other, kind, shared)
+    if other.id == (parent := _parent_id(session)):
+        return 30, "parent", "This session was forked from it"
+    if _parent_id(other) == session.id:
+        return 20, "fork", "It was forked from this session"
+    return (10, "sibling", "Both were forked from the same session") if parent and parent == _parent_id(other) else None
 
 
-def _similarity_link(session: Session, other: Session, topics: "_Topics", files: "_Files") -> _Link | None:
+def _similarity(session: Session, other: Session, topics: "_Topics", files: "_Files") -> _Link | None:
     topic, overlap = topics.similarity(other), files.overlap(other)
     if overlap >= _SAME_FILES:
         also = f", and are about {_listed(topics.shared(other))}" if topic >= _SAME_TOPIC else ""
-        return _Link(
-            topic + overlap * _FILES_WEIGHT, other, "files", f"Both wrote {_listed(files.shared(other))}{also}"
-        )
+        return topic + overlap * _FILES_WEIGHT, "files", f"Both wrote {_listed(files.shared(other))}{also}"
     if topic < _FAINT_TOPIC:
         return None
     about = f"Both are about {_listed(topics.shared(other))}"
     # By name, so that clones and worktrees that are gone still count as one project.
     if not (session.directory and other.directory) or project_name(session.directory) == project_name(other.directory):
-        return _Link(topic, other, "topic", about) if topic >= _SAME_TOPIC else None
+        return (topic, "topic", about) if topic >= _SAME_TOPIC else None
     ways = ((other, session, "it"), (session, other, "this session"))
     bonus, mention = max(_mention(*way, topics, files) for way in ways)
-    if topic + bonus < _SAME_TOPIC_ELSEWHERE:
-        return None
     where = f"; {mention}" if mention else f", but it is in {project_name(other.directory)}"
-    return _Link(topic + bonus, other, "cross-project", about + where)
+    return (topic + bonus, "cross-project", about + where) if topic + bonus >= _SAME_TOPIC_ELSEWHERE else None
 
 
 def _mention(speaker: Session, subject: Session, who: str, topics: "_Topics", files: "_Files") -> tuple[float, str]:
@@ -179,14 +162,12 @@ def _mention(speaker: Session, subject: Session, who: str, topics: "_Topics", fi
     return 0, ""
 
 
-def _relation(session: Session, link: _Link) -> Relation:
-    lead = _began(session) - _began(link.other)
+def _relation(session: Session, other: Session, kind: RelationKind, shared: str) -> Relation:
+    lead = _began(session) - _began(other)
     # A fork's first messages are its parent's, so between those two only the order is certain.
-    is_lineal = link.kind in ("parent", "fork")
-    came_first = link.kind == "parent" if is_lineal else lead > 0
-    by = "" if is_lineal else _duration(abs(lead))
+    came_first, by = (kind == "parent", "") if kind in ("parent", "fork") else (lead > 0, _duration(abs(lead)))
     order = f"{'It' if came_first else 'This session'} came first{by}"
-    return Relation(link.other, link.kind, one_line(f"{link.shared}. {order}."), came_first)
+    return Relation(other, kind, one_line(f"{shared}. {order}."), came_first)
 
 
 def _parent_id(session: Session) -> str | None:
@@ -267,39 +248,38 @@ class _Topics:
 
     def __init__(self, session: Session, others: Sequence[Session]) -> None:
         lines = {each: _weighted_lines(each) for each in (session, *others)}
-        families: dict[str, set[str]] = defaultdict(set)
+        uses = Counter(line for own in lines.values() for line in own)
+        self._counts = {each: defaultdict[str, float](float) for each in lines}
         for each, own in lines.items():
-            families[_family_of(each)].update(own)
-        uses = Counter(line for own in families.values() for line in own)
-        self._counts = {each: _count_stems(own, uses) for each, own in lines.items()}
-        document_frequency = Counter(stem for counts in self._counts.values() for stem in counts)
-        ignored = set(_stems(_SMALL_TALK).split())
-        self._idf = {
-            stem: 0 if stem in ignored or _is_too_short(stem) else math.log((len(lines) + 1) / count)
-            for stem, count in document_frequency.items()
-        }
+            for line, weight in own.items():
+                for stem in line.split() if uses[line] < _BOILERPLATE_FROM else ():
+                    self._counts[each][stem] += weight
+        frequency = Counter(stem for counts in self._counts.values() for stem in counts)
+        telling = (
+            stem for stem in frequency.keys() - stems_in(_SMALL_TALK) if len(stem) > (2 if stem.isascii() else 1)
+        )
+        self._idf = {stem: math.log((len(lines) + 1) / frequency[stem]) for stem in telling}
         self._session, self._own = session, self._vector(session)
-        self._words = _words_by_stem(session)
+        summary = session.entry.summary()
+        words = Counter(words_in(" ".join([session.headline, *summary.sample, summary.ending])))
+        self._words = {stems[0]: word for word, _ in reversed(words.most_common()) if (stems := stems_of(word))}
+        """The session's commonest word for each stem."""
 
     def similarity(self, other: Session) -> float:
-        if sum(stem in self._own for stem in self._counts[other]) < _MIN_SHARED_WORDS:
-            return 0
-        return sum(self._products(other).values())
+        products = self._products(other)
+        return sum(products.values()) if len(products) >= _MIN_SHARED_WORDS else 0
 
     def shared(self, other: Session) -> list[str]:
-        products = self._products(other)
+        products, own, others = self._products(other), self._counts[self._session], self._counts[other]
         # A word in a title names a topic. Any other may be a figure of speech, unless both keep coming back to it.
-        titled = set(_stems(f"{self._session.headline} {other.headline}").split())
-        repeated = {
-            s for s in products if min(self._counts[self._session][s], self._counts[other][s]) >= _REPEATED_FROM
-        }
-        stems = (titled | repeated) & products.keys() & self._words.keys()
-        stems -= set(_stems(project_name(other.directory)).split())
+        titled = set(stems_in(f"{self._session.headline} {other.headline}"))
+        stems = {stem for stem in products if stem in titled or min(own[stem], others[stem]) >= _REPEATED_FROM}
+        stems = stems.intersection(self._words).difference(stems_in(project_name(other.directory)))
         best = sorted(stems, key=lambda stem: (stem not in titled, -products[stem], stem))[:_WORDS_NAMED]
         return [f"'{self._words[stem]}'" for stem in best] or ["similar things"]
 
     def is_ordinary_word(self, project: str) -> bool:
-        stem = _stems(project).strip()
+        stem = " ".join(stems_in(project))
         users = {project_name(each.directory) for each, counts in self._counts.items() if stem in counts}
         return len(users - {project}) >= _ORDINARY_WORD_FROM
 
@@ -307,54 +287,16 @@ class _Topics:
         return {stem: weight * self._own[stem] for stem, weight in self._vector(other).items() if stem in self._own}
 
     def _vector(self, session: Session) -> dict[str, float]:
-        weights = {
-            stem: math.log1p(n) * self._idf[stem] for stem, n in self._counts[session].items() if self._idf[stem]
-        }
+        counts = self._counts[session]
+        weights = {stem: math.log1p(count) * self._idf[stem] for stem, count in counts.items() if stem in self._idf}
         length = math.hypot(*weights.values())
         return {stem: weight / length for stem, weight in weights.items()}
 
 
-def _is_too_short(stem: str) -> bool:
-    return len(stem) < (3 if stem.isascii() else 2)
-
-
-def _stems(text: str) -> str:
-    return stem_text(prepare(text))
-
-
 def _weighted_lines(session: Session) -> dict[str, float]:
-    """Lines of stems. Those with digits go: they are what differs between two uses of a template."""
+    """Lines of stems, without what a fork copied. Stems with digits go: they differ between two uses of a template."""
     summary = session.entry.summary()
-    texts = {
-        _stems(summary.ending): _ENDING_WEIGHT,
-        summary.sample_stems: 1.0,
-        _stems(f"{session.name or ''} {session.title}"): _TITLE_WEIGHT,
-    }
-    return {
-        line.strip(): weight
-        for text, weight in texts.items()
-        for line in re.sub(r" [^ \d\n]*+\d\S*", "", f" {text}").splitlines()
-    }
-
-
-def _count_stems(lines: dict[str, float], uses: Counter[str]) -> dict[str, float]:
-    counts: dict[str, float] = defaultdict(float)
-    for line, weight in lines.items():
-        if uses[line] < _TEMPLATE_FROM:
-            for stem in line.split():
-                counts[stem] += weight
-    return counts
-
-
-def _words_by_stem(session: Session) -> dict[str, str]:
-    """The session's commonest word for each stem."""
-    summary = session.entry.summary()
-    text = " ".join([session.name or "", session.title, *summary.sample, summary.ending])
-    words = Counter(word.decode().lower() for word in words_of(prepare(text)))
-    return {stems[0]: word for word, _ in reversed(words.most_common()) if (stems := stems_of(word))}
-
-
-def _family_of(session: Session) -> str:
-    while session.parent:
-        session = session.parent
-    return session.entry.thread.forked_from or session.id
+    title, ending = (" ".join(stems_in(text)) for text in (f"{session.name or ''} {session.title}", summary.ending))
+    prompts = dict.fromkeys(summary.sample_stems.splitlines()[session.inherited_passages :], 1.0)
+    lines = {ending: _ENDING_WEIGHT} | prompts | {title: _TITLE_WEIGHT}
+    return {re.sub(r" [^ \d]*+\d\S*", "", f" {line}").strip(): weight for line, weight in lines.items()}

@@ -10,11 +10,8 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import filterfalse
-from typing import TypeVar
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
-
-Value = TypeVar("Value")
 
 PART_MARK = "+"
 STOP_WORDS = frozenset(
@@ -89,6 +86,15 @@ def words_of(prepared: bytes) -> list[bytes]:
 def stem_text(text: bytes) -> str:
     """The stems in order, each followed by a space, without stop words."""
     return "".join(map(_STEMS.__getitem__, words_of(text)))
+
+
+def stems_in(text: str, query: bool = False) -> list[str]:
+    return stem_text(prepare(text, query)).split()
+
+
+def words_in(text: str) -> list[str]:
+    """In lower case, as a query's are taken."""
+    return [word.decode().lower() for word in words_of(prepare(text, query=True))]
 
 
 def stems_of(word: str) -> list[str]:
@@ -199,13 +205,13 @@ def _stem_by_script(word: str) -> str:
     return fold("".join(stem_in_order(word, language))) or word
 
 
-class _Memo(dict[bytes, Value]):
+class _Memo(dict[bytes, str]):
     """Quicker than `functools.cache` when mapped over millions of words."""
 
-    def __init__(self, compute: Callable[[bytes], Value]) -> None:
+    def __init__(self, compute: Callable[[bytes], str]) -> None:
         self._compute = compute
 
-    def __missing__(self, word: bytes) -> Value:
+    def __missing__(self, word: bytes) -> str:
         if len(self) > _CACHED_WORDS:
             self.clear()
         self[word] = value = self._compute(word)

@@ -4,10 +4,11 @@ import ntpath
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from index.text.plain import one_line
-from index.text.terms import STOP_WORDS, rough, stem_text
+from index.text.terms import STOP_WORDS, stems_in
 
 TITLE_CHARS = 100
 _LINES_CONSIDERED = 12
@@ -53,7 +54,7 @@ _MARKUP_BLOCK = r"(?s)\A---\n[\w-]+:.*?\n---\n|<!--.*?-->|(?<![^\n])<[A-Za-z][\w
 _PLEASANTRY = r"(?i)^(?:(?:perfect|great|excellent|done|good|sure|okay|ok|all done|all set)\b\W+)+"
 
 
-class Opening(NamedTuple):
+class Opening(Struct):
     """What a session's title is made from."""
 
     prompts: list[str]
@@ -101,8 +102,8 @@ def is_about_follow_up(generated_title: str, prompts: list[str]) -> bool:
     """A client skips slash commands when it makes a title, even one that came with the session's request."""
     if not prompts[0].startswith("/") or not _is_descriptive(_headline(prompts[0])):
         return False
-    title = _stems(generated_title)
-    in_opening, *in_others = [len(title & _stems(prompt)) for prompt in prompts]
+    title = set(stems_in(generated_title))
+    in_opening, *in_others = [len(title.intersection(stems_in(prompt))) for prompt in prompts]
     return bool(in_others) and (in_opening == 0 or in_opening < max(in_others))
 
 
@@ -111,12 +112,8 @@ def is_about_greeting(title: str, prompts: list[str]) -> bool:
     first = _headline(prompts[0])
     if not prompts[1:] or first.startswith("/") or _is_descriptive(first) or _is_plain_request(first):
         return False
-    is_about_request = _stems(title) & _stems("\n".join(prompts[1:]))
+    is_about_request = set(stems_in(title)).intersection(stems_in("\n".join(prompts[1:])))
     return title == first or bool(re.fullmatch(_GREETING, first) and not is_about_request)
-
-
-def _stems(text: str) -> set[str]:
-    return set(stem_text(rough(text)).split())
 
 
 def _command_titles(command: str, session: Opening, follow_ups: list[str], subject: str) -> list[str]:
