@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from claude_find.app import App
 from claude_find.cli.commands import session_for
-from claude_find.doctor.checkup import build_report
+from claude_find.doctor.checkup import check_setup
 from claude_find.doctor.diagnosis import diagnose
 from claude_find.doctor.report import diagnosis_lines, report_lines
 from claude_find.errors import UserError
@@ -42,8 +42,9 @@ def run(args: Args, app: App) -> int:
         raise UserError("bad_argument", "--agent narrows down a REF. Give one, or leave --agent out.")
     else:
         app.refresh()
-        answer = report = build_report(app)
-        text = "\n".join(report_lines(report, paint))
+        sections, findings = check_setup(app)
+        answer = {name: section.facts for name, section in sections.items()} | {"findings": findings}
+        text = "\n".join(report_lines(sections.values(), findings, paint))
     if args.json:
         print_json(answer)
     else:
