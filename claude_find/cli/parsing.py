@@ -95,6 +95,8 @@ def parse(line: CommandLine) -> dict[str, Any]:
         values = vars(parser.parse_args(line.options)) | {"query": line.words}
     else:
         values = vars(parser.parse_args([*line.options, *(["--", *line.words] if line.words else [])]))
+    if "last" in values and values["last"] == (values["ref"] is not None):
+        parser.error("give either a REF or --last")
     return {name: value for name, value in values.items() if value is not None}
 
 

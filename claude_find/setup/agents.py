@@ -10,9 +10,10 @@ from typing import TypeAlias
 
 from claude_find.errors import UserError, not_a_directory
 from claude_find.setup.apply import Change, apply
-from claude_find.setup.edits import PROGRAM, Edit, WholeFile
+from claude_find.setup.edits import PROGRAM, Addition, WholeFile
 from claude_find.setup.servers import JsonServerEntry, TomlServerEntry
-from index.agents import AGENTS, ALIASES, SETUP_AGENTS
+from index.agents import AGENTS, SETUP_AGENTS
+from index.library import agent_name
 
 NamedHomes: TypeAlias = Sequence[tuple[str, str]]
 """Agents and paths, from flags such as `--claude-home`."""
@@ -38,7 +39,7 @@ def set_up_mcp(agents: list[str] | None, remove: bool, homes: NamedHomes = ()) -
     return [apply(agent, *_server_entry(agent, home, command), remove) for agent, home in targets]
 
 
-def _server_entry(agent: str, home: Path, command: str) -> tuple[Path, Edit]:
+def _server_entry(agent: str, home: Path, command: str) -> tuple[Path, Addition]:
     config = AGENTS[agent].mcp_config(str(home))
     assert config
     fields: dict[str, object] = dict(config.fields)
@@ -58,9 +59,8 @@ def _home(agent: str) -> Path:
 
 def _targets(agents: list[str] | None, homes: NamedHomes) -> list[tuple[str, Path]]:
     """Naming a home also names its agent, unless agents are named."""
-    chosen = _chosen(agents or [agent for agent, _ in homes])
     targets = []
-    for agent in chosen:
+    for agent in _chosen(list(map(agent_name, agents or [agent for agent, _ in homes]))):
         named = [Path(path) for owner, path in homes if owner == agent]
         if missing := [path for path in named if not path.is_dir()]:
             raise UserError("bad_home", not_a_directory(f"--{agent}-home", str(missing[0])))
@@ -68,11 +68,11 @@ def _targets(agents: list[str] | None, homes: NamedHomes) -> list[tuple[str, Pat
     return targets
 
 
-def _chosen(agents: list[str] | None) -> list[str]:
-    if agents:
-        return list(dict.fromkeys(map(_supported, agents)))
-    if present := [agent for agent in SETUP_AGENTS if _is_present(agent)]:
-        return present
+def _chosen(agents: list[str]) -> list[str]:
+    if unsupported := [agent for agent in agents if agent not in SETUP_AGENTS]:
+        raise UserError("bad_argument", f"Cannot set up {unsupported[0]!r}. --agent takes {', '.join(SETUP_AGENTS)}.")
+    if chosen := agents or list(filter(_is_present, SETUP_AGENTS)):
+        return list(dict.fromkeys(chosen))
     homes = ", ".join(str(_home(agent)) for agent in SETUP_AGENTS)
     raise UserError("bad_home", f"Found no agent to set up: looked for {homes}. Name one with --agent.")
 
@@ -80,13 +80,6 @@ def _chosen(agents: list[str] | None) -> list[str]:
 def _is_present(agent: str) -> bool:
     # The settings can be outside the home, and exist without it.
     return os.path.isdir(_home(agent)) or os.path.isfile(_server_entry(agent, _home(agent), PROGRAM)[0])
-
-
-def _supported(name: str) -> str:
-    agent = ALIASES.get(name, name)
-    if agent not in SETUP_AGENTS:
-        raise UserError("bad_argument", f"Cannot set up {name!r}. --agent takes {', '.join(SETUP_AGENTS)}.")
-    return agent
 
 
 def _installed_command() -> str:

@@ -10,21 +10,21 @@ import msgspec
 from msgspec import Struct
 
 from claude_find.folders import data_folder
-from claude_find.setup.edits import PROGRAM, Edit, NotOurs, Refusal
-from index.fs import draft_in, make_private_folder, remove_drafts
+from claude_find.setup.edits import PROGRAM, Addition, NotOurs, Refusal
+from index.fs import draft_in, remove_drafts
 
-Action: TypeAlias = Literal["added", "updated", "removed", "unchanged", "failed"]
+Effect: TypeAlias = Literal["added", "updated", "removed", "unchanged", "failed"]
 
 
 class Change(Struct):
     target: str
     """The agent or shell."""
     path: str
-    action: Action
+    action: Effect
     detail: str = ""
 
 
-def apply(target: str, path: Path, edit: Edit, remove: bool) -> Change:
+def apply(target: str, path: Path, edit: Addition, remove: bool) -> Change:
     """A file that cannot be changed safely is left as it is, and gives a "failed" change."""
     remove_drafts(str(_resolved(path).parent))
     try:
@@ -37,22 +37,18 @@ def apply(target: str, path: Path, edit: Edit, remove: bool) -> Change:
         return Change(target, str(path), "failed", f"{error.strerror}: {error.filename or path}")
 
 
-def _add(path: Path, edit: Edit) -> Action:
+def _add(path: Path, edit: Addition) -> Effect:
     path = _resolved(path)
     old = _read(path)
     was_there = edit.is_in(old)
     new = edit.add(old)
     if new == old:
         return "unchanged"
-    is_new_file = not path.exists()
     _replace(path, old, new, edit.new_file_mode)
-    if is_new_file and not edit.owns_file:
-        with contextlib.suppress(OSError, Refusal):  # Without a receipt, an empty file stays after `--remove`.
-            Receipts().record(path, is_created=True)
     return "updated" if was_there else "added"
 
 
-def _remove(link: Path, edit: Edit) -> Action:
+def _remove(link: Path, edit: Addition) -> Effect:
     path = _resolved(link)
     old = _read(path)
     new = edit.remove(old)
@@ -63,9 +59,8 @@ def _remove(link: Path, edit: Edit) -> Action:
         if link.parent.name == PROGRAM:
             with contextlib.suppress(OSError):
                 link.parent.rmdir()
-    elif new.strip() in ("", "{}") and (receipts := Receipts()).is_created(path):
+    elif new.strip() in ("", "{}") and _was_created(path):
         path.unlink()
-        receipts.record(path, is_created=False)
     else:
         _replace(path, old, new, edit.new_file_mode)
     return "removed"
@@ -76,43 +71,18 @@ def _resolved(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-class Receipt(Struct):
+class _Receipt(Struct):
     created_file: bool = False
 
 
-class Receipts:
-    """Which of the person's files `setup` created, and so may delete once nothing else is in them."""
-
-    def __init__(self) -> None:
-        folder = _resolved(Path(data_folder()))
-        self._path, fallback = folder / "setup.json", folder / "claude-find-setup.json"
-        receipts = _read_receipts(self._path)
-        if fallback.exists() or (os.path.lexists(self._path) and not receipts):  # That name is the person's.
-            self._path, receipts = fallback, _read_receipts(fallback)
-        # In a stored key, a NUL and the name of an edit may follow the path.
-        self._created = {key.partition("\0")[0] for key, receipt in receipts.items() if receipt.created_file}
-
-    def is_created(self, path: Path) -> bool:
-        return str(path) in self._created
-
-    def record(self, path: Path, is_created: bool) -> None:
-        others = self._created - {str(path), str(self._path)}
-        if not (created := others | {str(path)} if is_created else others):
-            self._path.unlink(missing_ok=True)
-            return
-        make_private_folder(str(self._path.parent))
-        receipts = dict.fromkeys([*sorted(created), str(self._path)], Receipt(created_file=True))
-        _replace(self._path, _read(self._path), msgspec.json.encode(receipts).decode(), 0o600)
-
-
-def _read_receipts(path: Path) -> dict[str, Receipt]:
-    """Empty unless we wrote the file, in which case it holds a receipt for itself."""
-    try:
-        receipts = msgspec.json.decode(path.read_bytes(), type=dict[str, Receipt])
-    except (OSError, ValueError):
-        return {}
-    is_ours = any(file.endswith(path.name) and receipt.created_file for file, receipt in receipts.items())
-    return receipts if is_ours else {}
+def _was_created(path: Path) -> bool:
+    """Whether a stored receipt says that `setup` made the file, which may then go once nothing else is in it."""
+    receipts: dict[str, _Receipt] = {}
+    for name in ("setup.json", "claude-find-setup.json"):
+        with contextlib.suppress(OSError, ValueError):
+            receipts |= msgspec.json.decode(Path(data_folder(), name).read_bytes(), type=dict[str, _Receipt])
+    # In a key, a NUL and the name of an edit may follow the path.
+    return any(key.partition("\0")[0] == str(path) and receipt.created_file for key, receipt in receipts.items())
 
 
 def _read(path: Path) -> str:

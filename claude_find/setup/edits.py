@@ -15,7 +15,7 @@ class NotOurs(Refusal):
     """Something else has the name that we would use."""
 
 
-class Edit(ABC):
+class Addition(ABC):
     owns_file = False
     new_file_mode = 0o666
 
@@ -32,7 +32,7 @@ class Edit(ABC):
         """The text without it. Raises `Refusal` as `is_in` does."""
 
 
-class WholeFile(Edit):
+class WholeFile(Addition):
     """A file that is all ours, known by the signature in it."""
 
     owns_file = True
@@ -52,7 +52,7 @@ class WholeFile(Edit):
         return "" if self.is_in(text) else text
 
 
-class StartupBlock(Edit):
+class StartupBlock(Addition):
     """Lines between two markers in a shell's start-up file."""
 
     def __init__(self, name: str, lines: str) -> None:

@@ -14,13 +14,13 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 from claude_find.setup import jsonc
-from claude_find.setup.edits import PROGRAM, Edit, NotOurs, Refusal
+from claude_find.setup.edits import PROGRAM, Addition, NotOurs, Refusal
 
 _BOM = "\ufeff"
 _STARTUP_WAIT = "10000 # added by claude-find setup"
 
 
-class _ServerEntry(Edit):
+class _ServerEntry(Addition):
     """Once the entry is there only its command is kept up to date, so whatever the person adds to it stays."""
 
     new_file_mode = 0o600

@@ -67,7 +67,6 @@ def test_a_file_that_a_released_setup_created_is_deleted_with_our_lines(cli, dat
     (data / "setup.json").write_text(json.dumps(dict.fromkeys([f"{home}/.zshrc\0keys", f"{data}/setup.json"], receipt)))
     cli("setup", "keys", "--shell=zsh", "--remove")
     assert not (home / ".zshrc").exists()
-    assert not (data / "setup.json").exists()
 
 
 def test_recorded_aliases_still_exclude_a_session_whose_link_is_gone(find, session, data):

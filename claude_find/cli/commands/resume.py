@@ -18,7 +18,6 @@ from index.library import Session
 
 
 class Args(Struct):
-    last: bool
     filters: FilterOptions
     resuming: ResumeOptions
     print: bool
@@ -29,8 +28,6 @@ class Args(Struct):
 
 
 def run(args: Args, app: App) -> int:
-    if args.last == (args.ref is not None):
-        raise UserError("bad_argument", "Give either a REF or --last. See claude-find resume --help.")
     if args.in_agent is not None and args.resuming.fork:
         raise UserError("bad_argument", "--in starts a new session already. Leave out --fork.")
     if args.forget_move and (args.in_agent is not None or args.resuming.dir is not None):

@@ -7,10 +7,10 @@ from msgspec import Struct
 from claude_find.app import App
 from claude_find.cli.parsing import PROGRAM, subcommand_parser
 from claude_find.errors import FAILED
-from claude_find.setup import set_up_completions, set_up_keys, set_up_mcp, set_up_skill
+from claude_find.setup.agents import set_up_mcp, set_up_skill
+from claude_find.setup.shells import set_up_completions, set_up_keys
 from claude_find.term.formats import short_path
 from claude_find.term.terminal import print_json, tell
-from index.library import agent_name
 from index.text.plain import one_line
 
 
@@ -28,9 +28,8 @@ def run(args: Args, app: App) -> int:
     elif args.what == "keys":
         changes = set_up_keys(args.shell, args.remove)
     else:
-        agents = list(dict.fromkeys(map(agent_name, args.agent))) if args.agent else None
         homes = [(home.agent, home.path) for home, origin in app.settings.homes.items() if origin and origin.is_flag]
-        changes = (set_up_skill if args.what == "skill" else set_up_mcp)(agents, args.remove, homes)
+        changes = (set_up_skill if args.what == "skill" else set_up_mcp)(args.agent, args.remove, homes)
     if args.json:
         print_json({"changes": changes})
     else:

@@ -28,7 +28,6 @@ _FORMATS_BY_SUFFIX = {".json": "json", ".html": "html", ".htm": "html"}
 
 class Args(Struct, kw_only=True):
     ref: str | None = None
-    last: bool
     filters: FilterOptions
     wanted: Wanted
     format: str | None = None
@@ -89,8 +88,6 @@ def _session(args: Args, app: App) -> Session:
 
 def _check_options(args: Args, wanted: Wanted, form: str) -> None:
     wanted.check()
-    if args.last == (args.ref is not None):
-        raise UserError("bad_argument", "Give either a REF or --last. See claude-find show --help.")
     if form == "html" and (wanted.commands or wanted.outline or wanted.diff or wanted.is_file):
         raise UserError("bad_argument", "Only the conversation is written as HTML. This is text or JSON.")
     if args.copy and wanted.around is None and not is_interactive():

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from claude_find.setup import SHELLS
+from claude_find.setup.shells import SHELLS
 from tests.support.cli import COMMAND
 from tests.support.scripted_claude import eventually
 
@@ -114,4 +114,4 @@ def test_keys_and_completions_come_and_go_independently(cli, home, name, order):
     assert actions(order[0], "--remove") == {"removed"}
     assert actions(order[1]) == {"unchanged"}
     assert actions(order[1], "--remove") == {"removed"}
-    assert tree(home) == before
+    assert tree(home) == before | ({} if name == "fish" else {home / f".{name}rc": b""})

@@ -14,7 +14,8 @@ import pytest
 import yaml
 
 from claude_find.errors import UserError
-from claude_find.setup import SHELLS, set_up_completions, set_up_mcp, set_up_skill
+from claude_find.setup.agents import set_up_mcp, set_up_skill
+from claude_find.setup.shells import SHELLS, set_up_completions
 
 ALL = ["claude", "codex", "gemini"]
 CODEX_WAITS = "mcp_optional_startup_grace_ms = 10000 # added by claude-find setup\n"
@@ -57,7 +58,7 @@ def actions(changes):
 
 
 @pytest.mark.parametrize("order", [1, -1])
-def test_everything_can_be_repeated_and_removed_without_a_trace(home, parser, order):
+def test_everything_can_be_repeated_and_removed(home, parser, order):
     (home / ".gemini/skills").mkdir(parents=True)
     write(home / ".bashrc", "alias l=ls\n")
     write(home / ".zshrc", "")
@@ -70,7 +71,8 @@ def test_everything_can_be_repeated_and_removed_without_a_trace(home, parser, or
     for remove, expected in [(False, "added"), (False, "unchanged"), (True, "removed"), (True, "unchanged")]:
         for step in steps[:: order if remove else 1]:
             assert set(actions(step(remove))) == {expected}
-    assert tree(home) == before
+    created = {home / path: b"" if path.endswith(".toml") else b"{}\n" for path in SETTINGS.values()}
+    assert tree(home) == before | created
 
 
 def test_only_agents_with_a_home_are_set_up_by_default(home):
