@@ -3,6 +3,7 @@
 Every run imports this module, so whatever is slow to import is imported where it is used.
 """
 
+import os
 from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -18,7 +19,6 @@ from index.query.filters import BadQuery, add_filter, agent_name, check_length, 
 from index.ranking.request import Match, Mode, Request
 from index.refresh.cache import Cache, CacheState
 from index.refresh.homes import Home, Origin
-from index.semantic.model import ModelUnavailable
 from index.sessions.catalog import Catalog
 from index.sessions.filters import Filters
 from index.sessions.remembered import remembering
@@ -52,7 +52,6 @@ __all__ = [
     "Match",
     "Matcher",
     "Mode",
-    "ModelUnavailable",
     "Notice",
     "Origin",
     "Pin",
@@ -265,21 +264,13 @@ class Library:
 
     def pending_vectors(self) -> int:
         """How many sessions lack some of theirs."""
-        return self.semantic.pending(self.catalog) if self.semantic.is_on else 0
-
-    def turn_on_semantic(self) -> None:
-        """Downloads the model if it must. Raises `ModelUnavailable`."""
-        from index.refresh.workers import worker_count
-
-        self.semantic.turn_on(worker_count())
+        return len(self.semantic.vectors.pending(self.sessions)) if self.semantic.is_on else 0
 
     def build_vectors(self, wait: bool) -> Generator[tuple[int, int], None, None]:
         """Makes the missing vectors, and yields the progress after each. With `wait`, it uses every core."""
-        from index.refresh.workers import worker_count
         from index.semantic.build import build
 
-        model = self.semantic.model(worker_count() if wait else 1)
-        return build(self.semantic.vectors, model, self.catalog, self.cache.full_text(), wait)
+        return build(self.semantic.vectors, self.semantic.model(wait), self.catalog, self.cache.full_text(), wait)
 
     def has_indexed(self, home: Home) -> bool:
         stored = self.cache.stored.homes.get(home.key)
@@ -376,8 +367,10 @@ class Library:
         self._catalog_rules = self.cache.exclusions.rules
         if self._pins or self.cache.exclusions.moves:
             self._apply_user_data(self.threads)
-        if self.cache.was_rebuilt:
-            self.semantic.drop_unused(self.catalog, self.cache)
+        if self.cache.was_rebuilt and os.path.isdir(self.semantic.vector_folder):
+            from index.semantic.build import drop_unused
+
+            drop_unused(self.semantic.vectors, self.catalog, self.cache.full_text())
 
     def _apply_user_data(self, threads: list[Session]) -> None:
         annotations, moves = {pin.key: pin.annotation for pin in self._pins}, self.cache.exclusions.moves

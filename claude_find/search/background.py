@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable, Generator
 
 from claude_find.app import App
-from index.library import CacheDamaged, ModelUnavailable, Session
+from index.library import CacheDamaged, Session
+from index.semantic.model import ModelUnavailable
 
 
 class IdleWork:
@@ -35,7 +36,7 @@ class IdleWork:
         def load() -> None:
             try:
                 if turn_on:
-                    semantic.turn_on(threads=1)
+                    semantic.turn_on()
                     self.has_turned_on = True
                 semantic.model()
             except (ModelUnavailable, OSError) as error:  # Once it is on, the search that needs the model says so.

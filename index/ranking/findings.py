@@ -46,7 +46,7 @@ class Findings(Struct):
     def evidence(self, session: Session) -> Evidence:
         passages, place = self.lookup.passages, session.position
         start, end = passages.bounds[place : place + 2].tolist()
-        closest = self.similarities.closest_passage(place) if self.similarities else None
+        closest = self.similarities.closest[place] if self.similarities else 0
         similar = passages.address(start + closest) if closest and start + closest < end else None
         if self.query.keys:
             unmatched = [key for key, has_key in self.literals.sessions.items() if not has_key[place]]

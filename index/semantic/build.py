@@ -25,56 +25,41 @@ def build(
 
     Without `wait`, it does nothing while another process is building.
     """
-    if not (lock := vectors.lock(None if wait else 0)):
-        return
-    try:
-        vectors.reload()
-        yield from _build(vectors, model, vectors.pending(catalog.sessions), text)
-    finally:
-        lock.release()
+    with vectors.locked(None if wait else 0) as has_lock:
+        if not has_lock or not (pending := vectors.pending(catalog.sessions)):
+            return
+        sessions, made, saved_at = dict(vectors.sessions), set(vectors.index_of), time.monotonic()
+        try:
+            for done, session in enumerate(pending):
+                chunks = {chunk: passage for passage, chunk in _chunks(session, text)}
+                keys = list(map(stable_hash, chunks))
+                for key, chunk in zip(keys, chunks, strict=True):
+                    if key not in made:
+                        vectors.append(key, model.embed(chunk))
+                        made.add(key)
+                        yield done, len(pending)
+                sessions[session_key(session)] = SessionChunks(version_of(session), keys, list(chunks.values()))
+                if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
+                    vectors.save(sessions)
+                    saved_at = time.monotonic()
+        finally:
+            vectors.save(sessions)
 
 
 def drop_unused(vectors: Vectors, catalog: Catalog, text: FullText) -> None:
+    """After a rebuild: no vector of a deleted session or an excluded project may stay."""
     # A builder can hold the lock for minutes. Pruning under it costs that builder at worst some chunks made twice.
-    lock = vectors.lock(_PRUNING_PATIENCE_SECONDS)
-    try:
+    with vectors.locked(_PRUNING_PATIENCE_SECONDS):
         vectors.reload()
-        made, sessions = vectors.keys(), {}
+        sessions = {}
         for session in catalog.sessions:
             # The text may have changed, so the vectors are found again by their keys.
             wanted = {stable_hash(chunk): passage for passage, chunk in _chunks(session, text)}
-            if found := {key: passage for key, passage in wanted.items() if key in made}:
+            if found := {key: passage for key, passage in wanted.items() if key in vectors.index_of}:
                 version = version_of(session) if found == wanted else 0
                 sessions[session_key(session)] = SessionChunks(version, list(found), list(found.values()))
         vectors.save(sessions)
         vectors.retain({key for chunks in sessions.values() for key in chunks.keys})
-    finally:
-        if lock:
-            lock.release()
-
-
-def _build(
-    vectors: Vectors, model: Model, pending: list[Session], text: FullText
-) -> Generator[tuple[int, int], None, None]:
-    sessions, made = dict(vectors.sessions), vectors.keys()
-    saved_at = time.monotonic()
-    try:
-        for done, session in enumerate(pending):
-            chunks = SessionChunks(version_of(session), [], [])
-            for chunk, passage in {chunk: passage for passage, chunk in _chunks(session, text)}.items():
-                chunks.keys.append(key := stable_hash(chunk))
-                chunks.passages.append(passage)
-                if key not in made:
-                    vectors.append(key, model.embed(chunk))
-                    made.add(key)
-                    yield done, len(pending)
-            sessions[session_key(session)] = chunks
-            if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
-                vectors.save(sessions)
-                saved_at = time.monotonic()
-    finally:
-        if pending:
-            vectors.save(sessions)
 
 
 def _chunks(session: Session, text: FullText) -> list[tuple[int, str]]:

@@ -8,7 +8,6 @@ from index.fs import is_flag_set, make_own_folder, own_folder, set_flag
 from index.semantic.model import Model, ModelUnavailable, download
 
 if TYPE_CHECKING:
-    from index.refresh.cache import Cache
     from index.semantic.vectors import ChunkMatrix, Similarities, Vectors
     from index.sessions.catalog import Catalog
 
@@ -29,10 +28,10 @@ class Semantic:
     def is_on(self) -> bool:
         return is_flag_set(self._switch)
 
-    def turn_on(self, threads: int) -> None:
+    def turn_on(self, on_every_core: bool = False) -> None:
         """Raises `ModelUnavailable`, and then stays as it was."""
         try:
-            self.model(threads)
+            self.model(on_every_core)
         except ModelUnavailable:
             if not self._may_download:
                 raise
@@ -40,15 +39,19 @@ class Semantic:
             self.model_folder = own_folder(self._data_folder, "model")
             make_own_folder(self.model_folder)
             download(self.model_folder)
-            self.model(threads)
+            self.model(on_every_core)
         set_flag(self._switch, True)
 
     def turn_off(self) -> None:
         """The model and the vectors stay, so that turning it on again is quick."""
         set_flag(self._switch, False)
 
-    def model(self, threads: int = 1) -> Model:
-        self._model = self._model or Model(self.model_folder, threads)
+    def model(self, on_every_core: bool = False) -> Model:
+        if not self._model and on_every_core:
+            from index.refresh.workers import worker_count
+
+            self._model = Model(self.model_folder, worker_count())
+        self._model = self._model or Model(self.model_folder)
         return self._model
 
     @cached_property
@@ -66,15 +69,3 @@ class Semantic:
         if not self._matrix or self._matrix.catalog is not catalog or self._matrix.stamp != self.vectors.stamp:
             self._matrix = ChunkMatrix(self.vectors, catalog)
         return self._matrix.similarities(query)
-
-    def pending(self, catalog: "Catalog") -> int:
-        """How many sessions have turns without vectors."""
-        self.vectors.reload()
-        return len(self.vectors.pending(catalog.sessions))
-
-    def drop_unused(self, catalog: "Catalog", cache: "Cache") -> None:
-        """After a rebuild: no vector of a deleted session or an excluded project may stay."""
-        if os.path.isdir(self.vector_folder):
-            from index.semantic.build import drop_unused
-
-            drop_unused(self.vectors, catalog, cache.full_text())

@@ -4,8 +4,8 @@
 """
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import msgspec
 import numpy as np
@@ -18,9 +18,6 @@ from index.semantic.model import DIMENSIONS
 from index.sessions.catalog import Catalog
 from index.sessions.session import Session
 from index.transcripts.files import stamp_of
-
-if TYPE_CHECKING:
-    from fasteners import InterProcessLock
 
 # Components stay within ±0.4, so one byte each loses nothing that ranking notices.
 SCALE = 300
@@ -53,8 +50,9 @@ class Vectors:
         self._sessions_path = os.path.join(folder, "sessions.bin")
         self.stamp: object = None
         self.sessions: dict[str, SessionChunks] = {}
-        self._records: NDArray[np.void] = np.zeros(0, _RECORD)
-        self._place_of: dict[int, int] = {}
+        self.records: NDArray[np.void] = np.zeros(0, _RECORD)
+        self.index_of: dict[int, int] = {}
+        """Where each key is in `records`."""
 
     def reload(self) -> None:
         """Whatever is missing or damaged counts as not made yet."""
@@ -62,31 +60,31 @@ class Vectors:
         if stamp == self.stamp:
             return
         data = _read(self._chunks_path)
-        self._records = np.frombuffer(data, _RECORD, len(data) // _RECORD.itemsize)
-        self._place_of = {key: place for place, key in enumerate(self._records["key"].tolist())}
+        self.records = np.frombuffer(data, _RECORD, len(data) // _RECORD.itemsize)
+        self.index_of = {key: index for index, key in enumerate(self.records["key"].tolist())}
         try:
             sessions = msgspec.msgpack.decode(_read(self._sessions_path), type=dict[str, SessionChunks])
         except (msgspec.DecodeError, ValueError):
             sessions = {}
-        known = self._place_of.keys()
+        known = self.index_of.keys()
         self.sessions = {key: chunks for key, chunks in sessions.items() if known >= set(chunks.keys)}
         self.stamp = stamp
 
-    def keys(self) -> set[int]:
-        return set(self._place_of)
-
-    def matrix(self, keys: Iterable[int]) -> NDArray[np.int8]:
-        matrix: NDArray[np.int8] = self._records["vector"][[self._place_of[key] for key in keys]]
-        return matrix
-
     def pending(self, sessions: Sequence[Session]) -> list[Session]:
+        self.reload()
         known = self.sessions
         return [s for s in sessions if session_key(s) not in known or known[session_key(s)].version != version_of(s)]
 
-    def lock(self, timeout: float | None) -> "InterProcessLock | None":
-        """To be held for any of the writing methods below."""
+    @contextmanager
+    def locked(self, timeout: float | None) -> Iterator[bool]:
+        """Around any of the writing methods below. False if another process still holds the lock."""
         make_own_folder(self._folder)
-        return acquire_lock(os.path.join(self._folder, "lock"), timeout)
+        lock = acquire_lock(os.path.join(self._folder, "lock"), timeout)
+        try:
+            yield lock is not None
+        finally:
+            if lock:
+                lock.release()
 
     def append(self, key: int, vector: NDArray[np.float32]) -> None:
         record = np.array([(key, np.clip(np.rint(vector * SCALE), -127, 127))], _RECORD)
@@ -99,8 +97,8 @@ class Vectors:
         replace_file(self._sessions_path, msgspec.msgpack.encode(sessions))
 
     def retain(self, keys: set[int]) -> None:
-        kept = [place for key, place in self._place_of.items() if key in keys]
-        replace_file(self._chunks_path, self._records[kept].tobytes())
+        kept = [index for key, index in self.index_of.items() if key in keys]
+        replace_file(self._chunks_path, self.records[kept].tobytes())
 
 
 def _read(path: str) -> bytes:
@@ -111,17 +109,11 @@ def _read(path: str) -> bytes:
         return b""
 
 
-class Similarities(NamedTuple):
+class Similarities(Struct):
     sessions: NDArray[np.float32]
     """The mean of the best chunk's and the centroid's cosine. NaN for a session without vectors."""
-    chunks: NDArray[np.float32]
-    matrix: "ChunkMatrix"
-
-    def closest_passage(self, place: int) -> int | None:
-        """The session's most similar passage, counted from its first passage."""
-        start, end = self.matrix.spans.get(place, (0, 0))
-        places = np.flatnonzero(self.matrix.passages[start:end]) + start
-        return self.matrix.passages[places[self.chunks[places].argmax()]] if len(places) else None
+    closest: NDArray[np.int64]
+    """Each session's most similar passage, or 0 if it has none."""
 
 
 class ChunkMatrix:
@@ -130,26 +122,23 @@ class ChunkMatrix:
     def __init__(self, vectors: Vectors, catalog: Catalog) -> None:
         self.stamp = vectors.stamp
         self.catalog = catalog
-        keys: list[int] = []
-        self.passages: list[int] = []
-        self.spans: dict[int, tuple[int, int]] = {}
-        for session in catalog.sessions:
-            start, chunks = len(keys), vectors.sessions.get(session_key(session)) or SessionChunks(0, [], [])
-            keys += chunks.keys
-            self.passages += chunks.passages
-            if len(keys) > start:
-                self.spans[session.position] = start, len(keys)
-        self._chunks = vectors.matrix(keys)
-        spans = np.array(list(self.spans.values()), np.int64).reshape(-1, 2)
-        self._starts, self._sizes = spans[:, 0], spans[:, 1] - spans[:, 0]
-        sums = [self._chunks[start:end].sum(0, dtype=np.float32) for start, end in self.spans.values()]
+        made = {s.position: own for s in catalog.sessions if (own := vectors.sessions.get(session_key(s))) and own.keys}
+        self._positions = list(made)
+        self._chunks = vectors.records["vector"][[vectors.index_of[key] for own in made.values() for key in own.keys]]
+        self._passages = np.array([passage for own in made.values() for passage in own.passages], np.int64)
+        self._sizes = np.array([len(own.keys) for own in made.values()], np.int64)
+        self._starts = np.cumsum(self._sizes) - self._sizes
+        sums = [chunks.sum(0, dtype=np.float32) for chunks in np.split(self._chunks, self._starts)[1:]]
         self._centroid_lengths = np.array([np.linalg.norm(total) / SCALE for total in sums])
 
     def similarities(self, query: NDArray[np.float32]) -> Similarities:
+        count, starts = len(self.catalog.sessions), self._starts
+        found = Similarities(np.full(count, np.nan, np.float32), np.zeros(count, np.int64))
         by_chunk = np.einsum("ij,j->i", self._chunks, query / SCALE, dtype=np.float32, casting="unsafe")
-        by_session = np.full(len(self.catalog.sessions), np.nan, np.float32)
-        if self.spans:
-            best = np.maximum.reduceat(by_chunk, self._starts)
-            centroid = np.add.reduceat(by_chunk, self._starts) / np.maximum(self._centroid_lengths, 1e-6)
-            by_session[list(self.spans)] = (best + centroid) / 2 - _SIZE_PENALTY * np.log(self._sizes)
-        return Similarities(by_session, by_chunk, self)
+        best = np.maximum.reduceat(by_chunk, starts)
+        centroid = np.add.reduceat(by_chunk, starts) / np.maximum(self._centroid_lengths, 1e-6)
+        found.sessions[self._positions] = (best + centroid) / 2 - _SIZE_PENALTY * np.log(self._sizes)
+        by_chunk[self._passages == 0] = -np.inf  # The title is no passage.
+        is_closest = by_chunk == np.repeat(np.maximum.reduceat(by_chunk, starts), self._sizes)
+        found.closest[self._positions] = np.maximum.reduceat(self._passages * is_closest, starts)
+        return found

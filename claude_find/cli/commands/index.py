@@ -33,7 +33,7 @@ def run(args: Args, app: App) -> int:
         if args.semantic:
             if not (is_present(semantic.model_folder) or app.settings.config.model_folder or app.settings.quiet):
                 tell(f"Downloading {REPOSITORY} (23 MB) from huggingface.co, once.")
-            app.library.turn_on_semantic()
+            semantic.turn_on(on_every_core=True)
         elif args.semantic is not None:
             semantic.turn_off()
         return refresh_and_report(app, args.full, args.json, with_vectors=semantic.is_on)
