@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from index.projects import current_directory, forward_slashes, project_name
 from index.query.filters import BadQuery
+from index.store.documents import line_hashes
 
 _LINES = r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?:?"
 _MAX_FILE_BYTES = 10_000_000
@@ -16,6 +17,8 @@ _GIT_SECONDS = 3
 # A repository's config can name programs to run: for diffs, signatures, watching files, and fetching missing objects.
 _SAFE_GIT = ("--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 _SAFE_DIFF = ("--no-ext-diff", "--no-textconv", "--no-show-signature", "--ignore-submodules", "--no-color")
+# Only the added lines, with moved files followed and white space ignored, after the two times and the message.
+_ADDED_LINES = ("--always", "--root", "-p", "-M", "-w", "-U0", "--format=%at %ct %B%x00")
 _NO_FETCH = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
 
 
@@ -28,6 +31,8 @@ class Lines(Struct, frozen=True):
     """All of the file's lines."""
     numbers: range
     """Those asked for, counted from 0."""
+    hashes: set[int]
+    """Of all the lines."""
 
 
 class Commit(Struct, frozen=True):
@@ -41,9 +46,8 @@ class Commit(Struct, frozen=True):
 
 
 def looks_like_lines(query: str) -> bool:
-    return bool(
-        re.fullmatch(r"\S+\.[A-Za-z]\w{0,3}:\d+(?:-\d+)?", query) and not re.search(r"//|\.(?:com|org|net|io):", query)
-    )
+    is_address = re.search(r"//|\.(?:com|org|net|io):", query)
+    return not is_address and bool(re.fullmatch(r"\S+\.[A-Za-z]\w{0,3}:\d+(?:-\d+)?", query))
 
 
 def lines_named(query: str) -> Lines | None:
@@ -58,12 +62,11 @@ def lines_named(query: str) -> Lines | None:
     if last - first >= _MAX_LINES or os.path.getsize(path) > _MAX_FILE_BYTES:
         raise BadQuery(f"At most {_MAX_LINES:,} lines of a file of {_MAX_FILE_BYTES // 10**6} MB can be looked up.")
     with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
-        texts = file.read().split("\n")
+        text = file.read()
     folder = os.path.dirname(path := os.path.realpath(path))
     root = next(_repositories(folder), folder)
-    return Lines(
-        forward_slashes(os.path.relpath(path, root)), project_name(root), texts, range(max(first - 1, 0), last)
-    )
+    name, numbers = forward_slashes(os.path.relpath(path, root)), range(max(first - 1, 0), last)
+    return Lines(name, project_name(root), text.split("\n"), numbers, set(line_hashes(text)))
 
 
 def read_commit(name: str) -> Commit | None:
@@ -74,34 +77,15 @@ def read_commit(name: str) -> Commit | None:
     root, git = next(_repositories(current_directory()), None), shutil.which("git")
     if not root or not git or not os.path.isabs(git):  # Windows also looks in the current folder.
         return None
-    command = [
-        git,
-        *_SAFE_GIT,
-        "-c",
-        "core.quotePath=false",
-        "diff-tree",
-        *_SAFE_DIFF,
-        "--always",
-        "--root",
-        "-p",
-        "-M",
-        "-w",
-        "-U0",
-    ]
-    command += ["--format=%at %ct %B%x00", f"{name}^{{commit}}", "--"]
+    command = [git, *_SAFE_GIT, "-c", "core.quotePath=false", "diff-tree", *_SAFE_DIFF, *_ADDED_LINES]
+    command += [f"{name}^{{commit}}", "--"]
     try:
-        done = subprocess.run(
-            command,
-            cwd=root,
-            env=os.environ | _NO_FETCH,
-            input=b"",
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-            check=True,
+        output = subprocess.check_output(
+            command, cwd=root, env=os.environ | _NO_FETCH, input=b"", stderr=subprocess.DEVNULL, timeout=_GIT_SECONDS
         )
     except (OSError, subprocess.SubprocessError):
         return None
-    header, _, diff = done.stdout[:_MAX_FILE_BYTES].decode(errors="replace").partition("\0")
+    header, _, diff = output[:_MAX_FILE_BYTES].decode(errors="replace").partition("\0")
     authored, committed, message = header.split(" ", 2)
     files = re.split(r'(?m)^--- .*\n\+\+\+ "?(?:b/)?(.*?)"?\t?$', diff)
     added = {path: re.findall(r"(?m)^\+(.*)", part) for path, part in zip(files[1::2], files[2::2], strict=True)}

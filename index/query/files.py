@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from index.text.terms import STOP_WORDS, prepare, stem_text
+from index.text.terms import STOP_WORDS, stem_text, stems_in
 
 _DOCUMENTS = (".md", ".mdx", ".rst", ".txt", ".adoc")
 _SCRIPTS = (".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".ts", ".rb", ".ps1")
@@ -45,12 +45,14 @@ _MAX_GUESSED = 3
 
 
 class WantedFiles(Struct):
-    names: list[str]
+    """By default, none."""
+
+    names: list[str] = []
     """Tokens that could be a file's whole name."""
-    endings: tuple[str, ...]
+    endings: tuple[str, ...] = ()
     """Of the kind asked for. The empty ending stands for any file."""
-    stems: set[str]
-    kind_words: set[str]
+    stems: set[str] = set()
+    kind_words: set[str] = set()
     """The words that said which kind, and which the session need not contain."""
 
     @property
@@ -83,7 +85,7 @@ class WantedFiles(Struct):
                 named.append((lowered not in self.names, path))
             elif self.endings and lowered.endswith(self.endings):
                 place = f"{' '.join(folders[-1:])} {name.rpartition('.')[0] or name}"
-                of_kind.append((-len(self.stems.intersection(stem_text(prepare(place)).split())), path))
+                of_kind.append((-len(self.stems.intersection(stems_in(place))), path))
         wanted = [path for is_loose, path in sorted(named) if not is_loose or path.lower().endswith(self.endings or "")]
         return (wanted + [path for shared, path in sorted(of_kind) if shared])[:_MAX_SHOWN]
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from index.query.files import WantedFiles, wanted_files
@@ -12,7 +12,7 @@ from index.query.filters import check_length, take_inline_filters
 from index.query.times import Period, find_period
 from index.sessions.filters import Filters
 from index.text.plain import plain
-from index.text.terms import STOP_WORDS, prepare, stems_of, words_of
+from index.text.terms import STOP_WORDS, prepare, stems_of, words_in, words_of
 
 MAX_TERMS = 64
 _MAX_LITERALS = 16
@@ -70,18 +70,14 @@ class Query(Struct):
     token_count: int = 0
     """How many tokens there are besides stop words."""
     period: Period | None = None
-    files: WantedFiles | None = None
+    files: WantedFiles = field(default_factory=WantedFiles)
     corrections: dict[str, str] = {}
     """Each misspelt word, and the word that replaces it in `terms`."""
 
     @property
-    def has_words(self) -> bool:
-        return bool(words_of(prepare(self.text)))
-
-    @property
     def is_prose(self) -> bool:
         """Whether it describes something, unlike keys, a bare time, or ids and commit hashes."""
-        words = _tokens(prepare(self.text, query=True))
+        words = _tokens(self.text)
         described = [word for word in words if word not in _NAMING_AN_ID and not re.fullmatch(_ID, word)]
         return not self.keys and bool(described)
 
@@ -108,10 +104,10 @@ def parse(
 
 
 def _mark_unfinished(query: Query) -> None:
-    words = words_of(prepare(query.text, query=True))
+    words = words_in(query.text)
     if query.keys or not words or not query.typed[-1].isalnum() or query.typed.split()[-1] != query.text.split()[-1]:
         return
-    last = words[-1].decode().lower()
+    last = words[-1]
     if last in STOP_WORDS:
         query.terms.append(Term(last, last, _STOP_WORD_PREFIX_WEIGHT))
     query.terms = [replace(term, is_unfinished=term.word == last and not term.is_part) for term in query.terms]
@@ -138,7 +134,7 @@ def _keys_or_sentence(text: str, filters: Filters, now: datetime, was_typed: Cal
     if len(keys) > 1 and any(keys) and not any(" " in key for key in keys):
         keys = list(dict.fromkeys(key.lower() for key in keys if key))[:MAX_TERMS]
         query = Query(text, text, filters, keys=keys, files=wanted_files(keys))
-        _add_terms(query, prepare(" ".join(keys), query=True))
+        _add_terms(query, " ".join(keys))
         return query
     typed = text
     period, text = find_period(text, now)
@@ -151,45 +147,44 @@ def _keys_or_sentence(text: str, filters: Filters, now: datetime, was_typed: Cal
 
 def _with_neighbours(phrase: str, typed: str) -> str:
     """A time phrase with the word that it may describe ("today widget"), or else the two before it."""
-    before, _, after = (_tokens(prepare(part, query=True)) for part in typed.partition(phrase))
+    before, _, after = (_tokens(part) for part in typed.partition(phrase))
     return " ".join([phrase, after[0]] if after else [*before[-2:], phrase])
 
 
 def _sentence(typed: str, text: str, filters: Filters, period: Period | None) -> Query:
-    prepared = prepare(text, query=True)
-    tokens = _tokens(prepared)
-    query = Query(
-        typed, " ".join(text.split()), filters, token_count=len(tokens), period=period, files=wanted_files(tokens)
-    )
+    text, tokens = " ".join(text.split()), _tokens(text)
+    query = Query(typed, text, filters, token_count=len(tokens), period=period, files=wanted_files(tokens))
     query.tokens = list(dict.fromkeys(token for token in tokens if re.search(r"[._-]", token)))[:_MAX_LITERALS]
     query.phrases = [phrase for phrase in text.split('"')[1:-1:2] if phrase.strip()][:_MAX_LITERALS]
     query.names_with_symbols = re.findall(r"(?<!\S)[a-z]+(?:\+\+|#)(?![\w#+])", text.lower())[:_MAX_LITERALS]
-    _add_terms(query, prepared)
-    if not tokens and len(stop_words := prepared.decode().lower().split()) > 1:
+    _add_terms(query, text)
+    if not tokens and len(stop_words := _split(text)) > 1:
         # They have no stems, so each is looked for as it is.
-        query.tokens = list(dict.fromkeys(filter(None, map(_trimmed, stop_words))))[:_MAX_LITERALS]
+        query.tokens = list(dict.fromkeys(filter(None, stop_words)))[:_MAX_LITERALS]
     return query
 
 
 def _asks_only_for(period: Period, rest: str) -> bool:
-    words = set(_tokens(prepare(rest, query=True)))
+    words = set(_tokens(rest))
     if rest.lower().lstrip().startswith("what "):
         return words <= _ASKING_FOR_ACTIVITY | _DOING
     return not words or (not period.is_doubtful and words <= _ASKING_FOR_ACTIVITY)
 
 
-def _tokens(prepared: bytes) -> list[str]:
-    return [token for raw in prepared.decode().lower().split() if (token := _trimmed(raw)) and token not in STOP_WORDS]
+def _tokens(text: str) -> list[str]:
+    return [token for token in _split(text) if token and token not in STOP_WORDS]
 
 
-def _trimmed(token: str) -> str:
-    return re.sub(r"^(?:-+|\.{2,})", "", token.rstrip(".-"))
+def _split(text: str) -> list[str]:
+    """Its tokens, without the dashes and stops round them. That leaves some empty."""
+    tokens = prepare(text, query=True).decode().lower().split()
+    return [re.sub(r"^(?:-+|\.{2,})", "", token.rstrip(".-")) for token in tokens]
 
 
-def _add_terms(query: Query, prepared: bytes) -> None:
+def _add_terms(query: Query, text: str) -> None:
     terms: dict[str, Term] = {}
     framing = _RECALLING.union(*re.findall(_RECALLED, query.text.lower()))
-    for word in map(bytes.decode, words_of(prepared)):
+    for word in map(bytes.decode, words_of(prepare(text, query=True))):
         stems = stems_of(word)
         query.sequence += stems
         word_weight = _RECALLING_WEIGHT if word.lower() in framing else 1

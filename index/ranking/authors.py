@@ -10,22 +10,20 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from difflib import get_close_matches
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from index.projects import forward_slashes
 from index.query.code import Commit, Lines
 from index.ranking.matches import Lookup, idf
-from index.ranking.passages import Flags, best_places
+from index.ranking.passages import Flags, best_indexes
 from index.ranking.results import Wrote
 from index.sessions.session import Made, Session
 from index.store.documents import line_hashes
 from index.store.fulltext import Address
 from index.transcripts.edits import Edit
 from index.transcripts.events import READ_ERRORS, Message
-from index.transcripts.stage import edits_made
 
 # The lines on either side of one that are compared too.
 _AROUND = 4
@@ -42,7 +40,18 @@ _COMMIT_SECONDS = 120
 _WORK_SECONDS, _FILES_COMPARED = 1800, 50
 
 
-class _Change(NamedTuple):
+class Maker(Struct):
+    session: Session
+    made: Made | None
+    """None if it wrote a commit's lines, but somebody else committed them."""
+    address: Address | None
+    """The passage that shows it. With neither, it is a guess: it was writing the commit's files just before."""
+    is_unique: bool = True
+    """The query's reference can mean nothing else, as with a hash or an address."""
+    is_sure: bool = True
+
+
+class _Change(Struct):
     session: Session
     thread: Session
     edit: Edit
@@ -83,11 +92,10 @@ class Authors:
             found.setdefault(change.session, wrote)
         return list(found.values())
 
-    def of_commit(self, commit: Commit) -> list[tuple[Session, Made | None, Address | None]]:
-        """Best first, each with its own commit under the hash that it had then, and the passage with most of the lines.
+    def of_commit(self, commit: Commit) -> list[Maker]:
+        """Best first, each with its own commit under the hash that it had then, or the passage with most of the lines.
 
-        With neither, it is a guess: that session was writing the commit's files just before. A subject alone is too
-        common to tell, so the time or the lines must agree with it.
+        A subject alone is too common to tell, so the time or the lines must agree with it.
         """
         passages = self._passages
         lines = [(path, line) for path in commit.added for line in commit.added[path] if _size(line) >= _TELLING_CHARS]
@@ -100,20 +108,26 @@ class Authors:
             shares += sessions / max(sessions.sum(), 1)
         # A squash lists the subjects of its commits.
         subjects = {line.strip().removeprefix("* ") for line in commit.message.split("\n")} - {""}
+
+        def agreement_with(made: Made) -> int:
+            return (made.title in subjects) + (abs((made.time or 0) - commit.authored) < _COMMIT_SECONDS)
+
         paths, ranked = list(commit.added)[:_FILES_COMPARED], []
-        for place in np.flatnonzero(had_begun).tolist():
-            session = self._sessions[place]
-            agreement, made = max(_agreements(session, commit, subjects), key=lambda pair: pair[0], default=(0, None))
+        for position in np.flatnonzero(had_begun).tolist():
+            session = self._sessions[position]
+            made = max(session.made("commit"), key=agreement_with, default=None)
+            agreement = agreement_with(made) if made else 0
             was_at_work = session.was_active(commit.authored - _WORK_SECONDS, commit.authored + _COMMIT_SECONDS)
-            wrote = session.wrote() if shares[place] or was_at_work else []
+            wrote = session.wrote() if shares[position] or was_at_work else []
             likeness = [max((_likeness(each, path, commit.project) for each in wrote), default=0) for path in paths]
-            own_lines = shares[place] if any(likeness) else 0
+            own_lines = shares[position] if any(likeness) else 0
             # A script or a formatter leaves no edits, but the session that ran it was at work on these very files.
             share = own_lines / max(len(lines), 2) + was_at_work * likeness.count(3) / max(len(paths), 1) / 2
             if agreement + (share > 0) >= 2 or share >= _ENOUGH_SHARE or own_lines >= _ENOUGH_LINES:
-                start, end = passages.bounds[place : place + 2]
+                start, end = passages.bounds[position : position + 2]
                 address = passages.address(start + votes[start:end].argmax()) if own_lines else None
-                ranked.append((agreement / 2 + share, (session, made if agreement else None, address)))
+                maker = Maker(session, made, made.address) if made and agreement else Maker(session, None, address)
+                ranked.append((agreement / 2 + share, maker))
         return [maker for _, maker in sorted(ranked, key=lambda pair: -pair[0])]
 
     def _writers(self, texts: list[str], wanted: range, lines: Lines, before: float) -> list[tuple[_Change, str]]:
@@ -134,6 +148,8 @@ class Authors:
 
     def _writers_before(self, change: _Change, text: str, lines: Lines) -> list[tuple[_Change, str]]:
         """Of the line that this one replaced, which is the most similar of those that the edit removed."""
+        from difflib import get_close_matches
+
         old = list(change.old.values())
         removed = [line for hashed, line in change.old.items() if hashed not in change.new]
         places = map(old.index, get_close_matches(text, removed[:_LOOKUPS], 1, cutoff=0 if len(removed) == 1 else 0.5))
@@ -148,7 +164,7 @@ class Authors:
             found = self._adding(text)
             votes += found * idf(found.sum(), passages.count) * (_AROUND if text in wanted else 1)
         threads: dict[tuple[Session, Session], float] = {}
-        for passage in best_places(votes, votes > 0, _PASSAGES_RANKED).tolist():
+        for passage in best_indexes(votes, votes > 0, _PASSAGES_RANKED).tolist():
             session, number = self._sessions[passages.session[passage]], passages.number[passage]
             thread = next(each for each in session.threads if each.entry.number == number)
             if (session, thread) not in threads and thread.started < before:
@@ -160,12 +176,13 @@ class Authors:
         return self._passages.flags(self._lookup.text.with_added_line(_hash(line))) & self._among
 
     def _read(self, session: Session, thread: Session, lines: Lines) -> list[_Change]:
+        from index.transcripts.stage import edits_made
+
         if thread not in self._changes:
             changes = self._changes[thread] = []
             edits = edits_made(_with_implied_edits(thread.messages(), lines.path), thread.entry.thread.first_directory)
             with suppress(*READ_ERRORS):  # The refresh reports these.
-                here = set(line_hashes("\n".join(lines.texts)))
-                changes.extend(_change(session, thread, edit, here) for edit in edits if not edit.inherited)
+                changes.extend(_change(session, thread, edit, lines.hashes) for edit in edits if not edit.inherited)
         return self._changes[thread]
 
 
@@ -229,12 +246,6 @@ def _likeness(written: str, path: str, project: str) -> int:
     if written.endswith(f"/{path}"):
         return 3 if f"/{project}/" in written else 2
     return int(_name(written) == _name(path))
-
-
-def _agreements(session: Session, commit: Commit, subjects: set[str]) -> Iterator[tuple[int, Made]]:
-    """For each of the session's commits: how many of the subject and the time it shares with this one."""
-    for made in session.made("commit"):
-        yield (made.title in subjects) + (abs((made.time or 0) - commit.authored) < _COMMIT_SECONDS), made
 
 
 def _name(path: str) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from index.query.files import WantedFiles
 from index.query.times import Period
-from index.ranking.passages import Flags, Floats, best_places
+from index.ranking.passages import Flags, Floats, best_indexes
 from index.sessions.resolve import resolve
 from index.sessions.session import Session
 
@@ -46,12 +46,12 @@ def file_factors(sessions: list[Session], files: WantedFiles, scores: Floats, bo
     """By session. The boost is smaller for a file named in passing, and for one that is merely of the right kind."""
     factors, weak_boost = np.ones_like(scores), boost * _WEAK_FILE_SHARE
     if files.is_the_subject or files.names_a_file:
-        for place in best_places(scores, scores > 0, _FILES_POOL).tolist():
-            wrote = sessions[place].wrote()
+        for position in best_indexes(scores, scores > 0, _FILES_POOL).tolist():
+            wrote = sessions[position].wrote()
             if files.among(wrote):
-                factors[place] = 1 + (boost if files.is_the_subject else weak_boost)
+                factors[position] = 1 + (boost if files.is_the_subject else weak_boost)
             elif files.is_the_subject and files.guesses_among(wrote):
-                factors[place] = 1 + weak_boost
+                factors[position] = 1 + weak_boost
     return factors
 
 
@@ -76,7 +76,7 @@ def named_outright(sessions: list[Session], text: str, is_known_word: bool) -> l
             matches, matched_by = resolve(sessions, word)
             if matched_by in _BY_ID:
                 named += matches
-    return named
+    return list(dict.fromkeys(named))
 
 
 def _is_hex(word: str) -> bool:

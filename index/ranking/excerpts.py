@@ -24,9 +24,8 @@ Excerpt: TypeAlias = Piece
 
 
 def clusters_in(messages: Sequence[Piece], matcher: Matcher, tries: float = math.inf) -> list[Cluster]:
-    return [
-        cluster for at, each in enumerate(messages) for cluster in matcher.clusters(each.text, at, _weight(each), tries)
-    ]
+    found = (matcher.clusters(each.text, at, _weight(each), tries) for at, each in enumerate(messages))
+    return [cluster for clusters in found for cluster in clusters]
 
 
 def best_excerpts(messages: Sequence[Piece], matcher: Matcher) -> list[Excerpt]:

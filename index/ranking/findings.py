@@ -6,13 +6,13 @@ import numpy as np
 from msgspec import Struct
 
 from index.notices import Notice
-from index.query.parse import Query
 from index.ranking.literals import Literals
 from index.ranking.matcher import Matcher, Word
-from index.ranking.matches import TOOL, Lookup, Matches
+from index.ranking.matches import TOOL, Matches
 from index.ranking.results import Evidence, MatchedPassage
-from index.ranking.scoring import Scores
+from index.ranking.scoring import LexicalScores
 from index.sessions.session import Session
+from index.text.terms import STOP_WORDS, is_unspaced
 
 if TYPE_CHECKING:
     from index.semantic.vectors import Similarities
@@ -29,47 +29,39 @@ _PASSAGES_READ = 2
 class Findings(Struct):
     """One query's arrays. A hit keeps only its `Evidence`, so these are freed when the search returns."""
 
-    query: Query
-    lookup: Lookup
     matches: Matches
-    scores: Scores
+    scores: LexicalScores
     literals: Literals
     similarities: "Similarities | None"
 
     def matcher(self, *literals: str) -> Matcher:
-        if self.query.keys:
-            return Matcher(self.query.typed, (), self.query.keys)
-        terms = zip(self.matches.terms, self.scores.terms.tolist(), strict=True)
-        words = [Word(weight, [term, *self.lookup.inflections[term]]) for term, weight in terms]
-        return Matcher(self.query.typed, words, [*self.literals.sessions, *literals])
+        query, inflections = self.matches.query, self.matches.lookup.inflections
+        if query.keys:
+            return Matcher(query.typed, (), query.keys)
+        terms = zip(query.terms, self.scores.terms.tolist(), strict=True)
+        words = [Word(weight, [term, *inflections[term]]) for term, weight in terms]
+        return Matcher(query.typed, words, [*self.literals.sessions, *literals])
 
     def evidence(self, session: Session) -> Evidence:
-        passages, place = self.lookup.passages, session.position
-        start, end = passages.bounds[place : place + 2].tolist()
-        closest = self.similarities.closest[place] if self.similarities else 0
+        passages, position = self.matches.lookup.passages, session.position
+        start, end = passages.bounds[position : position + 2].tolist()
+        closest = self.similarities.closest[position] if self.similarities else 0
         similar = passages.address(start + closest) if closest and start + closest < end else None
-        if self.query.keys:
-            unmatched = [key for key, has_key in self.literals.sessions.items() if not has_key[place]]
-        else:
-            unmatched = self.matches.unmatched_words(place)
-        return Evidence(self.lookup.text, self._best_passages(start, end), similar, unmatched)
+        return Evidence(self.matches.lookup.text, self._best_passages(start, end), similar, self._unmatched(position))
 
     def missing_literals(self) -> list[str]:
         """What the query gives letter for letter and no passage has: keys, phrases, a paste, or all of its words."""
-        query, found = self.query, self.literals.sessions
+        query, found = self.matches.query, self.literals.sessions
         words = [] if self.matches.present.any() else [term.word for term in query.terms]
         missing = [each for each in (*query.keys, *query.phrases, *self.literals.sought) if not found[each].any()]
         return list(dict.fromkeys(missing or words))
 
     def notices(self, has_hits: bool, any_word_occurs: bool) -> list[Notice]:
-        query, notices = self.query, []
+        query, notices = self.matches.query, []
         if query.corrections:
             pairs = ", ".join(f'"{word}" for "{typed}"' for typed, word in query.corrections.items())
             notices.append(Notice(f"Corrected the spelling: searched {pairs}."))
-        if query.keys:
-            nowhere = [key for key, has_key in self.literals.sessions.items() if not has_key.any()]
-        else:
-            nowhere = [word for word in self.matches.unmatched_words() if word not in query.corrections]
+        nowhere = [word for word in self._unmatched(slice(None)) if word not in query.corrections]
         if not any_word_occurs:
             guesses = " These are guesses by meaning." if has_hits else ""
             notices.append(Notice(f"None of the query's words is in the index.{guesses}"))
@@ -79,24 +71,37 @@ class Findings(Struct):
             notices.append(Notice(f'Favouring sessions from {period.dates} ("{period.phrase}").'))
         return notices
 
-    def fit(self, places: list[int]) -> float:
+    def fit(self, positions: list[int]) -> float:
         """How well the best of these sessions fits, against what the query could score: 1 is a good match."""
-        if not places:
+        if not positions:
             return 0
-        if self.query.keys:
-            return 1 if all(has_key[places[0]] for has_key in self.literals.sessions.values()) else WEAK_FIT
+        if self.matches.query.keys:
+            return WEAK_FIT if self._unmatched(positions[0]) else 1
         if self.literals.paste or not self.matches.terms:
-            return 1 if self.literals.tiers[places[0]] else WEAK_FIT
-        score, coverage = self.scores.shares(self.matches, max(places, key=self.scores.sessions.__getitem__))
+            return 1 if self.literals.tiers[positions[0]] else WEAK_FIT
+        score, coverage = self.scores.shares(self.matches, max(positions, key=self.scores.sessions.__getitem__))
         score = score if coverage >= _LEAST_COVERAGE else min(score, _GOOD_SCORE * WEAK_FIT)
-        similarity = np.nan_to_num(self.similarities.sessions[places[0]]) if self.similarities else 0
+        similarity = np.nan_to_num(self.similarities.sessions[positions[0]]) if self.similarities else 0
         return min(max(score / _GOOD_SCORE, coverage / _GOOD_COVERAGE, float(similarity) / _GOOD_SIMILARITY), 1)
+
+    def _unmatched(self, sessions: int | slice) -> list[str]:
+        """The query's keys or words that none of these sessions has."""
+        query = self.matches.query
+        if query.keys:
+            return [key for key, has_key in self.literals.sessions.items() if not has_key[sessions].any()]
+        present = self.matches.present[:, sessions]
+        found = {term.word for term, has_term in zip(query.terms, present, strict=True) if has_term.any()}
+        # A script without spaces is cut into overlapping pairs, some of which span two words.
+        characters = {character for word in found if is_unspaced(word) for character in word}
+        found |= query.files.kind_words
+        words = dict.fromkeys(term.word for term in query.terms if not characters.issuperset(term.word))
+        return [word for word in words if word not in found and word not in STOP_WORDS]
 
     def _best_passages(self, start: int, end: int) -> list[MatchedPassage]:
         """Reading is the slow part of explaining, so a second passage must add a term, and only the first is read with
         its tool text, if its rarest term is there.
         """
-        passages, has_literal = self.lookup.passages, self.literals.passages
+        passages, has_literal = self.matches.lookup.passages, self.literals.passages
         scores = self.scores.passages[start:end] + np.where(has_literal[start:end], 1e3, 0)
         scores[passages.in_thread[start:end] == 0] = 0  # A heading is no passage.
         best: list[MatchedPassage] = []

@@ -1,7 +1,6 @@
 """Finding text exactly as written: keys, quoted phrases, pasted messages and excluded words."""
 
 import re
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -13,7 +12,7 @@ from index.ranking.matches import Lookup
 from index.ranking.passages import Flags, Floats
 from index.ranking.pastes import find_paste, pasted_messages
 from index.sessions.session import Session
-from index.text.terms import fold, is_unspaced, prepare, words_of
+from index.text.terms import fold, is_unspaced, words_in
 
 _PHRASE_PASSAGES_READ = 400
 _PASTE_PASSAGES_READ = 6
@@ -60,10 +59,10 @@ def find_literals(
         return Literals({paste.line: alike}, shown, True, [], alike.astype(np.float32) + best)
     found: dict[str, tuple[Flags, float]] = {}
     # For the key `v1.2`, a session with just that beats one with `v1.2.3`, but not one that has a further key.
-    dotted = [key for key in query.keys if "." in key and _words(key)]
+    dotted = [key for key in query.keys if "." in key and words_in(key)]
     for key in query.keys:
         with_key = passages_with_literal(lookup, key, passage_scores)
-        if not _words(key):
+        if not words_in(key):
             with_key[[passages.bounds[session.position] for session in sessions if has_symbols(session, key)]] = True
         found[key] = with_key, 1 + len(dotted)
     is_lookup = query.token_count <= _LOOKUP_TOKENS
@@ -114,8 +113,8 @@ def has_symbols(session: Session, symbols: str) -> bool:
 
 def passages_with_literal(lookup: Lookup, literal: str, passage_scores: Floats | None = None) -> Flags:
     """Passages that contain `literal` as whole words, in any case."""
-    if _words(literal) == [fold(literal).strip()]:
-        return lookup.passages.flags(lookup.text.with_all_forms(_words(literal)))
+    if words_in(literal) == [fold(literal).strip()]:
+        return lookup.passages.flags(lookup.text.with_all_forms(words_in(literal)))
     return _passages_with(lookup, literal, _pattern(literal), passage_scores, lookup.passages.count)
 
 
@@ -132,13 +131,10 @@ def _passages_with(
     """Reads the passages that have all the words, until each session has one match."""
     found = np.zeros(lookup.passages.count, np.bool_)
     settled: set[int] = set()
-    unsettled = (
-        passage
-        for passage in _candidates(lookup, literal, passage_scores)
-        if lookup.passages.session[passage] not in settled
-    )
+    candidates = _candidates(lookup, literal, passage_scores)
+    unsettled = (passage for passage in candidates if lookup.passages.session[passage] not in settled)
     for passage in islice(unsettled, max_read):
-        if any(pattern.search(fold(piece)) for piece in _texts(lookup, passage)):
+        if any(pattern.search(fold(piece)) for piece in lookup.texts(passage)):
             found[passage] = True
             settled.add(lookup.passages.session[passage])
     return found
@@ -152,7 +148,7 @@ def _passages_with_paste(lookup: Lookup, pasted: str, passage_scores: Floats) ->
     said, printed = np.zeros((2, lookup.passages.count), np.bool_)
     wanted = pasted.encode().lower()
     for passage in _candidates(lookup, pasted, passage_scores)[:_PASTE_PASSAGES_READ]:
-        texts = (piece.encode().lower().replace(b"\n", b" ") for piece in _texts(lookup, passage))
+        texts = (piece.encode().lower().replace(b"\n", b" ") for piece in lookup.texts(passage))
         said[passage], printed[passage] = (wanted in text for text in texts)
     if (printed & ~said).any():
         return said | printed, 1
@@ -161,19 +157,10 @@ def _passages_with_paste(lookup: Lookup, pasted: str, passage_scores: Floats) ->
 
 
 def _candidates(lookup: Lookup, literal: str, passage_scores: Floats | None) -> list[int]:
-    places = np.sort(lookup.passages.locate(lookup.text.with_all_forms(set(_words(literal))))[0])
+    found = np.sort(lookup.passages.locate(lookup.text.with_all_forms(set(words_in(literal))))[0])
     if passage_scores is not None:
-        places = places[np.argsort(-passage_scores[places], kind="stable")]
-    return list(map(int, places))
-
-
-def _texts(lookup: Lookup, passage: int) -> Iterator[str]:
-    yield "\0".join([piece.text for piece in lookup.text.talk(*lookup.passages.address(passage))])
-    yield "\n".join([piece.text for piece in lookup.text.tool_text(*lookup.passages.address(passage))])
-
-
-def _words(literal: str) -> list[str]:
-    return [word.decode().lower() for word in words_of(prepare(literal, query=True))]
+        found = found[np.argsort(-passage_scores[found], kind="stable")]
+    return list(map(int, found))
 
 
 def _pattern(literal: str, as_phrase: bool = False) -> re.Pattern[str]:

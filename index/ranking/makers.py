@@ -1,37 +1,22 @@
 """Puts first the sessions that made what a query refers to: lines of a file, a commit or a pull request."""
 
-from typing import NamedTuple
-
 from msgspec.structs import replace
 
 from index.notices import Notice
-from index.query.code import Lines, read_commit
-from index.query.references import References
+from index.query.code import Lines, lines_named, read_commit
+from index.query.references import References, find_references
+from index.ranking.authors import Authors, Maker
 from index.ranking.excerpts import excerpt_at
 from index.ranking.findings import Findings
 from index.ranking.matcher import Matcher
 from index.ranking.matches import Lookup
 from index.ranking.results import Explanation, Hit, MatchedPassage, Results
 from index.sessions.filters import ends_with_path
-from index.sessions.session import Made, Session
-from index.store.fulltext import Address
+from index.sessions.session import Session
 from index.store.session_index import is_same_commit
 
 
-class Maker(NamedTuple):
-    session: Session
-    made: Made | None
-    """None if it wrote a commit's lines, but somebody else committed them."""
-    address: Address | None
-    """The passage that shows it."""
-    is_unique: bool = True
-    """The query's reference can mean nothing else, as with a hash or an address."""
-    is_sure: bool = True
-
-
 def with_writers_first(results: Results, lines: Lines, sessions: list[Session], lookup: Lookup) -> Results:
-    from index.ranking.authors import Authors
-
     hits = []
     for wrote in Authors(lookup, sessions).of_lines(lines):
         talk = wrote.talk(lookup.text)
@@ -47,8 +32,10 @@ def with_writers_first(results: Results, lines: Lines, sessions: list[Session], 
     return results.doubted(Notice(f"{cause}, so this is a search for the file's name."))
 
 
-def with_makers_first(results: Results, references: References, sessions: list[Session], findings: Findings) -> Results:
-    """The query's other words order them."""
+def with_makers_first(
+    results: Results, references: References, sessions: list[Session], findings: Findings
+) -> Results | None:
+    """The query's other words order them. None if there is nothing to change."""
     matches = findings.matches
     topic = [index for index, term in enumerate(matches.terms) if term.word in references.other_words]
 
@@ -56,12 +43,12 @@ def with_makers_first(results: Results, references: References, sessions: list[S
         return maker.is_sure or 2 * matches.present[topic, maker.session.position].sum() >= len(topic)
 
     def order(maker: Maker) -> tuple[bool, int, float]:
-        place = maker.session.position
-        return maker.is_unique, matches.present[topic, place].sum(), findings.scores.sessions[place]
+        position = maker.session.position
+        return maker.is_unique, matches.present[topic, position].sum(), findings.scores.sessions[position]
 
     makers: dict[Session, Maker] = {}
     found = sorted(filter(is_meant, _recorded_makers(references, sessions)), key=order, reverse=True)
-    by_content = _makers_by_content(references, sessions, findings.lookup)
+    by_content = _makers_by_content(references, sessions, matches.lookup)
     # The session that rebased a commit printed its hash, but the one that first committed it made it.
     earlier = [maker for maker in by_content[:1] if maker.made or not found]
     for maker in (*earlier, *(found or by_content)):
@@ -81,14 +68,20 @@ def with_makers_first(results: Results, references: References, sessions: list[S
     if hits and not any(maker.made or maker.address for maker in makers.values()):
         guess = "No session's edits are in that commit, but the first was writing its files just before."
         return results.led_by(hits).doubted(Notice(guess))
-    return replace(results.led_by(hits), is_settled=is_only_a_commit) if hits else results
+    return replace(results.led_by(hits), is_settled=is_only_a_commit) if hits else None
 
 
-def as_printed(references: References, session: Session, lookup: Lookup) -> str | None:
-    """How the commit or pull request stands in the session's transcript, if the session made it."""
-    makers = _recorded_makers(references, [session]) or _makers_by_content(references, [session], lookup)
-    # The rest of an address is all over the session.
-    return next(("/".join(maker.made.name.split("/")[-2:]) for maker in makers if maker.made), None)
+def made_matcher(text: str, session: Session, lookup: Lookup) -> Matcher | None:
+    """If the query only refers to something that the session made: for that, as its transcript has it."""
+    printed, turn = "", 0
+    if (lines := lines_named(text.strip())) and session.is_listed:
+        for wrote in Authors(lookup, [session]).of_lines(lines):
+            printed, turn = wrote.line, wrote.turn or 0
+    elif (references := find_references(text)) and not references.other_words:
+        makers = _recorded_makers(references, [session]) or _makers_by_content(references, [session], lookup)
+        # The rest of an address is all over the session.
+        printed = next(("/".join(maker.made.name.split("/")[-2:]) for maker in makers if maker.made), "")
+    return Matcher(printed, (), [printed], turn) if printed else None
 
 
 def _recorded_makers(references: References, sessions: list[Session]) -> list[Maker]:
@@ -114,7 +107,4 @@ def _makers_by_content(references: References, sessions: list[Session], lookup: 
     """A rebase, an amend or a squash gives a commit a hash that its session never saw."""
     if not references.hashes or not (commit := read_commit(references.hashes[0])):
         return []
-    from index.ranking.authors import Authors
-
-    found = Authors(lookup, [session for session in sessions if session.is_listed]).of_commit(commit)
-    return [Maker(session, made, made.address if made else address) for session, made, address in found]
+    return Authors(lookup, [session for session in sessions if session.is_listed]).of_commit(commit)

@@ -1,13 +1,12 @@
 """Finds a query's words in text as it was written, and the places where they stand together."""
 
-import math
 import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from math import fsum, inf, log1p
 from os.path import commonprefix
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -22,7 +21,7 @@ _WORD_REST = re.compile(r"[a-z0-9]*")
 _ASCII = bytes(range(128))
 
 
-class Word(NamedTuple):
+class Word(Struct):
     """One of the query's words."""
 
     weight: float
@@ -43,14 +42,14 @@ class Cluster(Struct, gc=False):
     """False if it has only related words."""
 
     def strength(self, weights: Sequence[float]) -> float:
-        return math.fsum([weights[word] * share for word, share in self.words.items()])
+        return fsum([weights[word] * share for word, share in self.words.items()])
 
 
 def strongest(clusters: Iterable[Cluster], weights: Sequence[float]) -> Cluster:
     return max(clusters, key=lambda cluster: cluster.strength(weights))
 
 
-class _Form(NamedTuple):
+class _Form(Struct, frozen=True):
     prefix: str
     stem: str | None
     """None for a literal."""
@@ -62,10 +61,12 @@ class _Form(NamedTuple):
 class Matcher:
     """A word is found by its first letters, and confirmed by its stem. A literal must be there exactly."""
 
-    def __init__(self, text: str, words: Iterable[Word] = (), literals: Iterable[str] = ()) -> None:
+    def __init__(
+        self, text: str, words: Iterable[Word] = (), literals: Iterable[str] = (), first_turn: int | None = None
+    ) -> None:
         self.text = text
         """The query, for messages."""
-        self.first_turn: int | None = None
+        self.first_turn = first_turn
         """If the query names something that the session made: the best match is the first from this turn on."""
         self.weights: list[float] = []
         self._forms: list[_Form] = []
@@ -104,7 +105,7 @@ class Matcher:
         clusters = self.clusters(text)
         return strongest(clusters, weights or self.weights).start if clusters else 0
 
-    def clusters(self, text: str, message: int = 0, weight: float = 1.0, tries: float = math.inf) -> list[Cluster]:
+    def clusters(self, text: str, message: int = 0, weight: float = 1.0, tries: float = inf) -> list[Cluster]:
         """The first cluster of each combination of words. `weight` is that of the message, as for its role.
 
         To save time, each word is looked for only `tries` times.
@@ -114,9 +115,7 @@ class Matcher:
             firsts.setdefault(frozenset(cluster.words.items()), cluster)
         return list(firsts.values())
 
-    def all_clusters(
-        self, text: str, message: int = 0, weight: float = 1.0, tries: float = math.inf
-    ) -> Iterator[Cluster]:
+    def all_clusters(self, text: str, message: int = 0, weight: float = 1, tries: float = inf) -> Iterator[Cluster]:
         mentions, after = self._mentions(text, tries), 0
         for first, (start, _, _) in enumerate(mentions):
             if after == len(mentions) or (after > first and mentions[after][0] > start + _REACH_CHARS):
@@ -138,17 +137,14 @@ class Matcher:
             for cluster in clusters if any(cluster.is_exact for cluster in clusters) else ():
                 best |= {word: max(share, best.get(word, 0)) for word, share in cluster.words.items()}
         counts = Counter(word for best in shares for word in best)
-        weights = [weight * math.log1p(len(turns) / (counts[word] or 1)) for word, weight in enumerate(self.weights)]
-        scores = [
-            max(cluster.strength(weights) for cluster in clusters)
-            + math.fsum(weights[word] * best[word] for word in best)
-            if best
-            else 0.0
-            for best, clusters in zip(shares, turns, strict=True)
-        ]
+        weights = [weight * log1p(len(turns) / (counts[word] or 1)) for word, weight in enumerate(self.weights)]
+        scores = [fsum(weights[word] * best[word] for word in best) for best in shares]
+        for number, clusters in enumerate(turns):
+            if shares[number]:
+                scores[number] += strongest(clusters, weights).strength(weights)
         return scores, weights
 
-    def _mentions(self, text: str, tries: float = math.inf) -> list[tuple[int, int, _Form]]:
+    def _mentions(self, text: str, tries: float = inf) -> list[tuple[int, int, _Form]]:
         cased, resized = _without_accents(text)
         lowered = cased.lower().replace("\n", " ")
         mentions = []
@@ -160,18 +156,16 @@ class Matcher:
                     mentions.append((start, word_end, form))
         if mentions and resized:
             original = _original_offsets(text, resized)
-            mentions = [
-                (original(start), max(original(end), original(start) + 1), form) for start, end, form in mentions
-            ]
+            mentions = [(original(at), max(original(end), original(at) + 1), form) for at, end, form in mentions]
         return sorted(mentions, key=lambda mention: mention[0])
 
 
 def _forms_of(word: Word, number: int) -> Iterator[_Form]:
     for term in word.forms:
         yield _Form(prefix := _prefix(term), term.stem, number)
-        yield from (
-            _Form(form, term.stem, number) for form in irregular_forms(term.stem) if not form.startswith(prefix)
-        )
+        for form in irregular_forms(term.stem):
+            if not form.startswith(prefix):
+                yield _Form(form, term.stem, number)
         if term.is_unfinished:
             yield _Form(term.word, _ANY_ENDING, number, 0.5)
     for stem, share in word.related:

@@ -1,6 +1,7 @@
 """Where a query's terms are: how often each is in each field of each passage."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
@@ -13,7 +14,7 @@ from index.store import documents
 from index.store.fulltext import FullText
 from index.store.session_index import is_same_commit
 from index.text.languages import forms_among, shared_prefix
-from index.text.terms import STOP_WORDS, is_unspaced, likely_forms, prepare, stem_text, stems_of
+from index.text.terms import STOP_WORDS, is_unspaced, likely_forms, stems_in, stems_of
 
 # The order of fields in an array of counts. `Passages.lengths` has the first three.
 _FIELD_COUNT = 5
@@ -41,9 +42,7 @@ class Lookup:
         self.text = text
         self.passages = passages
         self._counts: dict[Term, Floats] = {}
-        self._annotation_stems = {
-            passage: stem_text(prepare(annotation)).split() for passage, annotation in passages.annotations.items()
-        }
+        self._annotation_stems = {passage: stems_in(annotation) for passage, annotation in passages.annotations.items()}
         self.inflections: dict[Term, list[Term]] = {}
         """For each term counted so far, its other forms that were found, such as those of another language."""
 
@@ -116,7 +115,7 @@ class Lookup:
 
     def typed_in_order(self, text: str) -> Flags:
         """The passages where the person wrote these words, one after the other."""
-        stems = stem_text(prepare(text, query=True)).split()
+        stems = stems_in(text, query=True)
         if len(stems) > 1:
             return self.passages.flags(self.text.with_nearby([documents.USER], stems, 0))
         return self.passages.flags(self.text.with_any_stem([documents.USER], stems))
@@ -134,12 +133,16 @@ class Lookup:
         passages, _ = self.passages.locate(self.text.with_all_forms([form]))
         return len(set(self.passages.session[passages].tolist()))
 
+    def texts(self, passage: int) -> Iterator[str]:
+        """Its talk, then its tool text, each read only when it is needed."""
+        yield "\0".join([piece.text for piece in self.text.talk(*self.passages.address(passage))])
+        yield "\n".join([piece.text for piece in self.text.tool_text(*self.passages.address(passage))])
+
 
 class Matches:
     def __init__(self, query: Query, lookup: Lookup) -> None:
         passages, text = lookup.passages, lookup.text
-        self.terms = query.terms
-        self._kind_words = query.files.kind_words if query.files else set()
+        self.query, self.terms, self.lookup = query, query.terms, lookup
         self.counts: Floats = np.zeros((_FIELD_COUNT, len(self.terms), passages.count), np.float32)
         """By field, term and passage."""
         for index, term in enumerate(self.terms):
@@ -163,13 +166,3 @@ class Matches:
             variants = [pair, *((pair[0], form.stem) for form in completions.get(pair[1], ()))]
             near = passages.flags([key for each in variants for key in text.with_nearby(fields, each, _NEIGHBOUR_SLOP)])
             self.proximity += near * idf(near.sum(), passages.count)
-
-    def unmatched_words(self, place: int | None = None) -> list[str]:
-        """The query's words that are not in this session, or in none."""
-        present = self.present if place is None else self.present[:, [place]]
-        found = {term.word for term, sessions in zip(self.terms, present, strict=True) if sessions.any()}
-        # A script without spaces is cut into overlapping pairs, some of which span two words.
-        characters = {character for word in found if is_unspaced(word) for character in word}
-        found |= self._kind_words | {term.word for term in self.terms if characters.issuperset(term.word)}
-        words = dict.fromkeys(term.word for term in self.terms)
-        return [word for word in words if word not in found and word not in STOP_WORDS]

@@ -20,7 +20,7 @@ class Passages:
         sessions = catalog.sessions
         threads = [session.threads for session in sessions]
         entries = [thread.entry for own in threads for thread in own]
-        places = np.repeat(np.arange(len(sessions)), list(map(len, threads)))
+        positions = np.repeat(np.arange(len(sessions)), list(map(len, threads)))
         packed = [entry.passages for entry in entries]
         numbers = np.array([entry.number for entry in entries], dtype=np.int64)
         sizes = np.fromiter(map(len, packed), np.int64) // (PASSAGE_FIELDS * np.uint32().itemsize)
@@ -37,7 +37,7 @@ class Passages:
             raise CacheDamaged(str(error)) from error
         self.count = len(table)
         self.session_count = len(sessions)
-        self.session: Integers = np.repeat(places, sizes)
+        self.session: Integers = np.repeat(positions, sizes)
         self.number: Integers = np.repeat(numbers, sizes)
         self.in_thread: Integers = np.arange(self.count) - np.repeat(starts, sizes)
         self.bounds: Integers = np.searchsorted(self.session, np.arange(self.session_count + 1))
@@ -91,7 +91,7 @@ class Passages:
         return np.maximum.reduceat(values, self.bounds[:-1], axis=-1)
 
 
-def best_places(scores: Floats, among: Flags, count: int) -> Integers:
+def best_indexes(scores: Floats, among: Flags, count: int) -> Integers:
     """Best first. A tie goes to the earlier in the catalog, which is the newer."""
-    places = np.flatnonzero(among)
-    return places[np.argsort(-scores[places], kind="stable")[:count]]
+    positions = np.flatnonzero(among)
+    return positions[np.argsort(-scores[positions], kind="stable")[:count]]

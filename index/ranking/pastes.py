@@ -6,13 +6,13 @@ Texts are compared by runs of three words, without case, white space or punctuat
 import re
 from collections import Counter
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 
 from index.ranking.matches import Lookup, idf
 from index.ranking.passages import Flags, Floats
-from index.text.terms import STOP_WORDS, prepare, words_of
+from index.text.terms import STOP_WORDS, words_in
 
 _LOOKS_PASTED = r"\S\n+\s*\S|[\w\])]: |\w\(|\w!\s|\w/\w.*\s|\s['`\[]\S"
 # A message starts at a word such as `error:`, `TypeError:`, `error[E0308]`, `error TS2345` or `ERR!`.
@@ -30,7 +30,7 @@ _ENOUGH_SHARE, _ENOUGH_RUNS = 0.6, 3
 _MAX_LINES, _MAX_WORDS, _MAX_RUNS, _MAX_PASSAGES = 8, 24, 200, 120
 
 
-class Paste(NamedTuple):
+class Paste(Struct):
     line: str
     """The line of the paste that the best passage has."""
     alike: Flags
@@ -46,12 +46,10 @@ def pasted_messages(text: str) -> list[str]:
 
 def find_paste(text: str, lookup: Lookup, among: Flags, scores: Floats) -> Paste | None:
     """`among` and `scores` are by passage."""
-    longest = (
-        sorted([line[:_LINE_CHARS] for line in text.split("\n")], key=len, reverse=True)
-        if re.search(_LOOKS_PASTED, text)
-        else []
-    )
-    if not (lines := {line: runs for line in (pasted_messages(text) or longest)[:_MAX_LINES] if (runs := _runs(line))}):
+    sought = pasted_messages(text)
+    if not sought and re.search(_LOOKS_PASTED, text):
+        sought = sorted([line[:_LINE_CHARS] for line in text.split("\n")], key=len, reverse=True)
+    if not (lines := {line: runs for line in sought[:_MAX_LINES] if (runs := _runs(line))}):
         return None
     weights = Counter({run: _CONTEXT_WEIGHT * weight for run, weight in list(_runs(text).items())[:_MAX_RUNS]})
     for line, runs in lines.items():
@@ -60,8 +58,7 @@ def find_paste(text: str, lookup: Lookup, among: Flags, scores: Floats) -> Paste
         weights.update(accumulate(map(_letters, line.split())))
     coverage, found = np.zeros(lookup.passages.count), {}
     for passage in _candidates(list(lines), lookup, among, scores):
-        address = lookup.passages.address(passage)
-        letters = _letters(" ".join([p.text for p in (*lookup.text.talk(*address), *lookup.text.tool_text(*address))]))
+        letters = _letters(" ".join(lookup.texts(passage)))
         if line := next((line for line, runs in lines.items() if _has_line(letters, line, runs)), ""):
             coverage[passage], found[passage] = sum([weight for run, weight in weights.items() if run in letters]), line
     return Paste(found[int(coverage.argmax())], coverage > 0, coverage == coverage.max()) if found else None
@@ -81,8 +78,8 @@ def _candidates(lines: list[str], lookup: Lookup, among: Flags, scores: Floats) 
     for word in sorted(words, key=lambda word: -words[word])[:_MAX_WORDS]:
         has_word = lookup.passages.flags(lookup.text.with_any_form([word]))
         totals += has_word * (words[word] * idf(has_word.sum(), len(totals)))
-    places = np.flatnonzero(among & (totals > totals.max() / 3))
-    return list(map(int, places[np.lexsort((-scores[places], -totals[places]))[:_MAX_PASSAGES]]))
+    found = np.flatnonzero(among & (totals > totals.max() / 3))
+    return list(map(int, found[np.lexsort((-scores[found], -totals[found]))[:_MAX_PASSAGES]]))
 
 
 def _faded(weight: float, position: int) -> float:
@@ -90,11 +87,8 @@ def _faded(weight: float, position: int) -> float:
 
 
 def _weighted_words(text: str) -> list[tuple[str, float]]:
-    return [
-        (word.decode().lower(), _CHANGING_WEIGHT if re.search(_CHANGING, token) else 1)
-        for token in text.split()
-        for word in words_of(prepare(token, query=True))
-    ]
+    weights = [(token, _CHANGING_WEIGHT if re.search(_CHANGING, token) else 1) for token in text.split()]
+    return [(word, weight) for token, weight in weights for word in words_in(token)]
 
 
 def _runs(text: str) -> dict[bytes, float]:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from index.query.word_table import related_stems
-from index.ranking.matches import Lookup, Matches
+from index.ranking.matches import Matches
 from index.ranking.passages import Floats, Integers
 from index.ranking.samples import Samples
-from index.ranking.scoring import K1, B, Scores
+from index.ranking.scoring import K1, B, LexicalScores
 from index.ranking.weights import Weights
 
 _PASSAGES_READ = 2
@@ -19,12 +19,12 @@ _SPARE_BITS = np.arange(64, -1, -8, dtype=np.uint8)
 
 
 class Rescorer:
-    def __init__(self, matches: Matches, scores: Scores, lookup: Lookup, samples: Samples) -> None:
-        self._matches, self._scores, self._lookup, self._samples = matches, scores, lookup, samples
+    def __init__(self, matches: Matches, scores: LexicalScores, samples: Samples) -> None:
+        self._matches, self._scores, self._lookup, self._samples = matches, scores, matches.lookup, samples
         own = {term.stem for term in matches.terms}
         strengths = [
             {stem: strength for stem, strength in related_stems(term.stem).items() if stem not in own}
-            | dict.fromkeys([term.stem, *(form.stem for form in lookup.inflections[term])], 1.0)
+            | dict.fromkeys([term.stem, *(form.stem for form in self._lookup.inflections[term])], 1.0)
             for term in matches.terms
         ]
         keys = [_keys(" ".join([*stems, ""]).encode())[0] for stems in strengths]
@@ -48,20 +48,20 @@ class Rescorer:
     def _openings(self, pool: Integers) -> tuple[Floats, Floats]:
         """For each session: the score of its title with the start of its first prompt, and that of its best prompt."""
         firsts, prompts, owners = [], [], []
-        for owner, place in enumerate(pool.tolist()):
-            heading, *turns = self._samples.own_lines(place)
+        for owner, session in enumerate(pool.tolist()):
+            heading, *turns = self._samples.own_lines(session)
             firsts.append(heading + "".join(turns[:1]))
             prompts += turns
             owners += [owner] * len(turns)
-        return self._starts(firsts), _best_of(self._starts(prompts), owners, len(pool))
+        return self._starts(firsts), _max_by_owner(self._starts(prompts), owners, len(pool))
 
     def _windows(self, pool: Integers) -> Floats:
         """For each session, the score of the best window in its title or the talk of its best passages."""
         passages, texts, owners = self._lookup.passages, [], []
         scores = self._scores.passages * (~passages.inherited & (passages.in_thread > 0))
-        for owner, place in enumerate(pool.tolist()):
-            start, end = passages.bounds[place : place + 2].tolist()
-            texts.append(self._samples.own_lines(place)[0])
+        for owner, session in enumerate(pool.tolist()):
+            start, end = passages.bounds[session : session + 2].tolist()
+            texts.append(self._samples.own_lines(session)[0])
             owners.append(owner)
             for passage in (start + np.argsort(-scores[start:end], kind="stable")[:_PASSAGES_READ]).tolist():
                 if scores[passage]:
@@ -71,7 +71,7 @@ class Rescorer:
         sizes = lengths // _HALF_WINDOW + 2
         window = (np.cumsum(sizes) - sizes)[text] + position // _HALF_WINDOW
         by_window = self._score(np.r_[window, window + 1], np.r_[stem, stem], np.ones(sizes.sum()))
-        return _best_of(by_window, np.repeat(owners, sizes).tolist(), len(pool))
+        return _max_by_owner(by_window, np.repeat(owners, sizes).tolist(), len(pool))
 
     def _starts(self, texts: list[str]) -> Floats:
         text, position, stem, lengths = self._find(texts)
@@ -113,7 +113,7 @@ def _keys(stems: bytes) -> tuple[Integers, Integers]:
     return keys, starts
 
 
-def _best_of(scores: Floats, owners: list[int], count: int) -> Floats:
+def _max_by_owner(scores: Floats, owners: list[int], count: int) -> Floats:
     best = np.zeros(count)
     np.maximum.at(best, np.array(owners, np.int64), scores)
     return best

@@ -126,15 +126,11 @@ class Hit(Struct):
 
     def _files(self, unmatched: list[str]) -> list[str]:
         query = self.query
-        wrote = self.session.wrote() if query.files or query.filters.all_files else []
-        files = query.filters.files_among(wrote)
-        if query.files:
-            topic = {term.word for term in query.terms} - query.files.kind_words - WRITING_WORDS
-            if fitting := query.files.among(wrote):
-                files += fitting
-            elif self.is_guess or not topic or not topic.issubset(unmatched):
-                files += query.files.guesses_among(wrote)
-        return list(dict.fromkeys(files))
+        wrote = self.session.wrote() if query.text or query.filters.all_files else []
+        topic = {term.word for term in query.terms} - query.files.kind_words - WRITING_WORDS
+        may_guess = self.is_guess or not topic or not topic.issubset(unmatched)
+        fitting = query.files.among(wrote) or (query.files.guesses_among(wrote) if may_guess else [])
+        return list(dict.fromkeys(query.filters.files_among(wrote) + fitting))
 
 
 class Results(Struct):
@@ -177,4 +173,4 @@ class Results(Struct):
 
     @property
     def asks_for_files(self) -> bool:
-        return bool(self.query.filters.all_files or (self.query.files and self.query.files.is_explicit))
+        return bool(self.query.filters.all_files or self.query.files.is_explicit)

@@ -14,17 +14,17 @@ class Samples:
         self._sessions = sessions
         self._loaded: dict[int, str] = {}
 
-    def stems(self, place: int) -> str:
+    def stems(self, position: int) -> str:
         """A line for each sampled turn, then one for the title and project. Each stem has a space on either side."""
-        if place not in self._loaded:
-            summary = self._sessions[place].entry.summary()
-            self._loaded[place] = summary.sample_stems + summary.heading_stems
-        return self._loaded[place]
+        if position not in self._loaded:
+            summary = self._sessions[position].entry.summary()
+            self._loaded[position] = summary.sample_stems + summary.heading_stems
+        return self._loaded[position]
 
-    def own_lines(self, place: int) -> list[str]:
+    def own_lines(self, position: int) -> list[str]:
         """The line of the title and project, then those of the turns, roughly without any that a fork copied."""
-        *turns, heading = self.stems(place).split("\n")
-        return [heading, *turns[self._sessions[place].inherited_passages :]]
+        *turns, heading = self.stems(position).split("\n")
+        return [heading, *turns[self._sessions[position].inherited_passages :]]
 
     def bm25(self, pool: list[int], stems: list[str]) -> Floats:
         """BM25Plus, because BM25Okapi gives zero or negative weights in a tiny history. Its lower bound is left out,

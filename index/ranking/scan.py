@@ -4,13 +4,15 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from itertools import takewhile
 
 from msgspec.structs import replace
 
 from index.agents import AGENTS
+from index.notices import Notice
 from index.ranking.excerpts import Excerpt, excerpt_at
 from index.ranking.matcher import Matcher
+from index.ranking.results import Hit, Results
 from index.sessions.session import Session
 from index.store.documents import Piece
 from index.text.plain import strip_escapes
@@ -23,59 +25,54 @@ SECONDS = 2
 _CHUNK_BYTES = 1 << 20
 
 
-class Scan(NamedTuple):
-    found: dict[Session, Excerpt]
-    unread: int
-    """How many sessions the time did not reach."""
-
-
 @reusing_connections()
-def scan(literals: Sequence[str], sessions: Sequence[Session], limit: int) -> Scan:
-    """In the order given, until there are `limit` sessions or the time is up."""
-    deadline, matcher = time.monotonic() + SECONDS, Matcher("", (), literals)
+def with_scanned_first(results: Results, literals: Sequence[str], sessions: Sequence[Session]) -> Results:
+    """Reads the sessions in the order given, until enough are found or the time is up."""
+    deadline, matcher = time.monotonic() + SECONDS, Matcher(results.query.typed, (), literals)
     # JSON may spell other characters in several ways.
     probes = [max(re.findall(r"[a-z0-9_.:-]*", literal.lower()), key=len).encode() for literal in literals]
-    found: dict[Session, Excerpt] = {}
+    hits, unread = [], 0
     for done, session in enumerate(sessions):
-        saved_output = [folder.encode()] if (folder := AGENTS[session.agent].tools.output_folder) else []
-        try:
-            for thread in session.threads:
-                with suppress(*READ_ERRORS):  # The refresh reports these.
-                    if _may_hold(thread.source_path, probes + saved_output, deadline) and (
-                        excerpt := _find(thread, matcher, deadline)
-                    ):
-                        # Another thread's turns are not the session's.
-                        found[session] = excerpt if thread is session else replace(excerpt, turn=None)
-                        break
-        except _OutOfTime:
-            return Scan(found, len(sessions) - done)
-        if len(found) == limit:
+        if excerpt := _in_session(session, probes, matcher, deadline):
+            hits.append(Hit(session, 100, results.query, matcher, scanned=excerpt))
+        elif time.monotonic() > deadline:
+            unread = len(sessions) - done
+        if unread or len(hits) == results.request.limit:
             break
-    return Scan(found, 0)
+    results = results.led_by(hits) if hits else results
+    if unread:
+        cut = f"Long outputs were searched for {SECONDS} seconds, which left out the oldest sessions ({unread:,})."
+        results.notices.append(Notice(cut))
+    elif not hits:
+        results.notices.append(Notice("The exact text is in no long output either. Masked secrets are not searched."))
+    return results
 
 
-class _OutOfTime(Exception):
-    pass
+def _in_session(session: Session, probes: list[bytes], matcher: Matcher, deadline: float) -> Excerpt | None:
+    saved_output = [folder.encode()] if (folder := AGENTS[session.agent].tools.output_folder) else []
+    for thread in session.threads:
+        with suppress(*READ_ERRORS):  # The refresh reports these.
+            if _may_hold(thread, probes + saved_output, deadline) and (found := _in_thread(thread, matcher, deadline)):
+                return found if thread is session else replace(found, turn=None)  # Its turns are not the session's.
+    return None
 
 
-def _may_hold(path: str, probes: list[bytes], deadline: float) -> bool:
+def _may_hold(thread: Session, probes: list[bytes], deadline: float) -> bool:
     """Searching the bytes of a plain transcript takes a twentieth of the time that parsing them does."""
-    if not path.endswith(".jsonl"):
+    if not thread.source_path.endswith(".jsonl"):
         return True
-    with open(path, "rb") as file:
-        while chunk := (file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES)).lower():
-            if time.monotonic() > deadline:
-                raise _OutOfTime
+    with open(thread.source_path, "rb") as file:
+        while time.monotonic() < deadline and (
+            chunk := (file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES)).lower()
+        ):
             if any(probe in chunk for probe in probes):
                 return True
     return False
 
 
-def _find(thread: Session, matcher: Matcher, deadline: float) -> Excerpt | None:
+def _in_thread(thread: Session, matcher: Matcher, deadline: float) -> Excerpt | None:
     own_searches = OwnSearches()
-    for message in thread.messages():
-        if time.monotonic() > deadline:
-            raise _OutOfTime
+    for message in takewhile(lambda _: time.monotonic() < deadline, thread.messages()):
         if not own_searches.includes(message) and matcher.spans(text := strip_escapes(message.text)):
             # A secret is not found, or an agent could test its guesses.
             for start, _ in matcher.spans(masked := mask(text)):

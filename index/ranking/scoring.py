@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from index.ranking.matches import ASSISTANT, PLACE, TITLE, TOOL, USER, Matches, idf
-from index.ranking.passages import Flags, Floats, Passages, best_places
+from index.ranking.passages import Flags, Floats, Passages, best_indexes
 from index.ranking.samples import POOL_SIZE, Samples
 from index.ranking.weights import Weights
 
@@ -15,7 +15,7 @@ _TOOL_SHARE_OF_FREQUENCY = 0.2
 _LENGTH_FLOOR_CHARS = 500
 
 
-class Scores(Struct, frozen=True):
+class LexicalScores(Struct, frozen=True):
     sessions: Floats
     passages: Floats
     terms: Floats
@@ -23,13 +23,13 @@ class Scores(Struct, frozen=True):
     passage_terms: Floats
     """The same among passages."""
 
-    def shares(self, matches: Matches, place: int) -> tuple[float, float]:
+    def shares(self, matches: Matches, position: int) -> tuple[float, float]:
         """A session's score as a share of the most that BM25F can give, and the share of the terms that it has."""
         # In a small history many ordinary words are missing, so one that is nowhere weighs no more than one seen once.
         weights = np.minimum(self.terms, idf(np.ones(1), len(self.sessions)))
         total = max(float(weights.sum()), 1e-9)
         attainable = total * (_SESSION_K1 + 1 + K1 + 1)
-        return float(self.sessions[place]) / attainable, float(weights[matches.present[:, place]].sum()) / total
+        return float(self.sessions[position]) / attainable, float(weights[matches.present[:, position]].sum()) / total
 
 
 class Scorer:
@@ -46,7 +46,7 @@ class Scorer:
         discount: Floats = self._length**-weights.length
         return discount
 
-    def score(self, matches: Matches, allowed: Flags, weights: Weights) -> Scores:
+    def score(self, matches: Matches, allowed: Flags, weights: Weights) -> LexicalScores:
         passages = self._passages
         own = np.where(passages.inherited, weights.inherited, 1).astype(np.float32)
         counts, synonyms = matches.counts * own, matches.synonyms * own
@@ -61,11 +61,11 @@ class Scorer:
         # Synonyms only reorder: a session needs one of the words themselves.
         sessions = np.where(matches.present.any(axis=0), sessions * discount, 0).astype(np.float32)
 
-        pool = best_places(sessions, allowed & (sessions > 0), POOL_SIZE)
+        pool = best_indexes(sessions, allowed & (sessions > 0), POOL_SIZE)
         sample_scores = self._samples.bm25(pool.tolist(), [term.stem for term in matches.terms])
         # A fork's sample is mostly its parent's.
         sessions[pool] += weights.sample * sample_scores * discount[pool] * ~passages.is_fork[pool]
-        return Scores(
+        return LexicalScores(
             sessions, each, self._by_session.idf(totals) * term_weights, self._by_passage.idf(counts) * term_weights
         )
 

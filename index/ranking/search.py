@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-from msgspec.structs import replace
 
 from index.notices import Notice
 from index.query.code import lines_named, looks_like_lines
@@ -20,7 +19,7 @@ from index.ranking.findings import WEAK_FIT, Findings
 from index.ranking.literals import find_literals, has_symbols, passages_with_literal, was_said
 from index.ranking.matcher import Matcher, Word
 from index.ranking.matches import TOOL, Lookup, Matches
-from index.ranking.passages import Flags, Floats, Passages, best_places
+from index.ranking.passages import Flags, Floats, Passages, best_indexes
 from index.ranking.request import Match, Request
 from index.ranking.rescoring import Rescorer
 from index.ranking.results import Hit, Results
@@ -34,6 +33,7 @@ from index.sessions.catalog import Catalog
 from index.sessions.filters import Filters, listing
 from index.sessions.session import Session
 from index.store.fulltext import Address
+from index.text.terms import words_in
 
 if TYPE_CHECKING:
     from index.ranking.turns import Turn
@@ -62,9 +62,8 @@ class Searcher:
             return self._answer(parse_words(request.text, request.filters), request)
         now = now or datetime.now()
         check_length(request.text)
-        typed = from_fzf_syntax(
-            request.text, lambda word: bool(self.catalog.sessions) and was_said(self._lookup(), word)
-        )
+        has_text = bool(self.catalog.sessions)
+        typed = from_fzf_syntax(request.text, lambda word: has_text and was_said(self._lookup(), word))
         try:
             query = parse(typed, request.filters, now, was_typed=self._was_typed, is_typing=request.is_typing)
         except BadQuery:
@@ -81,7 +80,9 @@ class Searcher:
 
     def matcher(self, text: str, session: Session) -> Matcher:
         """For finding the query in a session, which need not be in the index. Raises as `search` does."""
-        if made := self._made_matcher(text, session):
+        from index.ranking.makers import made_matcher
+
+        if self.catalog.sessions and (made := made_matcher(text, session, self._lookup())):
             return made
         query = parse(text, Filters(), datetime.now(), inline_filters=False)
         if not query.typed:
@@ -92,14 +93,15 @@ class Searcher:
     def best_turns(
         self, text: str, sessions: Sequence[Session], limit: int, is_typing: bool, results: Results | None
     ) -> list["Turn"]:
+        from index.ranking.makers import made_matcher
         from index.ranking.turns import best_turns
 
         query = parse(text, Filters(), datetime.now(), inline_filters=False, is_typing=is_typing)
         if not query.typed or not sessions:
             return []
-        if made := self._made_matcher(text, sessions[0]):
-            query = parse_words(made.text, Filters())
         passages, lookup = self._passages, self._lookup()
+        if made := made_matcher(text, sessions[0], lookup):
+            query = parse_words(made.text, Filters())
         repaired = spelling.repair(query, lookup)
         matches, allowed = Matches(repaired, lookup), passages.session_flags(sessions)
         scores = self._scorer.score(matches, allowed, self.weights)
@@ -108,31 +110,13 @@ class Searcher:
         filters = results.query.filters if results else Filters()
         # A passage has no time of its own, so the best ones may all be outside the period.
         count = passages.count if filters.has_period else limit * _PASSAGES_PER_TURN
-        for rank, passage in enumerate(best_places(scores.passages, among, count).tolist()):
+        for rank, passage in enumerate(best_indexes(scores.passages, among, count).tolist()):
             in_talk = matches.counts[:TOOL, :, passage].any()
             reads_tools = matches.counts[TOOL, :, passage].any() and (rank < _TOOL_TEXTS_READ or not in_talk)
             chosen[self.catalog.sessions[passages.session[passage]]][passages.address(passage)] = bool(reads_tools)
         matcher = self._turn_matcher(query, repaired, scores.terms.tolist())
         scanned = {hit.session: hit.scanned for hit in results.hits if hit.scanned} if results else {}
         return best_turns(matcher, lookup.text, chosen, limit, filters, scanned)
-
-    def _made_matcher(self, text: str, session: Session) -> Matcher | None:
-        """If the query only refers to something that the session made: for the place where it did."""
-        from index.ranking.makers import as_printed
-
-        references, printed, turn = find_references(text), None, None
-        if (lines := lines_named(text.strip())) and session.is_listed:
-            from index.ranking.authors import Authors
-
-            for wrote in Authors(self._lookup(), [session]).of_lines(lines):
-                printed, turn = wrote.line, wrote.turn
-        elif references and not references.other_words and self.catalog.sessions:
-            printed = as_printed(references, session, self._lookup())
-        if not printed:
-            return None
-        matcher = Matcher(printed, (), [printed])
-        matcher.first_turn = turn or 0
-        return matcher
 
     def _turn_matcher(self, query: Query, repaired: Query, weights: list[float]) -> Matcher:
         """A word as typed still counts, and the whole query is a literal, which also finds stop words."""
@@ -170,13 +154,10 @@ class Searcher:
             if sessions:
                 has_word = self._passages.sessions_with(passages_with_literal(self._lookup(), word))
                 sessions = [session for session in sessions if not has_word[session.position]]
-        if not query.text or not sessions:
-            return _with_named_first(self._list(query, listing(sessions), request), sessions)
-        if query.has_words or query.keys:
+        if sessions and (query.keys or words_in(query.text)):
             return self._rank(query, sessions, request)
-        matcher = _plain_matcher(query)
-        hits = [Hit(session, 100, query, matcher) for session in listing(sessions) if has_symbols(session, query.text)]
-        return _with_named_first(Results(request, query, hits[: request.limit]), sessions)
+        results = self._list(query, listing(sessions), request)
+        return _with_named_first(results, sessions) or results
 
     def _rank(self, query: Query, sessions: list[Session], request: Request) -> Results:
         passages, weights, lookup = self._passages, self.weights, self._lookup()
@@ -194,8 +175,8 @@ class Searcher:
         similarities, notices = self._similarities(query, request)
         if matches.terms and not (request.is_quick or query.keys or (similarities and request.mode == "semantic")):
             so_far = boosts.fuse(scores, similarities.sessions, weights.semantic) if similarities else scores
-            pool = best_places(self._boost(query, so_far), allowed & (so_far > 0), POOL_SIZE)
-            gains = Rescorer(matches, lexical, lookup, self._samples).gains(pool, weights)
+            pool = best_indexes(self._boost(query, so_far), allowed & (so_far > 0), POOL_SIZE)
+            gains = Rescorer(matches, lexical, self._samples).gains(pool, weights)
             scores = scores.copy()
             scores[pool] += gains * self._scorer.length_discount(weights)[pool]
         if similarities:
@@ -208,16 +189,15 @@ class Searcher:
             scores = boosts.fuse(scores, similarities.sessions, weights.semantic)
         scores = self._boost(query, np.where(listed & allowed, scores, 0))
         heights = tiers + scores / (scores.max() or 1)  # A whole tier is as high as the best score.
-        places = np.flatnonzero(listed & allowed)
-        best = places[np.lexsort((-tiers[places], -heights[places]))[: request.limit]].tolist()
+        positions = np.flatnonzero(listed & allowed)
+        best = positions[np.lexsort((-tiers[positions], -heights[positions]))[: request.limit]].tolist()
 
-        findings = Findings(repaired, lookup, matches, lexical, literals, similarities)
+        findings = Findings(matches, lexical, literals, similarities)
         fit, matcher, hits = findings.fit(best), findings.matcher(), []
-        for session in map(self.catalog.sessions.__getitem__, best):
-            score = round(100 * fit * float(heights[session.position] / (heights[best[0]] or 1)))
-            hits.append(
-                Hit(session, score, query, matcher, findings.evidence(session), not has_words[session.position])
-            )
+        for position in best:
+            score = round(100 * fit * float(heights[position] / (heights[best[0]] or 1)))
+            session = self.catalog.sessions[position]
+            hits.append(Hit(session, score, query, matcher, findings.evidence(session), not has_words[position]))
         notices += findings.notices(has_hits=bool(hits), any_word_occurs=bool(has_words.any()))
         match: Match = "good" if fit == 1 else "weak" if fit >= WEAK_FIT else "none"
         results = Results(request, query, hits, notices, request.mode if similarities else "lexical", match)
@@ -231,16 +211,23 @@ class Searcher:
 
     def _with_sure_hits(self, results: Results, sessions: list[Session], findings: Findings) -> Results:
         """Puts first the sessions that the query points to, by more than its words."""
-        query, visible = results.query, [session for session in sessions if not session.is_hidden]
-        if (named := _with_named_first(results, sessions, findings)) is not results:
+        request, query, visible = results.request, results.query, [each for each in sessions if not each.is_hidden]
+        if named := _with_named_first(results, sessions, findings):
             return named
-        if not results.request.plain_words and not query.keys and (references := find_references(query.text)):
+        if not request.plain_words and not query.keys and (references := find_references(query.text)):
             from index.ranking.makers import with_makers_first
 
-            if (made := with_makers_first(results, references, visible, findings)) is not results:
+            if made := with_makers_first(results, references, visible, findings):
                 return made
         missing = findings.missing_literals()
-        return _with_scanned_first(results, missing, visible) if missing else results
+        if missing and not (request.is_typing or request.is_quick or request.plain_words):
+            from index.ranking.scan import with_scanned_first
+
+            return with_scanned_first(results, missing, visible)
+        if missing:
+            advice = ": type a space to do so" if request.is_typing else ""
+            results.notices.append(Notice(f"The middle of long outputs was not searched{advice}."))
+        return results
 
     def _similarities(self, query: Query, request: Request) -> "tuple[Similarities | None, list[Notice]]":
         if request.mode == "lexical" or query.keys:
@@ -260,17 +247,18 @@ class Searcher:
         if query.period:
             closeness = np.maximum(boosts.closeness(sessions, query.period), self._mentioning(query.period))
             scores = scores * (1 + self.weights.period * closeness)
-        if query.files:
-            scores = scores * boosts.file_factors(sessions, query.files, scores, self.weights.file)
-        return scores
+        return scores * boosts.file_factors(sessions, query.files, scores, self.weights.file)
 
     def _mentioning(self, period: Period) -> Flags:
         """The sessions in which the person spoke of that day or month."""
         return self._passages.sessions_with(self._lookup().typed_in_order(period.name))
 
     def _list(self, query: Query, sessions: list[Session], request: Request) -> Results:
+        """For a query without words: nothing, symbols or a time."""
         period, active, notices = query.period, sessions, []
-        if period and not query.text:
+        if query.text:
+            period, active = None, [session for session in sessions if has_symbols(session, query.text)]
+        elif period:
             active = [session for session in sessions if session.was_active(period.start, period.end)]
             if not active:
                 notices.append(Notice(f"No session was active {period.phrase} ({period.dates})."))
@@ -281,7 +269,9 @@ class Searcher:
             scored |= {session: 50 for session in sessions if mentioning[session.position] and session not in scored}
         matcher = _plain_matcher(query)
         hits = [Hit(session, score, query, matcher) for session, score in scored.items()]
-        return Results(request, query, hits[: request.limit], notices, request.mode)
+        return Results(
+            request, query, hits[: request.limit], notices, "lexical" if query.text and sessions else request.mode
+        )
 
 
 def _plain_matcher(query: Query) -> Matcher:
@@ -290,34 +280,11 @@ def _plain_matcher(query: Query) -> Matcher:
     return Matcher(query.typed, [Word(1.0, [term]) for term in query.terms])
 
 
-def _with_named_first(results: Results, sessions: list[Session], findings: Findings | None = None) -> Results:
-    """Puts first the sessions whose name or id the query gives."""
-    if results.request.plain_words:
-        return results
+def _with_named_first(results: Results, sessions: list[Session], findings: Findings | None = None) -> Results | None:
+    """None unless the query gives the name or id of a session."""
     query, is_known_word = results.query, any(not hit.is_guess for hit in results.hits)
-    named = dict.fromkeys(boosts.named_outright(sessions, query.typed, is_known_word))
-    matcher = findings.matcher() if findings and named else _plain_matcher(query)
+    if results.request.plain_words or not (named := boosts.named_outright(sessions, query.typed, is_known_word)):
+        return None
+    matcher = findings.matcher() if findings else _plain_matcher(query)
     hits = [Hit(s, 100, query, matcher, findings.evidence(s) if findings else None, is_named=True) for s in named]
-    return results.led_by(hits) if hits else results
-
-
-def _with_scanned_first(results: Results, literals: list[str], sessions: list[Session]) -> Results:
-    """For literals that the index lacks."""
-    request, matcher = results.request, Matcher(results.query.typed, (), literals)
-    if request.is_typing or request.is_quick or request.plain_words:
-        notice = f"The middle of long outputs was not searched{': type a space to do so' if request.is_typing else ''}."
-    else:
-        from index.ranking.scan import SECONDS, scan
-
-        found, unread = scan(literals, sessions, request.limit)
-        if hits := [Hit(s, 100, results.query, matcher, scanned=found[s]) for s in found]:
-            results = results.led_by(hits)
-        if unread:
-            notice = (
-                f"Long outputs were searched for {SECONDS} seconds, which left out the oldest sessions ({unread:,})."
-            )
-        elif not hits:
-            notice = "The exact text is in no long output either. Masked secrets are not searched."
-        else:
-            return results
-    return replace(results, notices=[*results.notices, Notice(notice)])
+    return results.led_by(hits)

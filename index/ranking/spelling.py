@@ -15,9 +15,7 @@ _TWO_EDITS_FROM_LETTERS = 8
 def repair(query: Query, lookup: Lookup) -> Query:
     if query.keys:
         return query
-    known = {term.word for term in query.terms if lookup.counts(term).any()}
-    if query.files:
-        known |= query.files.kind_words
+    known = {term.word for term in query.terms if lookup.counts(term).any()} | query.files.kind_words
     quoted = " ".join(query.phrases).lower()
     corrections: dict[str, str] = {}
     replaced: dict[str, Term] = {}
