@@ -68,7 +68,7 @@ __all__ = [
     "resolve",
 ]
 
-Progress: TypeAlias = Callable[[str], AbstractContextManager[Callable[[int, int], None] | None]]
+ProgressMaker: TypeAlias = Callable[[str], AbstractContextManager[Callable[[int, int], None] | None]]
 """Given a label, makes the callback that is told how much of how much is done."""
 
 T = TypeVar("T")
@@ -101,7 +101,7 @@ class Library:
     ) -> None:
         self.cache = Cache(cache_folder, [], Exclusions(exclude_projects, data_folder))
         self.catalog = Catalog(self.cache.stored, [], self.cache.exclusions)
-        self.progress: Progress = lambda label: nullcontext()
+        self.progress: ProgressMaker = lambda label: nullcontext()
         self.on_wait: Callable[[], None] = lambda: None
         self.background: BackgroundUpdate | None = None
         """While it is set, the sessions are only those that it has read so far."""
@@ -273,15 +273,13 @@ class Library:
         return build(self.semantic.vectors, self.semantic.model(wait), self.catalog, self.cache.full_text(), wait)
 
     def has_indexed(self, home: Home) -> bool:
-        stored = self.cache.stored.homes.get(home.key)
-        return bool(stored and stored.entries)
+        return bool(self.cache.stored.home(home.key).entries)
 
     def unreadable(self) -> dict[str, str]:
         """The files and folders that could not be read, or not to their end, and why."""
         problems = {thread.source_path: error for thread in self.catalog.threads if (error := thread.read_error)}
         for listing in self.cache.listings:
-            stored = self.cache.stored.homes.get(listing.home.key)
-            problems |= listing.problems | (stored.problems if stored else {})
+            problems |= listing.problems | self.cache.stored.home(listing.home.key).problems
         return problems
 
     def unlistable(self) -> list[tuple[Home, str, str]]:
@@ -301,8 +299,7 @@ class Library:
             return "duplicate" if thread.key in keys else "orphan"
 
         counts = Counter(cause(thread) for thread in self.threads if thread not in used and not thread.prompts_only)
-        stored = self.cache.stored.homes
-        counts["excluded"] += sum(len(stored[home.key].excluded) for home in self.homes if home.key in stored)
+        counts["excluded"] += sum(len(self.cache.stored.home(home.key).excluded) for home in self.homes)
         return counts
 
     def is_excluded(self, thread: Session) -> bool:
@@ -310,10 +307,10 @@ class Library:
 
     def exclusions_of(self, thread: Session) -> set[str]:
         """The patterns that leave it out. An empty one stands for all, if its folder is not known."""
-        stored, patterns = self.cache.stored.homes.get(thread.home.key), self.cache.exclusions.patterns
-        left_out = stored.excluded.get(thread.version) if stored and self.is_built_by_exclusions else None
-        recorded = {patterns[position] for position in left_out.patterns} if left_out else set()
-        return recorded | self.cache.exclusions.matching(thread.places)
+        exclusions, stored = self.cache.exclusions, self.cache.stored.home(thread.home.key)
+        left_out = stored.excluded.get(thread.version)
+        recorded = left_out.patterns if left_out and self.is_built_by_exclusions else []
+        return {exclusions.patterns[position] for position in recorded} | exclusions.matching(thread.places)
 
     @property
     def is_built_by_exclusions(self) -> bool:
@@ -326,7 +323,7 @@ class Library:
 
         indexed = {(thread.source.path, thread.source.key) for thread in self.threads}
         for listing in self.cache.listings:
-            if (stored := self.cache.stored.homes.get(listing.home.key)) and stored.excluded:
+            if (stored := self.cache.stored.home(listing.home.key)).excluded:
                 sources = (s for s in listing.sources(stored) if (s.path, s.key) not in indexed)
                 yield from (read_thread(listing.home, source) for source in sources)
 
@@ -335,9 +332,7 @@ class Library:
         exclusions, homes = self.cache.exclusions, self.cache.stored.homes.values()
         positions = {position for home in homes for each in home.excluded.values() for position in each.patterns}
         used = exclusions.matching(place for thread in self.catalog.excluded for place in thread.places)
-        return [
-            text for position, text in enumerate(exclusions.patterns) if position not in positions and text not in used
-        ]
+        return [text for at, text in enumerate(exclusions.patterns) if at not in positions and text not in used]
 
     def indexed_homes(self) -> list[Home]:
         """Every home that the cache knows, whether or not this run reads it."""
@@ -388,8 +383,7 @@ class Library:
     def _notices(self) -> list[Notice]:
         notices = [Notice(self.cache.notice)] if self.cache.notice else []
         notices += self._catalog_notices
-        encrypted = {path for listing in self.cache.listings for path in listing.encrypted}
-        if encrypted:
+        if encrypted := {path for listing in self.cache.listings for path in listing.encrypted}:
             text = f"Encrypted conversations cannot be searched ({len(encrypted):,} found); see claude-find doctor."
             notices.append(Notice(text, "encrypted"))
         if problems := [problem for problem in self.unreadable().items() if problem[0] not in encrypted]:

@@ -66,12 +66,8 @@ def _add_unfinished(filters: Filters, name: str, start: str, now: datetime) -> F
     if name == "agent":
         agents = [ALIASES.get(agent, agent) for agent in (*AGENTS, *ALIASES) if agent.startswith(start.lower())]
         return replace(filters, agents=(*filters.agents, *(agents or [agent_name(start)])))
-    if name == "project":
-        return replace(filters, projects=(*filters.projects, start, f"{start}*"))
-    if name == "branch":
-        return replace(filters, branches=(*filters.branches, start), branch_prefix=start)
-    if name == "file":
-        return replace(filters, files=(*filters.files, start), file_prefix=start)
+    if name in _LISTS:
+        return add_filter(add_filter(filters, name, start, now), name, f"{start}*", now)
     return add_filter(filters, name, start, now)
 
 

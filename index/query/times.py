@@ -108,9 +108,7 @@ def parse_bound(text: str, now: datetime) -> Period | None:
     """A `--since` or `--until` value: the first takes the period's start and the second its end. None if malformed."""
     value = text.strip().lower()
     try:
-        if match := re.fullmatch(
-            r"(\d{1,6}(?:\.\d+)?) ?(m|min|h|d|w|mo|y|(?:minute|hour|day|week|month|year)s?)( ago)?", value
-        ):
+        if match := re.fullmatch(rf"(\d{{1,6}}(?:\.\d+)?) ?(m|min|h|d|w|mo|y|{_UNIT}s?)( ago)?", value):
             days = next(days for unit, days in _UNIT_DAYS.items() if unit.startswith(match[2].rstrip("s")))
             start = end = now - timedelta(days=float(match[1]) * days)
         elif match := re.fullmatch(r"(\d{4})-(\d\d)", value):
@@ -131,7 +129,8 @@ def parse_period(text: str, now: datetime) -> Period | None:
     if ".." in value:
         return _range(value, now)
     if week := re.fullmatch(r"(?:the )?week of (.+)", value):
-        return _week(week[1], now)
+        day = parse_bound(week[1], now)
+        return parse_bound("this week", datetime.fromtimestamp(day.start)) if day else None
     if value.startswith("since "):
         first = parse_bound(value.removeprefix("since "), now)
         return Period(first.start, now.timestamp(), text) if first else None
@@ -143,25 +142,15 @@ def parse_period(text: str, now: datetime) -> Period | None:
     return None if "-" in value else Period(period.start, now.timestamp(), text)
 
 
-def _week(day: str, now: datetime) -> Period | None:
-    if not (period := parse_bound(day, now)):
-        return None
-    start, end = _calendar_span(
-        "this", "week", datetime.fromtimestamp(period.start).replace(hour=0, minute=0, second=0, microsecond=0), now
-    )
-    return Period(start.timestamp(), end.timestamp(), day)
-
-
 def _range(text: str, now: datetime) -> Period | None:
     """Both ends count. Without a last day it runs up to now."""
     first, _, last = text.partition("..")
     end = parse_bound(last or "today", now)
     if not end:
         return None
-    start = parse_bound(first, now)
     # On a Wednesday, "monday..friday" begins before the last Friday.
-    if start and start.start >= end.end and first.strip() in _WEEKDAYS and last.strip() in _WEEKDAYS:
-        start = parse_bound(first, datetime.fromtimestamp(end.start))
+    are_weekdays = first.strip() in _WEEKDAYS and last.strip() in _WEEKDAYS
+    start = parse_bound(first, datetime.fromtimestamp(end.start) if are_weekdays else now)
     return Period(start.start, end.end, text) if start and start.start < end.end else None
 
 

@@ -54,8 +54,7 @@ class Model:
     def __init__(self, folder: str, threads: int = 1) -> None:
         if not has_runtime():
             raise ModelUnavailable("onnxruntime is not installed")
-        weights = _weights(folder)
-        if not weights or not is_present(folder):
+        if not (weights := _weights(folder)) or not is_present(folder):
             raise ModelUnavailable(f"{folder} does not hold {_TOKENIZER} and {_WEIGHTS[0]}")
         # Without this, onnxruntime stores a device id and sends telemetry. It bypasses `os.environ`, so a resumed agent
         # gets the person's own value.

@@ -32,12 +32,7 @@ class Catalog:
     ) -> None:
         """`excluded_before` has hashes of the ids that were excluded while they had a transcript. None: any may be."""
         self.stored = stored
-        self.threads = [
-            Session(home, entry)
-            for home in homes
-            if home.key in stored.homes
-            for entry in stored.homes[home.key].entries
-        ]
+        self.threads = [Session(home, entry) for home in homes for entry in stored.home(home.key).entries]
         """Everything that was read, stubs, subagents and duplicates included."""
         _find_hashed_directories(self.threads)
         left_out = _superseded(self.threads)
@@ -136,9 +131,8 @@ def _hide_moved(sessions: list[Session], by_id: dict[tuple[str, str], Session]) 
             continue
         if set(new.entry.prompt_hashes()) >= set(old.entry.prompt_hashes()):
             old.is_hidden, new.moved_here = True, old
-            new.parent, new.inherited_passages = (
-                (None, 0) if old.parent is new else (old.parent, old.inherited_passages)
-            )
+            new.parent = None if old.parent is new else old.parent
+            new.inherited_passages = old.inherited_passages if new.parent else 0
             new.other_copies, old.other_copies = [*old.other_copies, *new.other_copies], ()
             new.subagent_threads, old.subagent_threads = [*old.subagent_threads, *new.subagent_threads], ()
 
@@ -146,22 +140,16 @@ def _hide_moved(sessions: list[Session], by_id: dict[tuple[str, str], Session]) 
 def _best_copy(copies: list[Session]) -> Session:
     """This machine's, unless another has gone further."""
     local = [copy for copy in copies if not copy.machine]
-    remote = [copy for copy in copies if copy.machine]
-    if not remote:
-        return _best_local_copy(local)
-    furthest = max(remote, key=lambda copy: (copy.last_active, _preference(copy)))
-    best = _best_local_copy(local) if local else None
-    if best and best.last_active >= furthest.last_active:
+    # A kept copy counts only if it is newer than every transcript on disk.
+    on_disk = max((copy.last_active for copy in local if os.path.exists(copy.path)), default=0)
+    current = [copy for copy in local if copy.home.origin.is_live or copy.last_active > on_disk]
+    best = max(current or local, key=_preference, default=None)
+    further = [copy for copy in copies if copy.machine and (not best or copy.last_active > best.last_active)]
+    if best and not further:
         return best
+    furthest = max(further, key=lambda copy: (copy.last_active, _preference(copy)))
     furthest.outdated_copy = best
     return furthest
-
-
-def _best_local_copy(copies: list[Session]) -> Session:
-    """Prefers a transcript on disk to a kept copy, unless the copy is newer."""
-    present = [copy.last_active for copy in copies if os.path.exists(copy.path)]
-    current = [copy for copy in copies if copy.home.origin.is_live or copy.last_active > max(present, default=0)]
-    return max(current or copies, key=_preference)
 
 
 def _preference(copy: Session) -> tuple[object, ...]:
@@ -182,11 +170,8 @@ def _preference(copy: Session) -> tuple[object, ...]:
 
 
 def _find_hashed_directories(threads: list[Session]) -> None:
-    hashed = [
-        (thread, key)
-        for thread in threads
-        if not thread.directory and (key := thread.entry.thread.directory_sha256 or thread.entry.thread.directory_slug)
-    ]
+    lacking = ((thread, thread.entry.thread) for thread in threads if not thread.directory)
+    hashed = [(thread, key) for thread, facts in lacking if (key := facts.directory_sha256 or facts.directory_slug)]
     if not hashed:
         return
     known = {thread.directory for thread in threads if thread.directory} | {current_directory()}
@@ -254,8 +239,7 @@ def _orphans(threads: dict[tuple[str, str], Session]) -> dict[tuple[str, str], S
 
 def _hide_imported_copies(sessions: list[Session]) -> None:
     """While the original is there. It is known by its id, or else by its directory and first prompt."""
-    copies = [session for session in sessions if session.entry.thread.imported]
-    if not copies:
+    if not (copies := [session for session in sessions if session.entry.thread.imported]):
         return
 
     def opening(session: Session) -> tuple[object, ...]:

@@ -19,10 +19,7 @@ class Filters(Struct, frozen=True):
     projects: tuple[str, ...] = ()
     branches: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
-    branch_prefix: str = ""
-    """One of `branches` that is still being typed."""
-    file_prefix: str = ""
-    """Likewise, of `files`."""
+    """A branch or a file that ends in `*` stands for all that begin so."""
     since: float | None = None
     until: float | None = None
     during: tuple[tuple[float, float], ...] = ()
@@ -63,7 +60,7 @@ class Filters(Struct, frozen=True):
             (periods != [ALL_TIME], lambda session: any(session.was_active(*period) for period in periods)),
             (self.branches, lambda session: any(map(self._is_wanted_branch, session.branches))),
             (self.projects, self._is_in_projects),
-            (self.files, lambda session: any(map(self._is_wanted_file, session.wrote()))),
+            (self.files, lambda session: any(ends_with_path(p, file) for p in session.wrote() for file in self.files)),
         ]
         for wanted, test in tests:
             if wanted:
@@ -81,17 +78,11 @@ class Filters(Struct, frozen=True):
         return any(is_in_project(directory, project, aliases) for directory in directories for project in self.projects)
 
     def files_among(self, paths: Iterable[str]) -> list[str]:
-        return [
-            path for path in paths if self._is_wanted_file(path) or (self.inline and self.inline._is_wanted_file(path))
-        ]
+        return [path for path in paths if any(ends_with_path(path, file) for file in self.all_files)]
 
     def _is_wanted_branch(self, branch: str | None) -> bool:
-        return branch in self.branches or bool(branch and self.branch_prefix and branch.startswith(self.branch_prefix))
-
-    def _is_wanted_file(self, path: str) -> bool:
-        if self.file_prefix and _as_suffix(self.file_prefix) in "/" + path.replace("\\", "/"):
-            return True
-        return any(ends_with_path(path, file) for file in self.files)
+        starts = tuple(wanted[:-1] for wanted in self.branches if wanted.endswith("*"))
+        return branch in self.branches or bool(branch and branch.startswith(starts))
 
 
 def listing(sessions: Iterable[Session]) -> list[Session]:
@@ -101,10 +92,7 @@ def listing(sessions: Iterable[Session]) -> list[Session]:
 
 def ends_with_path(path: str, suffix: str) -> bool:
     """By whole names: `cart.py` ends `src/cart.py` but not `src/minicart.py`."""
-    return ("/" + path.replace("\\", "/")).endswith(_as_suffix(suffix))
-
-
-def _as_suffix(typed: str) -> str:
-    if typed.startswith(("~", "../")):
-        typed = os.path.abspath(os.path.expanduser(typed))
-    return "/" + typed.replace("\\", "/").removeprefix("./").lstrip("/")
+    if suffix.startswith(("~", "../")):
+        suffix = os.path.abspath(os.path.expanduser(suffix))
+    path, suffix = "/" + path.replace("\\", "/"), "/" + suffix.replace("\\", "/").removeprefix("./").lstrip("/")
+    return suffix[:-1] in path if suffix.endswith("*") else path.endswith(suffix)

@@ -41,9 +41,7 @@ def may_replace_index(folder: str) -> bool:
 
 def text_folders(folder: str) -> list[str]:
     """Those with a name like ours that are empty, or hold tantivy's list of its files."""
-    return [
-        name for name in names_in(folder, "text-", "") if TEXT_FOLDER.fullmatch(name) and _is_tantivys(folder, name)
-    ]
+    return [name for name in filter(TEXT_FOLDER.fullmatch, names_in(folder)) if _is_tantivys(folder, name)]
 
 
 def remove_leftovers(folder: str, current_text: str) -> None:

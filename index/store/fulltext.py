@@ -12,6 +12,10 @@ from tantivy import Occur, Query
 from index.store.documents import CallLog, Document, Piece, line_terms, unpack
 from index.store.session_index import CacheDamaged
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
 PASSAGE_BITS = 24
 _READER_LOCK = ".tantivy-meta.lock"
 _HEAP_BYTES = 50_000_000
@@ -83,11 +87,6 @@ def translating_errors(into: type[Exception]) -> Iterator[None]:
         raise
 
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-
 class FullText:
     """A snapshot to search. Any method raises `CacheDamaged` if the files turn out to be damaged."""
 
@@ -109,8 +108,8 @@ class FullText:
 
         with translating_errors(CacheDamaged):
             query = Query.term_query(self._schema, f"stems.{field}", stem, index_option="freq")
-            hits = self._hits(query, self._searcher.doc_freq(f"stems.{field}", stem))
-            if not hits:
+            count = self._searcher.doc_freq(f"stems.{field}", stem)
+            if not count or not (hits := self._searcher.search(query, count, count=False).hits):
                 return [], np.zeros(0)
             scores, addresses = zip(*hits, strict=True)
             boost, idf, tf = msgspec.json.decode(query.explain(self._searcher, addresses[0]).to_json())["details"]
@@ -126,19 +125,16 @@ class FullText:
         return self._matching(Occur.Should, phrases)
 
     def with_any_stem(self, fields: Iterable[str], stems: Sequence[str]) -> list[int]:
-        terms = [Query.term_query(self._schema, f"stems.{field}", stem, "basic") for field in fields for stem in stems]
-        return self._matching(Occur.Should, terms)
+        return self._matching(Occur.Should, [self._term(f"stems.{field}", stem) for field in fields for stem in stems])
 
     def with_all_forms(self, forms: Iterable[str]) -> list[int]:
-        return self._matching(Occur.Must, [self._form_query(form) for form in forms])
+        return self._matching(Occur.Must, [self._term("exact", form) for form in forms])
 
     def with_any_form(self, forms: Iterable[str]) -> list[int]:
-        return self._matching(Occur.Should, [self._form_query(form) for form in forms])
+        return self._matching(Occur.Should, [self._term("exact", form) for form in forms])
 
     def with_added_line(self, line_hash: int) -> list[int]:
-        return self._matching(
-            Occur.Must, [Query.term_query(self._schema, "added_lines", line_terms([line_hash]), "basic")]
-        )
+        return self._matching(Occur.Must, [self._term("added_lines", line_terms([line_hash]))])
 
     def has_form(self, form: str) -> bool:
         with translating_errors(CacheDamaged):
@@ -169,15 +165,16 @@ class FullText:
 
     def stored_bytes(self, number: int, passage: int, field: str) -> bytes:
         with translating_errors(CacheDamaged):
-            hits = self._hits(Query.term_query(self._schema, "key", document_key(number, passage)), 1)
+            query = Query.term_query(self._schema, "key", document_key(number, passage))
+            hits = self._searcher.search(query, 1, count=False).hits
             return (self._searcher.doc(hits[0][1]).get_first(field) if hits else None) or b""
 
     def _stored(self, number: int, passage: int, field: str, shape: type[Stored]) -> Stored | None:
         data = self.stored_bytes(number, passage, field)
         return unpack(data, shape) if data else None
 
-    def _form_query(self, form: str) -> Query:
-        return Query.term_query(self._schema, "exact", form, index_option="basic")
+    def _term(self, field: str, term: str) -> Query:
+        return Query.term_query(self._schema, field, term, index_option="basic")
 
     def _matching(self, occur: Occur, queries: list[Query]) -> list[int]:
         if not queries:
@@ -187,9 +184,6 @@ class FullText:
             # Ordered by key, each hit comes with its key, which saves looking that up.
             found = self._searcher.search(query, max(self._size, 1), count=False, order_by_field="key")
             return [key for key, _ in found.hits]
-
-    def _hits(self, query: Query, limit: int) -> list[tuple[Any, tantivy.DocAddress]]:
-        return self._searcher.search(query, limit, count=False).hits if limit else []
 
 
 class TextWriter:

@@ -156,6 +156,10 @@ class SessionIndex(Struct):
     unfinished: list[int] = []
     """The threads that were still to be read when this was saved. The full text may hold a part of each."""
 
+    def home(self, key: str) -> HomeIndex:
+        """An empty one, if it has not been indexed."""
+        return self.homes.get(key) or HomeIndex()
+
 
 def is_same_commit(one: str, other: str) -> bool:
     """Either hash may be abbreviated."""
