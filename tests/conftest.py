@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import PASSED_ON, SAMPLE_HOMES, SECOND_HOMES
-from tests.support.cli import Run
+from tests.support.cli import Run, without_progress
 from tests.support.transcripts import Transcript
 
 pytest_plugins = [
@@ -76,7 +76,8 @@ def cli(capsys):
     def invoke(*arguments):
         capsys.readouterr()
         code = run([str(argument) for argument in arguments])
-        return Run(code, *capsys.readouterr())
+        out, err = capsys.readouterr()
+        return Run(code, out, without_progress(err))
 
     return invoke
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -24,7 +25,12 @@ class Run(NamedTuple):
         return [result["session_id"] for result in self.json["results"]]
 
 
+def without_progress(stderr):
+    """Whether progress is reported depends on how busy the machine is."""
+    return re.sub(r"(?m)^[A-Z][\w ]+: \d+%\n", "", stderr)
+
+
 def run_process(*arguments, **options):
     options = {"stdin": subprocess.DEVNULL, "timeout": 120} | options
     done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
-    return Run(done.returncode, done.stdout, done.stderr)
+    return Run(done.returncode, done.stdout, without_progress(done.stderr))

@@ -17,7 +17,7 @@ from claude_find.cli.parsing import subcommand_parser
 from claude_find.errors import as_user_error
 from claude_find.setup.shells import completion_script
 from index.agents import AGENTS
-from tests.support.cli import COMMAND, run_process
+from tests.support.cli import COMMAND, run_process, without_progress
 
 
 @pytest.fixture
@@ -214,7 +214,7 @@ def test_a_reader_that_has_left_ends_the_run_quietly(known, words):
     os.close(reading)
     done = subprocess.run([COMMAND, *words], stdout=writing, stderr=subprocess.PIPE, check=False)
     os.close(writing)
-    assert (done.returncode, done.stderr) == (0, b"")
+    assert (done.returncode, without_progress(done.stderr.decode())) == (0, "")
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from claude_find.cli import main
 from tests.support.transcripts import START
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -215,11 +216,12 @@ def test_a_rebuild_replaces_the_index(cli, find, session, home, monkeypatch, wor
 
 
 @pytest.mark.parametrize(("flags", "shown"), [([], True), (["-q"], False), (["--quiet"], False)])
-def test_progress_goes_to_stderr_unless_quiet(cli, pelicans, monkeypatch, flags, shown):
+def test_progress_goes_to_stderr_unless_quiet(capsys, pelicans, monkeypatch, flags, shown):
     monkeypatch.setattr("claude_find.term.progress._PATIENCE_SECONDS", 0)
-    run = cli("index", "--json", *flags)
-    assert run.json["sessions"] == 4
-    assert ("Indexing" in run.err) == shown
+    assert main.run(["index", "--json", *flags]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["sessions"] == 4
+    assert ("Indexing" in err) == shown
 
 
 def test_the_demo_is_apart_from_the_persons_history_and_from_claude(cli, find, claude, pelicans):

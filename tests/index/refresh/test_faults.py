@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.checks import held_by_another_process
-from tests.support.cli import COMMAND, Run, run_process
+from tests.support.cli import COMMAND, Run, run_process, without_progress
 
 QUERY = "walrus importer"
 SEARCH = ("search", "--no-llm", "--json", QUERY)
@@ -170,7 +170,7 @@ def in_read_only_mounts(folders, *arguments):
     script = "".join(shlex.join([mount, "--bind", "-o", "ro", str(path), str(path)]) + " && " for path in folders)
     command = [unshare, "-rm", "sh", "-c", script + 'exec "$@"', "sh", COMMAND, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=120, cwd="/proc")
-    return Run(done.returncode, done.stdout, done.stderr)
+    return Run(done.returncode, done.stdout, without_progress(done.stderr))
 
 
 @pytest.mark.parametrize("also_read_only", [[], ["/tmp", "/var/tmp"]], ids=["cache", "temporary folders too"])
