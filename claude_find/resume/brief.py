@@ -1,7 +1,6 @@
 """The brief that another agent starts from: made from the transcript alone, masked and bounded."""
 
 import re
-from collections import deque
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -38,39 +37,31 @@ class _Exchange(Struct):
     """The last one, which usually sums up."""
 
 
-class _History:
+class _History(Struct):
     """What a brief can use of a session. It stays small however long the session is."""
 
-    def __init__(self) -> None:
-        self.first: _Exchange | None = None
-        self.later: deque[_Exchange] = deque(maxlen=_EARLIER_EXCHANGES + _LAST_EXCHANGES)
-        self.summary = ""
-        self.open_calls: deque[str] = deque(maxlen=_LAST_CALLS)
-        """The tool calls since the last thing that was said, as when a usage limit cut the work short."""
-
-    @property
-    def exchanges(self) -> list[_Exchange]:
-        return [self.first, *self.later] if self.first else []
+    exchanges: list[_Exchange] = []
+    """The first, and the latest."""
+    summary: str = ""
+    open_calls: list[str] = []
+    """The tool calls since the last thing that was said, as when a usage limit cut the work short."""
 
     def add(self, message: Message) -> None:
-        latest = self.later[-1] if self.later else self.first
         # A session that a hand-over or a program began has its task in a report.
-        if message.is_prompt or (message.kind == "report" and not latest):
-            if latest:
-                self.later.append(_Exchange(message.turn, message.text))
-            else:
-                self.first = _Exchange(message.turn, message.text)
+        if message.is_prompt or (message.kind == "report" and not self.exchanges):
+            self.exchanges.append(_Exchange(message.turn, message.text))
+            del self.exchanges[1 : -(_EARLIER_EXCHANGES + _LAST_EXCHANGES)]
             self.open_calls.clear()
-        elif message.kind == "answer" and latest:
-            latest.prompt += f"\n\nMy answer to a question: {message.text}"
+        elif message.kind == "answer" and self.exchanges:
+            self.exchanges[-1].prompt += f"\n\nMy answer to a question: {message.text}"
         elif message.role == "assistant" and message.text.strip():
-            self.first = self.first or _Exchange(message.turn, "")
-            (latest or self.first).reply = message.text
+            self.exchanges = self.exchanges or [_Exchange(message.turn, "")]
+            self.exchanges[-1].reply = message.text
             self.open_calls.clear()
         elif message.role == "summary" and message.kind != "recap":
             self.summary = message.text
         elif message.kind == "call":
-            self.open_calls.append(f"{message.tool}: {message.text}")
+            self.open_calls = [*self.open_calls, f"{message.tool}: {message.text}"][-_LAST_CALLS:]
 
 
 def make_brief(session: Session, show_command: str, for_cmd: bool = False) -> str:
@@ -91,7 +82,7 @@ def _read(session: Session) -> _History:
         for message in session.messages():
             history.add(message)
     except Unreadable:
-        if not history.first:  # The index still has its two ends.
+        if not history.exchanges:  # The index still has its two ends.
             for turn, prompt in ((1, session.first_prompt), (session.turns, session.last_prompt)):
                 if prompt:
                     history.add(Message("user", prompt, turn=turn))

@@ -48,6 +48,10 @@ class Shown(Struct, gc=False):
     copy: str = ""
     """The path of the session's other transcript, if only that has it."""
 
+    def is_wanted(self, tools: bool) -> bool:
+        """Other text is shown only where it matches, and does not count as left out."""
+        return not self.subagent and (tools or self.message.role != "tool")
+
 
 class Selection(Struct):
     messages: list[Shown]
@@ -62,21 +66,16 @@ class Selection(Struct):
     is_part: bool = False
 
 
-class Sketch(Struct, gc=False):
-    """Enough of a message to plan what to keep without holding its text."""
-
-    number: int
-    length: int
-    is_wanted: bool
-    """False for tool text that was not asked for, and for a subagent's thread."""
-
-
 class Span(NamedTuple):
     """Characters to keep of the message with this number."""
 
     number: int
     start: int
     end: int
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
 
 
 class Masker:
@@ -175,45 +174,45 @@ def open_fence(text: str) -> str:
     return indent + fence
 
 
-def length_of(sketches: Iterable[Sketch]) -> int:
-    return sum(sketch.length for sketch in sketches)
+def length_of(spans: Iterable[Span]) -> int:
+    return sum(span.length for span in spans)
 
 
-def window(sketches: Iterable[Sketch], start: int, end: int) -> list[Span]:
-    spans, position = [], 0
-    for sketch in sketches:
-        first, last = max(start - position, 0), min(end - position, sketch.length)
-        if first < last or (not sketch.length and start <= position <= end):
-            spans.append(Span(sketch.number, first, last))
-        position += sketch.length
-    return spans
+def window(spans: Iterable[Span], start: int, end: int) -> list[Span]:
+    """What lies between two offsets, with the spans laid end to end."""
+    kept, position = [], 0
+    for span in spans:
+        first, last = max(start - position, 0), min(end - position, span.length)
+        if first < last or (not span.length and start <= position <= end):
+            kept.append(Span(span.number, span.start + first, span.start + last))
+        position += span.length
+    return kept
 
 
-def both_ends(sketches: Sequence[Sketch], budget: int) -> list[Span]:
-    total, head = length_of(sketches), (budget + 1) // 2
+def both_ends(spans: Sequence[Span], budget: int) -> list[Span]:
+    total, head = length_of(spans), (budget + 1) // 2
     if total <= budget:
-        return window(sketches, 0, total)
-    return window(sketches, 0, head) + window(sketches, total - (budget - head), total)
+        return list(spans)
+    return window(spans, 0, head) + window(spans, total - (budget - head), total)
 
 
-def cut(messages: Iterable[Shown], sketches: Sequence[Sketch], spans: Iterable[Span]) -> Selection:
-    """The spans' text, with the gaps between. `messages` is a second reading of what `sketches` describe."""
+def cut(messages: Iterable[Shown], spans: Iterable[Span], tools: bool) -> Selection:
+    """The spans' text, with the gaps between. `messages` is a second reading, after the one that gave the spans."""
     kept: dict[int, list[Span]] = defaultdict(list)
     for span in sorted(spans):
         kept[span.number].append(span)
     pieces: list[Shown] = []
     skipped_messages = skipped_chars = 0
-    # A running session may have grown since the first reading.
-    for sketch, shown in zip(sketches, messages, strict=False):
+    for number, shown in enumerate(messages):
         text, position = shown.message.text, 0
-        for span in kept.get(sketch.number, ()):
+        for span in kept.get(number, ()):
             start, end = _between_words(text, span)
-            if sketch.is_wanted:
+            if shown.is_wanted(tools):
                 skipped_chars += start - position
             pieces.append(_piece(shown, start, end, Gap(skipped_messages, skipped_chars)))
             position, skipped_messages, skipped_chars = end, 0, 0
-        if sketch.is_wanted:
-            skipped_messages += 0 if sketch.number in kept else 1
+        if shown.is_wanted(tools):
+            skipped_messages += 0 if number in kept else 1
             skipped_chars += len(text) - position
     last = Gap(skipped_messages, skipped_chars)
     gaps = [*(piece.gap_before for piece in pieces), last]

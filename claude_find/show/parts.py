@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec import Struct, field
@@ -12,8 +13,8 @@ from claude_find.resume.plan import file_command
 from claude_find.show import commands, replay
 from claude_find.show.diffs import painted, unified_diff
 from claude_find.show.markdown import to_markdown
-from claude_find.show.messages import Masker, Selection
-from claude_find.show.selection import json_fields, select_at, select_messages
+from claude_find.show.messages import Masker, Selection, read_messages
+from claude_find.show.selection import json_fields, select_around, select_at, select_ends
 from claude_find.show.turns import outline_entry, outline_text, read_turns, turn_range
 from claude_find.term.formats import counted, local_time
 from claude_find.term.terminal import Paint, output_columns
@@ -86,13 +87,13 @@ def select_part(session: Session, app: App, wanted: Wanted, redact: bool) -> Par
     if wanted.commands:
         found = commands.select_commands(session, around, turns)
         return commands_part(found.within(wanted.max_chars) if wanted.max_chars else found, redact)
+    read = partial(read_messages, session, redact=redact, turns=turns)
     if wanted.at and one_line(wanted.at):
-        at = app.library.matcher(wanted.at, session)
-        selection = select_at(session, at, tools=wanted.tools, redact=redact, turns=turns)
+        selection = select_at(read, app.library.matcher(wanted.at, session), wanted.tools)
+    elif around is not None:
+        selection = select_around(read, around, wanted.tools, wanted.max_chars)
     else:
-        selection = select_messages(
-            session, tools=wanted.tools, around=around, max_chars=wanted.max_chars, redact=redact, turns=turns
-        )
+        selection = select_ends(read, wanted.tools, wanted.max_chars)
     selection.is_masked, selection.is_part = redact, bool(turns or around or wanted.max_chars)
     return Part(
         "" if selection.notice else counted(len(selection.messages), "message"),

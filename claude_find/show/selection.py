@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from msgspec import Struct
 
-from claude_find.show.messages import Selection, Shown, Sketch, Span, both_ends, cut, length_of, read_messages, window
+from claude_find.show.messages import Selection, Shown, Span, both_ends, cut, length_of, window
 from claude_find.term.formats import iso
-from index.library import Session
 from index.text.plain import one_line
 
 if TYPE_CHECKING:
@@ -24,45 +23,45 @@ _TOOL_EXCERPT_CHARS = 2000
 _PROMPT_SHARE = 0.2
 
 
-def select_messages(
-    session: Session,
-    *,
-    tools: bool,
-    around: "Matcher | None",
-    max_chars: int | None,
-    redact: bool,
-    turns: range | None = None,
-) -> Selection:
-    """The messages' texts add up to `max_chars` at most.
+Reading: TypeAlias = Callable[..., Iterable[Shown]]
+"""`read_messages`, given all but `tools` and `subagents`.
 
-    To select a part, the transcript is read twice, first to plan and then to cut, so only that part is ever held.
-    """
-    if around is not None:
-        read = partial(read_messages, session, tools=True, subagents=True, redact=redact, turns=turns)
-        return _select_around(read, around, tools, max_chars)
-    read = partial(read_messages, session, tools=tools, subagents=False, redact=redact, turns=turns)
+To select a part, the transcript is read twice, first to plan and then to cut, so only that part is ever held.
+"""
+
+
+def select_ends(read: Reading, tools: bool, max_chars: int | None = None) -> Selection:
+    """All of it, or as much of its start and its end as `max_chars` allows."""
+    read = partial(read, tools=tools, subagents=False)
     if max_chars is None:
         selection = Selection(list(read()))
     else:
-        sketches = [Sketch(number, len(shown.message.text), True) for number, shown in enumerate(read())]
-        selection = cut(read(), sketches, both_ends(sketches, max_chars))
+        whole = [Span(number, 0, len(shown.message.text)) for number, shown in enumerate(read())]
+        selection = cut(read(), both_ends(whole, max_chars), tools)
     if not selection.messages:
         selection.notice = f"This session holds no messages{'' if tools else ' apart from any tool calls'}."
     return selection
 
 
-def select_at(session: Session, matcher: "Matcher", *, tools: bool, redact: bool, turns: range | None) -> Selection:
+def select_around(read: Reading, matcher: "Matcher", tools: bool, max_chars: int | None) -> Selection:
+    best, weights = _best_turns(_find_turns(read, matcher, tools), matcher)
+    spans = _best_spans(best, weights, max_chars)
+    selection = cut(read(tools=True, subagents=True), spans, tools)
+    if not spans:
+        query = one_line(matcher.text, _QUOTED_QUERY_CHARS)
+        selection.notice = f"Nothing in this session matches '{query}'; try other words."
+    return selection
+
+
+def select_at(read: Reading, matcher: "Matcher", tools: bool) -> Selection:
     """The whole session with its best match flagged, and as much other text as the best turns need to match."""
-    read = partial(read_messages, session, tools=True, subagents=True, redact=redact, turns=turns)
-    found = _find_turns(read(), matcher, tools)
+    found = _find_turns(read, matcher, tools)
     best, weights = _best_turns(found, matcher)
     if not best:
-        return select_messages(session, tools=tools, around=None, max_chars=None, redact=redact, turns=turns)
+        return select_ends(read, tools)
     parts = [_readable_part(turn, weights) for turn in best]
-    sketches = [sketch for turn in found for sketch in turn.sketches.values()]
-    spans = {Span(sketch.number, 0, sketch.length) for sketch in sketches if sketch.is_wanted}
-    spans.update(span for part, _ in parts for span in part)
-    selection = cut(read(), sketches, spans)
+    spans = {span for turn in found for span in turn.wanted}.union(*(part for part, _ in parts))
+    selection = cut(read(tools=True, subagents=True), spans, tools)
     for span, shown in zip(sorted(spans), selection.messages, strict=False):
         shown.is_best_match = span.number == parts[0][1].message
     selection.word_weights = weights
@@ -71,18 +70,6 @@ def select_at(session: Session, matcher: "Matcher", *, tools: bool, redact: bool
 
 def json_fields(selection: Selection) -> dict[str, Any]:
     return {"messages": [_json_message(shown) for shown in selection.messages], "omitted": selection.omitted._asdict()}
-
-
-def _select_around(
-    read: Callable[[], Iterable[Shown]], matcher: "Matcher", tools: bool, max_chars: int | None
-) -> Selection:
-    turns = _find_turns(read(), matcher, tools)
-    spans = _best_spans(turns, matcher, max_chars)
-    selection = cut(read(), [sketch for turn in turns for sketch in turn.sketches.values()], spans)
-    if not spans:
-        query = one_line(matcher.text, _QUOTED_QUERY_CHARS)
-        selection.notice = f"Nothing in this session matches '{query}'; try other words."
-    return selection
 
 
 def _json_message(shown: Shown) -> dict[str, Any]:
@@ -105,21 +92,23 @@ class _Turn(Struct):
     """A subagent's thread counts as one."""
 
     number: int
-    sketches: dict[int, Sketch] = {}
+    wanted: list[Span] = []
+    whole: dict[int, Span] = {}
     clusters: list["Cluster"] = []
 
 
-def _find_turns(messages: Iterable[Shown], matcher: "Matcher", tools: bool) -> list[_Turn]:
+def _find_turns(read: Reading, matcher: "Matcher", tools: bool) -> list[_Turn]:
     turns: list[_Turn] = []
     current = None
-    for number, shown in enumerate(messages):
+    for number, shown in enumerate(read(tools=True, subagents=True)):
         message = shown.message
         if (shown.subagent or message.turn) != current:
             turns.append(_Turn(message.turn))
             current = shown.subagent or message.turn
-        is_tool = message.role == "tool"
-        turns[-1].sketches[number] = Sketch(number, len(message.text), not shown.subagent and (tools or not is_tool))
-        turns[-1].clusters += matcher.clusters(message.text, number, _TOOL_WEIGHT if is_tool else 1)
+        turns[-1].whole[number] = Span(number, 0, len(message.text))
+        if shown.is_wanted(tools):
+            turns[-1].wanted.append(turns[-1].whole[number])
+        turns[-1].clusters += matcher.clusters(message.text, number, _TOOL_WEIGHT if message.role == "tool" else 1)
     return turns
 
 
@@ -134,51 +123,43 @@ def _best_turns(turns: Sequence[_Turn], matcher: "Matcher") -> tuple[list[_Turn]
     return [turn for score, turn in ranked if score >= ranked[0][0] * _SHARE_OF_BEST], weights
 
 
-def _best_spans(turns: Sequence[_Turn], matcher: "Matcher", budget: int | None) -> list[Span]:
-    best, weights = _best_turns(turns, matcher)
+def _best_spans(best: Sequence[_Turn], weights: list[float], budget: int | None) -> list[Span]:
     limit = _MAX_TURNS if budget is None else min(max(budget // _SMALLEST_SHARE_CHARS, 1), _MAX_TURNS)
     parts = [_readable_part(turn, weights) for turn in best[:limit]]
     if budget is None:
         return [span for spans, _ in parts for span in spans]
     kept: list[Span] = []
     # Shortest first, so that what one does not need goes to the others.
-    for done, (spans, focus) in enumerate(sorted(parts, key=lambda part: _size(part[0]))):
-        kept += _centred(spans, focus, (budget - _size(kept)) // (len(parts) - done))
+    for done, (spans, focus) in enumerate(sorted(parts, key=lambda part: length_of(part[0]))):
+        kept += _centred(spans, focus, (budget - length_of(kept)) // (len(parts) - done))
     return kept
 
 
 def _readable_part(turn: _Turn, weights: list[float]) -> tuple[list[Span], "Cluster"]:
     """Its wanted messages and its best match. Other text appears only to show a word that they lack."""
-    spans = {number: Span(number, 0, at.length) for number, at in turn.sketches.items() if at.is_wanted}
+    spans = {span.number: span for span in turn.wanted}
     clusters = sorted(turn.clusters, key=lambda cluster: -cluster.strength(weights))
     seen = {word for cluster in clusters if cluster.message in spans for word in cluster.words}
     for cluster in clusters:
         if cluster.is_exact and not seen.issuperset(cluster.words) and cluster.message not in spans:
-            sketch = turn.sketches[cluster.message]
-            start = _start_around(cluster.start, _TOOL_EXCERPT_CHARS, sketch.length)
-            spans[cluster.message] = window([sketch], start, start + _TOOL_EXCERPT_CHARS)[0]
+            whole = turn.whole[cluster.message]
+            start = _start_around(cluster.start, _TOOL_EXCERPT_CHARS, whole.length)
+            spans[cluster.message] = window([whole], start, start + _TOOL_EXCERPT_CHARS)[0]
             seen.update(cluster.words)
     return sorted(spans.values()), next(cluster for cluster in clusters if cluster.message in spans)
 
 
 def _centred(spans: list[Span], focus: "Cluster", budget: int) -> list[Span]:
     """A window on the match. Far from the prompt, it gives up some space to the prompt's start, which says why."""
-    sketches = [Sketch(span.number, span.end - span.start, True) for span in spans]
-    offsets = {span.number: span.start for span in spans}
-    before = length_of(sketch for sketch in sketches if sketch.number < focus.message)
-    offset, total = before + (focus.start + focus.end) // 2 - offsets[focus.message], length_of(sketches)
-    opening = min(sketches[0].length, int(budget * _PROMPT_SHARE))
+    before = length_of(span for span in spans if span.number < focus.message)
+    own_start = next(span.start for span in spans if span.number == focus.message)
+    offset, total = before + (focus.start + focus.end) // 2 - own_start, length_of(spans)
+    opening = min(spans[0].length, int(budget * _PROMPT_SHARE))
     if total <= budget or offset <= budget // 2 + opening or budget < _SMALLEST_SHARE_CHARS:
         opening = 0
     start = _start_around(offset, budget - opening, total)
-    kept = window(sketches[:1], 0, opening) if opening else []
-    kept += window(sketches, start, start + budget - opening)
-    return [Span(number, offsets[number] + first, offsets[number] + last) for number, first, last in kept]
+    return (window(spans[:1], 0, opening) if opening else []) + window(spans, start, start + budget - opening)
 
 
 def _start_around(offset: int, size: int, total: int) -> int:
     return max(min(offset - size // 2, total - size), 0)
-
-
-def _size(spans: Iterable[Span]) -> int:
-    return sum(span.end - span.start for span in spans)
