@@ -100,8 +100,6 @@ def picker_search(environment: dict[str, str]) -> Callable[[str], float]:
     from claude_find.app import App
     from claude_find.picker.sessions import SessionList
     from claude_find.picker.state import PickerState
-    from claude_find.resume.plan import ResumeOptions
-    from claude_find.search.background import IdleWork
     from claude_find.settings import GeneralOptions, load_settings
     from index.library import Request
 
@@ -109,7 +107,7 @@ def picker_search(environment: dict[str, str]) -> Callable[[str], float]:
     os.environ.update(environment)
     app = App(load_settings(GeneralOptions()))
     app.refresh()
-    view = SessionList(PickerState(app, Request(""), None, None, lists_all=True), ResumeOptions(), IdleWork(app))
+    view = SessionList(PickerState(app, Request(""), None, None, lists_all=True))
 
     def timed(query: str) -> float:
         start = time.perf_counter()

@@ -3,54 +3,19 @@
 import os
 from collections import Counter
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any
 
 from msgspec.structs import replace
 
-from claude_find.app import App
 from claude_find.folders import absolute
-from claude_find.picker.state import PickerState
-from claude_find.picker.view import Choice, Leave, Menu, Page, View, confirmation
-from claude_find.resume.plan import Launch, ResumeOptions, plan_resume
-from claude_find.search.background import IdleWork
-from claude_find.search.ranking import Row
+from claude_find.picker.view import Choice, Leave, Menu, Page, Target, View, confirmation
+from claude_find.resume.plan import Launch, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted, short_path
 from index.agents import AGENTS
-from index.library import Session
 from index.text.plain import one_line, plain
 
-if TYPE_CHECKING:
-    from claude_find.show.turns import WholeTurn
-
 _COPIED_CHARS = 120
-
-
-class Target(NamedTuple):
-    state: PickerState
-    options: ResumeOptions
-    idle: IdleWork
-    view: View[Any]
-    row: Row | None
-    listed: Literal["results", "turns", "thread"] = "results"
-    turn: "WholeTurn | None" = None
-
-    @property
-    def app(self) -> App:
-        return self.state.app
-
-    @property
-    def session(self) -> Session:
-        assert self.row
-        return self.row.session
-
-    @property
-    def words(self) -> str:
-        """Those typed inside the session, or else those that found it, without filters."""
-        if self.listed == "turns" and self.view.query.strip():
-            return self.view.query
-        hit = self.row.hit if self.row else None
-        return hit.query.typed if hit and not self.state.search.ranking.is_listing else ""
 
 
 def _shown(target: Target, *options: str) -> Page:
@@ -62,14 +27,14 @@ def _shown(target: Target, *options: str) -> Page:
 def resume(target: Target, fork: bool = False) -> Leave:
     from claude_find.resume import launch
 
-    options = replace(target.options, fork=target.options.fork or fork)
+    options = replace(target.state.resuming, fork=target.state.resuming.fork or fork)
     return Leave(partial(launch.resume, target.session, target.app, options))
 
 
 def hand_over(target: Target) -> Leave:
     from claude_find.resume import handover
 
-    return Leave(partial(handover.hand_over, target.session, target.app, target.options))
+    return Leave(partial(handover.hand_over, target.session, target.app, target.state.resuming))
 
 
 def read(target: Target) -> Page:
@@ -156,7 +121,7 @@ def _restore(target: Target, path: str, place: str) -> str:
 
 
 def copy_resume_command(target: Target) -> str:
-    plan = plan_resume(target.session, SessionStatus(target.app), target.options)
+    plan = plan_resume(target.session, SessionStatus(target.app), target.state.resuming)
     return copy(plan.line, "the resume command") if isinstance(plan, Launch) else plan.text
 
 
@@ -237,5 +202,5 @@ def turn_on_keeping(target: Target) -> str:
 
 
 def turn_on_semantic(target: Target) -> str:
-    target.idle.load_model(then=target.state.wake, turn_on=True)
+    target.state.idle.load_model(then=target.state.wake, turn_on=True)
     return ""

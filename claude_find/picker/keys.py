@@ -9,10 +9,10 @@ from functools import partial
 from typing import NamedTuple
 
 from claude_find.picker import actions
-from claude_find.picker.actions import Target
-from claude_find.picker.view import Choice, Menu, Outcome, confirmation, key_label
+from claude_find.picker.view import Choice, Menu, Outcome, Target, confirmation, key_label
 
 MENU_KEY = "ctrl-x"
+BACK_KEYS = ("esc", "shift-tab")
 
 _LEGEND = """\
 Shift-↑↓, ^V and the wheel scroll the preview. Esc goes back.
@@ -119,6 +119,7 @@ ACTIONS = (
     Action("Hide or show the preview", "", actions.toggle_preview, lambda _: True, key="ctrl-/"),
     Action("Other keys, marks and filters", _LEGEND, lambda _: "", lambda _: True),
 )
+BOUND_KEYS = {*(action.key for action in ACTIONS if action.key), MENU_KEY, *BACK_KEYS, "double-click"}
 
 
 def choices(target: Target) -> list[Choice]:
@@ -129,10 +130,16 @@ def choices(target: Target) -> list[Choice]:
     return [*found, Choice("", lambda: Menu(heading, found), key=MENU_KEY)]
 
 
-def hints(target: Target) -> list[str]:
-    """Those for a row are named with or without one, so that the footer keeps still."""
+def hints(target: Target | None) -> list[str]:
+    """The keys that the footer names. The last is always shown."""
+    if not target:
+        return ["enter choose", "type to narrow", "esc back"]
+    if target.listed == "turns":
+        return ["enter resume", "^O read", "^V scroll", "esc back", "^X copy, and more"]
+    # Those for a row are named with or without one, so that the footer keeps still.
     named = [a for a in ACTIONS if a.hint and (a.applies in (_has_row, _on_a_row) or a.applies(target))]
-    return [*(f"{key_label(action.key)} {action.hint}" for action in named), f"{key_label(MENU_KEY)} all actions"]
+    keys = [*(f"{key_label(action.key)} {action.hint}" for action in named), f"{key_label(MENU_KEY)} all actions"]
+    return ["esc back", *keys] if target.listed == "thread" else keys
 
 
 def _choice(action: Action, target: Target) -> Choice:

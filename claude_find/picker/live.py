@@ -12,14 +12,12 @@ from functools import partial
 from importlib import import_module
 
 from claude_find.errors import CANCELLED, FAILED
-from claude_find.picker import screen
+from claude_find.picker import keys, screen
 from claude_find.picker.fzf import Fzf, Unavailable
 from claude_find.picker.sessions import SessionList
 from claude_find.picker.stack import ViewStack
 from claude_find.picker.state import PickerState
 from claude_find.picker.view import Leave
-from claude_find.resume.plan import ResumeOptions
-from claude_find.search.background import IdleWork
 from index.library import Notice
 
 _FIRST_SCREEN_ROWS = 60
@@ -29,9 +27,9 @@ _PROGRESS_SECONDS = 0.5
 _RETRY_POST_SECONDS = 0.02
 
 
-def pick_and_resume(state: PickerState, options: ResumeOptions) -> int:
+def pick_and_resume(state: PickerState) -> int:
     """The exit code, unless the agent takes over. Raises `Unavailable` if the live picker cannot run."""
-    loop = _Loop(state, options)
+    loop = _Loop(state)
     try:
         state.ask_claude()
         if not state.rows and not state.app.library.background and not _find_first_rows(state):
@@ -56,14 +54,14 @@ def _find_first_rows(state: PickerState) -> bool:
 
 
 class _Loop:
-    def __init__(self, state: PickerState, options: ResumeOptions) -> None:
-        self._state, self._app, self._idle = state, state.app, IdleWork(state.app)
-        self._sessions = SessionList(state, options, self._idle)
+    def __init__(self, state: PickerState) -> None:
+        self._state, self._app, self._idle = state, state.app, state.idle
+        self._sessions = SessionList(state)
         self._stack = ViewStack(self._sessions, shutil.get_terminal_size().columns)
         self._last_question = time.monotonic()
         self._needs_update = False
         self._shown_activity, self._posted_footer = "", self._stack.footer
-        self._fzf = Fzf(screen.fzf_options(self._sessions, self._stack.footer))
+        self._fzf = Fzf(screen.fzf_options(self._sessions, self._stack.footer, keys.BOUND_KEYS))
 
     def run(self) -> Leave | None:
         """None if the person cancelled."""

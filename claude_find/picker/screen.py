@@ -6,11 +6,8 @@ from typing import Any
 
 from claude_find.picker import paste
 from claude_find.picker.fzf import asking
-from claude_find.picker.keys import ACTIONS, MENU_KEY
 from claude_find.picker.view import PAINT, View
 from index.text.plain import one_line
-
-BACK_KEYS = ("esc", "shift-tab")
 
 # From this width the preview is beside the list, and below it under the list.
 _SIDE_BY_SIDE_COLUMNS = 140
@@ -24,9 +21,8 @@ def reload(kind: str) -> str:
     return f"reload-sync({asking(kind)})"
 
 
-def fzf_options(view: View[Any], footer_text: str) -> list[str]:
+def fzf_options(view: View[Any], footer_text: str, keys: set[str]) -> list[str]:
     """A line of the list is its number, the line of its preview to scroll to, and its text."""
-    keys = {*(action.key for action in ACTIONS), MENU_KEY, *BACK_KEYS, "double-click"} - {"", *paste.KEYS}
     bindings = [
         "start:unbind(result)",
         f"result:transform({asking('loaded', '{1}')})",
@@ -35,7 +31,7 @@ def fzf_options(view: View[Any], footer_text: str) -> list[str]:
         # A shell does not go on with a function that was suspended, so its key would not change folder.
         *(["ctrl-z:ignore"] if "CLAUDE_FIND_CD_FILE" in os.environ else []),
         *paste.bindings(on_typing=f"first+{reload('list')}"),
-        *(f"{key}:transform({asking('key', '{1}')})" for key in sorted(keys)),
+        *(f"{key}:transform({asking('key', '{1}')})" for key in sorted(keys - {*paste.KEYS})),
     ]
     return [
         *("--disabled", "--ansi", "--no-multi", "--layout=reverse", "--info=hidden", "--no-separator", "--no-hscroll"),

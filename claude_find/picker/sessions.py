@@ -1,15 +1,12 @@
 """The picker's first view: the sessions that match what is typed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from claude_find.picker import keys
-from claude_find.picker.actions import Target
 from claude_find.picker.paste import LONGEST_QUERY
 from claude_find.picker.preview import Preview
 from claude_find.picker.state import PickerState
-from claude_find.picker.view import PAINT, Choice, Line, View, key_label
-from claude_find.resume.plan import ResumeOptions
-from claude_find.search.background import IdleWork
+from claude_find.picker.view import PAINT, Line, Target, View, key_label
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint
@@ -24,9 +21,8 @@ _SCORE_COLUMNS = 4
 class SessionList(View[Row]):
     prompt, preview_percents = "find> ", (42, 45)
 
-    def __init__(self, state: PickerState, options: ResumeOptions, idle: IdleWork) -> None:
+    def __init__(self, state: PickerState) -> None:
         self.query = one_line(state.search.ranking.request.text)[:LONGEST_QUERY]
-        self._target = Target(state, options, idle, self, None)
         self._state, self._status = state, SessionStatus(state.app)
 
     def reopen(self) -> None:
@@ -47,16 +43,13 @@ class SessionList(View[Row]):
     def preview(self, item: Row, columns: int, height: int) -> str:
         self._state.cursor_moved |= self.cursor > 1
         with_match = not self._state.search.ranking.is_listing
-        return Preview(item, with_match, self._status, PAINT, columns).text(self._target.options, height)
+        return Preview(item, with_match, self._status, PAINT, columns).text(self._state.resuming, height)
 
-    def choices(self, item: Row | None) -> Sequence[Choice]:
-        return keys.choices(self._target._replace(row=item))
+    def target(self, item: Row | None) -> Target:
+        return Target(self._state, self, item)
 
     def notices(self) -> list[str]:
-        return [*filter(None, [self._target.idle.activity]), *map(_notice_text, self._state.notices())]
-
-    def hints(self) -> list[str]:
-        return keys.hints(self._target)
+        return [*filter(None, [self._state.idle.activity]), *map(_notice_text, self._state.notices())]
 
 
 def _lines(rows: list[Row], layout: RowLayout, with_scores: bool) -> Iterator[Line[Row]]:

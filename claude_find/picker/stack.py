@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from claude_find.errors import EXPECTED_ERRORS, as_user_error
-from claude_find.picker import screen
+from claude_find.picker import keys, screen
 from claude_find.picker.fzf import Question, asking, mark_step
-from claude_find.picker.keys import MENU_KEY
 from claude_find.picker.paste import LONGEST_QUERY, PasteProbe
 from claude_find.picker.view import PAINT, Leave, Menu, Outcome, Page, View
 from index.library import CacheDamaged
@@ -82,7 +81,8 @@ class ViewStack:
 
     def _new_footer(self, screen_columns: int) -> str:
         notices = [self._notice] if self._notice else self.view.notices()
-        return screen.footer(notices, self.view.hints(), screen.columns(self.view, screen_columns)[0])
+        hints = keys.hints(self.view.target(None))
+        return screen.footer(notices, hints, screen.columns(self.view, screen_columns)[0])
 
     def _follow_typing(self, question: Question) -> None:
         if (query := question.query[:LONGEST_QUERY]) != self.view.query:
@@ -112,7 +112,7 @@ class ViewStack:
     def _follow_cursor(self, question: Question) -> None:
         self.view.cursor = max(question.cursor, 1) + (self.view.cursor - 1 if self._is_switching else 0)
 
-    def _selected(self, question: Question) -> object:
+    def _selected(self, question: Question) -> Any:
         """If the key came faster than the list, what was meant is the row that would have been selected."""
         view, listed = self.view, self._list_of(question)
         self._follow_cursor(question)
@@ -127,13 +127,16 @@ class ViewStack:
         key, before = "enter" if question.key == "double-click" else question.key, self.view
         if key == "ctrl-j":
             return "down"
-        if key in screen.BACK_KEYS or (key == MENU_KEY and isinstance(before, Menu)):
+        if key in keys.BACK_KEYS or (key == keys.MENU_KEY and isinstance(before, Menu)):
             if len(self._views) == 1:
                 return "abort" if key == "esc" else ""
             self._views.pop()
             self._notice = ""
             return self._show(before)
-        choice = next((choice for choice in before.choices(self._selected(question)) if choice.key == key), None)
+        if target := before.target(item := self._selected(question)):
+            choice = next((choice for choice in keys.choices(target) if choice.key == key), None)
+        else:  # A menu's rows are its choices.
+            choice = item if key == "enter" else None
         if not choice:
             return self._show(before) if self._is_switching else ""
         if isinstance(before, Menu):

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from claude_find.app import App
 from claude_find.expiry import expiry_notices
+from claude_find.resume.plan import ResumeOptions
+from claude_find.search.background import IdleWork
 from claude_find.search.pipeline import Search, StageName
 from claude_find.search.ranking import ClaudeOptions, Row, advice
 from claude_find.term.formats import cells, counted
@@ -34,6 +36,8 @@ class PickerState:
     ) -> None:
         self.app = app
         self.claude = claude
+        self.resuming = ResumeOptions()
+        self.idle = IdleWork(app)
         self.only_this_project = bool(request.filters.projects)
         self.only_agent: str | None = None
         self.cursor_moved = False

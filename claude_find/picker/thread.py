@@ -1,11 +1,9 @@
 """The sessions of one piece of work, in order, opened on the latest."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from claude_find.picker import keys
-from claude_find.picker.actions import Target
 from claude_find.picker.preview import Preview
-from claude_find.picker.view import PAINT, Choice, Line, View
+from claude_find.picker.view import PAINT, Line, Target, View
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted
@@ -19,7 +17,7 @@ class ThreadList(View[Row]):
 
     def __init__(self, target: Target) -> None:
         latest = target.session.latest
-        self._target, self._status = target._replace(view=self, row=None, listed="thread"), SessionStatus(target.app)
+        self._state, self._status = target.state, SessionStatus(target.app)
         self._sessions = [*reversed(list(latest.predecessors())), latest]
         self.cursor = len(self._sessions)
 
@@ -31,10 +29,7 @@ class ThreadList(View[Row]):
         return header, (Line(Row(session), layout.row(at, PAINT)) for at, session in enumerate(found))
 
     def preview(self, item: Row, columns: int, height: int) -> str:
-        return Preview(item, False, self._status, PAINT, columns).text(self._target.options, height)
+        return Preview(item, False, self._status, PAINT, columns).text(self._state.resuming, height)
 
-    def choices(self, item: Row | None) -> Sequence[Choice]:
-        return keys.choices(self._target._replace(row=item))
-
-    def hints(self) -> list[str]:
-        return ["esc back", *keys.hints(self._target)]
+    def target(self, item: Row | None) -> Target:
+        return Target(self._state, self, item, "thread")

@@ -3,12 +3,11 @@
 import re
 import time
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from claude_find.picker import keys, screen
-from claude_find.picker.actions import Target
-from claude_find.picker.view import PAINT, Choice, Line, View
+from claude_find.picker import screen
+from claude_find.picker.view import PAINT, Line, Target, View
 from claude_find.show.turns import WholeTurn, prompt_and_reply, read_turns
 from claude_find.term.formats import counted, fit, local_time, short_path, wrapped
 from claude_find.term.terminal import Look
@@ -63,11 +62,8 @@ class TurnList(View[WholeTurn]):
             lines.append(_BOLD.sub(lambda found: PAINT(found[1], "bold"), text))
         return "\n".join(lines)
 
-    def choices(self, item: WholeTurn | None) -> Sequence[Choice]:
-        return keys.choices(self._target._replace(turn=item))
-
-    def hints(self) -> list[str]:
-        return ["enter resume", "^O read", "^V scroll", "esc back", "^X copy, and more"]
+    def target(self, item: WholeTurn | None) -> Target:
+        return self._target._replace(turn=item)
 
     def _search(self, words: str, is_typing: bool) -> dict[int, "Turn"]:
         """By turn, best first. A subagent's match counts for the turn in which it ran."""

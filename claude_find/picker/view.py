@@ -2,10 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
+from claude_find.app import App
+from claude_find.picker.state import PickerState
+from claude_find.search.ranking import Row
 from claude_find.term.formats import wrapped
 from claude_find.term.terminal import Paint
+from index.library import Session
+
+if TYPE_CHECKING:
+    from claude_find.show.turns import WholeTurn
 
 Item = TypeVar("Item")
 
@@ -46,6 +53,33 @@ class Line(NamedTuple, Generic[Item]):
     """The line of its preview to scroll to."""
 
 
+class Target(NamedTuple):
+    """What an action works on."""
+
+    state: PickerState
+    view: "View[Any]"
+    row: Row | None = None
+    listed: Literal["results", "turns", "thread"] = "results"
+    turn: "WholeTurn | None" = None
+
+    @property
+    def app(self) -> App:
+        return self.state.app
+
+    @property
+    def session(self) -> Session:
+        assert self.row
+        return self.row.session
+
+    @property
+    def words(self) -> str:
+        """Those typed inside the session, or else those that found it, without filters."""
+        if self.listed == "turns" and self.view.query.strip():
+            return self.view.query
+        hit = self.row.hit if self.row else None
+        return hit.query.typed if hit and not self.state.search.ranking.is_listing else ""
+
+
 class View(ABC, Generic[Item]):
     prompt: str
     preview_percents: tuple[int, int]
@@ -68,16 +102,12 @@ class View(ABC, Generic[Item]):
     @abstractmethod
     def preview(self, item: Item, columns: int, height: int) -> str: ...
 
-    @abstractmethod
-    def choices(self, item: Item | None) -> Sequence[Choice]:
-        """For the selected row. None if the list is empty."""
+    def target(self, item: Item | None) -> Target | None:
+        """For the selected row, which is None if the list is empty. A menu has no target."""
+        return None
 
     def notices(self) -> list[str]:
         return []
-
-    @abstractmethod
-    def hints(self) -> list[str]:
-        """The keys that the footer names, of which the last is always shown."""
 
 
 class Menu(View[Choice]):
@@ -100,12 +130,6 @@ class Menu(View[Choice]):
 
     def preview(self, item: Choice, columns: int, height: int) -> str:
         return "\n".join(wrapped(item.about, columns - 1))
-
-    def choices(self, item: Choice | None) -> Sequence[Choice]:
-        return [item._replace(key="enter")] if item else []
-
-    def hints(self) -> list[str]:
-        return ["enter choose", "type to narrow", "esc back"]
 
 
 def confirmation(choice: Choice) -> Menu:

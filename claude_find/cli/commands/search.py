@@ -95,9 +95,9 @@ def _search(args: Args, app: App, request: Request, reranker: "Reranker | None",
         from claude_find.picker.state import PickerState
 
         state = PickerState(app, request, args.claude if args.llm else None, args.top, lists_all=not args.has_limit)
-        state.started = reranker
+        state.resuming, state.started = args.resuming, reranker
         try:
-            return pick_and_resume(state, args.resuming)
+            return pick_and_resume(state)
         except Unavailable as error:
             tell(f"The live picker cannot run ({error}), so here is a fixed list.")
             app.refresh()

@@ -17,7 +17,6 @@ from claude_find.picker import live, state
 from claude_find.picker.fzf import Question
 from claude_find.picker.screen import footer
 from claude_find.picker.state import PickerState
-from claude_find.resume.plan import ResumeOptions
 from claude_find.settings import GeneralOptions, load_settings
 from index.library import Request
 from index.ranking.results import Hit, Results
@@ -645,7 +644,7 @@ def test_an_open_picker_holds_the_rows_of_its_latest_lists_only(monkeypatch):
     monkeypatch.setattr(live, "Fzf", lambda options: None)
     app = App(load_settings(GeneralOptions()))
     app.refresh()
-    loop = live._Loop(PickerState(app, Request(""), None, top=3, lists_all=True), ResumeOptions())
+    loop = live._Loop(PickerState(app, Request(""), None, top=3, lists_all=True))
 
     def rows_held_after(queries):
         for number in range(queries):

@@ -287,12 +287,13 @@ def test_search_says_once_that_sessions_will_expire(chat, cli):
 
 def test_turning_keeping_on_keeps_at_once(chat, cli):
     from claude_find.app import App
+    from claude_find.keep.copying import turn_on
     from claude_find.settings import GeneralOptions, load_settings
 
     chat("work out the proration formula")
     app = App(load_settings(GeneralOptions()))
     app.refresh()
-    assert app.turn_on_keeping() == []
+    assert turn_on(app.library, app.archive) == []
     app.library.close()
     assert (app.archive.is_switched_on, app.archive.has_copy(app.library.sessions[0])) == (True, True)
 
