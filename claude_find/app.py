@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from claude_find.errors import UserError, not_a_directory
 from claude_find.hints import should_show
@@ -116,21 +116,16 @@ class App:
     def filters(self, options: FilterOptions, named_callers: frozenset[str] = frozenset()) -> Filters:
         hidden = frozenset() if options.include_current else self.callers() | named_callers
         filters, now = Filters(hidden=hidden, pinned=options.pinned, unfinished=options.unfinished), datetime.now()
-        given = {
-            "agent": options.agent,
-            "project": (*options.project, current_project()) if options.here else options.project,
-            "branch": options.branch,
-            "file": options.file,
-            "since": () if options.since is None else (options.since,),
-            "until": () if options.until is None else (options.until,),
-            "during": () if options.during is None else (options.during,),
-        }
-        for name, values in given.items():
-            for value in values:
+        if options.here:
+            options = replace(options, project=(*options.project, current_project()))
+        for name in ("agent", "project", "branch", "file"):
+            for value in getattr(options, name):
+                filters = add_filter(filters, name, value, now)
+        for name in ("since", "until", "during"):
+            if (value := getattr(options, name)) is not None:
                 filters = add_filter(filters, name, value, now)
         if options.days:
-            since = max(filters.since or 0, time.time() - options.days * 86_400)
-            filters = msgspec.structs.replace(filters, since=since)
+            filters = replace(filters, since=max(filters.since or 0, time.time() - options.days * 86_400))
         return filters
 
     def callers(self) -> frozenset[str]:

@@ -3,7 +3,7 @@
 import os
 
 from claude_find.app import App
-from claude_find.errors import UserError, as_user_error
+from claude_find.errors import UserError
 from claude_find.keep.layout import can_be_kept
 from index.agents import AGENTS
 from index.library import Pin, Session
@@ -44,11 +44,8 @@ def unpin(session: Session, app: App, spare_annotated: bool = False) -> bool:
 
 def toggle_pin(session: Session, app: App) -> str:
     """For one key press. Returns a line on what happened, and never discards an annotation."""
-    try:
-        if not session.is_pinned:
-            return " ".join(["Pinned.", *pin(session, app)])
-        if unpin(session, app, spare_annotated=True):
-            return "Unpinned."
-        return f"It has a note, which would be lost. To unpin it: claude-find pin {session.id} --remove"
-    except (UserError, OSError) as error:
-        return as_user_error(error).detail
+    if not session.is_pinned:
+        return " ".join(["Pinned.", *pin(session, app)])
+    if unpin(session, app, spare_annotated=True):
+        return "Unpinned."
+    return f"It has a note, which would be lost. To unpin it: claude-find pin {session.id} --remove"

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from claude_find.app import App
 from claude_find.errors import UserError
@@ -16,11 +15,6 @@ from index.projects import project_label
 from index.text.plain import one_line
 
 _CANDIDATES_LISTED = 20
-
-
-class Match(NamedTuple):
-    session: Session
-    matched_by: str
 
 
 class Ambiguous(UserError):
@@ -44,8 +38,11 @@ class Ambiguous(UserError):
         )
 
 
-def find_session(app: App, ref: str, agent: str | None, advice: str, *, by_path: bool) -> Match:
-    """`agent` is as typed. `by_path` also allows a whole title. `advice` ends the message when nothing matches."""
+def find_session(app: App, ref: str, agent: str | None, advice: str, *, by_path: bool) -> tuple[Session, str]:
+    """The session, and what it was matched by.
+
+    `agent` is as typed. `by_path` also allows a whole title. `advice` ends the message when nothing matches.
+    """
     check_length(ref)
     agent = chosen_agent(agent)
     sessions, matched_by = app.library.resolve(ref.strip(), agent)
@@ -59,7 +56,7 @@ def find_session(app: App, ref: str, agent: str | None, advice: str, *, by_path:
         raise _not_found(app, ref, agent, advice)
     if len(sessions) > 1:
         raise Ambiguous(app, ref, agent, sessions)
-    return Match(sessions[0], matched_by)
+    return sessions[0], matched_by
 
 
 def chosen_agent(typed: str | None) -> str | None:

@@ -8,7 +8,6 @@ from importlib import import_module
 
 from claude_find.app import App
 from claude_find.cli import parsing
-from claude_find.cli.slips import refuse_slip
 from claude_find.errors import CANCELLED, EXPECTED_ERRORS, FAILED, as_user_error
 from claude_find.settings import load_settings
 from claude_find.term.terminal import print_json, tell
@@ -42,6 +41,8 @@ def _run_command(line: parsing.CommandLine, opened: list[App]) -> int:
         app = App(load_settings(parsing.general_options(line, values)))
         opened.append(app)
         if not line.is_named and line.words:
+            from claude_find.cli.slips import refuse_slip
+
             refuse_slip(line.words, app)
         command = import_module(f"claude_find.cli.commands.{line.command}")
         args = parsing.command_arguments(command.Args, line, values, app.settings)

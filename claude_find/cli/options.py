@@ -60,6 +60,7 @@ def _above_zero(kind: type[float], highest: int) -> Callable[[str], float]:
 
 _COUNT = _above_zero(int, 10**9)
 _JSON = _switch("--json", "report as JSON")
+# They follow the general options.
 HOME_OPTIONS = [
     _repeatable(f"--{name}-home", "DIR", f"read this {agent.label} home instead (repeatable)")
     for name, agent in AGENTS.items()
@@ -69,7 +70,6 @@ ANY_HOME = _value("--NAME-home", "DIR", f"read this home of an agent instead (re
 _GENERAL = [
     _switch("-q --quiet", "no progress on stderr", default=None),
     _switch("--demo", "use the built-in sample history"),
-    *HOME_OPTIONS,
 ]
 _FILTERS = [
     _repeatable("--agent", "NAME", f"only this agent: {', '.join(AGENTS)} (repeatable)"),

@@ -9,15 +9,14 @@ import msgspec
 from msgspec import Struct
 
 from claude_find import __version__
-from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Command
-from claude_find.cli.overview import OVERVIEW
+from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Command, Option
 from claude_find.errors import UserError
 from claude_find.settings import GeneralOptions, NamedBy, Settings
 from claude_find.term import shell
 from index.agents import AGENTS
 from index.library import is_period
 
-Args = TypeVar("Args")
+T = TypeVar("T")
 
 PROGRAM = "claude-find"
 
@@ -40,7 +39,7 @@ class CommandLine(Struct, frozen=True):
 
 def split(argv: list[str]) -> CommandLine:
     """The first word selects a command only if it names one that has room for the words after it."""
-    groups = (group for command in COMMANDS.values() for group in command.groups.values())
+    groups = [HOME_OPTIONS, *(group for command in COMMANDS.values() for group in command.groups.values())]
     with_value = {flag for group in groups for option in group if option.takes_value for flag in option.flags}
     before: list[str] = []
     after: list[str] = []
@@ -71,7 +70,8 @@ def _is_command(name: str, rest: list[str], options: list[str]) -> bool:
     """An option that a search does not have was meant for the command, whether or not that has it."""
     if name not in COMMANDS:
         return False
-    known = {flag for group in COMMANDS["search"].groups.values() for option in group for flag in option.flags}
+    groups = [HOME_OPTIONS, *COMMANDS["search"].groups.values()]
+    known = {flag for group in groups for option in group for flag in option.flags}
     return fits(name, rest) or any(option.partition("=")[0] not in known for option in options)
 
 
@@ -83,13 +83,18 @@ def fits(name: str, words: list[str]) -> bool:
 
 
 def parse(line: CommandLine) -> dict[str, Any]:
-    if not line.is_named and {"-h", "--help"}.intersection(line.options):
+    flags = {option.partition("=")[0] for option in line.options}
+    wants_help = not flags.isdisjoint(("-h", "--help"))
+    if wants_help and not line.is_named:
+        from claude_find.cli.overview import OVERVIEW
+
         print(OVERVIEW)
         raise SystemExit
     # Only this command's parser is built: all of them would add a tenth to a search.
     parser = _Parser(prog=f"{PROGRAM} {line.command}", add_help=False)
     parser.line = line
-    _define(parser, COMMANDS[line.command])
+    typed_homes = [option for option in HOME_OPTIONS if option.flags[0] in flags]
+    _define(parser, COMMANDS[line.command], [ANY_HOME] if wants_help else typed_homes)
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}", help=argparse.SUPPRESS)
     if line.command == "search":
         values = vars(parser.parse_args(line.options)) | {"query": line.words}
@@ -117,7 +122,7 @@ def general_options(line: CommandLine, values: dict[str, Any]) -> GeneralOptions
     return GeneralOptions(values["demo"], values.get("quiet", False) or line.command == "mcp", homes)
 
 
-def command_arguments(shape: type[Args], line: CommandLine, values: dict[str, Any], settings: Settings) -> Args:
+def command_arguments(shape: type[T], line: CommandLine, values: dict[str, Any], settings: Settings) -> T:
     """Each option as typed, or else as in the config file, or else its default."""
     values = values | {"json": line.wants_json}
     if line.command in ("search", "ask"):
@@ -134,7 +139,7 @@ def subcommand_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", prog=PROGRAM)
     for name, command in COMMANDS.items():
-        _define(commands.add_parser(name, help=command.summary, add_help=False), command)
+        _define(commands.add_parser(name, help=command.summary, add_help=False), command, HOME_OPTIONS)
     commands.add_parser("help", help="show a command's options").add_argument("command", nargs="?", choices=COMMANDS)
     return parser
 
@@ -171,23 +176,10 @@ class _Parser(argparse.ArgumentParser):
         return value
 
 
-class _Formatter(argparse.RawDescriptionHelpFormatter):
-    def add_argument(self, action: argparse.Action) -> None:
-        """Lists the home options as one. `argparse.SUPPRESS` would also hide them from the completions."""
-        flags = tuple(action.option_strings)
-        if flags == HOME_OPTIONS[0].flags:
-            settings = ANY_HOME.settings
-            super().add_argument(
-                argparse.Action(ANY_HOME.flags, "", metavar=settings["metavar"], help=settings["help"])
-            )
-        elif not any(flags == option.flags for option in HOME_OPTIONS):
-            super().add_argument(action)
-
-
-def _define(parser: argparse.ArgumentParser, command: Command) -> None:
+def _define(parser: argparse.ArgumentParser, command: Command, homes: list[Option]) -> None:
     words = command.words
     parser.allow_abbrev = False
-    parser.formatter_class = _Formatter
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.description = f"{command.summary[0].upper()}{command.summary[1:]}."
     parser.epilog = f"example:\n  {command.example}"
     parser.usage = f"%(prog)s {_usage_of_words(command)}[options]"
@@ -195,7 +187,7 @@ def _define(parser: argparse.ArgumentParser, command: Command) -> None:
         parser.add_argument(*words.flags, **words.settings)
     for title, options in command.groups.items():
         group = parser.add_argument_group(title)
-        for option in options:
+        for option in options + homes if title == "general" else options:
             group.add_argument(*option.flags, **option.settings)
     group.add_argument("-h", "--help", action="help", help="show this help")
 

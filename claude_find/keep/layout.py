@@ -25,7 +25,8 @@ import contextlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from index.agents import AGENTS
 from index.agents.base import SharedData
@@ -138,7 +139,7 @@ def _short_hash(text: str) -> str:
     return path_sha256(text)[:16]
 
 
-class Family(NamedTuple):
+class Family(Struct, frozen=True):
     """One transcript, with the subagent threads that share its home or mirror."""
 
     head: Session

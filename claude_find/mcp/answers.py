@@ -6,14 +6,14 @@ from claude_find.app import App
 from claude_find.errors import UserError
 from claude_find.mcp.sizing import MAX_REPLY_BYTES, Answer, brief_search, brief_timeline, fits, reply_bytes
 from claude_find.records import record, relation_record
-from claude_find.refs import Ambiguous, Match, find_session
+from claude_find.refs import Ambiguous, find_session
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import search_document
 from claude_find.search.wordings import merge_wordings
 from claude_find.show.parts import Wanted, holds_secrets, select_part
 from claude_find.status import SessionStatus
 from claude_find.timeline import work_in, work_record
-from index.library import Filters, Request
+from index.library import Filters, Request, Session
 from index.text.plain import head_and_tail, one_line
 from index.text.secrets import mask
 
@@ -48,7 +48,7 @@ def resolve(app: App, ref: str, agent: str | None) -> Answer:
 
 
 def show(app: App, ref: str, agent: str | None, wanted: Wanted) -> Answer:
-    session = _find(app, ref, agent).session
+    session = _find(app, ref, agent)[0]
     facts = record(session, SessionStatus(app))
     while True:
         part = select_part(session, app, wanted, redact=True)
@@ -67,7 +67,7 @@ def timeline(app: App, filters: Filters, limit: int, offset: int) -> Answer:
 
 
 def related(app: App, ref: str, agent: str | None, limit: int, hidden: frozenset[str]) -> Answer:
-    relations, status = app.library.related(_find(app, ref, agent).session, limit, hidden), SessionStatus(app)
+    relations, status = app.library.related(_find(app, ref, agent)[0], limit, hidden), SessionStatus(app)
     return {"results": [relation_record(relation, status) for relation in relations]}
 
 
@@ -84,6 +84,6 @@ def _wordings(also: list[str]) -> list[str]:
     return [mask(one_line(wording, _WORDING_CHARS)) for wording in also if wording.strip()][:_MOST_WORDINGS]
 
 
-def _find(app: App, ref: str, agent: str | None) -> Match:
+def _find(app: App, ref: str, agent: str | None) -> tuple[Session, str]:
     """Never by path: an agent gets no way into an excluded project, or into a home that is not read."""
     return find_session(app, ref, agent or None, "Try the search tool.", by_path=False)

@@ -17,16 +17,12 @@ _MOST_LISTED = 50
 
 def choose(sessions: Sequence[Session], status: SessionStatus, heading: str) -> Session:
     """Cancelling raises KeyboardInterrupt."""
-    try:
-        return _choose_in_fzf(sessions, status, heading)
-    except (fzf.Unavailable, OSError):
-        return choose_by_number(sessions, status, heading)
-
-
-def _choose_in_fzf(sessions: Sequence[Session], status: SessionStatus, heading: str) -> Session:
     layout = RowLayout(sessions, status, shutil.get_terminal_size().columns - 4)
     rows = [layout.row(number, Paint(styled=True)) for number in range(len(sessions))]
-    return sessions[choose_row(rows, " · ".join([heading, *layout.shared]))]
+    try:
+        return sessions[choose_row(rows, " · ".join([heading, *layout.shared]))]
+    except (fzf.Unavailable, OSError):
+        return choose_by_number(sessions, status, heading)
 
 
 def choose_row(rows: Sequence[str], header: str, *options: str) -> int:

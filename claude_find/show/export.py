@@ -8,7 +8,7 @@ from claude_find import folders
 from claude_find.app import App
 from claude_find.errors import FAILED, UserError
 from claude_find.keep.layout import Archive
-from claude_find.term.terminal import ask
+from claude_find.term.terminal import confirm
 from index.agents import AGENTS
 from index.fs import replace_file
 from index.library import Session
@@ -32,7 +32,7 @@ def is_stream(path: str) -> bool:
 
 def save_file(path: str, content: str, may_ask: bool) -> None:
     """A recovered file goes where the real one may be, so it replaces none unless the person says so."""
-    if os.path.isfile(path) and not (may_ask and ask(f"{path} exists. Replace it? [y/N]") in ("y", "yes")):
+    if os.path.isfile(path) and not (may_ask and confirm(f"{path} exists. Replace it?")):
         raise UserError("bad_argument", f"{path} exists, and stays as it is. Name another file.", FAILED)
     write_export(path, content)
 

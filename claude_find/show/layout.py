@@ -1,6 +1,5 @@
 """What every rendering shares: the facts at the top, and the messages grouped by who speaks."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from claude_find.outcome import came_from, made_lines, open_lines, went_on
@@ -54,30 +53,26 @@ def heading(session: Session, selection: Selection) -> tuple[str, dict[str, list
     }
 
 
-def sections(session: Session, selection: Selection) -> Iterator[Speech | str]:
+def sections(session: Session, selection: Selection) -> list[Speech | str]:
     """Each string is a remark between speeches: a gap, or where a fork begins."""
-    speech: Speech | None = None
+    found: list[Speech | str] = []
     inherited, turn, copy = False, 0, ""
     for shown in selection.messages:
         message = shown.message
-        remarks = _gap_remarks(shown.gap_before)
+        found += _gap_remarks(shown.gap_before)
         if inherited and not message.inherited and not shown.subagent:
-            remarks.append("The fork begins here")
+            found.append("The fork begins here")
         if shown.copy not in (copy, ""):
-            remarks.append(f"Only in its other transcript, {one_line(shown.copy)}")
+            found.append(f"Only in its other transcript, {one_line(shown.copy)}")
         inherited, copy = message.inherited, shown.copy
         role, speaker = _speaker(session, shown)
         new_turn, turn = message.turn if message.turn != turn else 0, message.turn
-        if speech and (remarks or new_turn or role == "user" or speaker != speech.speaker):
-            yield speech
-            speech = None
-        yield from remarks
-        if not speech:
-            speech = Speech(role, speaker, new_turn, turn_and_time(new_turn, message.time, " · "), [])
-        speech.messages.append(shown)
-    if speech:
-        yield speech
-    yield from _gap_remarks(selection.gap_after)
+        last = found[-1] if found else None
+        if isinstance(last, Speech) and last.speaker == speaker and role != "user" and not new_turn:
+            last.messages.append(shown)
+        else:
+            found.append(Speech(role, speaker, new_turn, turn_and_time(new_turn, message.time, " · "), [shown]))
+    return [*found, *_gap_remarks(selection.gap_after)]
 
 
 def tool_label(shown: Shown) -> str:

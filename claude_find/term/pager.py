@@ -16,15 +16,14 @@ MARK = ">"
 
 def page(chunks: Iterable[str], keys: str | None = None, line: int | None = None) -> None:
     """less shows `keys` as its prompt and stays open. less and more start at `line`, which must be a marked one."""
-    command = pager_command()
-    if not command:
+    if not (words := _pager_words()):
         sys.stdout.writelines(chunks)
         return
     options = _options(keys, line)
     # For less: keep colours, and unless the person has settings, leave a short text on the screen.
     environment = os.environ | {"LESS": f"-R {os.environ.get('LESS', '-FX')}"}
     # By convention $PAGER is a shell command. The text only ever goes to its input.
-    program = [*_words(command), *options] if options else command
+    program = [*words, *options] if options else os.environ.get("PAGER", "less")
     pager = subprocess.Popen(program, shell=not options, stdin=subprocess.PIPE, env=environment)
     # Ctrl-C is the pager's: ending before it would leave two programs on one terminal.
     previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -53,18 +52,13 @@ def _options(keys: str | None, line: int | None) -> list[str]:
 
 
 def pager_name() -> str | None:
-    command = pager_command()
-    return Path(_words(command)[0]).stem if command else None
+    return Path(words[0]).stem if (words := _pager_words()) else None
 
 
-def pager_command() -> str | None:
-    command = os.environ.get("PAGER", "less")
+def _pager_words() -> list[str]:
+    """Empty if there is no pager that can run."""
     try:
-        words = _words(command)
+        words = shlex.split(os.environ.get("PAGER", "less"), posix=os.name != "nt")
     except ValueError:
-        return None
-    return command if words and shutil.which(words[0]) and os.environ.get("TERM") != "dumb" else None
-
-
-def _words(command: str) -> list[str]:
-    return shlex.split(command, posix=os.name != "nt")
+        return []
+    return words if words and shutil.which(words[0]) and os.environ.get("TERM") != "dumb" else []

@@ -103,6 +103,10 @@ def ask(question: str) -> str:
     return ask_verbatim(question).lower()
 
 
+def confirm(question: str) -> bool:
+    return ask(f"{question} [y/N]") in ("y", "yes")
+
+
 def ask_verbatim(question: str) -> str:
     """`q` and the end of input cancel, as Ctrl-C does."""
     print(question, end=" ", file=sys.stderr, flush=True)

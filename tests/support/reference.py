@@ -1,6 +1,6 @@
 """Makes docs/commands.md from the option definitions: `make reference`."""
 
-from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS
+from claude_find.cli.options import ANY_HOME, COMMANDS
 
 INTRODUCTION = """# Command reference
 
@@ -12,7 +12,7 @@ and every command takes `--help` and the [general options](#general-options)."""
 
 def reference():
     shared = {title: COMMANDS["search"].groups[title] for title in ("filters", "resuming", "general")}
-    shared["general"] = [*(option for option in shared["general"] if option not in HOME_OPTIONS), ANY_HOME]
+    shared["general"] = [*shared["general"], ANY_HOME]
     sections = [INTRODUCTION]
     for name, command in COMMANDS.items():
         own = [option for title, group in command.groups.items() if title not in shared for option in group]

@@ -5,7 +5,7 @@ import sys
 from msgspec import Struct
 
 from claude_find.app import App
-from claude_find.cli.commands import session_for
+from claude_find.cli.chosen_session import session_for
 from claude_find.doctor.checkup import check_setup
 from claude_find.doctor.diagnosis import diagnose
 from claude_find.doctor.report import diagnosis_lines, report_lines

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from claude_find.app import App
-from claude_find.cli.commands import session_for
+from claude_find.cli.chosen_session import session_for
 from claude_find.errors import FAILED, UserError
 from claude_find.keep.copying import failure_notices, keep_all
 from claude_find.keep.layout import can_be_kept
@@ -19,7 +19,7 @@ from claude_find.status import SessionStatus
 from claude_find.term import shell
 from claude_find.term.formats import counted
 from claude_find.term.progress import ProgressBar
-from claude_find.term.terminal import ask, is_interactive, print_json, tell
+from claude_find.term.terminal import confirm, is_interactive, print_json, tell
 from claude_find.views.rows import IdTable
 from index.agents import AGENTS
 from index.fs import set_flag
@@ -146,10 +146,9 @@ def _forget(session: Session, app: App, as_json: bool) -> int:
     if not session.prompts_only:
         _check_deletes(session.agent)
     original_exists = os.path.exists(session.path)
-    if not original_exists and is_interactive() and not as_json:
-        question = f"This is the only copy of '{one_line(session.headline)}'. Delete it for good? [y/N]"
-        if ask(question) not in ("y", "yes"):
-            raise KeyboardInterrupt
+    question = f"This is the only copy of '{one_line(session.headline)}'. Delete it for good?"
+    if not original_exists and is_interactive() and not as_json and not confirm(question):
+        raise KeyboardInterrupt
     deleted = forget(session, app.library, app.archive)
     # Only a rebuild takes a session's text out of the cache's files.
     app.refresh(rebuild=session.prompts_only or not original_exists, wait=True, keep=False)

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from claude_find.app import App
-from claude_find.cli.commands import session_for
+from claude_find.cli.chosen_session import session_for
 from claude_find.errors import UserError
 from claude_find.pins import pin, unpin
 from claude_find.records import record

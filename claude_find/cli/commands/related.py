@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from claude_find.app import App
-from claude_find.cli.commands import session_for
+from claude_find.cli.chosen_session import session_for
 from claude_find.errors import FAILED
 from claude_find.outcome import how_it_came
 from claude_find.records import relation_record

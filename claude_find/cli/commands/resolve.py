@@ -8,12 +8,13 @@ from claude_find.app import App
 from claude_find.cli.parsing import search_hint
 from claude_find.errors import UserError, not_a_directory
 from claude_find.records import record
-from claude_find.refs import Match, find_session
+from claude_find.refs import find_session
 from claude_find.resume.plan import ResumeOptions, plan_resume
 from claude_find.status import SessionStatus
 from claude_find.term.formats import ago, local_time
 from claude_find.term.terminal import console, print_json
 from index.agents import AGENTS
+from index.library import Session
 from index.text.plain import one_line
 
 
@@ -32,21 +33,20 @@ def run(args: Args, app: App) -> int:
             raise UserError("bad_home", not_a_directory(origin.name, home.path))
     app.refresh()
     app.tell(app.notices)
-    match = find_session(app, args.ref, args.agent, search_hint("resolve", [args.ref]), by_path=False)
+    session, matched_by = find_session(app, args.ref, args.agent, search_hint("resolve", [args.ref]), by_path=False)
     status = SessionStatus(app)
     if args.json:
-        print_json(record(match.session, status) | {"matched_by": match.matched_by})
+        print_json(record(session, status) | {"matched_by": matched_by})
     else:
-        _print_panel(match, status)
+        _print_panel(session, matched_by, status)
     return 0
 
 
-def _print_panel(match: Match, status: SessionStatus) -> None:
+def _print_panel(session: Session, matched_by: str, status: SessionStatus) -> None:
     from rich.panel import Panel
     from rich.table import Table
     from rich.text import Text
 
-    session = match.session
     facts = {
         "Agent": AGENTS[session.agent].label,
         "Id": session.id,
@@ -57,7 +57,7 @@ def _print_panel(match: Match, status: SessionStatus) -> None:
         "Turns": str(session.turns),
         "State": ", ".join(status.marks(session)),
         "File": session.source_path,
-        "Matched by": match.matched_by,
+        "Matched by": matched_by,
     }
     table = Table.grid(padding=(0, 2))
     table.add_column(style="dim", no_wrap=True)

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
-from claude_find.cli.commands import named_or_last
+from claude_find.cli.chosen_session import named_or_last
 from claude_find.errors import UserError
 from claude_find.records import record
 from claude_find.resume.handover import brief_for, hand_over, receiving_agent

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
 from claude_find.errors import FAILED
-from claude_find.expiry import expiry_notices
 from claude_find.resume.plan import ResumeOptions
 from claude_find.search.pipeline import Search, choose_mode
 from claude_find.search.ranking import ClaudeOptions, Ranking, advice, search_document
@@ -83,6 +82,8 @@ def _search(args: Args, app: App, request: Request, reranker: "Reranker | None",
     app.refresh(rebuild=args.reindex, in_background=picks)
     # The warning comes once, so it must count every session. The picker gives it when the index is complete.
     if not args.json and not args.show_prompt and not app.library.background:
+        from claude_find.expiry import expiry_notices
+
         app.notices += expiry_notices(app)
     request = replace(request, filters=app.filters(args.filters))
     if reranker and picks:

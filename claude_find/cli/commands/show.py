@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
-from claude_find.cli.commands import named_or_last
+from claude_find.cli.chosen_session import named_or_last
 from claude_find.errors import FAILED, UserError
 from claude_find.folders import absolute
 from claude_find.records import record
