@@ -370,14 +370,14 @@ class Library:
     def _apply_user_data(self, threads: list[Session]) -> None:
         annotations, moves = {pin.key: pin.annotation for pin in self._pins}, self.cache.exclusions.moves
         # Most folders have no part in any move, and many sessions share a folder.
-        directories = {thread.recorded_directory or "" for thread in threads}
         ends = {comparable(end) for move in moves for end in (move.old, move.new)}
-        involved = {directory for directory in directories if ends and not ends.isdisjoint(with_parents(directory))}
+        directories = {thread.recorded_directory or "" for thread in threads if moves}
+        involved = {directory for directory in directories if not ends.isdisjoint(with_parents(directory))}
         for thread in threads:
             thread.is_pinned, thread.annotation = thread.key in annotations, annotations.get(thread.key)
             if thread.moved_here and not thread.is_pinned and thread.moved_here.key in annotations:
                 thread.moved_here.is_hidden = False  # A pin is never out of sight.
-            if thread.moves or thread.former_directories or thread.directory in involved:
+            if thread.moves or thread.former_directories or (involved and thread.directory in involved):
                 thread.follow(moves)
 
     def _notices(self) -> list[Notice]:

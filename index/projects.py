@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 
@@ -235,23 +235,14 @@ def without_device_prefix(path: str) -> str:
     return path[:2] + path[8:] if path[4:7].upper() == "UNC" else path[4:]
 
 
-def usual_spellings(directories: Iterable[str]) -> dict[str, str]:
-    """One spelling for each Windows folder, which agents record with either slash and in any letter case."""
-    on_windows = sorted(path for path in directories if _is_windows_folder(path))
-    chosen: dict[str, str] = {}
-    for path in sorted(on_windows, key=lambda path: ("/" in path, len(path))):
-        chosen.setdefault(comparable(path), path)
-    return {path: chosen[comparable(path)] for path in on_windows}
-
-
 def comparable(path: str) -> str:
     """Equal for two spellings of one path."""
     path = unicodedata.normalize("NFC", forward_slashes(path))
-    ignores_case = sys.platform in ("darwin", "win32") or _is_windows_folder(path)
+    ignores_case = sys.platform in ("darwin", "win32") or is_windows_folder(path)
     return path.casefold() if ignores_case else path
 
 
-def _is_windows_folder(path: str) -> bool:
+def is_windows_folder(path: str) -> bool:
     """A drive that WSL has mounted counts too."""
     return _has_drive(path) or path.startswith(("\\\\", "//")) or (path.startswith("/mnt/") and path[6:7] == "/")
 

@@ -2,19 +2,17 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 from itertools import takewhile
 
 from index.exclusions import Exclusions
-from index.hashes import path_sha256, path_slug, stable_hash
-from index.projects import current_directory, usual_spellings
+from index.hashes import stable_hash
 from index.refresh.homes import Home
 from index.sessions.chains import link_work
+from index.sessions.directories import Directories
 from index.sessions.session import Session
 from index.sessions.titles import title_patterns
 from index.store.session_index import Entry, SessionIndex
-from index.transcripts.files import names_in
 
 # A prompt is logged a moment before or after it reaches the transcript.
 _LOG_SLACK_SECONDS = 60
@@ -32,21 +30,17 @@ class Catalog:
     ) -> None:
         """`excluded_before` has hashes of the ids that were excluded while they had a transcript. None: any may be."""
         self.stored = stored
-        self.threads = [Session(home, entry) for home in homes for entry in stored.home(home.key).entries]
+        entries = [(home, entry) for home in homes for entry in stored.home(home.key).entries]
+        directories = Directories([entry.thread for _, entry in entries], exclusions.recorded_aliases())
+        self.threads = [Session(home, entry, directories) for home, entry in entries]
         """Everything that was read, stubs, subagents and duplicates included."""
-        _find_hashed_directories(self.threads)
         left_out = _superseded(self.threads)
-        aliases = exclusions.recorded_aliases()
-        spellings = usual_spellings({path for thread in self.threads for path in thread.directories if path})
         self.excluded = _excluded(self.threads, stored, exclusions, excluded_before)
         """Those that could not be told while they were read, or that an outdated index still holds."""
         left_out |= self.excluded
         chosen: dict[tuple[str, str], Session] = {}
         copies: dict[tuple[str, str], list[Session]] = {}
         for thread in self.threads:
-            if (directory := thread.directory) and (directory in aliases or directory in spellings):
-                thread.directory_aliases = aliases.get(directory, ())
-                thread.directory = spellings.get(directory, directory)
             if thread.id and thread.is_conversation and thread not in left_out:
                 parent = thread.subagent_of
                 key = thread.agent, f"{parent}/{thread.id}" if parent else thread.id
@@ -167,38 +161,6 @@ def _preference(copy: Session) -> tuple[object, ...]:
         copy.modified,
         copy.path,
     )
-
-
-def _find_hashed_directories(threads: list[Session]) -> None:
-    lacking = ((thread, thread.entry.thread) for thread in threads if not thread.directory)
-    hashed = [(thread, key) for thread, facts in lacking if (key := facts.directory_sha256 or facts.directory_slug)]
-    if not hashed:
-        return
-    known = {thread.directory for thread in threads if thread.directory} | {current_directory()}
-    encodings = {path_sha256 if thread.entry.thread.directory_sha256 else path_slug for thread, _ in hashed}
-    by_key = {encode(directory): directory for directory in sorted(known) for encode in encodings}
-    subfolders = cache(_subfolders)
-    for thread, key in hashed:
-        if key not in by_key and not thread.entry.thread.directory_sha256 and not thread.machine:
-            by_key[key] = _folder_with_slug(key, subfolders)
-        thread.directory = by_key.get(key) or None
-
-
-def _folder_with_slug(slug: str, subfolders: Callable[[str], list[tuple[str, str]]]) -> str:
-    """A slug cannot be decoded, but the folder that it was made from may still be on this machine."""
-    pending = [(f"{slug[0].upper()}:\\", slug[2:])] if os.name == "nt" else [(os.sep, slug)]
-    while pending:
-        folder, rest = pending.pop()
-        for part, path in subfolders(folder):
-            if part and f"{rest}-".startswith(f"{part}-") and os.path.isdir(path):
-                if rest == part:
-                    return path
-                pending.append((path, rest[len(part) + 1 :]))
-    return ""
-
-
-def _subfolders(folder: str) -> list[tuple[str, str]]:
-    return [(path_slug(name), os.path.join(folder, name)) for name in names_in(folder) if name.isprintable()]
 
 
 def _superseded(threads: list[Session]) -> set[Session]:

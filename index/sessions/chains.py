@@ -11,18 +11,18 @@ from index.transcripts.events import Way
 def link_work(sessions: list[Session]) -> None:
     """Gives each session at most one that it came from. What a transcript names counts before what is inferred."""
     by_key = {session.key: session for session in sessions}
-    by_plan: dict[tuple[str, str], list[Session]] = defaultdict(list)
+    by_plan: dict[tuple[str, str | None], Session] = {}  # The last so far.
     by_pull_request: dict[str, list[Session]] = defaultdict(list)
     for session in sorted(sessions, key=attrgetter("started", "last_active")):
         thread = session.entry.thread
-        plan_sessions = by_plan[session.agent, thread.plan_name] if thread.plan_name else []
         if thread.continued_in:
             _link(session, by_key.get((session.agent, thread.continued_in)), "background")
         if link := thread.continues:
-            is_unnamed_plan = link.way == "plan" and not link.session_id
             named = by_key.get((link.agent or session.agent, link.session_id))
-            _link(plan_sessions[-1] if is_unnamed_plan and plan_sessions else named, session, link.way)
-        plan_sessions.append(session)
+            is_unnamed_plan = link.way == "plan" and not link.session_id
+            _link(by_plan.get((session.agent, thread.plan_name)) if is_unnamed_plan else named, session, link.way)
+        if thread.plan_name:
+            by_plan[session.agent, thread.plan_name] = session
         if (thread.linked_pull_requests or session.entry.pull_requests) and not session.is_background:
             for url in {*thread.linked_pull_requests, *session.entry.pull_requests}:
                 by_pull_request[url].append(session)

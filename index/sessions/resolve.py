@@ -1,6 +1,5 @@
 """From a name, an id or a fragment to the sessions it means. The first tier with a match wins."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from index.agents import AGENTS
@@ -13,7 +12,8 @@ _NEVER_IN_A_REF = frozenset("/\\*?[]")
 
 def resolve(sessions: Sequence[Session], ref: str) -> tuple[list[Session], str]:
     """The matches in the given order, and what they were matched by."""
-    web_id = re.split(r"[/_]", re.split(r"/?[?#]|/$", ref)[0])[-1]
+    address = ref.partition("?")[0].partition("#")[0].removesuffix("/")
+    web_id = address.replace("_", "/").rpartition("/")[2]
     if linked := [session for session in sessions if web_id in session.entry.thread.web_ids and not session.is_hidden]:
         return linked, "link"
     if not ref or not _NEVER_IN_A_REF.isdisjoint(ref):

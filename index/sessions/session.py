@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 import msgspec
@@ -11,6 +12,7 @@ from index.agents import AGENTS
 from index.exclusions import Place, places_of
 from index.projects import Move, former_paths, relocated
 from index.refresh.homes import Home
+from index.sessions.directories import Directories
 from index.sessions.titles import choose_title
 from index.store.session_index import Entry, Remark
 from index.transcripts.edits import Edit
@@ -48,8 +50,6 @@ class Neighbour(Struct, frozen=True):
 class Session:
     # The catalog and the person set these. Every run makes every session, and an object with over 30 attributes of its
     # own is slower to make, so they have their defaults here.
-    directory_aliases: tuple[str, ...] = ()
-    """Where the directory led when it was a symlink or a worktree."""
     moves: Sequence[Move] = ()
     """Those that its folder has been through."""
     moved_from: str | None = None
@@ -58,8 +58,6 @@ class Session:
     is_pinned = False
     annotation: str | None = None
     """The text of its pin, unmasked."""
-    look_alikes: Sequence[Entry] = ()
-    """The sessions, including this one, with the same first candidate title."""
     has_twin = False
     """Another transcript in its home has its id."""
     moved_here: "Session | None" = None
@@ -80,10 +78,8 @@ class Session:
     """The person removed its transcript, and only the logged prompts are left."""
     outdated_copy: "Session | None" = None
     """For another machine's session: the transcript on this one, which has not gone as far."""
-    position = -1
-    """Its index in `Catalog.sessions`."""
 
-    def __init__(self, home: Home, entry: Entry) -> None:
+    def __init__(self, home: Home, entry: Entry, directories: Directories | None = None) -> None:
         thread, origin = entry.thread, home.origin
         self.home = home
         self.entry = entry
@@ -113,18 +109,17 @@ class Session:
         """Its transcript is gone, and what was typed comes from the agent's log of prompts."""
         self.is_kept_copy = origin.kind == "kept"
         """It was read from a kept copy, since the agent's own transcript is gone or has been emptied."""
-        self.directory = thread.directory
-        if thread.earlier_directories:
-            latest_first = [self.directory, *reversed(thread.earlier_directories)]
-            self.directory = next((path for path in latest_first if path and os.path.isdir(path)), self.directory)
-        if thread.worktree and not self.machine and os.path.isdir(thread.worktree):
-            self.directory = thread.worktree
+        self._directories = directories or Directories([], {})
         self.last_active = entry.last_active or thread.created or self.modified
         self.started = entry.started or thread.created or self.last_active
         self.chosen_title = thread.generated_title or self.name or ""
         self.subagent_of = thread.subagent_of
         self.is_hidden = thread.internal
         """Left out of lists and searches, but found by its id."""
+        self.position = -1
+        """Its index in `Catalog.sessions`."""
+        self.look_alikes: Sequence[Entry] = ()
+        """The sessions, including this one, with the same first candidate title."""
 
     @property
     def threads(self) -> tuple["Session", ...]:
@@ -160,6 +155,15 @@ class Session:
         """A subagent whose parent is gone, or a run that a program started and that did nothing but answer."""
         thread = self.entry.thread
         return bool(self.subagent_of) or thread.internal or (thread.scripted and not self.entry.used_tools)
+
+    @cached_property
+    def directory(self) -> str | None:
+        return self._directories.of(self.entry.thread, bool(self.machine))
+
+    @property
+    def directory_aliases(self) -> tuple[str, ...]:
+        """Where the directory led when it was a symlink or a worktree."""
+        return self._directories.aliases.get(self.recorded_directory or "", ())
 
     @property
     def recorded_directory(self) -> str | None:
