@@ -45,8 +45,8 @@ def _run_command(line: parsing.CommandLine, opened: list[App]) -> int:
 
             refuse_slip(line.words, app)
         command = import_module(f"claude_find.cli.commands.{line.command}")
-        args = parsing.command_arguments(command.Args, line, values, app.settings)
-        return int(app.library.with_repair(lambda: command.run(args, app)))
+        arguments = parsing.command_arguments(command.run, line, values, app.settings)
+        return int(app.library.with_repair(lambda: command.run(app, **arguments)))
     except SystemExit as exit_request:  # --help, --version, or a signal
         return int(exit_request.code or 0)
     except BrokenPipeError:

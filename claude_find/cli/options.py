@@ -137,7 +137,7 @@ COMMANDS = {
     "ask": _command(
         "answer a question from your history, with quotes that you can check",
         'claude-find ask --demo "why did the connection pool run out?"',
-        _value("question", "QUESTION", "plain English", nargs="*"),
+        _value("words", "QUESTION", "plain English", nargs="*"),
         [_JSON],
         claude=_RERANK,
         filters=_FILTERS,
@@ -147,7 +147,7 @@ COMMANDS = {
         "claude-find resolve webhook-retries --agent all",
         _value("ref", "REF", "a name, an id, or a fragment of either or of the file's name"),
         [
-            _value("--agent", "NAME|all", "whose sessions to look among (claude)"),
+            _value("--agent", "NAME|all", "whose sessions to look among (claude)", default="claude"),
             _repeatable("--home", "DIR", "that agent's home"),
             _switch("--json", "JSON, the default when piped"),
             _switch("--pretty", "a panel, the default on a terminal"),
@@ -257,7 +257,7 @@ COMMANDS = {
         None,
         [
             _value("--auto", None, "also keep at every refresh", choices=("on", "off")),
-            _switch("--list", "list what is kept"),
+            _switch("--list", "list what is kept", dest="lists"),
             _value("--forget", "REF", "delete a session's copy and never keep it again"),
             _REF_AGENT,
             _JSON,

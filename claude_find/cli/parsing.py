@@ -3,7 +3,8 @@
 import argparse
 import re
 import sys
-from typing import Any, NoReturn, TypeVar
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import msgspec
 from msgspec import Struct
@@ -15,8 +16,6 @@ from claude_find.settings import GeneralOptions, NamedBy, Settings
 from claude_find.term import shell
 from index.agents import AGENTS
 from index.library import is_period
-
-T = TypeVar("T")
 
 PROGRAM = "claude-find"
 
@@ -116,21 +115,26 @@ def general_options(line: CommandLine, values: dict[str, Any]) -> GeneralOptions
         from claude_find.refs import chosen_agent
 
         # With `resolve --agent all`, every agent is asked for its sessions in the folder.
-        agent = chosen_agent(values.get("agent", "claude"))
+        agent = chosen_agent(values["agent"])
         for name in [agent] if agent else AGENTS:
             homes[name] = [(path, NamedBy("--home", is_flag=True)) for path in paths]
     return GeneralOptions(values["demo"], values.get("quiet", False) or line.command == "mcp", homes)
 
 
-def command_arguments(shape: type[T], line: CommandLine, values: dict[str, Any], settings: Settings) -> T:
-    """Each option as typed, or else as in the config file, or else its default."""
+def command_arguments(
+    run: Callable[..., int], line: CommandLine, values: dict[str, Any], settings: Settings
+) -> dict[str, Any]:
+    """For each parameter of `run`: the option as typed, or else as in the config file, or else its default."""
     values = values | {"json": line.wants_json}
     if line.command in ("search", "ask"):
         defaults = msgspec.structs.asdict(settings.config.defaults)
         defaults["llm"] &= not settings.is_demo and not settings.is_inside_agent
         values = defaults | values | {"has_limit": "limit" in values}
-    # Each group of options is a struct of its own, which takes its fields from the same values.
-    return msgspec.convert(values | dict.fromkeys(("filters", "resuming", "claude", "wanted"), values), shape)
+    # Each group of options is a struct, which takes its fields from the same values. `args` may hold the others.
+    values = values | dict.fromkeys(("filters", "resuming", "claude", "wanted"), values)
+    values = values | {"args": values}
+    types = {name: kind for name, kind in run.__annotations__.items() if name not in ("app", "return")}
+    return {name: msgspec.convert(values.get(name), kind) for name, kind in types.items()}
 
 
 def subcommand_parser() -> argparse.ArgumentParser:

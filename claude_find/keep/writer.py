@@ -218,7 +218,7 @@ def _trailer_if_intact(copy: str) -> Trailer | None:
         return None
 
 
-def forget(session: Session, library: Library, archive: Archive) -> int:
+def forget_copies(session: Session, library: Library, archive: Archive) -> int:
     """Returns how many files it deleted. The agent's own files stay."""
     with writing(archive):
         copies = [*files_under([archive.versions_of(session)]), *_copies(session, library, archive)]

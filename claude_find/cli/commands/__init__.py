@@ -1,1 +1,1 @@
-"""One module for each command, with its typed `Args` and a `run(args, app)` that returns the exit code."""
+"""One module for each command. Its `run` takes the app and its options by name, and returns the exit code."""

@@ -1,7 +1,5 @@
 """`ask QUESTION…`"""
 
-from msgspec import Struct
-
 from claude_find.app import App, FilterOptions
 from claude_find.ask.answer import Asker, Question
 from claude_find.ask.present import best_turns_only, present
@@ -14,32 +12,31 @@ from claude_find.term.terminal import print_json, tell
 from index.library import Request, check_length
 
 
-class Args(Struct, kw_only=True):
-    question: list[str] = []
-    filters: FilterOptions
-    claude: ClaudeOptions
-    llm: bool
-    mode: str
-    json: bool
-    show_prompt: bool
-
-
-def run(args: Args, app: App) -> int:
-    text = " ".join(args.question)
+def run(
+    app: App,
+    words: list[str],
+    filters: FilterOptions,
+    claude: ClaudeOptions,
+    llm: bool,
+    mode: str,
+    json: bool,
+    show_prompt: bool,
+) -> int:
+    text = " ".join(words)
     check_length(text)
-    asker = Asker(app, args.claude)
-    if args.llm and text.strip() and not args.show_prompt and not doubtful_exclusions(app):
+    asker = Asker(app, claude)
+    if llm and text.strip() and not show_prompt and not doubtful_exclusions(app):
         asker.prepare()
     app.refresh()
-    question = Question(app, Request(text, app.filters(args.filters), mode=choose_mode(args.mode, app)))
+    question = Question(app, Request(text, app.filters(filters), mode=choose_mode(mode, app)))
     if not question.text:
         raise UserError("bad_argument", "Give a question, as in: claude-find ask why did we drop redis")
-    if args.show_prompt:
-        return _show_prompt(asker, question, app, args.json)
-    if not args.json:
-        return present(question, app, asker if args.llm else None)
+    if show_prompt:
+        return _show_prompt(asker, question, app, json)
+    if not json:
+        return present(question, app, asker if llm else None)
     for_script = not app.settings.is_inside_agent
-    answer = asker.answer(question) if args.llm else best_turns_only(question, app, for_script)
+    answer = asker.answer(question) if llm else best_turns_only(question, app, for_script)
     app.tell(answer.notices)
     print_json(answer.document(SessionStatus(app)))
     return 0 if answer.sources else FAILED

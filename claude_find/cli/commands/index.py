@@ -4,8 +4,6 @@ import gc
 from collections import Counter
 from contextlib import closing
 
-from msgspec import Struct
-
 from claude_find.app import App
 from claude_find.errors import UserError
 from claude_find.term.formats import counted
@@ -14,15 +12,9 @@ from claude_find.term.terminal import print_json, tell
 from index.semantic.model import REPOSITORY, ModelUnavailable, has_runtime, is_present
 
 
-class Args(Struct, kw_only=True):
-    full: bool
-    semantic: bool | None = None
-    json: bool
-
-
-def run(args: Args, app: App) -> int:
-    semantic = app.library.semantic
-    if (args.semantic or (args.semantic is None and semantic.is_on)) and not has_runtime():
+def run(app: App, full: bool, semantic: bool | None, json: bool) -> int:
+    state = app.library.semantic
+    if (semantic or (semantic is None and state.is_on)) and not has_runtime():
         raise UserError(
             "model_unavailable",
             "Search by meaning needs onnxruntime, which has no build for this Python on this system. Reinstall "
@@ -30,13 +22,13 @@ def run(args: Args, app: App) -> int:
             "or do without it: claude-find index --no-semantic.",
         )
     try:
-        if args.semantic:
-            if not (is_present(semantic.model_folder) or app.settings.config.model_folder or app.settings.quiet):
+        if semantic:
+            if not (is_present(state.model_folder) or app.settings.config.model_folder or app.settings.quiet):
                 tell(f"Downloading {REPOSITORY} (23 MB) from huggingface.co, once.")
-            semantic.turn_on(on_every_core=True)
-        elif args.semantic is not None:
-            semantic.turn_off()
-        return refresh_and_report(app, args.full, args.json, with_vectors=semantic.is_on)
+            state.turn_on(on_every_core=True)
+        elif semantic is not None:
+            state.turn_off()
+        return refresh_and_report(app, full, json, with_vectors=state.is_on)
     except ModelUnavailable as error:
         advice = "Run claude-find index --semantic with a network, or name a copy as model_folder in the config file."
         raise UserError("model_unavailable", f"Search by meaning has no model: {error}. {advice}") from error

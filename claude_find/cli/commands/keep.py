@@ -4,15 +4,13 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from msgspec import Struct
-
 from claude_find.app import App
 from claude_find.cli.chosen_session import session_for
 from claude_find.errors import FAILED, UserError
 from claude_find.keep.copying import failure_notices, keep_all
 from claude_find.keep.layout import can_be_kept
 from claude_find.keep.status import is_only_kept, kept_sessions, retention_advice, status_of
-from claude_find.keep.writer import check_format, forget, unlisted_copy
+from claude_find.keep.writer import check_format, forget_copies, unlisted_copy
 from claude_find.records import record
 from claude_find.refs import chosen_agent
 from claude_find.status import SessionStatus
@@ -27,39 +25,25 @@ from index.library import Session
 from index.text.plain import one_line, plain
 
 
-class Args(Struct, kw_only=True):
-    auto: str | None = None
-    list: bool
-    forget: str | None = None
-    agent: str | None = None
-    json: bool
-
-
-def run(args: Args, app: App) -> int:
-    agent = _chosen_agent(args)
+def run(app: App, auto: str | None, lists: bool, forget: str | None, agent: str | None, json: bool) -> int:
+    if [auto is not None, lists, forget is not None].count(True) > 1:
+        raise UserError("bad_argument", "Give only one of --auto, --list and --forget.")
+    if agent := chosen_agent(agent):
+        if auto:
+            raise UserError("bad_argument", "--auto holds for every agent. Leave out --agent.")
+        _check_deletes(agent)
     check_format(app.archive)
     app.refresh(wait=True, keep=False)
     app.tell(app.notices)
-    if args.forget is not None:
-        return _forget(_to_forget(app, args.forget, agent, args.json), app, args.json)
-    if args.list:
-        return _list(app, agent, args.json)
-    if args.auto == "off":
-        return _switch_off(app, args.json)
-    if args.auto == "on":
+    if forget is not None:
+        return _forget(_to_forget(app, forget, agent, json), app, json)
+    if lists:
+        return _list(app, agent, json)
+    if auto == "off":
+        return _switch_off(app, json)
+    if auto == "on":
         set_flag(app.archive.switch, True)
-    return _keep(app, agent, args.json)
-
-
-def _chosen_agent(args: Args) -> str | None:
-    if [args.auto is not None, args.list, args.forget is not None].count(True) > 1:
-        raise UserError("bad_argument", "Give only one of --auto, --list and --forget.")
-    if (agent := chosen_agent(args.agent)) is None:
-        return None
-    if args.auto:
-        raise UserError("bad_argument", "--auto holds for every agent. Leave out --agent.")
-    _check_deletes(agent)
-    return agent
+    return _keep(app, agent, json)
 
 
 def _check_deletes(agent: str) -> None:
@@ -149,7 +133,7 @@ def _forget(session: Session, app: App, as_json: bool) -> int:
     question = f"This is the only copy of '{one_line(session.headline)}'. Delete it for good?"
     if not original_exists and is_interactive() and not as_json and not confirm(question):
         raise KeyboardInterrupt
-    deleted = forget(session, app.library, app.archive)
+    deleted = forget_copies(session, app.library, app.archive)
     # Only a rebuild takes a session's text out of the cache's files.
     app.refresh(rebuild=session.prompts_only or not original_exists, wait=True, keep=False)
     undo = f"rm {shell.quote(app.archive.tombstone_of(session))} && claude-find keep" if original_exists else None

@@ -3,19 +3,13 @@
 import gc
 from contextlib import closing
 
-from msgspec import Struct
-
 from claude_find.app import App
 from claude_find.cli.signals import die_on_signals
 from claude_find.mcp.service import Service
 from claude_find.mcp.tools import build_server
 
 
-class Args(Struct, kw_only=True):
-    """It takes the general options only."""
-
-
-def run(args: Args, app: App) -> int:
+def run(app: App) -> int:
     # As exceptions in the event loop, signals would print a traceback or wait for the next line of input.
     # There is nothing to tidy: the index survives a kill, and its workers end with their pipes.
     die_on_signals()

@@ -1,7 +1,5 @@
 """`pin REF`"""
 
-from msgspec import Struct
-
 from claude_find.app import App
 from claude_find.cli.chosen_session import session_for
 from claude_find.errors import UserError
@@ -11,29 +9,21 @@ from claude_find.status import SessionStatus
 from claude_find.term.terminal import print_json, tell
 
 
-class Args(Struct):
-    ref: str
-    remove: bool
-    json: bool
-    note: str | None = None
-    agent: str | None = None
-
-
-def run(args: Args, app: App) -> int:
-    if args.remove and args.note is not None:
+def run(app: App, ref: str, agent: str | None, note: str | None, remove: bool, json: bool) -> int:
+    if remove and note is not None:
         raise UserError("bad_argument", "Give --note or --remove, not both. An empty --note removes a note.")
     app.user_data.read()
     app.refresh()
-    session = session_for(app, args.ref, args.agent, "pin", may_ask=not args.json)
+    session = session_for(app, ref, agent, "pin", may_ask=not json)
     app.tell(app.notices)
-    if args.remove:
+    if remove:
         outcome = "Unpinned" if session.is_pinned else "Was not pinned"
         unpin(session, app)
     else:
         outcome = "Pinned"
-        for problem in pin(session, app, args.note):
+        for problem in pin(session, app, note):
             tell(problem)
-    if args.json:
+    if json:
         print_json(record(session, SessionStatus(app)))
     else:
         print(f"{outcome}: {session.headline}")

@@ -4,8 +4,6 @@ import sys
 import textwrap
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from claude_find.app import App
 from claude_find.cli.chosen_session import session_for
 from claude_find.errors import FAILED
@@ -21,19 +19,12 @@ if TYPE_CHECKING:
     from index.library import Relation
 
 
-class Args(Struct):
-    ref: str
-    limit: int
-    json: bool
-    agent: str | None = None
-
-
-def run(args: Args, app: App) -> int:
+def run(app: App, ref: str, agent: str | None, limit: int, json: bool) -> int:
     app.refresh()
-    session = session_for(app, args.ref, args.agent, "related")
+    session = session_for(app, ref, agent, "related")
     app.tell(app.notices)
-    relations, status = app.library.related(session, args.limit, hidden=app.callers()), SessionStatus(app)
-    if args.json:
+    relations, status = app.library.related(session, limit, hidden=app.callers()), SessionStatus(app)
+    if json:
         print_json({"results": [relation_record(relation, status) for relation in relations]})
     elif relations:
         print(_listing(session, relations, status))

@@ -2,8 +2,6 @@
 
 import os
 
-from msgspec import Struct
-
 from claude_find.app import App
 from claude_find.cli.parsing import search_hint
 from claude_find.errors import UserError, not_a_directory
@@ -18,14 +16,8 @@ from index.library import Session
 from index.text.plain import one_line
 
 
-class Args(Struct):
-    ref: str
-    json: bool
-    agent: str = "claude"
-
-
-def run(args: Args, app: App) -> int:
-    if not args.ref.strip():
+def run(app: App, ref: str, agent: str, json: bool) -> int:
+    if not ref.strip():
         raise UserError("bad_argument", "REF is empty. Give a name, an id or a fragment of either.")
     # Unlike a search, this does not answer from the index for a home that is gone.
     for home, origin in app.settings.homes.items():
@@ -33,9 +25,9 @@ def run(args: Args, app: App) -> int:
             raise UserError("bad_home", not_a_directory(origin.name, home.path))
     app.refresh()
     app.tell(app.notices)
-    session, matched_by = find_session(app, args.ref, args.agent, search_hint("resolve", [args.ref]), by_path=False)
+    session, matched_by = find_session(app, ref, agent, search_hint("resolve", [ref]), by_path=False)
     status = SessionStatus(app)
-    if args.json:
+    if json:
         print_json(record(session, status) | {"matched_by": matched_by})
     else:
         _print_panel(session, matched_by, status)

@@ -17,7 +17,7 @@ from index.agents.base import Agent
 from index.library import Session
 
 
-class Args(Struct):
+class ResumeArgs(Struct):
     filters: FilterOptions
     resuming: ResumeOptions
     print: bool
@@ -27,7 +27,7 @@ class Args(Struct):
     in_agent: str | None = None
 
 
-def run(args: Args, app: App) -> int:
+def run(app: App, args: ResumeArgs) -> int:
     if args.in_agent is not None and args.resuming.fork:
         raise UserError("bad_argument", "--in starts a new session already. Leave out --fork.")
     if args.forget_move and (args.in_agent is not None or args.resuming.dir is not None):
@@ -83,7 +83,7 @@ def _print_command(session: Session, app: App, options: ResumeOptions, as_json: 
         print(launch.line)
 
 
-def _session(args: Args, app: App) -> Session:
+def _session(args: ResumeArgs, app: App) -> Session:
     try:
         return named_or_last(app, args.ref, args.filters, "resume", may_ask=not args.json)
     except UserError as error:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _LISTED_ON_A_TERMINAL = 8
 
 
-class Args(Struct, kw_only=True):
+class SearchArgs(Struct, kw_only=True):
     query: list[str]
     filters: FilterOptions
     resuming: ResumeOptions
@@ -40,7 +40,7 @@ class Args(Struct, kw_only=True):
     show_prompt: bool
 
 
-def run(args: Args, app: App) -> int:
+def run(app: App, args: SearchArgs) -> int:
     text = " ".join(args.query)
     check_length(text)
     if args.reindex and not text:
@@ -60,13 +60,13 @@ def run(args: Args, app: App) -> int:
         return _search(args, app, request, reranker, picks)
 
 
-def _new_reranker(app: App, args: Args) -> "Reranker":
+def _new_reranker(app: App, args: SearchArgs) -> "Reranker":
     from claude_find.search.claude import Reranker
 
     return Reranker(app, args.claude)
 
 
-def _start_reranker(text: str, args: Args, app: App, picks: bool) -> "Reranker":
+def _start_reranker(text: str, args: SearchArgs, app: App, picks: bool) -> "Reranker":
     """The client starts up while the local search runs."""
     from claude_find.search.claude import expects_call
 
@@ -78,7 +78,7 @@ def _start_reranker(text: str, args: Args, app: App, picks: bool) -> "Reranker":
     return reranker
 
 
-def _search(args: Args, app: App, request: Request, reranker: "Reranker | None", picks: bool) -> int:
+def _search(args: SearchArgs, app: App, request: Request, reranker: "Reranker | None", picks: bool) -> int:
     app.refresh(rebuild=args.reindex, in_background=picks)
     # The warning comes once, so it must count every session. The picker gives it when the index is complete.
     if not args.json and not args.show_prompt and not app.library.background:
@@ -125,7 +125,7 @@ def _search(args: Args, app: App, request: Request, reranker: "Reranker | None",
     return 0 if ranking.rows else FAILED
 
 
-def _print_results(ranking: Ranking, status: SessionStatus, args: Args) -> None:
+def _print_results(ranking: Ranking, status: SessionStatus, args: SearchArgs) -> None:
     from claude_find.views.results import result_block
 
     paint, top = Paint.for_stream(sys.stdout), args.top or (_LISTED_ON_A_TERMINAL if sys.stdout.isatty() else None)
@@ -136,7 +136,7 @@ def _print_results(ranking: Ranking, status: SessionStatus, args: Args) -> None:
         tell(f"\n{len(ranking.rows) - top} more: add --top {len(ranking.rows)}.")
 
 
-def _show_prompt(ranking: Ranking, app: App, args: Args) -> int:
+def _show_prompt(ranking: Ranking, app: App, args: SearchArgs) -> int:
     ranking, first = _new_reranker(app, args).first_prompt(ranking)
     app.tell(app.notices + ranking.notices + ranking.call_notices)
     prompt = first.render() if first else ""

@@ -2,8 +2,6 @@
 
 import shutil
 
-from msgspec import Struct
-
 from claude_find.app import App
 from claude_find.cli.parsing import PROGRAM, subcommand_parser
 from claude_find.errors import FAILED
@@ -14,23 +12,15 @@ from claude_find.term.terminal import print_json, tell
 from index.text.plain import one_line
 
 
-class Args(Struct, kw_only=True):
-    what: str
-    agent: list[str] = []
-    shell: str | None = None
-    remove: bool
-    json: bool
-
-
-def run(args: Args, app: App) -> int:
-    if args.what == "completions":
-        changes = set_up_completions(subcommand_parser(), args.shell, args.remove)
-    elif args.what == "keys":
-        changes = set_up_keys(args.shell, args.remove)
+def run(app: App, what: str, agent: list[str] | None, shell: str | None, remove: bool, json: bool) -> int:
+    if what == "completions":
+        changes = set_up_completions(subcommand_parser(), shell, remove)
+    elif what == "keys":
+        changes = set_up_keys(shell, remove)
     else:
         homes = [(home.agent, home.path) for home, origin in app.settings.homes.items() if origin and origin.is_flag]
-        changes = (set_up_skill if args.what == "skill" else set_up_mcp)(args.agent, args.remove, homes)
-    if args.json:
+        changes = (set_up_skill if what == "skill" else set_up_mcp)(agent, remove, homes)
+    if json:
         print_json({"changes": changes})
     else:
         for change in changes:
@@ -38,7 +28,7 @@ def run(args: Args, app: App) -> int:
             print(f"{change.target}: {change.action} {short_path(change.path)}{detail}")
     if any(change.action == "failed" for change in changes):
         return FAILED
-    if args.what == "keys" and not args.remove and not args.json:
+    if what == "keys" and not remove and not json:
         needs = "" if shutil.which(PROGRAM) else f", once {PROGRAM} is on your PATH"
         tell(f"In a new shell, Ctrl-] opens the picker{needs}.")
     return 0

@@ -26,7 +26,7 @@ from index.text.plain import one_line, plain
 _FORMATS_BY_SUFFIX = {".json": "json", ".html": "html", ".htm": "html"}
 
 
-class Args(Struct, kw_only=True):
+class ShowArgs(Struct, kw_only=True):
     ref: str | None = None
     filters: FilterOptions
     wanted: Wanted
@@ -37,7 +37,7 @@ class Args(Struct, kw_only=True):
     redact: bool | None = None
 
 
-def run(args: Args, app: App) -> int:
+def run(app: App, args: ShowArgs) -> int:
     gc.enable()  # A long transcript makes garbage enough to matter.
     form, wanted = _format(args), replace(args.wanted, commands=args.wanted.commands or args.copy)
     _check_options(args, wanted, form)
@@ -75,7 +75,7 @@ def run(args: Args, app: App) -> int:
     return 0 if part.amount else FAILED
 
 
-def _session(args: Args, app: App) -> Session:
+def _session(args: ShowArgs, app: App) -> Session:
     is_from_picker = FROM_PICKER in os.environ
     if is_from_picker:  # It may still be indexing, but has already listed this session.
         app.library.accept_partial_index()
@@ -86,7 +86,7 @@ def _session(args: Args, app: App) -> Session:
     return session
 
 
-def _check_options(args: Args, wanted: Wanted, form: str) -> None:
+def _check_options(args: ShowArgs, wanted: Wanted, form: str) -> None:
     wanted.check()
     if form == "html" and (wanted.commands or wanted.outline or wanted.diff or wanted.is_file):
         raise UserError("bad_argument", "Only the conversation is written as HTML. This is text or JSON.")
@@ -94,7 +94,7 @@ def _check_options(args: Args, wanted: Wanted, form: str) -> None:
         raise UserError("bad_argument", "Without a terminal to choose on, --copy needs --around QUERY.")
 
 
-def _copy_one(session: Session, args: Args, app: App) -> CommandList:
+def _copy_one(session: Session, args: ShowArgs, app: App) -> CommandList:
     """Returns the one that was copied."""
     from claude_find.picker.fallback import choose_row
     from claude_find.picker.fzf import Unavailable
@@ -130,7 +130,7 @@ def _show_on_screen(session: Session, part: Part, wanted: Wanted, app: App) -> N
         sys.stdout.write(part.text(Paint.for_stream(sys.stdout)))
 
 
-def _format(args: Args) -> str:
+def _format(args: ShowArgs) -> str:
     """A recovered file's own name says nothing about the format."""
     if args.json and args.format not in (None, "json"):
         raise UserError("bad_argument", f"--json and --format {args.format} disagree. Give one of them.")

@@ -3,8 +3,6 @@
 import sys
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
-
 from claude_find.app import App, FilterOptions
 from claude_find.errors import FAILED, UserError
 from claude_find.term.formats import cells, counted, fit, short_path
@@ -19,27 +17,20 @@ _SHORTEST_BAR, _LONGEST_BAR = 10, 40
 _NARROWEST_KEY = 12
 
 
-class Args(Struct, kw_only=True):
-    measure: str
-    group_by: str | None = None
-    filters: FilterOptions
-    json: bool
-
-
-def run(args: Args, app: App) -> int:
-    group_by = args.group_by or ("day" if args.measure == "tokens" else "tool")
-    if (args.measure, group_by) == ("tokens", "tool"):
+def run(app: App, measure: str, group_by: str | None, filters: FilterOptions, json: bool) -> int:
+    group_by = group_by or ("day" if measure == "tokens" else "tool")
+    if (measure, group_by) == ("tokens", "tool"):
         detail = "Tokens are not recorded by tool. Group them by day, project, agent or model."
         raise UserError("bad_argument", detail)
     app.refresh()
-    rows = app.library.usage(args.measure, group_by, app.filters(args.filters))
+    rows = app.library.usage(measure, group_by, app.filters(filters))
     app.tell(app.notices)
-    if args.json:
-        print_json(stats_document(args.measure, group_by, rows))
+    if json:
+        print_json(stats_document(measure, group_by, rows))
     elif rows:
-        print(_chart(args.measure, group_by, rows))
+        print(_chart(measure, group_by, rows))
     if not rows:
-        nothing = f"No {_NOUNS[args.measure]}s are recorded in the sessions and times asked for."
+        nothing = f"No {_NOUNS[measure]}s are recorded in the sessions and times asked for."
         tell(nothing if app.library.sessions else app.no_history_notice())
     return 0 if rows else FAILED
 

@@ -1,6 +1,5 @@
 """`timeline [PERIOD]`"""
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_find.app import App, FilterOptions
@@ -10,32 +9,24 @@ from claude_find.term.terminal import print_json, tell
 from claude_find.timeline import work_in, work_record
 
 
-class Args(Struct):
-    filters: FilterOptions
-    period: list[str]
-    long: bool
-    json: bool
-    group_by: str | None = None
-    limit: int | None = None
-
-
-def run(args: Args, app: App) -> int:
-    options = args.filters
-    if args.period:
-        if options.during is not None:
+def run(
+    app: App, period: list[str], filters: FilterOptions, group_by: str | None, limit: int | None, long: bool, json: bool
+) -> int:
+    if period:
+        if filters.during is not None:
             raise UserError("bad_argument", "Give the period once: as words, or with --during.")
-        options = replace(options, during=" ".join(args.period))
+        filters = replace(filters, during=" ".join(period))
     app.refresh()
-    filters, status = app.filters(options), SessionStatus(app)
-    work = work_in(app.library, filters, args.limit)
+    wanted, status = app.filters(filters), SessionStatus(app)
+    work = work_in(app.library, wanted, limit)
     app.tell(app.notices)
-    if args.json:
-        print_json({"results": [work_record(each, status, filters) for each in work]})
+    if json:
+        print_json({"results": [work_record(each, status, wanted) for each in work]})
     elif work:
         from claude_find.views.timeline import Timeline
 
-        timeline = Timeline(work, status, filters, args.long)
-        print(timeline.summary() if filters.during and not args.group_by else timeline.sessions(args.group_by or "day"))
+        timeline = Timeline(work, status, wanted, long)
+        print(timeline.summary() if wanted.during and not group_by else timeline.sessions(group_by or "day"))
     if not work:
-        tell(app.none_passes(filters))
+        tell(app.none_passes(wanted))
     return 0 if work else FAILED
