@@ -14,7 +14,7 @@ from msgspec import Struct, field
 
 from index.exclusions import Exclusions
 from index.notices import Notice
-from index.projects import Move, comparable, with_parents
+from index.projects import Move, comparable
 from index.query.filters import BadQuery, add_filter, agent_name, check_length, is_period
 from index.ranking.request import Match, Mode, Request
 from index.refresh.cache import Cache, CacheState
@@ -370,9 +370,9 @@ class Library:
     def _apply_user_data(self, threads: list[Session]) -> None:
         annotations, moves = {pin.key: pin.annotation for pin in self._pins}, self.cache.exclusions.moves
         # Most folders have no part in any move, and many sessions share a folder.
-        ends = {comparable(end) for move in moves for end in (move.old, move.new)}
+        ends = tuple(f"{comparable(end)}/" for move in moves for end in (move.old, move.new))
         directories = {thread.recorded_directory or "" for thread in threads if moves}
-        involved = {directory for directory in directories if not ends.isdisjoint(with_parents(directory))}
+        involved = {path for path in directories if f"{comparable(path)}/".startswith(ends)}
         for thread in threads:
             thread.is_pinned, thread.annotation = thread.key in annotations, annotations.get(thread.key)
             if thread.moved_here and not thread.is_pinned and thread.moved_here.key in annotations:

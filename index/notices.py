@@ -4,12 +4,12 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-Code: TypeAlias = Literal[
+NoticeCode: TypeAlias = Literal[
     "encrypted", "bad_user_data", "expiring", "first_call", "withheld", "rerank_failed", "route", "semantic_hint"
 ]
 
 
 class Notice(Struct, frozen=True):
     text: str
-    code: Code | None = None
+    code: NoticeCode | None = None
     """Only for the few that some code treats apart from the rest."""

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -163,10 +164,10 @@ def relocated(path: str, old: str, new: str) -> str | None:
     return os.path.join(new, *forward_slashes(path).split("/")[len(forward_slashes(old).split("/")) :])
 
 
-def with_parents(path: str) -> list[str]:
-    """The path and each folder above it, as `comparable` spells them."""
-    names = comparable(path).split("/")
-    return ["/".join(names[:count]) for count in range(1, len(names) + 1)]
+def _with_parents(path: str) -> list[str]:
+    """The path and each folder above it but the root, innermost first and with forward slashes."""
+    names = forward_slashes(path).split("/")
+    return ["/".join(names[:count]) for count in range(len(names), 1, -1)]
 
 
 def former_paths(directory: str, moves: Sequence[Move]) -> list[str]:
@@ -195,12 +196,10 @@ def aliases_on_disk(directory: str) -> list[str]:
     """The directory's other paths: with symlinks resolved, and in the main checkout if it is in a git worktree."""
     if not os.path.isabs(directory) or "\0" in directory:
         return []
-    real = folder = forward_slashes(os.path.realpath(directory))
-    aliases = [real]
-    while "/" in folder:
+    aliases = [real := forward_slashes(os.path.realpath(directory))]
+    for folder in _with_parents(real):
         if main := _main_checkout(folder):
             aliases += [path + real[len(folder) :] for path in (main, forward_slashes(os.path.realpath(main)))]
-        folder = folder.rpartition("/")[0]
     return [alias for alias in dict.fromkeys(aliases) if alias != forward_slashes(directory)]
 
 
@@ -220,12 +219,9 @@ def _repository_on_disk(path: str) -> str | None:
     if not os.path.isabs(path) or not os.path.isdir(path):
         return None
     # A repository of dotfiles in the home folder does not make everything under it one project.
-    stop = forward_slashes(os.path.expanduser("~"))
-    while "/" in path and path != stop:
-        if os.path.exists(f"{path}/.git"):
-            return _main_checkout(path) or path
-        path = path.rpartition("/")[0]
-    return None
+    home = forward_slashes(os.path.expanduser("~"))
+    folders = takewhile(lambda folder: folder != home, _with_parents(path))
+    return next((_main_checkout(folder) or folder for folder in folders if os.path.exists(f"{folder}/.git")), None)
 
 
 def without_device_prefix(path: str) -> str:

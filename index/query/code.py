@@ -46,13 +46,13 @@ class Commit(Struct, frozen=True):
 
 
 def looks_like_lines(query: str) -> bool:
-    is_address = re.search(r"//|\.(?:com|org|net|io):", query)
-    return not is_address and bool(re.fullmatch(r"\S+\.[A-Za-z]\w{0,3}:\d+(?:-\d+)?", query))
+    has_shape = query[-1:].isdigit() and re.fullmatch(r"\S+\.[A-Za-z]\w{0,3}:\d+(?:-\d+)?", query)
+    return bool(has_shape and not re.search(r"//|\.(?:com|org|net|io):", query))
 
 
 def lines_named(query: str) -> Lines | None:
     """For `FILE:LINE` or `FILE:A-B`, if that file is here."""
-    if not (named := re.fullmatch(_LINES, query)):
+    if query[-1:].isalpha() or not (named := re.fullmatch(_LINES, query)):
         return None
     here = current_directory()
     paths = (os.path.join(folder, os.path.expanduser(named[1])) for folder in (here, *_repositories(here)))

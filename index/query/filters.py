@@ -131,7 +131,7 @@ def take_inline_filters(text: str, now: datetime, is_typing: bool = False) -> tu
 
 def from_fzf_syntax(text: str, was_said: Callable[[str], bool]) -> str:
     """Among plain words, `'idle` is `"idle"`, and `!sqlite` is `not:sqlite` unless it was said, like `!important`."""
-    if not all(re.fullmatch(r"['!^]?[\w./:-]*\$?", word) for word in text.split()):
+    if {"'", "!"}.isdisjoint(text) or not all(re.fullmatch(r"['!^]?[\w./:-]*\$?", word) for word in text.split()):
         return text
     text = re.sub(r"(?<!\S)'(\w\S*)", r'"\1"', text)
     return re.sub(r"(?<!\S)!([^\W\d]\S+)", lambda word: word[0] if was_said(word[0]) else f"not:{word[1]}", text)

@@ -52,11 +52,15 @@ def find_literals(
 ) -> Literals:
     """Passages are read in the order of `passage_scores`. `pasted` is the query with its line breaks."""
     passages = lookup.passages
-    if paste := find_paste(pasted, lookup, passages.session_flags(sessions)[passages.session], passage_scores):
+    may_be_paste = pasted and not pasted.replace(" ", "").isalpha()
+    among = passages.session_flags(sessions)[passages.session]
+    if may_be_paste and (paste := find_paste(pasted, lookup, among, passage_scores)):
         # Its quotes, file names and hashes are then part of the message, and ask for nothing.
-        alike, best = passages.sessions_with(paste.alike), passages.sessions_with(paste.best)
-        shown = np.where(best[passages.session], paste.best, paste.alike)
-        return Literals({paste.line: alike}, shown, True, [], alike.astype(np.float32) + best)
+        line, coverage = paste
+        is_best = coverage == coverage.max()
+        alike, best = passages.sessions_with(coverage > 0), passages.sessions_with(is_best)
+        shown = np.where(best[passages.session], is_best, coverage > 0)
+        return Literals({line: alike}, shown, True, [], alike.astype(np.float32) + best)
     found: dict[str, tuple[Flags, float]] = {}
     # For the key `v1.2`, a session with just that beats one with `v1.2.3`, but not one that has a further key.
     dotted = [key for key in query.keys if "." in key and words_in(key)]
@@ -90,7 +94,7 @@ def find_literals(
             patterns[number.number] = re.compile(rf"{number.number}\b(?:{before})")
     for literal, pattern in patterns.items():
         found[literal] = _passages_with(lookup, literal, pattern, passage_scores, _PHRASE_PASSAGES_READ), 1
-    if lines := pasted_messages(pasted):
+    if may_be_paste and (lines := pasted_messages(pasted)):
         sought.append(lines[0])
         found.setdefault(lines[0], (np.zeros(passages.count, np.bool_), 0))
 

@@ -8,7 +8,6 @@ from collections import Counter
 from itertools import accumulate
 
 import numpy as np
-from msgspec import Struct
 
 from index.ranking.matches import Lookup, idf
 from index.ranking.passages import Flags, Floats
@@ -30,22 +29,16 @@ _ENOUGH_SHARE, _ENOUGH_RUNS = 0.6, 3
 _MAX_LINES, _MAX_WORDS, _MAX_RUNS, _MAX_PASSAGES = 8, 24, 200, 120
 
 
-class Paste(Struct):
-    line: str
-    """The line of the paste that the best passage has."""
-    alike: Flags
-    """The passages that have most of a line."""
-    best: Flags
-    """Those of them that have most of the paste."""
-
-
 def pasted_messages(text: str) -> list[str]:
     """The last first, since a traceback ends with it."""
     return [line.strip() for line in dict.fromkeys(re.findall(_MESSAGE, text)[::-1]) if _runs(line)]
 
 
-def find_paste(text: str, lookup: Lookup, among: Flags, scores: Floats) -> Paste | None:
-    """`among` and `scores` are by passage."""
+def find_paste(text: str, lookup: Lookup, among: Flags, scores: Floats) -> tuple[str, Floats] | None:
+    """The line that the best passage has, and how much of the paste each has: none, unless it has most of a line.
+
+    `among` and `scores` are by passage.
+    """
     sought = pasted_messages(text)
     if not sought and re.search(_LOOKS_PASTED, text):
         sought = sorted([line[:_LINE_CHARS] for line in text.split("\n")], key=len, reverse=True)
@@ -61,7 +54,7 @@ def find_paste(text: str, lookup: Lookup, among: Flags, scores: Floats) -> Paste
         letters = _letters(" ".join(lookup.texts(passage)))
         if line := next((line for line, runs in lines.items() if _has_line(letters, line, runs)), ""):
             coverage[passage], found[passage] = sum([weight for run, weight in weights.items() if run in letters]), line
-    return Paste(found[int(coverage.argmax())], coverage > 0, coverage == coverage.max()) if found else None
+    return (found[int(coverage.argmax())], coverage) if found else None
 
 
 def _has_line(letters: bytes, line: str, runs: dict[bytes, float]) -> bool:

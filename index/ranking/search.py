@@ -73,8 +73,7 @@ class Searcher:
         results = self._answer(query, request)
         if not results.hits and (query.filters.inline or query.excluded_words):
             taken = " ".join(filter_words(typed, query.typed, now))
-            text = f"Taken as a filter: {taken}. Put it in double quotes to search for it."
-            results.notices.insert(0, Notice(text))
+            results.notices.insert(0, Notice(f"Taken as a filter: {taken}. Put it in double quotes to search for it."))
             return self._as_pasted(request, now) or results
         return results
 
@@ -150,10 +149,9 @@ class Searcher:
 
     def _answer(self, query: Query, request: Request) -> Results:
         sessions = query.filters.apply(self.catalog.sessions, with_hidden=True)
-        for word in (*request.excluded_words, *query.excluded_words):
-            if sessions:
-                has_word = self._passages.sessions_with(passages_with_literal(self._lookup(), word))
-                sessions = [session for session in sessions if not has_word[session.position]]
+        for word in (*request.excluded_words, *query.excluded_words) if sessions else ():
+            has_word = self._passages.sessions_with(passages_with_literal(self._lookup(), word))
+            sessions = [session for session in sessions if not has_word[session.position]]
         if sessions and (query.keys or words_in(query.text)):
             return self._rank(query, sessions, request)
         results = self._list(query, listing(sessions), request)
@@ -235,8 +233,7 @@ class Searcher:
         try:
             similarities = self._semantic.similarities(query.text, self.catalog)
         except ModelUnavailable as error:
-            text = f"Searched by words alone: {error}. Run claude-find index --semantic."
-            return None, [Notice(text)]
+            return None, [Notice(f"Searched by words alone: {error}. Run claude-find index --semantic.")]
         if (missing := int(np.isnan(similarities.sessions).sum())) * 10 > len(similarities.sessions):
             text = f"{missing:,} of the sessions have no vectors yet; claude-find index makes them."
             return similarities, [Notice(text)]
@@ -267,17 +264,9 @@ class Searcher:
         if period and period.name and sessions and (not active or query.typed == period.phrase):
             mentioning = self._mentioning(period)
             scored |= {session: 50 for session in sessions if mentioning[session.position] and session not in scored}
-        matcher = _plain_matcher(query)
-        hits = [Hit(session, score, query, matcher) for session, score in scored.items()]
-        return Results(
-            request, query, hits[: request.limit], notices, "lexical" if query.text and sessions else request.mode
-        )
-
-
-def _plain_matcher(query: Query) -> Matcher:
-    if query.keys or not query.terms:
-        return Matcher(query.typed, (), query.keys or [query.text])
-    return Matcher(query.typed, [Word(1.0, [term]) for term in query.terms])
+        matcher = Matcher(query.typed, (), [query.text])
+        hits = [Hit(session, score, query, matcher) for session, score in scored.items()][: request.limit]
+        return Results(request, query, hits, notices, "lexical" if query.text and sessions else request.mode)
 
 
 def _with_named_first(results: Results, sessions: list[Session], findings: Findings | None = None) -> Results | None:
@@ -285,6 +274,6 @@ def _with_named_first(results: Results, sessions: list[Session], findings: Findi
     query, is_known_word = results.query, any(not hit.is_guess for hit in results.hits)
     if results.request.plain_words or not (named := boosts.named_outright(sessions, query.typed, is_known_word)):
         return None
-    matcher = findings.matcher() if findings else _plain_matcher(query)
+    matcher = findings.matcher() if findings else Matcher(query.typed, (), [query.text])
     hits = [Hit(s, 100, query, matcher, findings.evidence(s) if findings else None, is_named=True) for s in named]
     return results.led_by(hits)

@@ -58,7 +58,7 @@ class Filters(Struct, frozen=True):
             (self.unfinished, lambda session: session.is_unfinished),
             (self.agents, lambda session: session.agent in self.agents),
             (periods != [ALL_TIME], lambda session: any(session.was_active(*period) for period in periods)),
-            (self.branches, lambda session: any(map(self._is_wanted_branch, session.branches))),
+            (self.branches, self._is_on_branches),
             (self.projects, self._is_in_projects),
             (self.files, lambda session: any(ends_with_path(p, file) for p in session.wrote() for file in self.files)),
         ]
@@ -80,9 +80,10 @@ class Filters(Struct, frozen=True):
     def files_among(self, paths: Iterable[str]) -> list[str]:
         return [path for path in paths if any(ends_with_path(path, file) for file in self.all_files)]
 
-    def _is_wanted_branch(self, branch: str | None) -> bool:
+    def _is_on_branches(self, session: Session) -> bool:
         starts = tuple(wanted[:-1] for wanted in self.branches if wanted.endswith("*"))
-        return branch in self.branches or bool(branch and branch.startswith(starts))
+        own = filter(None, (*session.entry.thread.earlier_branches, session.branch))
+        return any(branch in self.branches or branch.startswith(starts) for branch in own)
 
 
 def listing(sessions: Iterable[Session]) -> list[Session]:

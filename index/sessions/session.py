@@ -221,10 +221,6 @@ class Session:
         return self.entry.summary().ending
 
     @property
-    def branches(self) -> tuple[str | None, ...]:
-        return *self.entry.thread.earlier_branches, self.entry.thread.branch
-
-    @property
     def path(self) -> str:
         """Where the agent has the transcript, or had it."""
         return self.home.original_of(self.source_path)
