@@ -16,14 +16,14 @@ from index.agents import AGENTS, ALIASES
 from index.fs import make_private_folder, replace_file
 from index.transcripts.events import Service
 
-Mode: TypeAlias = Literal["auto", "lexical", "semantic", "hybrid"]
+ModeOption: TypeAlias = Literal["auto", "lexical", "semantic", "hybrid"]
 Auth: TypeAlias = Literal["auto", "subscription", "api-key", "claude"]
 
 
 class Defaults(Struct):
     llm: bool = True
     second_search: bool = True
-    mode: Mode = "auto"
+    mode: ModeOption = "auto"
     model: str = "sonnet"
     auth: Auth = "auto"
     timeout: Annotated[float, Meta(gt=0, le=86_400)] = 90

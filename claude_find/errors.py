@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from index.library import BadQuery, CacheDamaged
 from index.transcripts.files import describe
 
-Code: TypeAlias = Literal[
+ErrorCode: TypeAlias = Literal[
     "bad_argument",
     "bad_config",
     "bad_home",
@@ -28,7 +28,7 @@ CANCELLED = 130
 class UserError(Exception):
     """A sentence that names the cause and the next step, with a code that scripts can rely on."""
 
-    def __init__(self, code: Code, detail: str, exit_code: int | None = None, **fields: object) -> None:
+    def __init__(self, code: ErrorCode, detail: str, exit_code: int | None = None, **fields: object) -> None:
         super().__init__(detail)
         self.code = code
         self.detail = detail

@@ -19,7 +19,7 @@ SUPERVISOR = os.path.join(os.path.dirname(os.path.abspath(__file__)), "superviso
 _POLL_SECONDS = 0.1
 
 
-class Job(Struct, frozen=True):
+class ChildSpec(Struct, frozen=True):
     arguments: list[str]
     environment: dict[str, str]
     folder_variables: tuple[str, ...] = ()
@@ -37,7 +37,7 @@ class ChildFailed(Exception):
 
 
 class Child:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, spec: ChildSpec) -> None:
         self.status: int | None = None
         """Set, like `stderr`, once `lines` has ended."""
         self.stderr = ""
@@ -52,7 +52,7 @@ class Child:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         threading.Thread(target=self._listen, daemon=True).start()
-        self.send(structs.asdict(job))
+        self.send(structs.asdict(spec))
 
     def send(self, message: object) -> None:
         """As one line of JSON."""
@@ -109,11 +109,11 @@ class Children:
         self._started: list[Child] = []
         self._lock = threading.Lock()
 
-    def start(self, job: Job) -> Child:
+    def start(self, spec: ChildSpec) -> Child:
         with self._lock:
             if self.is_stopped:
                 raise Failure(CANCELLED)
-            self._started.append(Child(job))
+            self._started.append(Child(spec))
             return self._started[-1]
 
     def stop(self) -> None:

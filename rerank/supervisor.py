@@ -4,7 +4,7 @@ Claude Code may be replacing its login token at any moment, and is logged out if
 one. It ends two seconds after any signal, and soon after its input does. So a call is stopped with a message, and the
 input is then held open for longer than a refresh can take. That happens here, so that nobody has to wait for it.
 
-Input: the job (`process.Job`) as one line of JSON, and then lines for the child. An empty line closes the child's
+Input: the job (`process.ChildSpec`) as one line of JSON, and then lines for the child. An empty line closes the child's
 input, and the end of the input stops the child. Output: one JSON object on each line, as `process.Child` reads them.
 It is run with `-I -S` for a quick start, and so can import only the standard library.
 """

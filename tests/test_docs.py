@@ -8,7 +8,7 @@ import pytest
 
 from claude_find.config import Config, Defaults, load_config
 from claude_find.demo import CODE_FOLDER
-from claude_find.errors import Code
+from claude_find.errors import ErrorCode
 from tests.support.reference import reference
 
 ROOT = Path(__file__).parent.parent
@@ -109,4 +109,4 @@ def test_the_example_config_loads_and_has_every_key(home):
 
 def test_every_error_code_and_result_field_is_documented(cli):
     result = cli("--demo", "--json", "webhook").json["results"][0]
-    assert [name for name in (*get_args(Code), *result) if f"`{name}`" not in page("scripting.md")] == []
+    assert [name for name in (*get_args(ErrorCode), *result) if f"`{name}`" not in page("scripting.md")] == []

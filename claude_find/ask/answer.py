@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from claude_find.app import App
-from claude_find.ask.sources import SESSIONS_SEARCHED, Source, best_turns, identity, pack
+from claude_find.ask.sources import SESSIONS_SEARCHED, SourceTurn, best_turns, identity, pack
 from claude_find.search.claude import Calls, searched_again
 from claude_find.search.consent import first_call_notice, reasons_not_to_call
 from claude_find.search.pipeline import Search
@@ -32,12 +32,12 @@ _CARRIED_OVER = 3
 
 
 class Citation(Struct, frozen=True):
-    source: Source
+    source: SourceTurn
     quote: str
 
 
 class Answer(Struct):
-    sources: list[Source]
+    sources: list[SourceTurn]
     """The turns that were chosen, best first."""
     notices: list[Notice]
     text: str | None = None
@@ -83,7 +83,7 @@ class Question:
         sessions = [row.session for row in ranking.rows if allows(row.session)]
         return best_turns(self._app, words, sessions, self._ranking.results)
 
-    def recall(self, room: int, size: Callable[[Source], int], wordings: list[str]) -> Answer:
+    def recall(self, room: int, size: Callable[[SourceTurn], int], wordings: list[str]) -> Answer:
         """The turns alone, for a reader who answers from them."""
         sources = pack(_in_turn([self.turns(), *self.turns_for(wordings)]), room, size)
         return Answer(sources, self.notices + ([] if sources else [self.nothing_found]))
@@ -93,7 +93,7 @@ class Question:
         """What a prompt has for turns."""
         return MAX_PROMPT_CHARS - len(self.prompt([]).render())
 
-    def prompt(self, sources: list[Source]) -> Prompt[Claim]:
+    def prompt(self, sources: list[SourceTurn]) -> Prompt[Claim]:
         """The likeliest session comes first, with its turns in the order in which they happened."""
         sessions = list(dict.fromkeys(source.session for source in sources))
         keyed = sorted(
@@ -181,7 +181,7 @@ class Asker(Calls):
         return claim
 
 
-def size_in_prompt(source: Source) -> int:
+def size_in_prompt(source: SourceTurn) -> int:
     return len(_evidence(source, "t000").line) + 1
 
 
@@ -191,11 +191,11 @@ def _no_answer(claim: Claim) -> Notice:
     return Notice("Your history does not say, as far as these turns show.")
 
 
-def _keyed(sources: list[Source]) -> dict[str, Source]:
+def _keyed(sources: list[SourceTurn]) -> dict[str, SourceTurn]:
     return {f"t{number}": source for number, source in enumerate(sources, 1)}
 
 
-def _evidence(source: Source, key: str) -> TurnText:
+def _evidence(source: SourceTurn, key: str) -> TurnText:
     date = local_time(source.turn.time or source.session.last_active)
     return TurnText(key, source.project, source.title, source.turn.number, date, source.text)
 

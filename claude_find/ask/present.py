@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from claude_find.app import App
 from claude_find.ask.answer import Answer, Asker, Question, size_in_prompt
-from claude_find.ask.sources import Source, excerpted
+from claude_find.ask.sources import SourceTurn, excerpted
 from claude_find.errors import FAILED
 from claude_find.resume.plan import ResumeOptions, own_line, plan_resume
 from claude_find.search.consent import ask_about_other_agents
@@ -64,7 +64,7 @@ def present(question: Question, app: App, asker: Asker | None) -> int:
     return 0 if entries else FAILED
 
 
-def _entry(number: int, source: Source, text: str, status: SessionStatus, paint: Paint) -> str:
+def _entry(number: int, source: SourceTurn, text: str, status: SessionStatus, paint: Paint) -> str:
     session, turn = source.session, source.turn
     facts = [
         paint(one_line(source.project), "project"),
@@ -87,11 +87,11 @@ def _lines(text: str, indent: int) -> list[str]:
     )
 
 
-def _show_options(source: Source) -> list[str]:
+def _show_options(source: SourceTurn) -> list[str]:
     return ["--turn", str(source.turn.number)] if source.turn.number else []
 
 
-def _follow_keys(sources: list[Source], app: App) -> int:
+def _follow_keys(sources: list[SourceTurn], app: App) -> int:
     from claude_find.resume.launch import resume
     from claude_find.show.reader import reading_words
 

@@ -36,7 +36,7 @@ _WITHIN_WORD = f"(?<={_LETTER})(?={_LETTER})"
 _WITHIN_VALUE = r"(?<=\d)(?=[-.,:/]\d)|(?<=\d[-.,:/])(?=\d)|(?<=\s[-−.])(?=\d)|(?<=n)(?=['’]t\b)"
 
 
-class Source(Struct, frozen=True):
+class SourceTurn(Struct, frozen=True):
     turn: "Turn"
     text: str
     """As much as there is room for, masked strictly."""
@@ -90,9 +90,9 @@ def best_turns(app: App, words: str, sessions: Sequence[Session], results: "Resu
     return ordered
 
 
-def pack(turns: Iterable["Turn"], room: int, size: Callable[[Source], int]) -> list[Source]:
+def pack(turns: Iterable["Turn"], room: int, size: Callable[[SourceTurn], int]) -> list[SourceTurn]:
     """As many as fit, in the same order. `size` is how much of the room one takes."""
-    sources: dict[object, Source] = {}
+    sources: dict[object, SourceTurn] = {}
     most_chars, best_score = min(_LONGEST_TURN_CHARS, room * _LARGEST_SHARE), 0.0
     for turn in turns:
         if room < _SHORTEST_TURN_CHARS:
@@ -105,8 +105,8 @@ def pack(turns: Iterable["Turn"], room: int, size: Callable[[Source], int]) -> l
     return list(sources.values())
 
 
-def excerpted(turn: "Turn", chars: int) -> Source:
-    return Source(turn, "\n\n".join(f"{speaker}: {text}" for speaker, text in _by_speaker(turn.pieces(chars))))
+def excerpted(turn: "Turn", chars: int) -> SourceTurn:
+    return SourceTurn(turn, "\n\n".join(f"{speaker}: {text}" for speaker, text in _by_speaker(turn.pieces(chars))))
 
 
 def _quote_pattern(quote: str) -> re.Pattern[str] | None:

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from msgspec import Struct
 
-from claude_find.config import Auth, Mode
+from claude_find.config import Auth, ModeOption
 from index.agents import AGENTS, SETUP_AGENTS
 
 
@@ -19,7 +19,7 @@ class Option(Struct, frozen=True):
         return self.settings.get("action") in (None, "append")
 
 
-class Command(Struct, frozen=True):
+class Subcommand(Struct, frozen=True):
     summary: str
     example: str
     words: Option | None
@@ -102,7 +102,7 @@ _SEARCH = [
     _value("--limit", "N", "candidates to consider (25); Claude sees the first 50 at most", type=_COUNT),
     _value("--top", "N", "how many of them to list (with --print on a terminal, 8)", type=_COUNT),
     _repeatable("--exclude", "WORD", "leave out sessions that hold this word (repeatable)"),
-    _value("--mode", None, "auto is hybrid once search by meaning is on, else lexical", choices=get_args(Mode)),
+    _value("--mode", None, "auto is hybrid once search by meaning is on, else lexical", choices=get_args(ModeOption)),
     _switch("--reindex", "rebuild the index first; alone, rebuild and exit"),
 ]
 _RERANK = [
@@ -119,9 +119,9 @@ _LAST = _switch("--last", "the most recent session that passes the filters, in p
 _REF_AGENT = _value("--agent", "NAME", "look only among this agent's sessions")
 
 
-def _command(summary: str, example: str, words: Option | None, own: list[Option], **more: list[Option]) -> Command:
+def _command(summary: str, example: str, words: Option | None, own: list[Option], **more: list[Option]) -> Subcommand:
     groups = {"options": own} | {title.replace("_", "-"): options for title, options in more.items()}
-    return Command(summary, example, words, groups | {"general": _GENERAL})
+    return Subcommand(summary, example, words, groups | {"general": _GENERAL})
 
 
 COMMANDS = {

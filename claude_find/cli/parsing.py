@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from claude_find import __version__
-from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Command, Option
+from claude_find.cli.options import ANY_HOME, COMMANDS, HOME_OPTIONS, Option, Subcommand
 from claude_find.errors import UserError
 from claude_find.settings import GeneralOptions, NamedBy, Settings
 from claude_find.term import shell
@@ -180,7 +180,7 @@ class _Parser(argparse.ArgumentParser):
         return value
 
 
-def _define(parser: argparse.ArgumentParser, command: Command, homes: list[Option]) -> None:
+def _define(parser: argparse.ArgumentParser, command: Subcommand, homes: list[Option]) -> None:
     words = command.words
     parser.allow_abbrev = False
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
@@ -196,7 +196,7 @@ def _define(parser: argparse.ArgumentParser, command: Command, homes: list[Optio
     group.add_argument("-h", "--help", action="help", help="show this help")
 
 
-def _usage_of_words(command: Command) -> str:
+def _usage_of_words(command: Subcommand) -> str:
     if not command.words:
         return ""
     settings = command.words.settings

@@ -1,7 +1,7 @@
 """Catches a mistyped command before it becomes a search and a model call."""
 
 from claude_find.app import App
-from claude_find.cli.options import COMMANDS, Command
+from claude_find.cli.options import COMMANDS, Subcommand
 from claude_find.cli.parsing import PROGRAM, fits, search_hint
 from claude_find.errors import UserError
 from claude_find.term import shell
@@ -43,7 +43,7 @@ def _meant(first: str, rest: list[str], app: App) -> list[str] | None:
     return [name, *own, _TAKES_THE_REST[name], " ".join(extra)] if name in _TAKES_THE_REST else [name, *own]
 
 
-def _as_options(words: list[str], command: Command) -> list[str] | None:
+def _as_options(words: list[str], command: Subcommand) -> list[str] | None:
     """`auto on`, and `on` too, stand for `--auto on`. None unless every word is an option's name or value."""
     options = {flag: option for option in command.groups["options"] for flag in option.flags}
     values = {

@@ -170,7 +170,7 @@ def _picker() -> Section:
         answer = subprocess.check_output(
             [fzf.program(), "--version"], env=fzf.environment(), stdin=subprocess.DEVNULL, timeout=_FZF_SECONDS
         )
-    except (fzf.Unavailable, OSError, subprocess.SubprocessError) as error:
+    except (fzf.FzfError, OSError, subprocess.SubprocessError) as error:
         detail = f"fzf cannot run ({describe(error)})"
         finding = Finding("no_fzf", f"Sessions are picked by number: {detail}.")
         return Section("Picker", {"fzf": False, "detail": detail}, [detail], [finding])

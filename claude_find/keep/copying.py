@@ -19,7 +19,7 @@ from index.library import Home, Library
 from index.transcripts.files import COMPRESSED, describe, read_small_text, stamp_of
 
 if TYPE_CHECKING:
-    from claude_find.keep.writer import Outcome
+    from claude_find.keep.writer import KeepResult
 
 # Extending a copy means hashing the whole transcript, which for a large one is too slow to do after every turn.
 _LARGE_BYTES = 4_000_000
@@ -28,7 +28,7 @@ _SPACING_SECONDS = 600
 
 def keep_all(
     library: Library, archive: Archive, agent: str | None, progress: Callable[[int, int], None] | None = None
-) -> "Outcome":
+) -> "KeepResult":
     """Checks every copy, so it also replaces those that are damaged or missing."""
     from claude_find.keep.writer import writing
 
@@ -80,7 +80,7 @@ def _cannot_write(archive: Archive, error: OSError) -> str:
     return f"Cannot keep copies in {archive.folder} ({describe(error)}): free some space, or check who owns it."
 
 
-def failure_notices(outcome: "Outcome") -> list[str]:
+def failure_notices(outcome: "KeepResult") -> list[str]:
     if not outcome.failures:
         return []
     (path, cause), *rest = outcome.failures.items()
@@ -103,7 +103,7 @@ class _Candidates:
         seen = self._seen[family.head.home]
         return all(thread.version in seen for thread in family.threads)
 
-    def keep(self, due: list[Family], progress: Callable[[int, int], None] | None = None) -> "Outcome":
+    def keep(self, due: list[Family], progress: Callable[[int, int], None] | None = None) -> "KeepResult":
         from claude_find.keep.writer import Writer
 
         outcome = Writer(self._archive, self._only_kept).keep(due, progress)

@@ -36,7 +36,7 @@ from index.transcripts.files import COMPRESSED, describe, open_without_blocking,
 # A file lock belongs to the whole process, and the MCP server and the picker have threads.
 _IN_THIS_PROCESS = threading.Lock()
 
-Change: TypeAlias = Literal["none", "copied", "held"]
+CopyEffect: TypeAlias = Literal["none", "copied", "held"]
 """`held`: the copy stays, because the original has become shorter or damaged."""
 
 # What a rewritten original must be to take the copy's place. A side file, such as a title, may rightly shrink.
@@ -73,7 +73,7 @@ def writing(archive: Archive, wait: bool = True) -> Iterator[None]:
         yield
 
 
-class Outcome(Struct):
+class KeepResult(Struct):
     copied: list[Family] = []
     settled: list[Family] = []
     """Those that need no more work until they change."""
@@ -88,10 +88,10 @@ class Writer:
     def __init__(self, archive: Archive, only_kept: list[Family]) -> None:
         self._archive = archive
         self._only_kept = only_kept
-        self._outcome = Outcome()
+        self._outcome = KeepResult()
         self._disk_is_full = False
 
-    def keep(self, families: list[Family], progress: Callable[[int, int], None] | None = None) -> Outcome:
+    def keep(self, families: list[Family], progress: Callable[[int, int], None] | None = None) -> KeepResult:
         # The oldest are the next to be deleted, so they go first.
         for done, family in enumerate(sorted(families, key=lambda family: family.head.modified), 1):
             try:
@@ -121,7 +121,7 @@ class Writer:
             self._remove_moved_copies(family, originals, mirror, versions)
         self._outcome.settled.append(family)
 
-    def _keep_file(self, original: str, mirror: Home, versions: "Versions", rule: Rewrite) -> Change | None:
+    def _keep_file(self, original: str, mirror: Home, versions: "Versions", rule: Rewrite) -> CopyEffect | None:
         try:
             change = versions.update(original, path_in_mirror(mirror, original) + COMPRESSED, rule)
         except OSError as error:
@@ -172,7 +172,7 @@ class Versions:
         self._folder = folder
         self._staging = staging
 
-    def update(self, original: str, copy: str, rewrite: Rewrite) -> Change:
+    def update(self, original: str, copy: str, rewrite: Rewrite) -> CopyEffect:
         with open(original, "rb", opener=open_without_blocking) as file:
             packer, old = Packer(file), _trailer_if_intact(copy)
             if old and old.matches(packer.status):

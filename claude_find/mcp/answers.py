@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from claude_find.app import App
 from claude_find.errors import UserError
-from claude_find.mcp.sizing import MAX_REPLY_BYTES, Answer, brief_search, brief_timeline, fits, reply_bytes
+from claude_find.mcp.sizing import MAX_REPLY_BYTES, JsonObject, brief_search, brief_timeline, fits, reply_bytes
 from claude_find.records import record, relation_record
 from claude_find.refs import Ambiguous, find_session
 from claude_find.search.pipeline import Search, choose_mode
@@ -23,14 +23,14 @@ _DETAIL_CHARS = 1000
 _MOST_NOTICES, _NOTICE_CHARS, _NOTICES_BYTES = 3, 200, 1000
 
 
-def search(app: App, query: str, filters: Filters, limit: int, also: list[str]) -> Answer:
+def search(app: App, query: str, filters: Filters, limit: int, also: list[str]) -> JsonObject:
     ranking = Search(app, Request(query, filters, limit, choose_mode("auto", app))).ranking
     if wordings := _wordings(also):
         ranking = merge_wordings(app, ranking, wordings)
     return brief_search(search_document(ranking, SessionStatus(app)) | {"query": mask(query[:500])}, limit)
 
 
-def recall(app: App, text: str, filters: Filters, also: list[str]) -> Answer:
+def recall(app: App, text: str, filters: Filters, also: list[str]) -> JsonObject:
     from claude_find.ask.answer import Question
 
     question, status = Question(app, Request(text, filters, mode=choose_mode("auto", app))), SessionStatus(app)
@@ -42,12 +42,12 @@ def recall(app: App, text: str, filters: Filters, also: list[str]) -> Answer:
     return {"turns": [source.with_text(status) for source in found.sources], "notes": notices}
 
 
-def resolve(app: App, ref: str, agent: str | None) -> Answer:
+def resolve(app: App, ref: str, agent: str | None) -> JsonObject:
     session, matched_by = _find(app, ref, agent)
     return record(session, SessionStatus(app)) | {"matched_by": matched_by}
 
 
-def show(app: App, ref: str, agent: str | None, wanted: Wanted) -> Answer:
+def show(app: App, ref: str, agent: str | None, wanted: Wanted) -> JsonObject:
     session = _find(app, ref, agent)[0]
     facts = record(session, SessionStatus(app))
     while True:
@@ -60,18 +60,18 @@ def show(app: App, ref: str, agent: str | None, wanted: Wanted) -> Answer:
         wanted = replace(wanted, max_chars=max((wanted.max_chars or MAX_REPLY_BYTES) * 2 // 3, 1))
 
 
-def timeline(app: App, filters: Filters, limit: int, offset: int) -> Answer:
+def timeline(app: App, filters: Filters, limit: int, offset: int) -> JsonObject:
     work, status = work_in(app.library, filters), SessionStatus(app)
     results = [work_record(each, status, filters) for each in work[offset : offset + limit]]
     return brief_timeline({"total": len(work), "notes": [notice.text for notice in app.notices], "results": results})
 
 
-def related(app: App, ref: str, agent: str | None, limit: int, hidden: frozenset[str]) -> Answer:
+def related(app: App, ref: str, agent: str | None, limit: int, hidden: frozenset[str]) -> JsonObject:
     relations, status = app.library.related(_find(app, ref, agent)[0], limit, hidden), SessionStatus(app)
     return {"results": [relation_record(relation, status) for relation in relations]}
 
 
-def refusal(error: UserError) -> Answer:
+def refusal(error: UserError) -> JsonObject:
     """An error quotes the argument that caused it, which can be of any length."""
     answer = error.document | {"detail": head_and_tail(mask(error.detail), _DETAIL_CHARS)}
     if isinstance(error, Ambiguous):

@@ -9,7 +9,7 @@ from mcp.types import CallToolResult, TextContent
 from claude_find.app import App
 from claude_find.errors import EXPECTED_ERRORS, UserError, as_user_error
 from claude_find.mcp.answers import refusal
-from claude_find.mcp.sizing import Answer, as_reply
+from claude_find.mcp.sizing import JsonObject, as_reply
 from claude_find.search.background import IdleWork
 
 _IDLE_AFTER_SECONDS = 2.0
@@ -20,11 +20,11 @@ def refused(error: UserError) -> CallToolResult:
     return _result(refusal(error), is_error=True)
 
 
-def _result(answer: Answer, is_error: bool) -> CallToolResult:
+def _result(answer: JsonObject, is_error: bool) -> CallToolResult:
     return CallToolResult(content=[TextContent(type="text", text=as_reply(answer))], is_error=is_error)
 
 
-class Service:
+class ToolRunner:
     def __init__(self, app: App) -> None:
         self.app = app
         self._idle = IdleWork(app)
@@ -33,7 +33,7 @@ class Service:
         self._worker: threading.Thread | None = None
         self._is_closed = False
 
-    def call(self, answer: Callable[[], Answer]) -> CallToolResult:
+    def call(self, answer: Callable[[], JsonObject]) -> CallToolResult:
         self._last_call = time.monotonic()
         with self._lock:
             try:
@@ -49,7 +49,7 @@ class Service:
         with self._lock:
             self._idle.stop()
 
-    def _on_fresh_index(self, answer: Callable[[], Answer]) -> Answer:
+    def _on_fresh_index(self, answer: Callable[[], JsonObject]) -> JsonObject:
         self.app.reload_settings()
         self.app.refresh()
         return self.app.library.with_repair(answer)

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 from claude_find.term.terminal import to_json
 from index.text.plain import one_line
 
-Answer: TypeAlias = dict[str, Any]
-Saving: TypeAlias = Callable[[Answer], None]
+JsonObject: TypeAlias = dict[str, Any]
+Saving: TypeAlias = Callable[[JsonObject], None]
 """Shortens one result in place."""
 
 # Codex cuts a reply, and Claude Code warns, at about 10,000 tokens. Ids, paths and CJK take under 3 bytes a token.
@@ -18,22 +18,22 @@ _SEARCH_RESULT_BYTES = 990
 _ONLY_IN_RESOLVE = ("home", "session_file", "modified")
 
 
-def as_reply(answer: Answer) -> str:
+def as_reply(answer: JsonObject) -> str:
     """Drops results from the end until the reply fits, and says so."""
     while not fits(answer) and answer.get("results"):
         answer = answer | {"results": answer["results"][:-1], "truncated": True}
     return _text(answer)
 
 
-def fits(answer: Answer, most_bytes: int = MAX_REPLY_BYTES) -> bool:
+def fits(answer: JsonObject, most_bytes: int = MAX_REPLY_BYTES) -> bool:
     return reply_bytes(answer) <= most_bytes
 
 
-def reply_bytes(answer: Answer) -> int:
+def reply_bytes(answer: JsonObject) -> int:
     return len(_text(answer).encode())
 
 
-def brief_search(answer: Answer, limit: int) -> Answer:
+def brief_search(answer: JsonObject, limit: int) -> JsonObject:
     """Every result and excerpt stays. `resolve` gives what is left out of a record."""
     savings: list[Saving] = [
         _without("made", "recap"),
@@ -48,7 +48,7 @@ def brief_search(answer: Answer, limit: int) -> Answer:
     return _shrunk(answer, savings, max(limit, 8) * _SEARCH_RESULT_BYTES)
 
 
-def brief_timeline(answer: Answer) -> Answer:
+def brief_timeline(answer: JsonObject) -> JsonObject:
     savings: list[Saving] = [
         _without("commits", "pull_requests"),  # They are in `made` too.
         partial(_cut_reply, 200),
@@ -58,7 +58,7 @@ def brief_timeline(answer: Answer) -> Answer:
     return _shrunk(answer, savings, MAX_REPLY_BYTES)
 
 
-def _shrunk(answer: Answer, savings: Iterable[Saving], most_bytes: int) -> Answer:
+def _shrunk(answer: JsonObject, savings: Iterable[Saving], most_bytes: int) -> JsonObject:
     """Makes each saving in turn, from the last result up, and no more than it takes."""
     results, excess = answer["results"], reply_bytes(answer) - most_bytes
     sizes = list(map(reply_bytes, results))
@@ -75,27 +75,27 @@ def _without(*fields: str) -> Saving:
     return lambda result: result.update(dict.fromkeys(fields))
 
 
-def _undated_excerpts(result: Answer) -> None:
+def _undated_excerpts(result: JsonObject) -> None:
     for excerpt in result["excerpts"]:
         excerpt["time"] = None
 
 
-def _cut_excerpts(chars: int, result: Answer) -> None:
+def _cut_excerpts(chars: int, result: JsonObject) -> None:
     """An excerpt's match is near its start."""
     for excerpt in result["excerpts"]:
         excerpt["text"] = one_line(excerpt["text"], chars)
 
 
-def _cut_files(result: Answer) -> None:
+def _cut_files(result: JsonObject) -> None:
     result["files"] = result["files"][:1]
     result["missing_files"] = [path for path in result["missing_files"] if path in result["files"]]
 
 
-def _cut_reply(chars: int, result: Answer) -> None:
+def _cut_reply(chars: int, result: JsonObject) -> None:
     result["last_reply"] = one_line(result["last_reply"] or "", chars)
 
 
-def _text(answer: Answer) -> str:
+def _text(answer: JsonObject) -> str:
     return to_json(answer if "matched_by" in answer else _lean(answer))
 
 

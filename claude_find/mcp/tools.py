@@ -12,7 +12,7 @@ from claude_find import __version__
 from claude_find.app import App, FilterOptions
 from claude_find.errors import UserError
 from claude_find.mcp import answers
-from claude_find.mcp.service import Service, refused
+from claude_find.mcp.service import ToolRunner, refused
 from claude_find.show.parts import Wanted
 from index.agents import AGENTS
 from index.library import Filters
@@ -27,7 +27,7 @@ _INSTRUCTIONS = (
 _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, idempotent_hint=True, open_world_hint=False)
 
 Ref = Annotated[str, Field(description="A session_id, a fragment of one, or a session's name")]
-Agent = Annotated[str | None, Field(description=f"Only this agent: {', '.join(AGENTS)}")]
+AgentName = Annotated[str | None, Field(description=f"Only this agent: {', '.join(AGENTS)}")]
 Project = Annotated[str | None, Field(description="Only this project: a folder's name or an absolute path")]
 Time = Annotated[str | None, Field(description="With a message since or until then: 7d, 12h, yesterday or 2026-03-25")]
 During = Annotated[
@@ -53,7 +53,7 @@ class _Server(MCPServer):
         return await super().call_tool(name, arguments, context)
 
 
-def build_server(service: Service) -> MCPServer:
+def build_server(service: ToolRunner) -> MCPServer:
     server = _Server("claude-find", instructions=_INSTRUCTIONS, version=__version__, log_level="ERROR")
     tool = server.tool(annotations=_READ_ONLY)
     app = service.app
@@ -65,7 +65,7 @@ def build_server(service: Service) -> MCPServer:
             str, Field(description="Plain English, a pasted error, keys such as DL-316,.env, or FILE:LINE")
         ],
         limit: Annotated[int, Field(description="How many results; at most 25 are given", ge=1)] = 8,
-        agent: Agent = None,
+        agent: AgentName = None,
         project: Project = None,
         since: Time = None,
         until: Time = None,
@@ -87,7 +87,7 @@ def build_server(service: Service) -> MCPServer:
         context: Context,
         question: Annotated[str, Field(description="About what was decided, found or done in a past session")],
         also: Also = None,
-        agent: Agent = None,
+        agent: AgentName = None,
         project: Project = None,
         since: Time = None,
         until: Time = None,
@@ -103,7 +103,7 @@ def build_server(service: Service) -> MCPServer:
         return service.call(lambda: answers.recall(app, question, filters(), also or []))
 
     @tool
-    def resolve(ref: Ref, agent: Agent = None) -> CallToolResult:
+    def resolve(ref: Ref, agent: AgentName = None) -> CallToolResult:
         """Turn a session's name, id or id fragment into its record, with the directory and the resume command."""
         return service.call(lambda: answers.resolve(app, ref, agent))
 
@@ -117,7 +117,7 @@ def build_server(service: Service) -> MCPServer:
             int | None, Field(description="How much text: 8000 unless given, 30000 at most", ge=1)
         ] = None,
         tools: Annotated[bool, Field(description="Include tool calls and their output")] = False,
-        agent: Agent = None,
+        agent: AgentName = None,
         commands: Annotated[bool, Field(description="Only the shell commands that were run, each whole")] = False,
         diff: Annotated[bool, Field(description="Only the edits, as unified diffs")] = False,
         file: Annotated[str | None, Field(description="This file as it was left; a path's end is enough")] = None,
@@ -133,7 +133,7 @@ def build_server(service: Service) -> MCPServer:
         context: Context,
         limit: Annotated[int, Field(description="How many sessions; at most 100 are given", ge=1)] = 60,
         offset: Annotated[int, Field(description="How many of the newest to skip", ge=0)] = 0,
-        agent: Agent = None,
+        agent: AgentName = None,
         project: Project = None,
         since: Time = None,
         until: Time = None,
@@ -152,7 +152,7 @@ def build_server(service: Service) -> MCPServer:
         context: Context,
         ref: Ref,
         limit: Annotated[int, Field(description="How many sessions; at most 25 are given", ge=1)] = 8,
-        agent: Agent = None,
+        agent: AgentName = None,
     ) -> CallToolResult:
         """List the sessions of the same piece of work in order, then forks and sessions on the same files or topic."""
         callers = _named_callers(context)

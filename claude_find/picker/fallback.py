@@ -21,14 +21,14 @@ def choose(sessions: Sequence[Session], status: SessionStatus, heading: str) -> 
     rows = [layout.row(number, Paint(styled=True)) for number in range(len(sessions))]
     try:
         return sessions[choose_row(rows, " · ".join([heading, *layout.shared]))]
-    except (fzf.Unavailable, OSError):
+    except (fzf.FzfError, OSError):
         return choose_by_number(sessions, status, heading)
 
 
 def choose_row(rows: Sequence[str], header: str, *options: str) -> int:
     """Typing narrows the rows and keeps their order. It needs no FIFO, so it runs on Windows.
 
-    Raises `fzf.Unavailable`, or KeyboardInterrupt if cancelled.
+    Raises `fzf.FzfError`, or KeyboardInterrupt if cancelled.
     """
     command = [fzf.program(), "--read0", "--ansi", "--no-sort", "--no-multi-line", "--layout=reverse", *options]
     command += [f"--header={header}", "--accept-nth={n}", *paste.PLAIN_OPTIONS]
@@ -36,7 +36,7 @@ def choose_row(rows: Sequence[str], header: str, *options: str) -> int:
     if done.returncode in (1, CANCELLED):
         raise KeyboardInterrupt
     if done.returncode:
-        raise fzf.Unavailable(f"fzf ended with status {done.returncode}")
+        raise fzf.FzfError(f"fzf ended with status {done.returncode}")
     return int(done.stdout)
 
 

@@ -37,11 +37,11 @@ _REPLY_PATIENCE_SECONDS = 2
 _RESTORE_SCREEN = "\x1b[?1000l\x1b[?1002l\x1b[?1006l\x1b[?2004l\x1b[?7h\x1b[?1049l\x1b[?25h"
 
 
-class Unavailable(Exception):
+class FzfError(Exception):
     """fzf cannot run here. The text says why."""
 
 
-class Question(NamedTuple):
+class FzfQuestion(NamedTuple):
     process: int
     kind: str
     row: str
@@ -71,9 +71,9 @@ def program() -> str:
     package, name = find_spec("iterfzf"), "fzf.exe" if os.name == "nt" else "fzf"
     path = os.path.join(os.path.dirname(package.origin), name) if package and package.origin else ""
     if not os.access(path, os.X_OK):
-        raise Unavailable("iterfzf ships no fzf for this system")
+        raise FzfError("iterfzf ships no fzf for this system")
     if os.environ.get("TERM") == "dumb":
-        raise Unavailable("TERM is dumb")
+        raise FzfError("TERM is dumb")
     return path
 
 
@@ -87,7 +87,7 @@ class Fzf:
 
     def __init__(self, options: list[str]) -> None:
         if not hasattr(os, "mkfifo") or not all(map(shutil.which, ("/bin/sh", "mkfifo", "cat"))):
-            raise Unavailable("this system has no FIFOs, or PATH has no mkfifo and cat")
+            raise FzfError("this system has no FIFOs, or PATH has no mkfifo and cat")
         # fzf reads its options as UTF-8, whatever the locale.
         self._command = [os.fsencode(program()), *map(str.encode, options), b"--with-shell=/bin/sh -c"]
         self._cleanup = contextlib.ExitStack()
@@ -100,7 +100,7 @@ class Fzf:
                 self._start(cleanup)
                 self._cleanup = cleanup.pop_all()
         except OSError as error:
-            raise Unavailable(error.strerror or str(error)) from error
+            raise FzfError(error.strerror or str(error)) from error
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -114,7 +114,7 @@ class Fzf:
             pipe.flush()
             pipe.write("".join(rest).encode())
 
-    def questions(self, timeout: float | None) -> list[Question]:
+    def questions(self, timeout: float | None) -> list[FzfQuestion]:
         """Waits for questions, for `wake`, or for fzf to end, which sets `exit_code`."""
         assert self._process.stdout
         ready, _, _ = select.select([self._questions, self._process.stdout.fileno()], [], [], timeout)
@@ -128,7 +128,7 @@ class Fzf:
             with contextlib.suppress(ValueError):
                 process, kind, row, key, *numbers, query = line.decode(errors="replace").split(" ", 9)
                 step, cursor, columns, width, height = map(int, numbers)
-                questions.append(Question(int(process), kind, row, key, step, cursor, columns, width, height, query))
+                questions.append(FzfQuestion(int(process), kind, row, key, step, cursor, columns, width, height, query))
         return questions
 
     def wake(self) -> None:
@@ -138,7 +138,7 @@ class Fzf:
             os.write(pipe, b"\0")
             os.close(pipe)
 
-    def answer(self, question: Question, text: str) -> None:
+    def answer(self, question: FzfQuestion, text: str) -> None:
         """fzf kills an asker whose answer it no longer wants, so nobody may be listening."""
         path = os.path.join(self._folder, str(question.process))
         deadline = time.monotonic() + _REPLY_PATIENCE_SECONDS

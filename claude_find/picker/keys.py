@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from claude_find.picker import actions
-from claude_find.picker.view import Choice, Menu, Outcome, Target, confirmation, key_label
+from claude_find.picker.view import Choice, Menu, Reaction, Target, confirmation, key_label
 
 MENU_KEY = "ctrl-x"
 BACK_KEYS = ("esc", "shift-tab")
@@ -46,7 +46,7 @@ def _has_edits(target: Target) -> bool:
 class Action(NamedTuple):
     label: str
     about: str | Callable[[Target], str]
-    run: Callable[[Target], Outcome]
+    run: Callable[[Target], Reaction]
     applies: Callable[[Target], object] = _has_row
     key: str = ""
     hint: str = ""

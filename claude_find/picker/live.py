@@ -13,7 +13,7 @@ from importlib import import_module
 
 from claude_find.errors import CANCELLED, FAILED
 from claude_find.picker import keys, screen
-from claude_find.picker.fzf import Fzf, Unavailable
+from claude_find.picker.fzf import Fzf, FzfError
 from claude_find.picker.sessions import SessionList
 from claude_find.picker.stack import ViewStack
 from claude_find.picker.state import PickerState
@@ -28,7 +28,7 @@ _RETRY_POST_SECONDS = 0.02
 
 
 def pick_and_resume(state: PickerState) -> int:
-    """The exit code, unless the agent takes over. Raises `Unavailable` if the live picker cannot run."""
+    """The exit code, unless the agent takes over. Raises `FzfError` if the live picker cannot run."""
     loop = _Loop(state)
     try:
         state.ask_claude()
@@ -79,7 +79,7 @@ class _Loop:
             self._idle.stop()
         code = self._fzf.exit_code
         if code == 2 or (code < 0 and code != -signal.SIGINT):
-            raise Unavailable(f"fzf ended with status {code}")
+            raise FzfError(f"fzf ended with status {code}")
         return self._stack.leave
 
     def _prepare(self) -> None:

@@ -6,7 +6,7 @@ types a space. If `change` follows at once, the key was pressed, and the space i
 
 import os
 
-from claude_find.picker.fzf import Question, asking
+from claude_find.picker.fzf import FzfQuestion, asking
 
 KEYS = ("enter", "tab", "ctrl-j")
 """A pasted line ends in the first or the last, depending on the terminal."""
@@ -45,9 +45,9 @@ class PasteProbe:
     """Answers the questions of `bindings`, with actions for fzf."""
 
     def __init__(self) -> None:
-        self._waiting: list[Question] = []
+        self._waiting: list[FzfQuestion] = []
 
-    def start(self, question: Question) -> str:
+    def start(self, question: FzfQuestion) -> str:
         self._waiting.append(question)
         query = question.query
         if len(self._waiting) > _MOST_LINES:
@@ -56,7 +56,7 @@ class PasteProbe:
             return f"change-query:{query[:_HEAD_CHARS].rpartition(' ')[0]} {query[-_TAIL_CHARS:].partition(' ')[2]} "
         return f"{_ARM}+{'end-of-line+backward-delete-char' if len(query) > LONGEST_QUERY else 'put( )'}"
 
-    def finish(self, question: Question) -> tuple[Question | None, str]:
+    def finish(self, question: FzfQuestion) -> tuple[FzfQuestion | None, str]:
         """The question of the key, if it was pressed and not pasted, and what fzf is to do first."""
         waiting, self._waiting = self._waiting, []
         if not waiting or question.key not in KEYS:

@@ -6,7 +6,7 @@ from claude_find.picker import keys
 from claude_find.picker.paste import LONGEST_QUERY
 from claude_find.picker.preview import Preview
 from claude_find.picker.state import PickerState
-from claude_find.picker.view import PAINT, Line, Target, View, key_label
+from claude_find.picker.view import PAINT, ListRow, Target, View, key_label
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint
@@ -32,7 +32,7 @@ class SessionList(View[Row]):
         super().set_query(text)
         self._state.set_query(text)
 
-    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[Line[Row]]]:
+    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[ListRow[Row]]]:
         rows, with_scores = self._state.arrange(self.cursor), not self._state.search.ranking.is_listing
         width = columns - _SCORE_COLUMNS if with_scores else columns
         layout = RowLayout(
@@ -52,15 +52,15 @@ class SessionList(View[Row]):
         return [*filter(None, [self._state.idle.activity]), *map(_notice_text, self._state.notices())]
 
 
-def _lines(rows: list[Row], layout: RowLayout, with_scores: bool) -> Iterator[Line[Row]]:
+def _lines(rows: list[Row], layout: RowLayout, with_scores: bool) -> Iterator[ListRow[Row]]:
     for position, row in enumerate(rows):
         score = score_text(row) + ("?" if row.hit and row.hit.is_guess else " ")
         if not with_scores:
-            yield Line(row, layout.row(position, PAINT))
+            yield ListRow(row, layout.row(position, PAINT))
         elif row.score is None and not row.withheld:
-            yield Line(row, PAINT(score + layout.row(position, Paint(styled=False)), "dim"))
+            yield ListRow(row, PAINT(score + layout.row(position, Paint(styled=False)), "dim"))
         else:
-            yield Line(row, PAINT(score, "bold") + layout.row(position, PAINT))
+            yield ListRow(row, PAINT(score, "bold") + layout.row(position, PAINT))
 
 
 def _notice_text(notice: Notice) -> str:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from claude_find.errors import EXPECTED_ERRORS, as_user_error
 from claude_find.picker import keys, screen
-from claude_find.picker.fzf import Question, asking, mark_step
+from claude_find.picker.fzf import FzfQuestion, asking, mark_step
 from claude_find.picker.paste import LONGEST_QUERY, PasteProbe
-from claude_find.picker.view import PAINT, Leave, Menu, Outcome, Page, View
+from claude_find.picker.view import PAINT, Leave, Menu, Page, Reaction, View
 from index.library import CacheDamaged
 from index.text.plain import one_line
 
@@ -42,7 +42,7 @@ class ViewStack:
     def view(self) -> View[Any]:
         return self._views[-1]
 
-    def answer(self, question: Question) -> str:
+    def answer(self, question: FzfQuestion) -> str:
         match question.kind:
             case "preview":
                 return self._preview(question)
@@ -84,24 +84,24 @@ class ViewStack:
         hints = keys.hints(self.view.target(None))
         return screen.footer(notices, hints, screen.columns(self.view, screen_columns)[0])
 
-    def _follow_typing(self, question: Question) -> None:
+    def _follow_typing(self, question: FzfQuestion) -> None:
         if (query := question.query[:LONGEST_QUERY]) != self.view.query:
             self.view.set_query(query)
 
-    def _list_of(self, question: Question) -> _List | None:
+    def _list_of(self, question: FzfQuestion) -> _List | None:
         return next((listed for listed in self._lists if question.row in listed.items), None)
 
-    def _is_current(self, listed: _List, question: Question) -> bool:
+    def _is_current(self, listed: _List, question: FzfQuestion) -> bool:
         return listed.step == self._step and listed.query == self.view.query == question.query[:LONGEST_QUERY]
 
-    def _preview(self, question: Question) -> str:
+    def _preview(self, question: FzfQuestion) -> str:
         if not (listed := self._list_of(question)):
             return ""
         if self._is_current(listed, question) and not self._is_switching:
             self.view.cursor = question.cursor
         return listed.view.preview(listed.items[question.row], question.preview_columns, question.preview_lines)
 
-    def _place_cursor(self, question: Question) -> str:
+    def _place_cursor(self, question: FzfQuestion) -> str:
         listed = self._list_of(question) or self._lists[-1]
         if listed.step != self._step or (listed.items and question.row not in listed.items):
             return ""
@@ -109,10 +109,10 @@ class ViewStack:
         self._is_switching = False
         return f"unbind(result)+pos({self.view.cursor})"
 
-    def _follow_cursor(self, question: Question) -> None:
+    def _follow_cursor(self, question: FzfQuestion) -> None:
         self.view.cursor = max(question.cursor, 1) + (self.view.cursor - 1 if self._is_switching else 0)
 
-    def _selected(self, question: Question) -> Any:
+    def _selected(self, question: FzfQuestion) -> Any:
         """If the key came faster than the list, what was meant is the row that would have been selected."""
         view, listed = self.view, self._list_of(question)
         self._follow_cursor(question)
@@ -122,7 +122,7 @@ class ViewStack:
         _, lines = view.listing(*screen.columns(view, question.columns))
         return next((line.item for line in itertools.islice(lines, view.cursor - 1, None)), None)
 
-    def _press(self, question: Question) -> str:
+    def _press(self, question: FzfQuestion) -> str:
         """Actions for fzf."""
         key, before = "enter" if question.key == "double-click" else question.key, self.view
         if key == "ctrl-j":
@@ -149,7 +149,7 @@ class ViewStack:
             outcome = as_user_error(error).detail
         return self._follow(outcome, before)
 
-    def _follow(self, outcome: Outcome, before: View[Any]) -> str:
+    def _follow(self, outcome: Reaction, before: View[Any]) -> str:
         self._notice = outcome if isinstance(outcome, str) else ""
         if isinstance(outcome, Leave):
             self.leave = outcome

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from claude_find.picker.preview import Preview
-from claude_find.picker.view import PAINT, Line, Target, View
+from claude_find.picker.view import PAINT, ListRow, Target, View
 from claude_find.search.ranking import Row
 from claude_find.status import SessionStatus
 from claude_find.term.formats import counted
@@ -21,12 +21,12 @@ class ThreadList(View[Row]):
         self._sessions = [*reversed(list(latest.predecessors())), latest]
         self.cursor = len(self._sessions)
 
-    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[Line[Row]]]:
+    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[ListRow[Row]]]:
         words = self.query.casefold().split()
         found = [each for each in self._sessions if all(word in each.headline.casefold() for word in words)]
         layout = RowLayout(found, self._status, columns)
         header = " · ".join([f"{counted(len(found), 'session')} of one piece of work, oldest first", *layout.shared])
-        return header, (Line(Row(session), layout.row(at, PAINT)) for at, session in enumerate(found))
+        return header, (ListRow(Row(session), layout.row(at, PAINT)) for at, session in enumerate(found))
 
     def preview(self, item: Row, columns: int, height: int) -> str:
         return Preview(item, False, self._status, PAINT, columns).text(self._state.resuming, height)

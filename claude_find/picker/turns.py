@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from claude_find.picker import screen
-from claude_find.picker.view import PAINT, Line, Target, View
+from claude_find.picker.view import PAINT, ListRow, Target, View
 from claude_find.show.turns import WholeTurn, prompt_and_reply, read_turns
 from claude_find.term.formats import counted, fit, local_time, short_path, wrapped
 from claude_find.term.terminal import Look
@@ -44,7 +44,7 @@ class TurnList(View[WholeTurn]):
         super().set_query(text)
         self._matches = self._search(text.strip() or self._outer_words, is_typing=text[-1:].isalnum())
 
-    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[Line[WholeTurn]]]:
+    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[ListRow[WholeTurn]]]:
         turns, count = self._turns, counted(self._session.turns, "turn")
         if self.query.strip():
             by_number = {turn.number: turn for turn in turns}
@@ -78,7 +78,7 @@ class TurnList(View[WholeTurn]):
             matches.setdefault(match.number or during.number, match)
         return matches
 
-    def _line(self, turn: WholeTurn, columns: int, preview_columns: int) -> Line[WholeTurn]:
+    def _line(self, turn: WholeTurn, columns: int, preview_columns: int) -> ListRow[WholeTurn]:
         match, best = self._matches.get(turn.number), next(iter(self._matches.values()), None)
         is_marked = match and best and match.score >= best.score * _SHARE_OF_BEST
         number = str(turn.number).rjust(len(str(self._session.turns)))
@@ -86,7 +86,7 @@ class TurnList(View[WholeTurn]):
         prompt, reply = one_line(turn.prompt, _ROW_CHARS), one_line("".join(turn.replies[-1:]), _ROW_CHARS)
         said = prompt_and_reply(prompt, reply, columns - len(number) - len(when) - 3, PAINT)
         text = f"{PAINT(number, 'match' if is_marked else 'bold')} {PAINT(when, 'dim')}  {said}"
-        return Line(turn, text, self._top_line(turn, match, preview_columns - 1) if match else 0)
+        return ListRow(turn, text, self._top_line(turn, match, preview_columns - 1) if match else 0)
 
     def _top_line(self, turn: WholeTurn, match: "Turn", columns: int) -> int:
         if _elsewhere(match):

@@ -31,7 +31,7 @@ class Page(NamedTuple):
     command: str
 
 
-Outcome: TypeAlias = "str | View[Any] | Leave | Page"
+Reaction: TypeAlias = "str | View[Any] | Leave | Page"
 """What an action leads to. A text is a notice for the footer, and a view opens over the current one."""
 
 
@@ -39,14 +39,14 @@ class Choice(NamedTuple):
     """Something that can be done now."""
 
     label: str
-    run: Callable[[], Outcome]
+    run: Callable[[], Reaction]
     about: str = ""
     """Its preview in the menu."""
     key: str = ""
     """As fzf names it."""
 
 
-class Line(NamedTuple, Generic[Item]):
+class ListRow(NamedTuple, Generic[Item]):
     item: Item
     text: str
     preview_top: int = 0
@@ -96,7 +96,7 @@ class View(ABC, Generic[Item]):
         self.query, self.cursor = text, 1
 
     @abstractmethod
-    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[Line[Item]]]:
+    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[ListRow[Item]]]:
         """The header and the rows."""
 
     @abstractmethod
@@ -118,14 +118,14 @@ class Menu(View[Choice]):
     def __init__(self, heading: str, choices: Sequence[Choice]) -> None:
         self._heading, self._choices = heading, choices
 
-    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[Line[Choice]]]:
+    def listing(self, columns: int, preview_columns: int) -> tuple[str, Iterable[ListRow[Choice]]]:
         words = self.query.casefold().split()
         found = [choice for choice in self._choices if all(word in choice.label.casefold() for word in words)]
         found.sort(key=lambda choice: not choice.label.casefold().startswith(tuple(words[:1])))
         width = max(len(key_label(choice.key)) for choice in self._choices)
         keys = (key_label(choice.key).ljust(width + 2 if width else 0) for choice in found)
         return self._heading, [
-            Line(each, PAINT(key, "dim") + each.label) for each, key in zip(found, keys, strict=True)
+            ListRow(each, PAINT(key, "dim") + each.label) for each, key in zip(found, keys, strict=True)
         ]
 
     def preview(self, item: Choice, columns: int, height: int) -> str:

@@ -66,7 +66,7 @@ class Selection(Struct):
     is_part: bool = False
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     """Characters to keep of the message with this number."""
 
     number: int
@@ -174,31 +174,31 @@ def open_fence(text: str) -> str:
     return indent + fence
 
 
-def length_of(spans: Iterable[Span]) -> int:
+def length_of(spans: Iterable[TextSpan]) -> int:
     return sum(span.length for span in spans)
 
 
-def window(spans: Iterable[Span], start: int, end: int) -> list[Span]:
+def window(spans: Iterable[TextSpan], start: int, end: int) -> list[TextSpan]:
     """What lies between two offsets, with the spans laid end to end."""
     kept, position = [], 0
     for span in spans:
         first, last = max(start - position, 0), min(end - position, span.length)
         if first < last or (not span.length and start <= position <= end):
-            kept.append(Span(span.number, span.start + first, span.start + last))
+            kept.append(TextSpan(span.number, span.start + first, span.start + last))
         position += span.length
     return kept
 
 
-def both_ends(spans: Sequence[Span], budget: int) -> list[Span]:
+def both_ends(spans: Sequence[TextSpan], budget: int) -> list[TextSpan]:
     total, head = length_of(spans), (budget + 1) // 2
     if total <= budget:
         return list(spans)
     return window(spans, 0, head) + window(spans, total - (budget - head), total)
 
 
-def cut(messages: Iterable[Shown], spans: Iterable[Span], tools: bool) -> Selection:
+def cut(messages: Iterable[Shown], spans: Iterable[TextSpan], tools: bool) -> Selection:
     """The spans' text, with the gaps between. `messages` is a second reading, after the one that gave the spans."""
-    kept: dict[int, list[Span]] = defaultdict(list)
+    kept: dict[int, list[TextSpan]] = defaultdict(list)
     for span in sorted(spans):
         kept[span.number].append(span)
     pieces: list[Shown] = []
@@ -219,7 +219,7 @@ def cut(messages: Iterable[Shown], spans: Iterable[Span], tools: bool) -> Select
     return Selection(pieces, Gap(sum(gap.messages for gap in gaps), sum(gap.chars for gap in gaps)), last)
 
 
-def _between_words(text: str, span: Span) -> tuple[int, int]:
+def _between_words(text: str, span: TextSpan) -> tuple[int, int]:
     """Narrowed to whole words where that costs little, with room for an ellipsis at each end that is cut."""
     end = min(span.end, len(text))
     start = min(span.start, end)

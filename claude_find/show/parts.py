@@ -55,7 +55,7 @@ class Wanted(Struct, frozen=True):
         return self.file is not None and not self.diff
 
 
-class Part(Struct):
+class ShownPart(Struct):
     amount: str
     """Such as "3 messages". Empty if there is nothing to show, and then a notice says why."""
     fields: dict[str, Any]
@@ -74,7 +74,7 @@ def masked_notice(count: int) -> str:
     return f"Masked {counted(count, 'possible secret')}."
 
 
-def select_part(session: Session, app: App, wanted: Wanted, redact: bool) -> Part:
+def select_part(session: Session, app: App, wanted: Wanted, redact: bool) -> ShownPart:
     wanted.check()
     turns = None if wanted.turn is None else turn_range(wanted.turn, session)
     if wanted.outline:
@@ -95,7 +95,7 @@ def select_part(session: Session, app: App, wanted: Wanted, redact: bool) -> Par
     else:
         selection = select_ends(read, wanted.tools, wanted.max_chars)
     selection.is_masked, selection.is_part = redact, bool(turns or around or wanted.max_chars)
-    return Part(
+    return ShownPart(
         "" if selection.notice else counted(len(selection.messages), "message"),
         json_fields(selection),
         lambda _: to_markdown(session, selection),
@@ -105,11 +105,11 @@ def select_part(session: Session, app: App, wanted: Wanted, redact: bool) -> Par
     )
 
 
-def commands_part(found: commands.CommandList, redact: bool) -> Part:
+def commands_part(found: commands.CommandList, redact: bool) -> ShownPart:
     mask = Masker(redact)
     listed = [command._replace(text=mask(command.text)) for command in found.commands]
     notices = [f"Left out: {counted(found.omitted, 'command')}."] if found.omitted else []
-    return Part(
+    return ShownPart(
         counted(len(listed), "command") if listed else "",
         {"commands": [commands.json_command(command) for command in listed], "omitted_commands": found.omitted},
         lambda paint: commands.to_text(listed, paint),
@@ -118,7 +118,7 @@ def commands_part(found: commands.CommandList, redact: bool) -> Part:
     )
 
 
-def _outline(session: Session, turns: range | None, max_chars: int | None, mask: Masker) -> Part:
+def _outline(session: Session, turns: range | None, max_chars: int | None, mask: Masker) -> ShownPart:
     found = [turn for turn in read_turns(session, turns) if turn.number]
     room = 2 * _OUTLINE_CHARS if max_chars is None else max(max_chars // (len(found) or 1), _SHORTEST_OUTLINE_CHARS)
     listed = found[: max(max_chars // room, 1)] if max_chars else found
@@ -129,7 +129,7 @@ def _outline(session: Session, turns: range | None, max_chars: int | None, mask:
         reply = mask.start_of("".join(turn.replies[-1:]), spare) if spare >= _SHORTEST_OUTLINE_CHARS else ""
         entries.append(outline_entry(turn, prompt, reply))
     notices = [f"Left out: turns {found[len(listed)].number}-{found[-1].number}."] if len(listed) < len(found) else []
-    return Part(
+    return ShownPart(
         counted(len(entries), "turn") if entries else "",
         {"outline": entries},
         lambda paint: outline_text(entries, paint, output_columns()),
@@ -138,7 +138,7 @@ def _outline(session: Session, turns: range | None, max_chars: int | None, mask:
     )
 
 
-def _diff(session: Session, turns: range | None, wanted: Wanted, mask: Masker) -> Part:
+def _diff(session: Session, turns: range | None, wanted: Wanted, mask: Masker) -> ShownPart:
     steps, directory = replay.read_steps(session), session.recorded_directory
     path = None if wanted.file is None else replay.edited_path(wanted.file, steps, session)
     diffs: list[dict[str, Any]] = []
@@ -163,10 +163,10 @@ def _diff(session: Session, turns: range | None, wanted: Wanted, mask: Masker) -
     notices = [f"Left out: {counted(omitted, 'later edit')}. Name a file or a turn."] if omitted else []
     nothing = f"No such edit is recorded in {'that part of ' if turns else ''}this session."
     amount = counted(len(diffs), "edit") if diffs else ""
-    return Part(amount, {"diffs": diffs}, as_text, notices if diffs else [nothing], mask.count)
+    return ShownPart(amount, {"diffs": diffs}, as_text, notices if diffs else [nothing], mask.count)
 
 
-def _file(session: Session, app: App, turns: range | None, wanted: Wanted, mask: Masker) -> Part:
+def _file(session: Session, app: App, turns: range | None, wanted: Wanted, mask: Masker) -> ShownPart:
     steps = replay.read_steps(session)
     path = replay.edited_path(wanted.file or "", steps, session)
     state = replay.file_after(steps, path, turns[-1] if turns else None)
@@ -175,12 +175,12 @@ def _file(session: Session, app: App, turns: range | None, wanted: Wanted, mask:
     if state.content is None:
         notice = f"The start of {path} is unknown: the transcript has only changes to it. For those, add --diff."
         notice += _whole_elsewhere(session, app, path)
-        return Part("", {"path": path, "content": None, "complete": False}, lambda _: "", [notice], 0)
+        return ShownPart("", {"path": path, "content": None, "complete": False}, lambda _: "", [notice], 0)
     content, doubts = mask(state.content), [Masker(mask.is_on)(doubt) for doubt in state.doubts]
     if wanted.max_chars and len(content) > wanted.max_chars:
         doubts.append(f"only the first {wanted.max_chars:,} of its {len(content):,} characters are given")
         content = content[: wanted.max_chars]
-    return Part(
+    return ShownPart(
         counted(len(content.encode(errors="replace")), "byte"),
         {"path": path, "content": content, "complete": not doubts and not mask.count},
         lambda _: content,
@@ -199,7 +199,7 @@ def _whole_elsewhere(session: Session, app: App, path: str) -> str:
     return ""
 
 
-def holds_secrets(session: Session, part: Part) -> UserError:
+def holds_secrets(session: Session, part: ShownPart) -> UserError:
     """A masked file that passed for the real one would be a loss."""
     line = file_command(session, part.fields["path"])
     detail = (

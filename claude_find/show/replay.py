@@ -42,7 +42,7 @@ _CHANGES_TREE = (
 _PROSE_SUFFIXES = (".md", ".txt", ".rst")
 
 
-class Command(NamedTuple):
+class CommandRun(NamedTuple):
     text: str
     turn: int
     time: float | None
@@ -57,7 +57,7 @@ class Read(NamedTuple):
     time: float | None
 
 
-Step: TypeAlias = Edit | Command | Read
+FileEvent: TypeAlias = Edit | CommandRun | Read
 
 
 class FileState(Struct):
@@ -69,11 +69,11 @@ class FileState(Struct):
     """Deleted or moved away. `content` is from just before."""
 
 
-def read_steps(session: Session) -> list[Step]:
+def read_steps(session: Session) -> list[FileEvent]:
     """The edits, shell commands and reads of the session and its subagents, in order, each with the session's turn."""
     with reading(session):
         calls = [(call.time or 0, call.turn, _other_step(call, result)) for call, result in session.calls()]
-        threads: list[Sequence[Step]] = [list(session.edits()), [each for _, _, each in calls if each]]
+        threads: list[Sequence[FileEvent]] = [list(session.edits()), [each for _, _, each in calls if each]]
     times = [time for time, _, _ in calls]
 
     def turn_at(time: float | None) -> int:
@@ -93,10 +93,10 @@ def read_steps(session: Session) -> list[Step]:
     return [step for at, step in enumerate(steps) if not isinstance(step, Read) or at < last_edits.get(step.path, 0)]
 
 
-def _other_step(call: Message, result: Message | None) -> Command | Read | None:
+def _other_step(call: Message, result: Message | None) -> CommandRun | Read | None:
     if result and result.whole_file:
         return Read(*result.whole_file, call.turn, result.time)
-    return Command(call.command, call.turn, call.time) if call.command and not call.edits else None
+    return CommandRun(call.command, call.turn, call.time) if call.command and not call.edits else None
 
 
 def _patterns_reached(command: str) -> Iterator[str]:
@@ -120,14 +120,14 @@ class Replay:
     def __init__(self) -> None:
         self.files: dict[str, FileState] = {}
 
-    def run(self, step: Command | Read) -> None:
-        if isinstance(step, Command):
+    def run(self, step: CommandRun | Read) -> None:
+        if isinstance(step, CommandRun):
             self._doubt(step)
         else:
             known = self.files.get(step.path, FileState()).content
             self.files[step.path] = FileState(_as_recorded(known, step.content))
 
-    def _doubt(self, command: Command) -> None:
+    def _doubt(self, command: CommandRun) -> None:
         text = command.text
         formats, changes_tree = re.search(_FORMATS_CODE, text), re.search(_CHANGES_TREE, text)
         doubt = f"a command in turn {command.turn} may have changed it ({one_line(text, _QUOTED_COMMAND_CHARS)})"
@@ -160,7 +160,7 @@ class Replay:
         return before, after
 
 
-def changes(steps: Sequence[Step]) -> Iterator[tuple[Edit, str | None, str | None]]:
+def changes(steps: Sequence[FileEvent]) -> Iterator[tuple[Edit, str | None, str | None]]:
     """Each edit, with the whole file before and after it where known."""
     replay = Replay()
     for step in steps:
@@ -170,7 +170,7 @@ def changes(steps: Sequence[Step]) -> Iterator[tuple[Edit, str | None, str | Non
             replay.run(step)
 
 
-def file_after(steps: Sequence[Step], path: str, turn: int | None) -> FileState | None:
+def file_after(steps: Sequence[FileEvent], path: str, turn: int | None) -> FileState | None:
     """None if it had been neither read nor edited by the end of that turn."""
     replay = Replay()
     for step in steps:
@@ -183,7 +183,7 @@ def file_after(steps: Sequence[Step], path: str, turn: int | None) -> FileState 
     return replay.files.get(path)
 
 
-def edited_path(typed: str, steps: Sequence[Step], session: Session) -> str:
+def edited_path(typed: str, steps: Sequence[FileEvent], session: Session) -> str:
     """The one path among those edited that ends as typed."""
     edits = (step for step in steps if isinstance(step, Edit))
     paths = list(dict.fromkeys(path for edit in edits for path in (edit.path, edit.moved_to) if path))

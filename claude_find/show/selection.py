@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from msgspec import Struct
 
-from claude_find.show.messages import Selection, Shown, Span, both_ends, cut, length_of, window
+from claude_find.show.messages import Selection, Shown, TextSpan, both_ends, cut, length_of, window
 from claude_find.term.formats import iso
 from index.text.plain import one_line
 
@@ -36,7 +36,7 @@ def select_ends(read: Reading, tools: bool, max_chars: int | None = None) -> Sel
     if max_chars is None:
         selection = Selection(list(read()))
     else:
-        whole = [Span(number, 0, len(shown.message.text)) for number, shown in enumerate(read())]
+        whole = [TextSpan(number, 0, len(shown.message.text)) for number, shown in enumerate(read())]
         selection = cut(read(), both_ends(whole, max_chars), tools)
     if not selection.messages:
         selection.notice = f"This session holds no messages{'' if tools else ' apart from any tool calls'}."
@@ -92,8 +92,8 @@ class _Turn(Struct):
     """A subagent's thread counts as one."""
 
     number: int
-    wanted: list[Span] = []
-    whole: dict[int, Span] = {}
+    wanted: list[TextSpan] = []
+    whole: dict[int, TextSpan] = {}
     clusters: list["Cluster"] = []
 
 
@@ -105,7 +105,7 @@ def _find_turns(read: Reading, matcher: "Matcher", tools: bool) -> list[_Turn]:
         if (shown.subagent or message.turn) != current:
             turns.append(_Turn(message.turn))
             current = shown.subagent or message.turn
-        turns[-1].whole[number] = Span(number, 0, len(message.text))
+        turns[-1].whole[number] = TextSpan(number, 0, len(message.text))
         if shown.is_wanted(tools):
             turns[-1].wanted.append(turns[-1].whole[number])
         turns[-1].clusters += matcher.clusters(message.text, number, _TOOL_WEIGHT if message.role == "tool" else 1)
@@ -123,19 +123,19 @@ def _best_turns(turns: Sequence[_Turn], matcher: "Matcher") -> tuple[list[_Turn]
     return [turn for score, turn in ranked if score >= ranked[0][0] * _SHARE_OF_BEST], weights
 
 
-def _best_spans(best: Sequence[_Turn], weights: list[float], budget: int | None) -> list[Span]:
+def _best_spans(best: Sequence[_Turn], weights: list[float], budget: int | None) -> list[TextSpan]:
     limit = _MAX_TURNS if budget is None else min(max(budget // _SMALLEST_SHARE_CHARS, 1), _MAX_TURNS)
     parts = [_readable_part(turn, weights) for turn in best[:limit]]
     if budget is None:
         return [span for spans, _ in parts for span in spans]
-    kept: list[Span] = []
+    kept: list[TextSpan] = []
     # Shortest first, so that what one does not need goes to the others.
     for done, (spans, focus) in enumerate(sorted(parts, key=lambda part: length_of(part[0]))):
         kept += _centred(spans, focus, (budget - length_of(kept)) // (len(parts) - done))
     return kept
 
 
-def _readable_part(turn: _Turn, weights: list[float]) -> tuple[list[Span], "Cluster"]:
+def _readable_part(turn: _Turn, weights: list[float]) -> tuple[list[TextSpan], "Cluster"]:
     """Its wanted messages and its best match. Other text appears only to show a word that they lack."""
     spans = {span.number: span for span in turn.wanted}
     clusters = sorted(turn.clusters, key=lambda cluster: -cluster.strength(weights))
@@ -149,7 +149,7 @@ def _readable_part(turn: _Turn, weights: list[float]) -> tuple[list[Span], "Clus
     return sorted(spans.values()), next(cluster for cluster in clusters if cluster.message in spans)
 
 
-def _centred(spans: list[Span], focus: "Cluster", budget: int) -> list[Span]:
+def _centred(spans: list[TextSpan], focus: "Cluster", budget: int) -> list[TextSpan]:
     """A window on the match. Far from the prompt, it gives up some space to the prompt's start, which says why."""
     before = length_of(span for span in spans if span.number < focus.message)
     own_start = next(span.start for span in spans if span.number == focus.message)

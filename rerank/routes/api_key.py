@@ -8,7 +8,7 @@ import time
 from typing import Any
 
 from rerank.errors import Failure, api_error, quote, unsupported_proxy
-from rerank.process import Child, Children, Job
+from rerank.process import Child, Children, ChildSpec
 from rerank.prompts import Reply, Task
 
 SDK_CALL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "sdk_call.py")
@@ -49,7 +49,7 @@ class ApiKey:
     def prepare(self, task: Task, model: str) -> None:
         """One child makes all the calls, since importing the SDK takes seconds."""
         if not self._sdk:
-            self._sdk = self._children.start(Job([sys.executable, "-P", SDK_CALL], dict(os.environ)))
+            self._sdk = self._children.start(ChildSpec([sys.executable, "-P", SDK_CALL], dict(os.environ)))
 
     def ask(self, task: Task, text: str, model: str, deadline: float) -> Reply:
         argument = "api_key" if self._variable == "ANTHROPIC_API_KEY" else "auth_token"

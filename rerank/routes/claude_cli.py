@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from rerank.errors import Failure, api_error, quote, stopped, unsupported_proxy, unusable_reply
-from rerank.process import Child, ChildFailed, Children, Job
+from rerank.process import Child, ChildFailed, Children, ChildSpec
 from rerank.prompts import Reply, Task, json_values
 
 LOG_IN = "run `claude auth login`"
@@ -141,7 +141,7 @@ class Client:
         """Also passed as settings, since an `env` block in the person's files beats the environment."""
         return VARIABLES
 
-    def _job(self, *arguments: str) -> Job:
+    def _spec(self, *arguments: str) -> ChildSpec:
         program = shutil.which("claude")
         if program is None:
             raise Failure("There is no `claude` on PATH; install Claude Code, or use an API key or --no-llm.")
@@ -151,21 +151,21 @@ class Client:
             *("--setting-sources", self.setting_sources),
             *("--settings", json.dumps(SETTINGS | {"env": self._pinned_variables()})),
         ]
-        return Job([os.path.abspath(program), *guards, *arguments], self._environment(), self.folder_variables)
+        return ChildSpec([os.path.abspath(program), *guards, *arguments], self._environment(), self.folder_variables)
 
     def _start_client(self, task: Task, model: str) -> Child:
         flags = ["--model", model, "--json-schema", json.dumps(task.schema), "--system-prompt-file", SYSTEM_FILE]
-        job = replace(
-            self._job(*CALL_FLAGS, *flags),
+        spec = replace(
+            self._spec(*CALL_FLAGS, *flags),
             files={SYSTEM_FILE: task.system},
             interrupt=json.dumps(INTERRUPT),
             grace_seconds=GRACE_SECONDS,
         )
-        return self._children.start(job)
+        return self._children.start(spec)
 
     def _start_status_check(self) -> Child:
         if not self._status_check:
-            self._status_check = self._children.start(self._job("auth", "status"))
+            self._status_check = self._children.start(self._spec("auth", "status"))
             self._status_check.close_input()
         return self._status_check
 

@@ -91,7 +91,7 @@ def _search(args: SearchArgs, app: App, request: Request, reranker: "Reranker | 
 
         ask_about_other_agents(app)
     if picks and (app.library.sessions or app.library.background):
-        from claude_find.picker.fzf import Unavailable
+        from claude_find.picker.fzf import FzfError
         from claude_find.picker.live import pick_and_resume
         from claude_find.picker.state import PickerState
 
@@ -99,7 +99,7 @@ def _search(args: SearchArgs, app: App, request: Request, reranker: "Reranker | 
         state.resuming, state.started = args.resuming, reranker
         try:
             return pick_and_resume(state)
-        except Unavailable as error:
+        except FzfError as error:
             tell(f"The live picker cannot run ({error}), so here is a fixed list.")
             app.refresh()
             # The picker has closed the first.

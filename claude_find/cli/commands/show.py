@@ -16,7 +16,7 @@ from claude_find.settings import FROM_PICKER
 from claude_find.show.commands import CommandList, select_commands
 from claude_find.show.export import check_destination, is_stream, save_file, write_export
 from claude_find.show.messages import Masker
-from claude_find.show.parts import Part, Wanted, commands_part, holds_secrets, masked_notice, select_part
+from claude_find.show.parts import ShownPart, Wanted, commands_part, holds_secrets, masked_notice, select_part
 from claude_find.show.turns import turn_range
 from claude_find.status import SessionStatus
 from claude_find.term.terminal import Paint, is_interactive, tell, to_json
@@ -97,7 +97,7 @@ def _check_options(args: ShowArgs, wanted: Wanted, form: str) -> None:
 def _copy_one(session: Session, args: ShowArgs, app: App) -> CommandList:
     """Returns the one that was copied."""
     from claude_find.picker.fallback import choose_row
-    from claude_find.picker.fzf import Unavailable
+    from claude_find.picker.fzf import FzfError
     from claude_find.term.clipboard import copy
 
     wanted, mask = args.wanted, Masker(app.settings.is_inside_agent if args.redact is None else args.redact)
@@ -111,14 +111,14 @@ def _copy_one(session: Session, args: ShowArgs, app: App) -> CommandList:
         header = "Newest first. Type to narrow, Enter copies, Esc leaves."
         try:
             chosen = distinct[choose_row([mask(command.text) for command in distinct], header, "--exact")]
-        except Unavailable as error:
+        except FzfError as error:
             raise UserError("io_error", f"The list cannot be shown ({error}). Add --around QUERY.") from error
     was_taken = copy(mask(chosen.text))
     tell("Copied:" if was_taken else "No clipboard program took it, so the terminal was asked to copy:")
     return CommandList([chosen])
 
 
-def _show_on_screen(session: Session, part: Part, wanted: Wanted, app: App) -> None:
+def _show_on_screen(session: Session, part: ShownPart, wanted: Wanted, app: App) -> None:
     from claude_find.show.reader import page_text, read
 
     if part.selection:
@@ -138,7 +138,7 @@ def _format(args: ShowArgs) -> str:
     return "json" if args.json else args.format or _FORMATS_BY_SUFFIX.get(suffix, "markdown")
 
 
-def _render(form: str, session: Session, part: Part, app: App) -> str:
+def _render(form: str, session: Session, part: ShownPart, app: App) -> str:
     if form == "json":
         return to_json(part.document(record(session, SessionStatus(app))), indent=2) + "\n"
     if form == "html" and part.selection:

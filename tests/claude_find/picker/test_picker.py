@@ -14,7 +14,7 @@ from rich.cells import cell_len
 
 from claude_find.app import App
 from claude_find.picker import live, state
-from claude_find.picker.fzf import Question
+from claude_find.picker.fzf import FzfQuestion
 from claude_find.picker.screen import footer
 from claude_find.picker.state import PickerState
 from claude_find.settings import GeneralOptions, load_settings
@@ -649,7 +649,7 @@ def test_an_open_picker_holds_the_rows_of_its_latest_lists_only(monkeypatch):
     def rows_held_after(queries):
         for number in range(queries):
             loop._stack.answer(
-                Question(0, "list", "-", "-", 0, 1, 80, 0, 0, "pelican" + " " * (number % 2) + f" {number}")
+                FzfQuestion(0, "list", "-", "-", 0, 1, 80, 0, 0, "pelican" + " " * (number % 2) + f" {number}")
             )
         gc.collect()
         return sum(isinstance(thing, (Hit, Results)) for thing in gc.get_objects())
