@@ -1,4 +1,4 @@
-"""Finds a query's words in text as it was written, and the places where they stand together."""
+"""Finds a query's words in text as it was written, and the clusters in which they stand together."""
 
 import re
 from bisect import bisect_right

@@ -50,6 +50,7 @@ def test_a_filters_value_is_a_prefix(chat, typing, text):
     chat("walrus", directory="/work/gcc").write("/work/gcc/layout.py")
     assert typing(text) == [wanted.id]
     assert typing(text, is_typing=False) == []
+    assert typing(f"{text}*", is_typing=False) == [wanted.id]
 
 
 @pytest.mark.parametrize(("text", "is_found"), [("agent:cl", True), ("agent:co", False), ("walrus agent:", True)])
