@@ -21,7 +21,6 @@ from claude_find.user_data import UserData, UserDataFile
 from index.agents import AGENTS
 from index.library import Filters, Library, Notice, add_filter
 from index.projects import current_directory, current_project, project_name
-from index.semantic.model import has_runtime
 from index.text.plain import one_line
 
 _HINT_TIMES = 3
@@ -100,6 +99,8 @@ class App:
 
     @property
     def can_offer_semantic(self) -> bool:
+        from index.semantic.model import has_runtime
+
         return not self.settings.is_demo and not self.library.semantic.is_on and has_runtime()
 
     @property

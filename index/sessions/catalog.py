@@ -61,7 +61,7 @@ class Catalog:
         _hide_moved(self.sessions, chosen)
         _hide_imported_copies(self.sessions)
         _group_look_alikes(self.sessions)
-        _assign_links(self.sessions)
+        _assign_links(self.sessions, self.threads)
         link_work(self.sessions)
 
 
@@ -253,10 +253,10 @@ def _link(fork: Session, parent: Session) -> None:
         fork.inherited_passages = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
 
 
-def _assign_links(sessions: list[Session]) -> None:
+def _assign_links(sessions: list[Session], threads: list[Session]) -> None:
     """A client links a pull request to any session that works on it. Unless one is seen to open it, the first did."""
     linked = [session for session in sessions if session.entry.thread.linked_pull_requests]
-    taken = {url for session in sessions for thread in session.threads for url in thread.entry.pull_requests}
+    taken = {url for thread in threads for url in thread.entry.pull_requests}
     for session in sorted(linked, key=lambda session: (bool(session.parent), session.started)):
         session.linked_pull_requests = [url for url in session.entry.thread.linked_pull_requests if url not in taken]
         taken.update(session.linked_pull_requests)

@@ -172,6 +172,11 @@ def names_in(folder: str, prefix: str = "", suffix: str = "") -> list[str]:
         return []
 
 
+def with_log(database: str) -> list[str]:
+    """The files that hold an SQLite database's rows."""
+    return [database, database + "-wal"]
+
+
 def same_folder(one: str, other: str) -> bool:
     return one == other or os.path.realpath(one) == os.path.realpath(other)
 

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from index.transcripts.events import Unreadable
-from index.transcripts.files import open_bytes, stamp_of
+from index.transcripts.files import open_bytes, stamp_of, with_log
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -17,11 +17,6 @@ _MAX_KEPT = 8
 _BUSY_SECONDS = 2
 _LOG_HEADER_BYTES = 32
 _FRAME_HEADER_BYTES = 24
-
-
-def with_log(database: str) -> list[str]:
-    """The files that hold a database's rows."""
-    return [database, database + "-wal"]
 
 
 def version_of(database: str) -> object:

@@ -12,9 +12,8 @@ from index.agents.base import Command, OpenApp, Resume, ResumeRequest, SharedDat
 from index.transcripts.events import Event as Event
 from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Stamp, Tools
-from index.transcripts.files import Scan, stamp_of
+from index.transcripts.files import Scan, stamp_of, with_log
 from index.transcripts.files import plain_name as plain_name
-from index.transcripts.sqlite import with_log
 
 if TYPE_CHECKING:
     from index.agents.antigravity.metadata import Clues

@@ -12,11 +12,10 @@ from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFold
 from index.agents.base import mentions_reply as mentions_reply
 from index.agents.prompt_log import PromptLog
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, names_in, plain_name, stamp_of
+from index.transcripts.files import Scan, names_in, plain_name, stamp_of, with_log
 from index.transcripts.files import folder_above as folder_above
 from index.transcripts.json_lines import first_records as first_records
 from index.transcripts.json_lines import read_document, read_lines, read_side_file
-from index.transcripts.sqlite import open_database, text_columns, with_log
 
 _NAME_LOG = "session_index.jsonl"
 _IMPORT_LOG = "external_agent_session_imports.json"
@@ -173,6 +172,8 @@ def _imports(path: str) -> dict[str, str]:
 
 
 def _names_in_database(path: str) -> dict[str, str]:
+    from index.transcripts.sqlite import open_database, text_columns
+
     names = {}
     with open_database(path, ["threads"]) as database:
         columns = text_columns(database, "threads", "id", "name", "title", "first_user_message")

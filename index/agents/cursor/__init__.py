@@ -16,10 +16,9 @@ from index.agents.base import (
 from index.agents.editors import CURSOR, open_in_editor
 from index.hashes import path_md5
 from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, plain_name
+from index.transcripts.files import Scan, plain_name, with_log
 from index.transcripts.files import folder_above as folder_above
 from index.transcripts.files import stamp_of as stamp_of
-from index.transcripts.sqlite import with_log
 
 DATABASE = "state.vscdb"
 STORE = "store.db"

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from sqlite3 import Connection
+from zlib import crc32
 
 from index.agents.opencode import messages_folder
 from index.agents.opencode.parser import MessageRecord, Part, Revert, SessionRecord, Times, Turn, events_of
@@ -14,10 +15,6 @@ from index.transcripts.fields import epoch
 from index.transcripts.files import Scan, folder_above
 from index.transcripts.json_lines import Record, decode_object, first_records, read_document
 from index.transcripts.sqlite import open_database, table_names, text_columns
-
-if TYPE_CHECKING:
-    from sqlite3 import Connection
-
 
 # The same file holds the person's logins.
 _TABLES = ("sqlite_master", "session", "message", "part", "session_v2", "session_message")
@@ -81,9 +78,7 @@ def unknown_tables(path: str) -> list[str]:
         return [name for name in table_names(database) if re.fullmatch(r"session_v\d+", name) and name != _V2]
 
 
-def _versions_in(database: "Connection", table: str) -> dict[str, str]:
-    from zlib import crc32
-
+def _versions_in(database: Connection, table: str) -> dict[str, str]:
     columns = text_columns(database, table, "id", "time_updated", *_SESSION_COLUMNS)
     versions = {row[0]: f"{crc32(repr(row).encode()):x}" for row in database.execute(f"SELECT {columns} FROM {table}")}
     for messages in _MESSAGE_TABLES[table]:
@@ -94,7 +89,7 @@ def _versions_in(database: "Connection", table: str) -> dict[str, str]:
     return versions
 
 
-def _session_tables(database: "Connection") -> list[str]:
+def _session_tables(database: Connection) -> list[str]:
     names = table_names(database)
     tables = [table for table in _MESSAGE_TABLES if table in names]
     if names and not tables:
@@ -102,13 +97,13 @@ def _session_tables(database: "Connection") -> list[str]:
     return tables
 
 
-def _is_upgraded(database: "Connection") -> bool:
+def _is_upgraded(database: Connection) -> bool:
     """Whether OpenCode 2 used the database last. Given an id that is not in its own table, it starts a new session."""
     query = f"SELECT (SELECT max(time_updated) FROM {_V2}) > (SELECT max(time_updated) FROM {_V1})"
     return _session_tables(database) == [_V1, _V2] and bool(database.execute(query).fetchone()[0])
 
 
-def _table_of(database: "Connection", session_id: str) -> str:
+def _table_of(database: Connection, session_id: str) -> str:
     """An upgrade copies a session and leaves the old rows. The copy wins, unless the old one was continued."""
     copies = [
         (_number(updated) or 0, table)
@@ -122,7 +117,7 @@ def _table_of(database: "Connection", session_id: str) -> str:
     return max(copies)[1]
 
 
-def _session_row(database: "Connection", table: str, session_id: str, context: ReadContext) -> SessionRecord:
+def _session_row(database: Connection, table: str, session_id: str, context: ReadContext) -> SessionRecord:
     columns = text_columns(database, table, *_SESSION_COLUMNS)
     row = database.execute(f"SELECT {columns} FROM {table} WHERE id = ?", (session_id,)).fetchone()
     directory, title, parent, created, archived, revert, origin, link = row
@@ -131,13 +126,13 @@ def _session_row(database: "Connection", table: str, session_id: str, context: R
     return SessionRecord(session_id, directory, title, parent, Times(_number(created), archived), undo, origin)
 
 
-def _v2_turn_rows(database: "Connection", session_id: str, context: ReadContext) -> Iterator[Turn]:
+def _v2_turn_rows(database: Connection, session_id: str, context: ReadContext) -> Iterator[Turn]:
     columns = text_columns(database, "session_message", "id", "type", "time_created", "data")
     rows = database.execute(f"SELECT {columns} FROM session_message WHERE session_id = ? ORDER BY seq", (session_id,))
     return turns_of(((key, kind, _number(created), data) for key, kind, created, data in rows), context)
 
 
-def _turn_rows(database: "Connection", session_id: str, context: ReadContext) -> Iterator[Turn]:
+def _turn_rows(database: Connection, session_id: str, context: ReadContext) -> Iterator[Turn]:
     columns = text_columns(database, "message", "id", "time_created", "data")
     messages = f"SELECT {columns} FROM message WHERE session_id = ? ORDER BY time_created, id"
     parts = f"SELECT {text_columns(database, 'part', 'data')} FROM part WHERE message_id = ? ORDER BY id"
