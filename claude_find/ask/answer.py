@@ -201,6 +201,6 @@ def _evidence(source: SourceTurn, key: str) -> TurnText:
 
 
 def _in_turn(lists: list[list["Turn"]]) -> list["Turn"]:
-    """Scoring are relative to the best of their own list."""
+    """Scores are relative to the best of their own list."""
     scaled = [[replace(turn, score=turn.score / turns[0].score) for turn in turns] for turns in lists]
     return [turn for turn in chain(*zip_longest(*scaled)) if turn]

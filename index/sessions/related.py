@@ -297,6 +297,7 @@ def _weighted_lines(session: Session) -> dict[str, float]:
     """Lines of stems, without what a fork copied. Stems with digits go: they differ between two uses of a template."""
     summary = session.entry.summary()
     title, ending = (" ".join(stems_in(text)) for text in (f"{session.name or ''} {session.title}", summary.ending))
-    prompts = dict.fromkeys(summary.sample_stems.splitlines()[session.inherited_passages :], 1.0)
+    sample = summary.sample_stems.splitlines()  # Of a long session, only evenly spaced turns.
+    prompts = dict.fromkeys(sample[len(sample) * session.inherited_passages // max(session.turns, 1) :], 1.0)
     lines = {ending: _ENDING_WEIGHT} | prompts | {title: _TITLE_WEIGHT}
     return {re.sub(r" [^ \d]*+\d\S*", "", f" {line}").strip(): weight for line, weight in lines.items()}

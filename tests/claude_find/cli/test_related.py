@@ -96,3 +96,16 @@ def test_a_transcript_outside_every_home(session, related, home, bystanders):
     inside = session().turn("Webhook deliveries time out in the queue")
     outside = session(at=LATER).turn("Retry webhook deliveries from the queue")
     assert kinds(related(shutil.move(outside.path, home))) == {inside.id: "topic"}
+
+
+def test_a_long_fork_is_related_by_its_own_turns(session, related, bystanders):
+    parent, fork = session(), session(at=LATER)
+    for number in range(40):
+        copied = f"Step {number}: " + "polish the checkout wording once more, " * 10
+        parent.turn(copied)
+        fork.user(copied, forkedFrom={"sessionId": parent.id}).assistant("Done.", forkedFrom={"sessionId": parent.id})
+    for number in range(20):
+        fork.turn(f"kafka consumer rebalance, partition lag and heartbeat, try {number}")
+    fork.record(type="ai-title", aiTitle="Second attempt")
+    other = session("/work/stream").turn("kafka consumer rebalance partition lag heartbeat")
+    assert kinds(related(other.id)) == {fork.id: "cross-project"}
