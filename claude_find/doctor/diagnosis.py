@@ -161,7 +161,7 @@ class _Diagnoser:
         elif patterns:
             detail = "Its folder is not known, so it could be of any project, and any exclusion hides it."
         else:
-            detail = "It holds text of an excluded session: its parent, a subagent, or one that it was made from."
+            detail = "It may hold text of an excluded session: its parent, a subagent, or one that it was made from."
         fix = f"Take it out of exclude_projects in {folders.config_file()}."
         thread.follow(self._app.library.moves)
         if thread.moves:

@@ -85,7 +85,7 @@ def _excluded(
         session for home in stored.homes.values() for each in home.excluded.values() for session in each.sessions
     ]
     # A session that still has a transcript is judged by that.
-    with_transcript = {stable_hash(thread.id) for thread in threads if not thread.prompts_only}
+    with_transcript = {stable_hash(t.id) for t in threads if t.is_conversation and not t.prompts_only}
     pending += set(holders if before is None else before) - with_transcript
     while pending:
         new = holders.pop(pending.pop(), [])

@@ -21,6 +21,7 @@ from index.transcripts.files import describe, open_bytes
 
 VERSION = 1
 FILE_NAME = "claude-find-sessions.json"
+_LEFT_OUT = "Sessions whose transcript is gone, and with any exclusion their forks and hand-overs, are left out"
 _DAY_SECONDS = 86_400
 
 
@@ -76,7 +77,7 @@ def remembering(data_folder: str) -> Iterator[Remembered]:
 
 
 def _read(path: str) -> Remembered:
-    subject = f"Sessions with only their prompts left are not searched: {path}, which says which of them to hide,"
+    subject = f"{_LEFT_OUT}: {path}, which says which of them to hide,"
     try:
         with open_bytes(path) as file:
             content = file.read().decode("utf-8-sig")

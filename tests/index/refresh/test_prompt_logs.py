@@ -203,6 +203,8 @@ def test_a_fork_stays_excluded_after_its_excluded_parent_has_expired(chat, sessi
     assert find("pelican") == [allowed.id]
     parent.path.unlink()
     assert find("pelican") == [allowed.id]
+    parent.record(type="system", sessionId=parent.id, cwd="/work/shop")  # A stub does not clear it.
+    assert find("pelican") == [allowed.id]
     next(home.rglob("claude-find-sessions.json")).write_text("{")
     assert find("pelican") == [allowed.id]
 
