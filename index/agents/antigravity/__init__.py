@@ -9,11 +9,8 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from index.agents.base import Command, OpenApp, Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Stamp, Tools
 from index.transcripts.files import Scan, stamp_of, with_log
-from index.transcripts.files import plain_name as plain_name
 
 if TYPE_CHECKING:
     from index.agents.antigravity.metadata import Clues

@@ -21,11 +21,8 @@ from index.agents.base import (
 )
 from index.agents.claude import desktop
 from index.agents.prompt_log import PromptLog
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Stamp, Tools
 from index.transcripts.files import Scan, plain_name
-from index.transcripts.files import stamp_of as stamp_of
 from index.transcripts.json_lines import first_records, read_side_file
 
 _DEFAULT_RETENTION_DAYS = 30

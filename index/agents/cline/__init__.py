@@ -5,10 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent
 from index.agents.editors import EDITORS, editor_of, open_in_editor, string_setting, user_folders
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Tools
-from index.transcripts.events import Stamp as Stamp
 from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
 
 MESSAGES = ".messages.json"

@@ -9,12 +9,9 @@ from contextlib import suppress
 from msgspec import Struct
 
 from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder, is_running
-from index.agents.base import mentions_reply as mentions_reply
 from index.agents.prompt_log import PromptLog
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, names_in, plain_name, stamp_of, with_log
-from index.transcripts.files import folder_above as folder_above
-from index.transcripts.json_lines import first_records as first_records
 from index.transcripts.json_lines import read_document, read_lines, read_side_file
 
 _NAME_LOG = "session_index.jsonl"

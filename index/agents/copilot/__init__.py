@@ -4,13 +4,8 @@ import os
 from collections.abc import Iterator
 
 from index.agents.base import Command, SharedData, TerminalAgent
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Tools
 from index.transcripts.files import Scan
-from index.transcripts.files import folder_above as folder_above
-from index.transcripts.files import plain_name as plain_name
-from index.transcripts.files import stamp_of as stamp_of
 
 _SESSIONS = "session-state"
 EVENTS = "events.jsonl"

@@ -9,11 +9,8 @@ from msgspec.structs import replace
 from index.agents.base import Agent, Command, OpenApp, Resume, ResumeRequest, SharedData, Unavailable
 from index.agents.claude import AGENT as CLAUDE
 from index.agents.claude.desktop import COWORK_FOLDER, WINDOWS_PACKAGE, data_folders, organisation_folders
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Stamp
 from index.transcripts.files import Scan, plain_name, stamp_of
-from index.transcripts.files import folder_above as folder_above
 
 AUDIT_LOG = "audit.jsonl"
 VM_FOLDER = "/sessions/"

@@ -17,8 +17,6 @@ from index.agents.editors import CURSOR, open_in_editor
 from index.hashes import path_md5
 from index.transcripts.events import Event, ReadContext, Source, Stamp, Tools
 from index.transcripts.files import Scan, plain_name, with_log
-from index.transcripts.files import folder_above as folder_above
-from index.transcripts.files import stamp_of as stamp_of
 
 DATABASE = "state.vscdb"
 STORE = "store.db"

@@ -4,12 +4,8 @@ import os
 from collections.abc import Iterator
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Tools
-from index.transcripts.events import Stamp as Stamp
 from index.transcripts.files import Scan, plain_name, stamp_of
-from index.transcripts.files import folder_above as folder_above
 
 
 class Droid(TerminalAgent):

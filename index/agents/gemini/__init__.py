@@ -8,14 +8,9 @@ from typing import Any
 from index.agents.base import McpConfig, SharedData, TerminalAgent
 from index.hashes import path_sha256
 from index.text.jsonc import blank_comments
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Tools
-from index.transcripts.events import Stamp as Stamp
 from index.transcripts.files import Scan, folder_above, read_small_text, stamp_of
-from index.transcripts.files import plain_name as plain_name
 from index.transcripts.json_lines import decode_object
-from index.transcripts.json_lines import first_records as first_records
 
 _PROJECT_ROOT = ".project_root"
 _DEFAULT_RETENTION_DAYS = 30.0

@@ -4,11 +4,8 @@ import os
 from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Stamp, Tools
 from index.transcripts.files import Scan, names_in, stamp_of
-from index.transcripts.files import folder_above as folder_above
 
 _LOG = "wire.jsonl"
 _STATE = "state.json"

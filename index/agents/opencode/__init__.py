@@ -8,11 +8,7 @@ import msgspec
 
 from index.agents.base import Caller, Command, SharedData, TerminalAgent
 from index.transcripts.events import UNKNOWN_FORMAT, Source, Stamp, Tools
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.files import Scan, names_in, plain_name, with_log
-from index.transcripts.files import folder_above as folder_above
-from index.transcripts.files import stamp_of as stamp_of
 
 
 class OpenCode(TerminalAgent):

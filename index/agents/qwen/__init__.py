@@ -5,12 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
 from index.hashes import path_slug
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Tools
 from index.transcripts.files import Scan, plain_name
-from index.transcripts.files import folder_above as folder_above
-from index.transcripts.files import stamp_of as stamp_of
 
 _SESSIONS_VARIABLE = "QWEN_RUNTIME_DIR"
 

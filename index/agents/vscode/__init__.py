@@ -5,11 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from index.agents.base import Agent, Command, Resume, ResumeRequest, SharedData
 from index.agents.editors import VS_CODE, VS_CODE_BUILDS, editor_of, open_in_editor, user_folders
-from index.transcripts.events import Event as Event
-from index.transcripts.events import ReadContext as ReadContext
 from index.transcripts.events import Source, Stamp, Tools
 from index.transcripts.files import Scan, stamp_of
-from index.transcripts.files import folder_above as folder_above
 
 _CHATS = "chatSessions"
 
