@@ -5,7 +5,6 @@ import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from importlib import import_module
 from typing import Literal, Protocol, TypeAlias, cast
 
@@ -108,14 +107,6 @@ class SharedData(Struct):
     problems: dict[str, str] = {}
     """The files that could not be read, and why. The index keeps what it had from them, and tries again."""
 
-    @contextmanager
-    def reading(self, path: str) -> Iterator[None]:
-        """Records a read error in the block as a problem with `path`."""
-        try:
-            yield
-        except READ_ERRORS as error:
-            self.problems[path] = describe(error)
-
 
 class Parser(Protocol):
     """The functions of an agent's parser module."""
@@ -135,8 +126,8 @@ class Agent(ABC):
     """As typed after `--agent`, and in `--NAME-home`."""
     aliases: tuple[str, ...] = ()
     label: str
-    parser: str
-    """The name of its `Parser` module, which is imported only when something must be read."""
+    parser: str | None = None
+    """Its `Parser` module, if that is not `parser.py` in its package. It is imported only when something is read."""
     transcript_folders: tuple[str, ...] = ("sessions",)
     """The folders directly in a home that lead to its transcripts."""
     home_variable: str | None = None
@@ -200,9 +191,21 @@ class Agent(ABC):
         """Files that describe many sessions, such as a database and its log. They need not exist."""
         return []
 
+    def read_shared_file(self, path: str, shared: SharedData) -> None:
+        """Adds what `discover` needs from one of `shared_files`. They come in order, without databases' logs."""
+        raise NotImplementedError
+
     def read_shared(self, home: str) -> SharedData:
-        """What `discover` needs from `shared_files`. Called only when something in the home has changed."""
-        return SharedData()
+        """Called only when something in the home has changed."""
+        shared = SharedData()
+        for name in self.shared_files(home):
+            path = stamp.path if (stamp := stamp_of(name)) else name
+            try:
+                if os.path.lexists(path) and not path.endswith("-wal"):
+                    self.read_shared_file(path, shared)
+            except READ_ERRORS as error:
+                shared.problems[path] = describe(error)
+        return shared
 
     @abstractmethod
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
@@ -213,7 +216,7 @@ class Agent(ABC):
         return (self.prompt_log if self.prompt_log and source.key else self._parser()).read(source, context)
 
     def _parser(self) -> Parser:
-        return cast(Parser, import_module(self.parser))
+        return cast(Parser, import_module(self.parser or f"{self.__module__}.parser"))
 
     def referred_history(self, source: Source) -> Iterator[Event]:
         """What a fork refers to instead of copying it. It is shown, but not indexed again."""

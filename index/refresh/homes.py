@@ -113,8 +113,7 @@ class TranscriptListing(Listing):
             self.problems[home.path] = "Permission denied"
         self._shared_files = [stamp for path in self._agent.shared_files(home.path) if (stamp := stamp_of(path))]
         self._sources = self._discover(SharedData())
-        # Not the ctime of shared files: merely opening a database moves that of its log.
-        self.signature = checksum(([(f.path, f.mtime_ns, f.size) for f in self._shared_files], self._sources))
+        self.signature = checksum((self._shared_files, self._sources))
 
     def sources(self, stored: HomeIndex) -> list[Source]:
         """With what the readable shared files say of each."""

@@ -38,8 +38,13 @@ def stamp_of(path: str) -> Stamp | None:
         except (OSError, ValueError):
             continue
         if stat.S_ISREG(status.st_mode):
-            return Stamp(candidate, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+            return _stamp(candidate, status)
     return None
+
+
+def _stamp(path: str, status: os.stat_result) -> Stamp:
+    """Merely opening a database moves the ctime of its log, so that is left out."""
+    return Stamp(path, status.st_mtime_ns, 0 if path.endswith("-wal") else status.st_ctime_ns, status.st_size)
 
 
 class Scan:
@@ -70,7 +75,7 @@ class Scan:
                 elif (name := name.removesuffix(COMPRESSED)).endswith(suffixes) and name not in files:
                     status = entry.stat()
                     if stat.S_ISREG(status.st_mode):
-                        files[name] = Stamp(entry.path, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
+                        files[name] = _stamp(entry.path, status)
                     else:
                         self.problems[entry.path] = "not a regular file"
                 elif suffixes and name.endswith(_STORE_SUFFIXES):

@@ -20,8 +20,8 @@ _FRAME_HEADER_BYTES = 24
 
 
 def version_of(database: str) -> object:
-    """It changes with the rows. The log's ctime would also change whenever the database is opened."""
-    return tuple((stamp.mtime_ns, stamp.size) for file in with_log(database) if (stamp := stamp_of(file)))
+    """It changes with the rows."""
+    return tuple(map(stamp_of, with_log(database)))
 
 
 @contextmanager

@@ -6,8 +6,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from index.agents.base import Command, OpenApp, Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
 from index.transcripts.events import Source, Stamp, Tools
 from index.transcripts.files import Scan, stamp_of, with_log
@@ -31,7 +29,6 @@ class Antigravity(TerminalAgent):
     name = "antigravity"
     aliases = ("agy",)
     label = "Antigravity"
-    parser = f"{__name__}.parser"
     program = "agy"
     resume_template = "--conversation {id}"
     home_variable: str = "GEMINI_HOME"
@@ -51,10 +48,10 @@ class Antigravity(TerminalAgent):
     def shared_files(self, home: str) -> list[str]:
         return [*with_log(os.path.join(home, SUMMARIES)), os.path.join(home, HISTORY), os.path.join(home, LATEST)]
 
-    def read_shared(self, home: str) -> SharedData:
+    def read_shared_file(self, path: str, shared: SharedData) -> None:
         from index.agents.antigravity.metadata import read_listings
 
-        return read_listings(home)
+        read_listings(path, shared.details)
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         CLUES.pop(home, None)
@@ -67,9 +64,7 @@ class Antigravity(TerminalAgent):
                 if encrypted := stores.get(f"{session_id}.pb"):
                     scan.encrypted.append(encrypted.path)
                 continue
-            log = stores.get(f"{session_id}.db-wal")
-            # Merely opening a database moves the ctime of its log.
-            side_files = log and msgspec.structs.replace(log, ctime_ns=0), annotations.get(f"{session_id}.pbtxt")
+            side_files = stores.get(f"{session_id}.db-wal"), annotations.get(f"{session_id}.pbtxt")
             files = tuple(filter(None, (*content, *side_files)))
             yield Source(files[0].path, files, session_id, shared.details.get(session_id, ""))
 

@@ -4,35 +4,24 @@ import os
 import re
 from codecs import decode
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
 import msgspec
 from msgspec import Struct
 
-from index.agents.antigravity import CLUES, HISTORY, LATEST, SUMMARIES, transcript_of
+from index.agents.antigravity import CLUES, HISTORY, SUMMARIES, transcript_of
 from index.agents.antigravity.steps import Step
-from index.agents.base import SharedData
 from index.agents.editors import local_path, paths_of
 from index.transcripts.events import READ_ERRORS, Message, Stamp, Thread
 from index.transcripts.fields import epoch
-from index.transcripts.files import file_contains, names_in, read_small_text, stamp_of
+from index.transcripts.files import file_contains, names_in, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import read_lines, read_side_file
 from index.transcripts.protobuf import Protobuf
 from index.transcripts.sqlite import open_database, table_names, text_columns
 
 _SAME_PROMPT_SECONDS = 60
-
-
-class Listing(Struct, omit_defaults=True):
-    """What the home's shared files say about one conversation."""
-
-    title: str = ""
-    directory: str | None = None
-    parent: str = ""
-    folders: list[str] = []
-    """All that it had open, on any machine."""
 
 
 class _LoggedInput(Struct, gc=False):
@@ -42,39 +31,44 @@ class _LoggedInput(Struct, gc=False):
     conversationId: str = ""
 
 
-def read_listings(home: str) -> SharedData:
-    shared = SharedData()
-    listings: dict[str, Listing] = defaultdict(Listing)
-    if stamp_of(summaries := os.path.join(home, SUMMARIES)):
-        with shared.reading(summaries):
-            listings.update(_summaries(summaries))
+def read_listings(path: str, details: dict[str, str]) -> None:
+    """Adds what a shared file says about each conversation, as the JSON of a thread. The first directory given wins."""
+    if plain_name(path) == SUMMARIES:
+        details |= {session_id: msgspec.json.encode(thread).decode() for session_id, thread in _summaries(path)}
+        return
+    for session_id, directory in _directories(path).items():
+        thread = listed_thread(details.get(session_id))
+        thread.directory = thread.directory or directory or None
+        details[session_id] = msgspec.json.encode(thread).decode()
+
+
+def listed_thread(detail: str | None) -> Thread:
+    return msgspec.json.decode(detail or "{}", type=Thread)
+
+
+def _directories(path: str) -> dict[str, str]:
+    if plain_name(path) != HISTORY:
+        return {str(session_id): directory for directory, session_id in read_side_file(path, dict).items()}
     directories: dict[str, str] = {}
-    if history := stamp_of(os.path.join(home, HISTORY)):
-        with shared.reading(history.path):
-            for line in read_lines(history.path, _LoggedInput):
-                directories.setdefault(line.conversationId, line.workspace)
-    latest = read_side_file(os.path.join(home, LATEST), dict)
-    directories = {str(session_id): directory for directory, session_id in latest.items()} | directories
-    for session_id, directory in directories.items():
-        listings[session_id].directory = listings[session_id].directory or directory or None
-    shared.details = {session_id: msgspec.json.encode(listing).decode() for session_id, listing in listings.items()}
-    return shared
+    for line in read_lines(path, _LoggedInput):
+        directories.setdefault(line.conversationId, line.workspace)
+    return directories
 
 
-def _summaries(path: str) -> dict[str, Listing]:
+def _summaries(path: str) -> Iterator[tuple[str, Thread]]:
     table = "conversation_summaries"
     with open_database(path, (table,)) as database:
         columns = text_columns(database, table, "title", "preview", "workspace_uris", "parent_conversation_id")
         rows = database.execute(f"SELECT CAST(conversation_id AS TEXT), {columns} FROM {table}")
-        listings = {}
         for session_id, title, preview, workspaces, parent in rows:
-            uris = re.findall(r'"(.*?)"', workspaces)
-            listings[session_id or ""] = Listing(title or preview, _first_directory(uris), parent, paths_of(*uris))
-        return listings
+            thread = Thread(generated_title=title or preview or None, subagent_of=parent or None)
+            _apply_workspaces(re.findall(r'"(.*?)"', workspaces), thread)
+            yield session_id or "", thread
 
 
-def _first_directory(uris: Iterable[str]) -> str | None:
-    return next(filter(None, map(local_path, uris)), None)
+def _apply_workspaces(uris: list[str], thread: Thread) -> None:
+    thread.directory = next(filter(None, map(local_path, uris)), thread.directory)
+    thread.add_folders(paths_of(*uris))
 
 
 def apply_database(path: str, thread: Thread) -> None:
@@ -88,8 +82,7 @@ def apply_database(path: str, thread: Thread) -> None:
         for metadata in records("trajectory_metadata_blob"):
             uris = [workspace.text(1) for workspace in metadata.messages(1)]
             uris += [uri.decode(errors="replace") for uri in metadata.blobs(7)]
-            thread.directory = _first_directory(uris) or thread.directory
-            thread.add_folders(paths_of(*uris))
+            _apply_workspaces(uris, thread)
             thread.created = epoch(metadata.message(2).number(1))
             thread.subagent_of = metadata.text(5) or thread.subagent_of
         # A rewind adds a reference to the conversation itself.

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 
 from index.agents.antigravity import AGENT
-from index.agents.antigravity.metadata import Listing, apply_annotation, apply_database, apply_unlisted
+from index.agents.antigravity.metadata import apply_annotation, apply_database, apply_unlisted, listed_thread
 from index.agents.antigravity.steps import Step, database_steps, database_usage, transcript_steps
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Unreadable
 from index.transcripts.fields import between, epoch, marked, tool_call, tool_result, without_blocks
 from index.transcripts.files import plain_name
-from index.transcripts.json_lines import decode_object, first_records
+from index.transcripts.json_lines import first_records
 
 _INJECTED = ("ADDITIONAL_METADATA", "USER_SETTINGS_CHANGE")
 _FAILED = ("ERROR", "CANCELED", "INVALID")
@@ -21,7 +21,8 @@ def is_transcript(path: str) -> bool:
 
 
 def read(source: Source, context: ReadContext) -> Iterator[Event]:
-    thread, home = context.thread, AGENT.home_of(source.path)
+    thread = context.thread = listed_thread(source.detail)
+    home = AGENT.home_of(source.path)
     database = next((file.path for file in source.files if file.path.endswith(".db")), None)
     _apply_metadata(home, source, thread)
     if database:
@@ -47,12 +48,7 @@ def read(source: Source, context: ReadContext) -> Iterator[Event]:
 
 
 def _apply_metadata(home: str, source: Source, thread: Thread) -> None:
-    listing = decode_object(source.detail or "{}", Listing) or Listing()
     thread.session_id = source.key or plain_name(source.path).partition(".")[0]
-    thread.directory = listing.directory
-    thread.add_folders(listing.folders)
-    thread.generated_title = listing.title or None
-    thread.subagent_of = listing.parent or None
     store = os.path.join(home, "conversations", thread.session_id)
     has_stores = os.path.isdir(os.path.dirname(store))
     thread.resumable = not has_stores or os.path.exists(f"{store}.db") or os.path.exists(f"{store}.pb")

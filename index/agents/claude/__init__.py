@@ -36,7 +36,6 @@ _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 class Claude(TerminalAgent):
     name = "claude"
     label = "Claude Code"
-    parser = f"{__name__}.parser"
     program = "claude"
     resume_template = "--resume {id}"
     fork_template = "--resume {id} --fork-session"
@@ -62,8 +61,8 @@ class Claude(TerminalAgent):
     def shared_files(self, home: str) -> list[str]:
         return [stamp.path for stamp in desktop.code_tab_records()]
 
-    def read_shared(self, home: str) -> SharedData:
-        return desktop.code_tab_details()
+    def read_shared_file(self, path: str, shared: SharedData) -> None:
+        desktop.read_code_tab_record(path, shared.details)
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         _, projects = scan.folder(os.path.join(home, "projects"))

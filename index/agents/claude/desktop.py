@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 import msgspec
 from msgspec import Struct
 
-from index.agents.base import SharedData, app_data_folder
+from index.agents.base import app_data_folder
 from index.transcripts.events import Stamp, Thread
 from index.transcripts.files import Scan
 from index.transcripts.json_lines import read_side_file
@@ -56,16 +56,13 @@ def code_tab_records() -> Iterator[Stamp]:
             yield from (stamp for name, stamp in scan.folder(folder, ".json")[0].items() if name.startswith("local_"))
 
 
-def code_tab_details() -> SharedData:
-    """The title and the archived flag that the app shows, by the name of each transcript of the session."""
-    shared = SharedData()
-    for stamp in code_tab_records():
-        record = read_side_file(stamp.path, DesktopRecord)
-        detail = msgspec.json.encode(DesktopRecord(title=record.title, is_archived=record.is_archived)).decode()
-        for earlier in filter(None, (*record.prior_cli_session_ids, record.pre_clear_cli_session_id)):
-            shared.details.setdefault(f"{earlier}.jsonl", detail)
-        shared.details[f"{record.cli_session_id}.jsonl"] = detail
-    return shared
+def read_code_tab_record(path: str, details: dict[str, str]) -> None:
+    """Adds the title and the archived flag that the app shows, by the name of each transcript of the session."""
+    record = read_side_file(path, DesktopRecord)
+    detail = msgspec.json.encode(DesktopRecord(title=record.title, is_archived=record.is_archived)).decode()
+    for earlier in filter(None, (*record.prior_cli_session_ids, record.pre_clear_cli_session_id)):
+        details.setdefault(f"{earlier}.jsonl", detail)
+    details[f"{record.cli_session_id}.jsonl"] = detail
 
 
 def apply_detail(detail: str, thread: Thread) -> None:

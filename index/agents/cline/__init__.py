@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent
 from index.agents.editors import EDITORS, editor_of, open_in_editor, string_setting, user_folders
 from index.transcripts.events import Source, Tools
-from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
+from index.transcripts.files import Scan, folder_above, plain_name, read_small_text
 
 MESSAGES = ".messages.json"
 UI_MESSAGES = "ui_messages.json"
@@ -69,14 +69,10 @@ class Cline(TerminalAgent):
     def shared_files(self, home: str) -> list[str]:
         return [_task_history(home), _task_history(os.path.join(home, _CLINE))]
 
-    def read_shared(self, home: str) -> SharedData:
+    def read_shared_file(self, path: str, shared: SharedData) -> None:
         from index.agents.cline.tasks import facts_by_task
 
-        shared = SharedData()
-        for stamp in filter(None, map(stamp_of, self.shared_files(home))):
-            with shared.reading(stamp.path):
-                shared.details |= facts_by_task(stamp.path)
-        return shared
+        shared.details |= facts_by_task(path)
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for folder in scan.folder(_sessions_folder(home))[1].values():

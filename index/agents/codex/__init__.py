@@ -11,7 +11,7 @@ from msgspec import Struct
 from index.agents.base import McpConfig, SharedData, TerminalAgent, WorktreeFolder, is_running
 from index.agents.prompt_log import PromptLog
 from index.transcripts.events import READ_ERRORS, Event, ReadContext, Source, Stamp, Tools
-from index.transcripts.files import Scan, names_in, plain_name, stamp_of, with_log
+from index.transcripts.files import Scan, names_in, plain_name, with_log
 from index.transcripts.json_lines import read_document, read_lines, read_side_file
 
 _NAME_LOG = "session_index.jsonl"
@@ -25,7 +25,6 @@ ID_LENGTH = 36
 class Codex(TerminalAgent):
     name = "codex"
     label = "Codex"
-    parser = f"{__name__}.parser"
     transcript_folders = TREES
     program = "codex"
     resume_template = "resume {id}"
@@ -52,20 +51,15 @@ class Codex(TerminalAgent):
 
     def shared_files(self, home: str) -> list[str]:
         logs = [os.path.join(home, name) for name in (_NAME_LOG, _IMPORT_LOG)]
-        return [*logs, *(file for path in self._databases(home) for file in with_log(path))]
+        return [*self._database_files(home), *logs]
 
-    def read_shared(self, home: str) -> SharedData:
+    def read_shared_file(self, path: str, shared: SharedData) -> None:
         """Names, and the originals of imports, by thread id."""
-        shared = SharedData()
-        for path in self._databases(home):
-            with shared.reading(path):
-                shared.details |= _names_in_database(path)
-        with shared.reading(log := os.path.join(home, _NAME_LOG)):
-            shared.details |= _names_in_log(log)
-        with shared.reading(log := os.path.join(home, _IMPORT_LOG)):
-            for thread_id, original in _imports(log).items():
+        if plain_name(path) == _IMPORT_LOG:
+            for thread_id, original in _imports(path).items():
                 shared.details[thread_id] = shared.details.get(thread_id, "") + SEPARATOR + original
-        return shared
+        else:
+            shared.details |= _names_in_log(path) if plain_name(path) == _NAME_LOG else _names_in_database(path)
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for files in thread_files(home, scan):
@@ -98,12 +92,12 @@ class Codex(TerminalAgent):
         path = os.path.join(home, "config.toml")
         return McpConfig(path, "toml", variables_field="env_vars", startup_wait_key="mcp_optional_startup_grace_ms")
 
-    def _databases(self, home: str) -> list[str]:
-        """The newest version of the threads database, if there is one."""
+    def _database_files(self, home: str) -> list[str]:
+        """The newest version of the threads database, if there is one, and its log."""
         moved = os.environ.get("CODEX_SQLITE_HOME")
         folder = os.path.abspath(moved) if moved and self.is_default_home(home, os.environ) else home
         names = sorted(names_in(folder, "state_", ".sqlite"), key=len)
-        return [os.path.join(folder, name) for name in names[-1:]]
+        return with_log(os.path.join(folder, names[-1])) if names else []
 
 
 class _Process(Struct):
@@ -154,8 +148,7 @@ def thread_files(home: str, scan: Scan) -> Iterator[tuple[Stamp, ...]]:
 def _names_in_log(path: str) -> dict[str, str]:
     from index.agents.codex.records import Payload
 
-    stamp = stamp_of(path)
-    records = read_lines(stamp.path, Payload) if stamp else ()
+    records = read_lines(path, Payload)
     return {record.id: record.thread_name.strip() for record in records if record.id and record.thread_name is not None}
 
 
@@ -163,8 +156,7 @@ def _imports(path: str) -> dict[str, str]:
     """The original's id, which is the name of its file, by thread id."""
     from index.agents.codex.records import ImportLog
 
-    stamp = stamp_of(path)
-    records = read_document(stamp.path, ImportLog).records if stamp else []
+    records = read_document(path, ImportLog).records
     return {record.imported_thread_id: ntpath.basename(record.source_path).removesuffix(".jsonl") for record in records}
 
 

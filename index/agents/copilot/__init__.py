@@ -15,7 +15,6 @@ WORKSPACE = "workspace.yaml"
 class Copilot(TerminalAgent):
     name = "copilot"
     label = "Copilot CLI"
-    parser = f"{__name__}.parser"
     transcript_folders = (_SESSIONS,)
     program = "copilot"
     resume_template = "--resume={id}"

@@ -21,7 +21,6 @@ _SHORT_ID_CHARS = 8
 class Cowork(Agent):
     name = "cowork"
     label = "Cowork"
-    parser = f"{__name__}.parser"
     transcript_folders = (COWORK_FOLDER,)
     id_characters = "0123456789abcdef-local_"
     tools = replace(CLAUDE.tools, scratch_files=f"^{VM_FOLDER}")

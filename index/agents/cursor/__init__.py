@@ -63,16 +63,12 @@ class Cursor(TerminalAgent):
         return dict.fromkeys(_HOME_VARIABLES, home)
 
     def shared_files(self, home: str) -> list[str]:
-        return with_log(_database(home))
+        return with_log(os.path.join(home, "globalStorage", DATABASE))
 
-    def read_shared(self, home: str) -> SharedData:
+    def read_shared_file(self, path: str, shared: SharedData) -> None:
         from index.agents.cursor.database import chat_versions
 
-        shared, path = SharedData(), _database(home)
-        if os.path.lexists(path):
-            with shared.reading(path):
-                shared.sources = [Source(path, (), key, version) for key, version in chat_versions(path).items()]
-        return shared
+        shared.sources += [Source(path, (), key, version) for key, version in chat_versions(path).items()]
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         yield from shared.sources
@@ -117,10 +113,6 @@ def chat_id_of(transcript: str) -> str:
     return os.path.basename(os.path.dirname(transcript)) if name == "transcript" else name
 
 
-def _database(home: str) -> str:
-    return os.path.join(home, "globalStorage", DATABASE)
-
-
 def _transcript_preference(stamp: Stamp) -> tuple[bool, int]:
     return plain_name(stamp.path).endswith(".jsonl"), stamp.size
 
@@ -128,9 +120,7 @@ def _transcript_preference(stamp: Stamp) -> tuple[bool, int]:
 def _store_files(folder: str, scan: Scan) -> list[Stamp]:
     names = (*with_log(STORE), META)
     files = scan.folder(folder, *names)[0]
-    stamps = [files[name] for name in names if name in files and STORE in files]
-    # Merely opening a database moves the ctime of its log.
-    return [Stamp(at.path, at.mtime_ns, 0, at.size) if at.path.endswith("-wal") else at for at in stamps]
+    return [files[name] for name in names if name in files and STORE in files]
 
 
 def _total_size(files: list[Stamp]) -> int:

@@ -12,7 +12,6 @@ class Droid(TerminalAgent):
     name = "droid"
     aliases = ("factory",)
     label = "Droid"
-    parser = f"{__name__}.parser"
     program = "droid"
     resume_template = "--resume {id}"
     fork_template = "--fork {id}"

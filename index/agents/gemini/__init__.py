@@ -9,10 +9,11 @@ from index.agents.base import McpConfig, SharedData, TerminalAgent
 from index.hashes import path_sha256
 from index.text.jsonc import blank_comments
 from index.transcripts.events import Source, Tools
-from index.transcripts.files import Scan, folder_above, read_small_text, stamp_of
+from index.transcripts.files import Scan, folder_above, plain_name, read_small_text, stamp_of
 from index.transcripts.json_lines import decode_object
 
 _PROJECT_ROOT = ".project_root"
+_REGISTRY = "projects.json"
 _DEFAULT_RETENTION_DAYS = 30.0
 _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 
@@ -20,7 +21,6 @@ _DAYS_IN = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 class Gemini(TerminalAgent):
     name = "gemini"
     label = "Gemini CLI"
-    parser = f"{__name__}.parser"
     program = "gemini"
     resume_template = "--resume {id}"
     fork_template = "--session-file {path}"
@@ -42,15 +42,14 @@ class Gemini(TerminalAgent):
     retention_setting = '"general": {"sessionRetention": {"enabled": false}} in settings.json'
 
     def shared_files(self, home: str) -> list[str]:
-        return [os.path.join(home, "projects.json"), os.path.join(home, "trustedFolders.json")]
+        return [os.path.join(home, _REGISTRY), os.path.join(home, "trustedFolders.json")]
 
-    def read_shared(self, home: str) -> SharedData:
+    def read_shared_file(self, path: str, shared: SharedData) -> None:
         """Directories, by each name that their project's folder may have."""
-        registry, trusted = map(_settings, self.shared_files(home))
-        projects = _section(registry, "projects")
-        by_hash = {path_sha256(directory): directory for directory in (*projects, *trusted)}
-        by_slug = {slug: directory for directory, slug in projects.items() if isinstance(slug, str)}
-        return SharedData(by_hash | by_slug)
+        listed = _settings(path)
+        slugs = _section(listed, "projects") if plain_name(path) == _REGISTRY else dict.fromkeys(listed)
+        shared.details |= {path_sha256(directory): directory for directory in slugs}
+        shared.details |= {slug: directory for directory, slug in slugs.items() if isinstance(slug, str)}
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         for project in scan.folder(os.path.join(home, "tmp"))[1].values():
@@ -79,7 +78,7 @@ class Gemini(TerminalAgent):
         if not directory or names[-1] == _PROJECT_ROOT:
             return None
         # For a project that is new to it, the client takes over the folder that is named after the path's hash.
-        slug = _section(_settings(os.path.join(home, "projects.json")), "projects").get(directory)
+        slug = _section(_settings(os.path.join(home, _REGISTRY)), "projects").get(directory)
         return [names[0], slug if isinstance(slug, str) else path_sha256(directory), *names[2:]]
 
     def mcp_config(self, home: str) -> McpConfig:

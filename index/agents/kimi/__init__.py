@@ -16,7 +16,6 @@ class Kimi(TerminalAgent):
     name = "kimi"
     aliases = ("kimi-code",)
     label = "Kimi Code"
-    parser = f"{__name__}.parser"
     program = "kimi"
     resume_template = "--session {id}"
     home_variable = "KIMI_CODE_HOME"

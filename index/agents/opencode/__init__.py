@@ -54,18 +54,17 @@ class OpenCode(TerminalAgent):
         return variables
 
     def shared_files(self, home: str) -> list[str]:
-        return [file for path in self._databases(home) for file in with_log(path)]
+        if chosen := self._chosen_database(home):
+            return with_log(chosen)
+        # A build that is not a release adds its channel to the name.
+        return [file for name in names_in(home, self.name, ".db") for file in with_log(os.path.join(home, name))]
 
-    def read_shared(self, home: str) -> SharedData:
+    def read_shared_file(self, path: str, shared: SharedData) -> None:
         from index.agents.opencode.storage import session_versions, unknown_tables
 
-        shared = SharedData()
-        for path in self._databases(home):
-            with shared.reading(path):
-                shared.sources += [Source(path, (), key, version) for key, version in session_versions(path).items()]
-                if tables := unknown_tables(path):
-                    shared.problems[path] = f"its table {tables[0]} is in {UNKNOWN_FORMAT}"
-        return shared
+        shared.sources += [Source(path, (), key, version) for key, version in session_versions(path).items()]
+        if tables := unknown_tables(path):
+            shared.problems[path] = f"its table {tables[0]} is in {UNKNOWN_FORMAT}"
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         yield from shared.sources
@@ -87,12 +86,6 @@ class OpenCode(TerminalAgent):
     def _chosen_database(self, home: str) -> str | None:
         chosen = os.environ.get(self.database_variable)
         return os.path.join(home, chosen) if chosen and self.is_default_home(home, os.environ) else None
-
-    def _databases(self, home: str) -> list[str]:
-        if chosen := self._chosen_database(home):
-            return [chosen] if os.path.lexists(chosen) else []
-        # A build that is not a release adds its channel to the name.
-        return [os.path.join(home, name) for name in names_in(home, self.name, ".db")]
 
 
 def messages_folder(storage: str, session_file: str) -> str:

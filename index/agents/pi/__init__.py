@@ -12,7 +12,6 @@ from index.transcripts.json_lines import read_side_file
 class Pi(TerminalAgent):
     name = "pi"
     label = "Pi"
-    parser = f"{__name__}.parser"
     program = "pi"
     resume_template = "--session {path}"  # By id, Pi finds only the sessions of the current directory.
     fork_template = "--fork {path}"
@@ -28,9 +27,10 @@ class Pi(TerminalAgent):
     def shared_files(self, home: str) -> list[str]:
         return [os.path.join(home, "settings.json")]
 
-    def read_shared(self, home: str) -> SharedData:
-        folder = read_side_file(self.shared_files(home)[0], dict).get("sessionDir")
-        return SharedData({"sessionDir": folder} if isinstance(folder, str) and "\0" not in folder else {})
+    def read_shared_file(self, path: str, shared: SharedData) -> None:
+        folder = read_side_file(path, dict).get("sessionDir")
+        if isinstance(folder, str) and "\0" not in folder:
+            shared.details["sessionDir"] = folder
 
     def discover(self, home: str, shared: SharedData, scan: Scan) -> Iterator[Source]:
         stamps = list(scan.tree(os.path.join(home, "sessions"), ".jsonl"))

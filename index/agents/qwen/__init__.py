@@ -15,7 +15,6 @@ class Qwen(TerminalAgent):
     name = "qwen"
     aliases = ("qwen-code",)
     label = "Qwen Code"
-    parser = f"{__name__}.parser"
     transcript_folders = ("projects",)
     program = "qwen"
     resume_template = "--resume {id}"

@@ -15,7 +15,6 @@ class VSCode(Agent):
     name = "vscode"
     resumes_anywhere = False
     label = "VS Code"
-    parser = f"{__name__}.parser"
     transcript_folders = ("workspaceStorage", "globalStorage")
     tools = Tools(read=("copilot_readFile",), write=("edit",), has_unique_ids=True)
 
