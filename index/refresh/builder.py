@@ -4,7 +4,7 @@ import os
 import zlib
 from array import array
 from collections.abc import Callable, Iterable, Iterator
-from itertools import filterfalse, pairwise
+from itertools import filterfalse, islice, pairwise
 
 import msgspec
 from msgspec import Raw, Struct
@@ -54,36 +54,24 @@ _SHORTEST_ECHO = 20
 _LARGEST_COUNT = 10**12
 _MAX_FILES = 2000
 _PATH_CHARS = 4096
-# A call's result comes before this many further writes.
-_RECENT_WRITES = 100
 
 
 class WrittenFiles(Struct):
     """The files that a thread wrote, without those of calls that were refused or failed."""
 
-    confirmed: dict[str, int] = {}
-    recent: list[tuple[str, str, int]] = []
-    """The call's id, the path and the passage of each write whose call may still fail."""
+    by_call: dict[str, tuple[list[str], int]] = {}
+    """The paths that each call wrote, and its passage."""
 
     def add(self, message: Message, position: int) -> None:
-        if message.failed and message.call_id:
-            self.recent = [write for write in self.recent if write[0] != message.call_id]
+        if message.failed:
+            self.by_call.pop(message.call_id, None)
         if message.wrote:
-            self.recent += [(message.call_id, mask(path[:_PATH_CHARS]), position) for path in message.wrote]
-            _add_writes(self.confirmed, self.recent[:-_RECENT_WRITES])
-            del self.recent[:-_RECENT_WRITES]
+            self.by_call[message.call_id] = [mask(path[:_PATH_CHARS]) for path in message.wrote], position
 
     def passages(self) -> dict[str, int]:
         """Each file with the last passage that wrote it."""
-        files = dict(self.confirmed)
-        _add_writes(files, self.recent)
-        return files
-
-
-def _add_writes(files: dict[str, int], writes: list[tuple[str, str, int]]) -> None:
-    for _, path, position in writes:
-        if len(files) < _MAX_FILES or path in files:
-            files[path] = position
+        files = {path: position for paths, position in self.by_call.values() for path in paths}
+        return dict(islice(files.items(), _MAX_FILES))
 
 
 class EntryBuilder(Struct):
@@ -156,9 +144,8 @@ class EntryBuilder(Struct):
         prompts = self.first_prompts or [self.inherited_prompt or task]
         opening = Opening(prompts, self.first_reply, self.first_outcome, self.began_with_work, [*wrote], thread.branch)
         titles = candidate_titles(opening)
-        if thread.generated_title and is_about_follow_up(thread.generated_title, prompts):
-            thread.generated_title = None
-        if thread.generated_title and is_about_greeting(thread.generated_title, prompts):
+        generated = thread.generated_title
+        if generated and (is_about_follow_up(generated, prompts) or is_about_greeting(generated, prompts)):
             thread.generated_title = None
         if thread.name and prompts[1:] and thread.name == prompts[0] and is_about_greeting(thread.name, prompts):
             thread.name = None  # Some clients store their own title where they store a name.
@@ -225,7 +212,7 @@ class EntryBuilder(Struct):
             self.git.add(message, self.position)
         if message.kind != "local" or " " in message.text:
             text = mask(strip_escapes(message.text))
-            self._add_talk(message, text, message.is_prompt)
+            self._add_talk(message, text)
             for position, piece in enumerate(_split_passages(text)):
                 if position:
                     yield self._close_passage()
@@ -284,7 +271,7 @@ class EntryBuilder(Struct):
         self.passage.tool.append(piece)
         self.passage_chars += len(piece.text) + 1
 
-    def _add_talk(self, message: Message, text: str, is_turn: bool) -> None:
+    def _add_talk(self, message: Message, text: str) -> None:
         if message.role == "assistant":
             self.last_reply = text[:_TITLE_SOURCE_CHARS]
             self.first_reply = self.first_reply or self.last_reply
@@ -294,12 +281,12 @@ class EntryBuilder(Struct):
             self.recap = Remark(one_line(text, _ENDING_CHARS), message.time)
         elif message.role == "user" and message.kind != "local":
             self.recap = None
-            if is_turn and not self.pool.count:
+            if message.is_prompt and not self.pool.count:
                 self.first_turn_time = message.time
             self.pool.add(text)
-            if is_turn and message.inherited:
+            if message.is_prompt and message.inherited:
                 self.inherited_prompt = self.inherited_prompt or text[:_TITLE_SOURCE_CHARS]
-            elif is_turn and len(self.first_prompts) < _TITLE_PROMPTS:
+            elif message.is_prompt and len(self.first_prompts) < _TITLE_PROMPTS:
                 self.first_prompts.append(text[:_TITLE_SOURCE_CHARS])
 
     def _close_passage(self) -> Document:

@@ -1,7 +1,6 @@
 """Finds the commits that a thread made and the pull requests that it opened, in its tool calls and their output."""
 
 import re
-from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -9,6 +8,7 @@ from msgspec import Struct
 from index.store.session_index import MadeAt, is_same_commit
 from index.text.plain import one_line, strip_escapes
 from index.text.secrets import mask
+from index.transcripts.commands import is_named
 from index.transcripts.events import Message
 from index.transcripts.fields import string_at
 
@@ -61,11 +61,6 @@ def _tidy(title: str) -> str:
     return one_line(mask(title[: _TITLE_CHARS * 10].strip().partition("\n")[0]), _TITLE_CHARS)
 
 
-@lru_cache(maxsize=1024)
-def _is_named(pattern: str, tool: str) -> bool:
-    return bool(re.search(pattern, tool))
-
-
 class GitWork(Struct):
     """Give it every message, in order. Only a call that makes something counts, since others may quote such output."""
 
@@ -107,13 +102,13 @@ class GitWork(Struct):
         if "gh " in command or "create" in command or "pull-request" in command:
             call.opens = bool(re.search(_OPENS, command) or re.search(_POSTS, command.replace("\\\n", " ")))
         elif not command and not message.wrote:
-            call.opens = _is_named(_OPENING_TOOL, message.tool)
-            if _is_named(_COMMITTING_TOOL, message.tool):
+            call.opens = is_named(_OPENING_TOOL, message.tool)
+            if is_named(_COMMITTING_TOOL, message.tool):
                 call.commits, self.subjects = "tool", [_tidy(string_at(message.arguments, "message"))]
         if call.opens:
             self.title = _tidy(self._title_in(message))
             self.pull_request_wait = _CALLS_TO_WAIT
-        call.is_poll = not command and _is_named(_POLLING_TOOL, message.tool)
+        call.is_poll = not command and is_named(_POLLING_TOOL, message.tool)
         if call.commits or self.commit_wait or self.pull_request_wait:
             self.open_calls[message.call_id] = call
             if len(self.open_calls) > _MAX_OPEN_CALLS:

@@ -38,8 +38,8 @@ class Job(Struct):
     is_remote: bool = False
     size: int = 0
     """How many bytes there are to read."""
-    parents: list[str] = []
-    """Threads known not to be excluded. Where projects are excluded, a subagent is only read once its parent is."""
+    parent: str = ""
+    """A thread known not to be excluded. Where projects are excluded, a subagent is only read once its parent is."""
 
 
 class Step(Struct, omit_defaults=True):
@@ -76,7 +76,7 @@ def run(job: Job) -> Iterator[Step]:
             yield Step(job.number, drop_thread=True)
     is_large = job.size > _HELD_BYTES
     # The start of a subagent's file names its parent, which may not have been cleared yet.
-    is_subagent = f"{os.sep}subagents{os.sep}" in job.source.path and not job.parents
+    is_subagent = f"{os.sep}subagents{os.sep}" in job.source.path and not job.parent
     is_skimmed = job.exclusions.patterns and (is_large or is_subagent)
     if is_skimmed and (refusal := _refusal(job, *_skim(job, None if is_large else 1))):
         yield refusal
@@ -145,6 +145,6 @@ def _refusal(job: Job, thread: Thread, paths: NamedPaths | None) -> Step | None:
         ids = [stable_hash(each) for each in (thread.session_id, parent) if each and positions]
         excluded = Excluded(positions, ids)
         return Step(job.number, drop_thread=True, done=True, excluded=excluded)
-    if exclusions.patterns and parent and parent not in job.parents and not job.checkpoint:
+    if exclusions.patterns and parent and parent != job.parent and not job.checkpoint:
         return Step(job.number, done=True, awaits_parent=parent)
     return None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -10,19 +9,15 @@ from msgspec import Struct
 from index.store.session_index import Remark
 from index.text.plain import one_line, strip_escapes
 from index.text.secrets import mask
+from index.transcripts.commands import is_named
 from index.transcripts.events import Message
 from index.transcripts.fields import json_or_text
 
-_LIST_TOOL = r"(?i)(?!mcp)(?:[a-z]+_?)?(?:todo(?:s|_?write|_?list)?|update_plan)"
+_LIST_TOOL = r"(?i)\A(?!mcp)(?:[a-z]+_?)?(?:todo(?:s|_?write|_?list)?|update_plan)\Z"
 _TEXT_KEYS = ("subject", "step", "content", "title", "description", "text")
 _CLOSED = ("completed", "complete", "done", "cancelled", "canceled", "deleted", "skipped", "x")
 _CHECKLIST_ITEM = r"(?m)^[ \t]*(?:[-*]|\d+\.) +\[([\w -]+)\] +(.+)"
 _MAX_TASKS, _TASK_CHARS, _MASKED_CHARS = 200, 200, 2000
-
-
-@lru_cache(maxsize=1024)
-def _keeps_a_list(tool: str) -> bool:
-    return bool(re.fullmatch(_LIST_TOOL, tool))
 
 
 class OpenWork(Struct):
@@ -63,7 +58,7 @@ class OpenWork(Struct):
             self._set(self.unnumbered[call.call_id], arguments, call)
         elif call.tool == "TaskUpdate":
             self._set(str(arguments.get("taskId")), arguments | {"description": None}, call)
-        elif _keeps_a_list(call.tool):
+        elif is_named(_LIST_TOOL, call.tool):
             for items in list(_lists_in(arguments))[:1]:
                 self._replace(items, call, merge=arguments.get("merge") is True)
         elif "task_progress" in arguments:  # Cline sends its list with any call.

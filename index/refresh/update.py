@@ -59,7 +59,7 @@ class Update:
         self._writer = writer
         self._exclusions = exclusions
         self._jobs: dict[int, tuple[Job, HomeIndex]] = {}
-        self._finished: set[int] = set()
+        """Those that have not finished, by thread number."""
         self._awaiting: dict[int, str] = {}
         self._outdated: dict[int, Entry] = {}
         """Entries that stay until their source proves readable."""
@@ -81,23 +81,20 @@ class Update:
                 for step in steps:
                     self._apply(step)
                     if step.done and not step.awaits_parent:
-                        self._finished.add(step.number)
-                        done += self._jobs[step.number][0].size
+                        done += self._jobs.pop(step.number)[0].size
                     if progress:
                         progress(done, total)
                     if snapshots and snapshots.stopped.is_set():
                         yield self._commit()
                         return
-                    if snapshots and self._finished and snapshots.is_due():
+                    if snapshots and done and snapshots.is_due():
                         yield self._commit()
             jobs = self._subagents_due()
-        self._finished.update(self._jobs)
         yield self._commit()
 
     def _commit(self) -> SessionIndex:
         """A home with unfinished threads gets no signature, so that the next update takes it up again."""
-        unfinished = [number for number in self._jobs if number not in self._finished]
-        incomplete = {id(self._jobs[number][1]) for number in unfinished}
+        unfinished, incomplete = list(self._jobs), {id(home) for _, home in self._jobs.values()}
         homes = {
             key: msgspec.structs.replace(home, signature=0) if id(home) in incomplete else home
             for key, home in self._new.homes.items()
@@ -156,13 +153,11 @@ class Update:
         if not self._awaiting:
             return []
         indexed = {entry.thread.session_id for home in self._new.homes.values() for entry in home.entries}
-        due = {number: parent for number, parent in self._awaiting.items() if parent in indexed}
-        for number in due or list(self._awaiting):
-            del self._awaiting[number]
-            job, home = self._jobs[number]
-            if not due:
+        due = [number for number, parent in self._awaiting.items() if parent in indexed]
+        if not due:
+            for job, home in map(self._jobs.pop, self._awaiting):
                 home.excluded[stable_hash(job.source)] = Excluded()
-        return [msgspec.structs.replace(self._jobs[number][0], parents=[parent]) for number, parent in due.items()]
+        return [msgspec.structs.replace(self._jobs[number][0], parent=self._awaiting.pop(number)) for number in due]
 
     def _apply(self, step: Step) -> None:
         job, home = self._jobs[step.number]

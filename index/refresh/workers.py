@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import pickle
 import queue
 import subprocess
 import sys
@@ -10,8 +11,6 @@ import threading
 from collections import deque
 from collections.abc import Generator
 from typing import IO
-
-import msgspec
 
 from index.refresh.jobs import Job, Step, failure, run
 from index.transcripts.sqlite import reusing_connections
@@ -69,11 +68,11 @@ def _feed_child(child: subprocess.Popen[bytes], waiting: deque[Job], steps: "que
             while unfinished := _next_batch(waiting):
                 _send(child.stdin, unfinished)
                 while unfinished:
-                    step = msgspec.msgpack.decode(_receive(child.stdout), type=Step)
+                    step = pickle.load(child.stdout)
                     if step.done:
                         unfinished.pop(0)
                     steps.put(step)
-    except (OSError, EOFError):
+    except (OSError, EOFError, pickle.UnpicklingError):
         for job in unfinished[:1]:
             steps.put(failure(job, "the process reading it was ended"))
         waiting.extend(unfinished[1:])
@@ -90,24 +89,15 @@ def _next_batch(waiting: deque[Job]) -> list[Job]:
 
 
 def _send(pipe: IO[bytes], value: object) -> None:
-    data = msgspec.msgpack.encode(value)
-    pipe.write(len(data).to_bytes(4) + data)
+    pickle.dump(value, pipe)
     pipe.flush()
-
-
-def _receive(pipe: IO[bytes]) -> bytes:
-    size = int.from_bytes(pipe.read(4))
-    data = pipe.read(size)
-    if not size or len(data) < size:
-        raise EOFError
-    return data
 
 
 def _serve() -> None:
     gc.disable()  # Reading makes no reference cycles, and collecting costs a tenth of its time.
     with contextlib.suppress(EOFError), reusing_connections():
         while True:
-            for job in msgspec.msgpack.decode(_receive(sys.stdin.buffer), type=list[Job]):
+            for job in pickle.load(sys.stdin.buffer):
                 for step in run(job):
                     _send(sys.stdout.buffer, step)
 

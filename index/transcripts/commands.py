@@ -10,17 +10,19 @@ _WRAPPER = (
     r"(?i)(?:.*[/\\])?(?:(?:ba|z|da|k|fi)?sh(?:\.exe)?(?: --?[a-z]+)* -[a-z]*c"
     r"|(?:pwsh|powershell)(?:\.exe)?(?: -\w+(?: bypass)?)* -c(?:ommand)?|cmd(?:\.exe)?(?: /[a-z])* /c)"
 )
+# The arguments alone do not tell: an editing tool's `command` is "view" or "create".
+_SHELL_TOOL = r"(?i)bash|shell|terminal|(?:^|[_.])(?:commands?|exec|execute|monitor)$"
 
 
 def shell_command(tool: str, arguments: Any) -> str:
     """What the call runs, as it would be typed. Several commands get a line each. Empty for any other tool."""
-    return _command_line(arguments).strip() if _is_shell(tool) else ""
+    return _command_line(arguments).strip() if is_named(_SHELL_TOOL, tool) else ""
 
 
-@lru_cache(maxsize=256)
-def _is_shell(tool: str) -> bool:
-    """The arguments alone do not tell: an editing tool's `command` is "view" or "create"."""
-    return bool(re.search(r"(?i)bash|shell|terminal|(?:^|[_.])(?:commands?|exec|execute|monitor)$", tool))
+@lru_cache(maxsize=4096)
+def is_named(pattern: str, name: str) -> bool:
+    """For the names of tools and of their arguments, which recur in every call."""
+    return bool(re.search(pattern, name))
 
 
 def _command_line(arguments: Any) -> str:

@@ -12,14 +12,15 @@ import msgspec
 from msgspec import Meta, Struct
 
 from index.text.secrets import mask
-from index.transcripts.commands import shell_command
+from index.transcripts.commands import is_named, shell_command
 from index.transcripts.events import Event, Message, Usage
 
 # A count outside these bounds is dropped like any field of the wrong type, so sums always fit in 64 bits.
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=1 << 40)]
 _LATEST_TIME = 32_503_680_000.0  # the year 3000; later ones overflow date arithmetic
 _MILLISECONDS_FROM = 1e11  # as seconds this would be the year 5138
-# A cheap filter for commands that may hold a password; `mask` decides.
+# Cheap filters for keys and commands that may hold a password; `mask` decides.
+_SECRET_KEY = r"(?i)pass|pw|secret|token|key|auth|cookie|credential|signature|private"
 _SECRET_FLAGS = ("-p", "-P", "-u", "-a", "-b", "-w", "--user", "--proxy-user", "--auth")
 _VALUE_KEYS = ("value", "Value", "ParameterValue")
 _MAX_NESTING = 6
@@ -137,7 +138,7 @@ def argument_text(arguments: Any, key: str = "", depth: int = 0) -> str:
     Keys are left out, since every call repeats them, except where masking needs the key to recognise a secret.
     """
     if isinstance(arguments, str):
-        return _with_secret_key(key, arguments) if key and _may_name_secret(key) else arguments
+        return _with_secret_key(key, arguments) if key and is_named(_SECRET_KEY, key) else arguments
     if depth > _MAX_NESTING or not isinstance(arguments, (dict, list)):
         return ""
     if isinstance(arguments, dict) and _are_plain(tuple(arguments)):
@@ -157,7 +158,7 @@ def argument_text(arguments: Any, key: str = "", depth: int = 0) -> str:
 @lru_cache(maxsize=1024)
 def _are_plain(keys: tuple[str, ...]) -> bool:
     """Whether an object's strings can be taken as they are, as those of nearly every call can."""
-    return not any(key == "args" or key in _VALUE_KEYS or _may_name_secret(key) for key in keys)
+    return not any(key == "args" or key in _VALUE_KEYS or is_named(_SECRET_KEY, key) for key in keys)
 
 
 def _command_with_secret(argv: list[str]) -> str | None:
@@ -180,18 +181,12 @@ def _named_values(container: Any, key: str) -> Iterator[tuple[str, Any]]:
             else:
                 yield name, value
     elif isinstance(container, list):
-        is_pair = len(container) == 2 and not _may_name_secret(key)  # as in ["Cookie", "…"]
+        is_pair = len(container) == 2 and not is_named(_SECRET_KEY, key)  # as in ["Cookie", "…"]
         for previous, value in pairwise(["", *container]):
             if isinstance(previous, str) and (is_pair or previous.startswith("--")):
                 yield previous, value
             else:
                 yield key, value
-
-
-@lru_cache(maxsize=1024)
-def _may_name_secret(key: str) -> bool:
-    """A cheap filter; `mask` decides."""
-    return bool(re.search(r"(?i)pass|pw|secret|token|key|auth|cookie|credential|signature|private", key))
 
 
 def _with_secret_key(key: str, value: str) -> str:

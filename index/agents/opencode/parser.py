@@ -71,11 +71,22 @@ class MessageRecord(Struct, gc=False):
     """True on the summary that a compaction writes. On a prompt it is an object about something else."""
 
 
+class Detail(Struct, gc=False):
+    """OpenCode 2's objects: the field wanted from each of a model, an error and a tool's output."""
+
+    id: str = ""
+    message: str = ""
+    output: str = ""
+    text: str | None = None
+
+
 class ToolState(Struct, gc=False):
     status: str = ""
     input: Any = None
     output: str | None = None
-    error: str | None = None
+    error: Detail | str | None = None
+    content: list[Detail] = []
+    """The output, in OpenCode 2."""
 
 
 class Part(Struct, gc=False):
@@ -85,6 +96,8 @@ class Part(Struct, gc=False):
     ignored: bool | None = None
     """Set on a notice that a plug-in shows in the conversation."""
     tool: str = ""
+    name: str = ""
+    """The tool, in OpenCode 2."""
     state: ToolState = field(default_factory=ToolState)
     tokens: Tokens | None = None
 
@@ -151,15 +164,17 @@ def _reply(message: MessageRecord, parts: list[Part], time: float | None) -> Ite
         if _is_said(part):
             yield Message("summary" if message.summary is True else "assistant", part.text, time)
         elif part.type == "tool":
-            yield tool_call(part.tool, part.state.input, time, model=message.modelID)
+            yield tool_call(part.tool or part.name, part.state.input, time, model=message.modelID)
             yield tool_result(_output(part), time, failed=part.state.status != "completed")
 
 
 def _output(part: Part) -> str:
-    text = part.state.output or part.state.error or ""
-    if part.tool == "task":
+    tool, state = part.tool or part.name, part.state
+    error = state.error.message if isinstance(state.error, Detail) else state.error
+    text = "\n".join([block.text for block in state.content if block.text]) or state.output or error or ""
+    if tool == "task":
         return between(text, "<task_result>", "</task_result>") or text
-    return re.sub(r"</?subagent\b[^>]*>", "", text).strip() if part.tool == "subagent" else text
+    return re.sub(r"</?subagent\b[^>]*>", "", text).strip() if tool == "subagent" else text
 
 
 def _usage(message: MessageRecord, parts: list[Part], time: float | None, call_id: str) -> Iterator[Usage]:

@@ -1,14 +1,20 @@
 """Converts OpenCode 2's messages, each one row with its parts inside, to the shapes of OpenCode 1."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from msgspec import Struct, field
 
-from index.agents.opencode.parser import SHELL_ESCAPE_NOTICE, MessageRecord, Part, Times, Tokens, ToolState, Turn
+from index.agents.opencode.parser import (
+    SHELL_ESCAPE_NOTICE,
+    Detail,
+    MessageRecord,
+    Part,
+    Times,
+    Tokens,
+    ToolState,
+    Turn,
+)
 from index.transcripts.events import ReadContext
-from index.transcripts.fields import Part as Block
-from index.transcripts.fields import text_of
 from index.transcripts.json_lines import decode_object
 
 UNKNOWN_TYPE = "message of an unknown type"
@@ -16,36 +22,13 @@ UNKNOWN_TYPE = "message of an unknown type"
 _IGNORED_TYPES = ("synthetic", "system", "skill", "idle", "agent-switched", "model-switched", "location-switched")
 
 
-class _Detail(Struct, gc=False):
-    """The field wanted from each of a model, an error and a shell command's output."""
-
-    id: str = ""
-    message: str = ""
-    output: str = ""
-
-
-class _ToolState(Struct, gc=False):
-    status: str = ""
-    input: Any = None
-    content: list[Block] = []
-    output: str | None = None
-    error: _Detail | str | None = None
-
-
-class _Content(Struct, gc=False):
-    type: str = ""
-    text: str = ""
-    name: str = ""
-    state: _ToolState = field(default_factory=_ToolState)
-
-
 class _Data(Struct, gc=False):
     text: str = ""
     summary: str = ""
     command: str = ""
-    output: _Detail | str | None = None
-    model: _Detail = field(default_factory=_Detail)
-    content: list[_Content] = []
+    output: Detail | str | None = None
+    model: Detail = field(default_factory=Detail)
+    content: list[Part] = []
     tokens: Tokens | None = None
 
 
@@ -58,24 +41,15 @@ def turns_of(rows: Iterable[tuple[str, str, float | None, str]], context: ReadCo
             message.role = "user"
             yield message, [Part("text", data.text)]
         elif kind == "assistant":
-            yield message, [_part(content) for content in data.content]
+            yield message, data.content
         elif kind == "compaction":
             message.summary = True
             yield message, [Part("text", data.summary)]
         elif kind == "shell":
-            output = data.output.output if isinstance(data.output, _Detail) else data.output
+            output = data.output.output if isinstance(data.output, Detail) else data.output
             yield MessageRecord(message_id, "user"), [Part("text", SHELL_ESCAPE_NOTICE, synthetic=True)]
             yield message, [Part("tool", state=ToolState("completed", data.command, output))]
         else:
             if kind not in _IGNORED_TYPES:
                 context.skip(UNKNOWN_TYPE)
             yield message, []  # An undo can point at it.
-
-
-def _part(content: _Content) -> Part:
-    state = content.state
-    error = state.error.message if isinstance(state.error, _Detail) else state.error
-    output = text_of(state.content) or state.output
-    return Part(
-        content.type, content.text, tool=content.name, state=ToolState(state.status, state.input, output, error)
-    )
