@@ -292,7 +292,7 @@ class TerminalAgent(Agent):
     usual_home: str
     """The home when `home_variable` is not set, relative to the person's home folder."""
     variable_moves_parent: bool = False
-    """`home_variable` stands in for the person's home folder, and not for the agent's."""
+    """`home_variable` names the folder that holds the home, and not the home itself."""
     resume_template: str
     """The arguments that resume a session. `{id}` stands for its id, and `{path}` for its transcript."""
     fork_template: str = ""
@@ -306,9 +306,9 @@ class TerminalAgent(Agent):
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         moved = environ.get(self.home_variable) if self.home_variable else None
-        if moved and not self.variable_moves_parent:
-            return [moved]
-        return [os.path.join(moved or os.path.expanduser("~"), self.usual_home)]
+        if not moved:
+            return [os.path.join(os.path.expanduser("~"), self.usual_home)]
+        return [os.path.join(moved, os.path.basename(self.usual_home)) if self.variable_moves_parent else moved]
 
     def home_environment(self, home: str) -> dict[str, str]:
         """The variables that point the agent at `home`."""

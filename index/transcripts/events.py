@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from index.transcripts.edits import Edit
 
 _MAX_BRANCHES = 200
+_PLACEHOLDER_TITLES = ("New Session", "New Agent")
 
 State = TypeVar("State")
 Role: TypeAlias = Literal["user", "assistant", "tool", "summary"]
@@ -139,6 +140,13 @@ class Thread(Struct, omit_defaults=True, gc=False):
         if self.directory and self.directory not in self.earlier_directories:
             self.earlier_directories = (*self.earlier_directories, self.directory)
         self.directory = directory
+
+    def set_title(self, title: str | None, is_chosen: bool = False) -> None:
+        """For a client that keeps the person's name for a thread, its own title and its placeholder in one field."""
+        if is_chosen:
+            self.name = title or None
+        elif title and title not in _PLACEHOLDER_TITLES:
+            self.generated_title = title
 
     def use_provider(self, name: str | None) -> None:
         """For an agent that names its model's provider."""
@@ -273,8 +281,8 @@ class ReadContext(Struct):
     def skip(self, reason: str) -> None:
         self.skipped[reason] = self.skipped.get(reason, 0) + 1
 
-    def save_state(self, state: Struct) -> None:
-        self.parser_state = msgspec.json.encode(state)
+    def save_state(self, state: Struct, can_continue: bool) -> None:
+        self.parser_state = msgspec.json.encode(state) if can_continue else None
 
     def load_state(self, shape: type[State]) -> State | None:
         """None when reading from the start."""

@@ -178,9 +178,7 @@ def read(source: Source, context: ReadContext) -> Iterator[Event]:
             yield from commands.settle(record, events) if record.type != "assistant" or commands.waiting else events
     finally:
         context.thread = _thread(state, context.seen, source.path)
-    context.parser_state = None
-    if not commands.waiting and not state.undelivered:
-        context.save_state(state)
+    context.save_state(state, can_continue=not commands.waiting and not state.undelivered)
     yield from commands.release(is_answered=False)
     yield from _undelivered(state)
     if source.detail:

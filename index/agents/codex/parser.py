@@ -76,9 +76,7 @@ def read_thread(files: Sequence[Stamp], context: ReadContext, cut: float = UNCUT
             expected_rollbacks += len(rolled_back)
             yield from parser.run(read_lines(file.path, Line, context), file_cut, rolled_back)
         can_continue = expected_rollbacks == parser.rollbacks  # unless one was appended between the two passes
-    context.parser_state = None
-    if can_continue and context.thread.session_id and not parser.pending_prompts:
-        context.save_state(parser.state)
+    context.save_state(parser.state, can_continue and bool(context.thread.session_id) and not parser.pending_prompts)
     yield from parser.flush()
     thread, named = context.thread, ids_in_name(files[0].path)[0]
     if len(named) == ID_LENGTH and named != thread.session_id and (context.skipped or not thread.session_id):

@@ -101,9 +101,7 @@ def read(source: Source, context: ReadContext) -> Iterator[Event]:
     continued = context.parser_state is not None
     for record in read_lines(source.path, _Record, context, context.offset if continued else 0):
         yield from parser.events(record)
-    context.parser_state = None
-    if context.thread.session_id:
-        context.save_state(parser.state)
+    context.save_state(parser.state, can_continue=bool(context.thread.session_id))
     folder = os.path.dirname(source.path) if plain_name(source.path) == EVENTS else ""
     if folder and not continued:
         _apply_workspace(_read_workspace(os.path.join(folder, WORKSPACE)), context.thread)
@@ -224,8 +222,5 @@ def _apply_workspace(workspace: dict[str, str], thread: Thread) -> None:
     thread.session_id = thread.session_id or workspace.get("id", "")
     thread.directory = thread.directory or workspace.get("cwd") or None
     thread.branch = thread.branch or workspace.get("branch") or None
-    name = workspace.get("name") or None
-    if name and workspace.get("user_named", "true") == "true":
-        thread.name = name
-    else:
-        thread.generated_title = name or workspace.get("summary") or None
+    name, is_chosen = workspace.get("name"), workspace.get("user_named", "true") == "true"
+    thread.set_title(name or workspace.get("summary"), bool(name) and is_chosen)

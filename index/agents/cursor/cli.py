@@ -142,8 +142,8 @@ def _apply_transcript(path: str, thread: Thread) -> None:
 
 def _apply_store(path: str, store: _Store, sidecar: _Meta, thread: Thread) -> None:
     above, thread.session_id = os.path.split(os.path.dirname(path))
-    titles = (sidecar.title, store.meta.name)
-    thread.generated_title = next((title for title in titles if title and title != "New Agent"), None)
+    thread.set_title(store.meta.name)
+    thread.set_title(sidecar.title)
     thread.created = epoch(store.meta.created_at)
     if store.meta.subagent_info:
         thread.subagent_of = store.meta.subagent_info.parent_agent_id or thread.subagent_of

@@ -24,7 +24,6 @@ from index.transcripts.json_lines import first_records, read_lines, read_side_fi
 _INJECTED = ("system-reminder", "system-notification")
 _NOTICES = ("Request interrupted by user", "Request cancelled by user")
 _MENTIONED_FILE = r"Contents of (?:directory )?(?:[/~.]|\w:\\|\S+ \(lines )[^\n]*:(?:\n|$)"
-_PLACEHOLDER_TITLE = "New Session"
 
 
 class _Payload(Struct, rename="camel", gc=False):
@@ -109,10 +108,9 @@ def _apply_header(header: _Record, thread: Thread) -> None:
     thread.forked_from = header.parent or None
     thread.subagent_of = header.calling_session_id or None
     # The client also sets the flag for a subagent's title.
-    if header.is_session_title_manually_set and not thread.subagent_of:
-        thread.name = header.title or None
-    elif header.title != _PLACEHOLDER_TITLE and not header.title.startswith("<system-"):
-        thread.generated_title = header.title or None
+    is_chosen = header.is_session_title_manually_set and not thread.subagent_of
+    if is_chosen or not header.title.startswith("<system-"):
+        thread.set_title(header.title, is_chosen)
 
 
 def _messages(record: _Record, time: float | None, model: str) -> Iterator[Message]:

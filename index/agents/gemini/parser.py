@@ -116,9 +116,7 @@ def read(source: Source, context: ReadContext) -> Iterator[Event]:
     folder = os.path.dirname(source.path)
     if os.path.basename(os.path.dirname(folder)) == "chats":
         thread.subagent_of = os.path.basename(folder)
-    elif thread.session_id and not thread.resumable:
-        # Older clients put a subagent's file beside its parent's, under the parent's id.
-        thread.subagent_of = thread.session_id
+    elif thread.subagent_of:
         thread.session_id = f"{thread.session_id}-{round((thread.created or 0) * 1000)}"
     if not thread.resumable:
         thread.generated_title = None  # a subagent keeps its answer there
@@ -153,7 +151,7 @@ def _rewound_ids(path: str) -> set[str]:
 def _step(message: Record) -> _Step:
     text = "".join(texts_of(message.content))
     if message.type == "user":
-        is_typed = any(said.role == "user" and said.text for said in _user_messages(message, None, by_person=True))
+        is_typed = any(said.role == "user" and said.text for said in _user_messages(message, None))
         return "prompt" if is_typed else "work"
     if message.type == "gemini":
         return "reply" if text and not message.tool_calls else "work"
@@ -206,7 +204,8 @@ class _Parser:
         thread.created = thread.created or epoch(record.start_time)
         thread.generated_title = record.summary or thread.generated_title
         if record.kind == "subagent":
-            thread.resumable = False
+            # Older clients put a subagent's file beside its parent's, under the parent's id.
+            thread.resumable, thread.subagent_of = False, thread.session_id or None
 
     def _events(self, message: Record) -> Iterator[Event]:
         time = epoch(message.timestamp)
@@ -219,7 +218,7 @@ class _Parser:
     def _new_events(self, message: Record, time: float | None) -> Iterator[Event]:
         model = message.model or ""
         if message.type == "user" and self._is_new("prompt", message.id):
-            yield from _user_messages(message, time, by_person=self.thread.resumable)
+            yield from _user_messages(message, time)
         elif message.type in ("gemini", "qwen"):  # Qwen Code began as a fork.
             text = "".join(texts_of(message.content))
             if text and text not in _STOCK_REPLIES:
@@ -251,7 +250,7 @@ def texts_of(content: Content | list[GeminiPart]) -> list[str]:
     return [part.text for part in parts_of(content, GeminiPart) if part.text and not part.thought]
 
 
-def _user_messages(message: Record, time: float | None, by_person: bool) -> Iterator[Message]:
+def _user_messages(message: Record, time: float | None) -> Iterator[Message]:
     """The client uses the `user` type both for prompts and for the text that it injects."""
     shown = texts_of(message.display_content)
     parts = [without_blocks(text, _INJECTED_TAGS) for text in shown or texts_of(message.content)]
@@ -262,8 +261,6 @@ def _user_messages(message: Record, time: float | None, by_person: bool) -> Iter
     elif text.startswith("I ran the following shell command:"):
         command, _, output = text.partition("\n\nThis produced the following result:")
         yield from shell_escape(between(command, "```sh\n", "```"), between(output, "```\n", "```"), time)
-    elif not by_person:
-        yield Message("assistant", text, time)
     else:
         yield Message("user", text, time, "command" if shown and re.match(r"/[\w:-]+(\s|$)", text) else "text")
 

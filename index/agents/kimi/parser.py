@@ -26,7 +26,6 @@ from index.transcripts.files import file_contains
 from index.transcripts.json_lines import first_records, read_lines, read_side_file
 
 _PROMPTS = ("turn.prompt", "turn.steer")
-_PLACEHOLDER_TITLE = "New Session"
 
 
 class _Origin(Struct, rename="camel", gc=False):
@@ -130,10 +129,7 @@ def _apply_state(state: _State, session_id: str, agent: str, thread: Thread) -> 
         thread.session_id, thread.subagent_of = f"{session_id}/{agent}", session_id
         return
     thread.session_id, thread.archived, thread.forked_from = session_id, state.archived, state.forked_from
-    if state.title_kind == "custom" or state.is_custom_title:
-        thread.name = state.title or None
-    elif state.title != _PLACEHOLDER_TITLE:
-        thread.generated_title = state.title or None
+    thread.set_title(state.title, is_chosen=state.title_kind == "custom" or state.is_custom_title)
 
 
 def _forks_and_undos(path: str) -> tuple[int, set[int]]:

@@ -21,6 +21,7 @@ class OpenCode(TerminalAgent):
     fork_template = "--session {id} --fork"
     home_variable: str = "XDG_DATA_HOME"
     usual_home = os.path.join(".local", "share", "opencode")
+    variable_moves_parent = True
     database_variable = "OPENCODE_DB"
     tools = Tools(
         read=("read",),
@@ -38,10 +39,6 @@ class OpenCode(TerminalAgent):
     prompt_flags = ("--prompt",)
     caller_variables = ("OPENCODE",)
     id_characters = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
-
-    def default_homes(self, environ: Mapping[str, str]) -> list[str]:
-        data = environ.get(self.home_variable)
-        return [os.path.join(data, self.name)] if data else super().default_homes(environ)
 
     def home_environment(self, home: str) -> dict[str, str]:
         data, name = os.path.split(os.path.abspath(home))

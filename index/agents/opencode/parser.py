@@ -128,12 +128,9 @@ def _apply_session(session: SessionRecord, thread: Thread) -> None:
     thread.subagent_of = session.parentID or None
     thread.forked_from = session.forked_from or None
     thread.archived = bool(session.time.archived)
-    if not session.title or re.match(r"(New|Child) session - \d{4}-", session.title):
-        return
-    if session.parentID or re.search(r" \(fork #\d+\)$", session.title):
-        thread.generated_title = session.title
-    else:
-        thread.name = session.title
+    if not re.match(r"(New|Child) session - \d{4}-", session.title):
+        is_generated = session.parentID or re.search(r" \(fork #\d+\)$", session.title)
+        thread.set_title(session.title, is_chosen=not is_generated)
 
 
 def _prompt(parts: list[Part], time: float | None, thread: Thread) -> Message:
