@@ -172,10 +172,7 @@ class Cache:
 
     @property
     def is_built_by_exclusions(self) -> bool:
-        return self.stored.exclusions == self._exclusions_hash()
-
-    def _exclusions_hash(self) -> int:
-        return checksum(self.exclusions.rules)
+        return self.stored.exclusions == checksum(self.exclusions.rules)
 
     def _covers_homes(self) -> bool:
         is_complete = bool(self.stored.text_folder) and not self.stored.unfinished
@@ -211,7 +208,7 @@ class Cache:
 
         old = self.stored
         if rebuild:
-            old = SessionIndex(text_folder=f"text-{os.urandom(6).hex()}", exclusions=self._exclusions_hash())
+            old = SessionIndex(text_folder=f"text-{os.urandom(6).hex()}", exclusions=checksum(self.exclusions.rules))
             make_private_folder(os.path.join(self.folder, old.text_folder))
         folder = os.path.join(self.folder, old.text_folder)
         with translating_errors(OSError):
