@@ -251,6 +251,15 @@ def test_a_damaged_database_is_reported(sample):
     assert "not a database" in codex.read_shared(str(sample)).problems[str(sample / "state_5.sqlite")]
 
 
+def test_a_log_of_names_whose_link_leads_nowhere_is_reported(sample, home):
+    log = sample / "session_index.jsonl"
+    log.unlink()
+    assert codex.read_shared(str(sample)).problems == {}
+    log.symlink_to(home / "unmounted" / log.name)
+    shared = codex.read_shared(str(sample))
+    assert (list(shared.problems), shared.details[PARENT]) == ([str(log)], "vat-rounding")
+
+
 def test_a_moved_database_serves_the_default_home_only(sample, home, monkeypatch):
     (sample / "session_index.jsonl").unlink()
     (sample / "state_5.sqlite").rename(home / "state_5.sqlite")

@@ -70,6 +70,12 @@ def test_a_sessions_edits_are_those_that_were_made(session):
     assert (edit.path, edit.turn, edit.apply(None)) == ("/work/shop/a.py", 2, "x = 3\n")
 
 
+def test_a_write_that_fails_after_many_others_does_not_count():
+    events = [tool_call("write", {"path": f"{n}.py", "content": ""}, 1, str(n)) for n in range(150)]
+    staged = list(Stage().run([*events, tool_result("", 1, "0", failed=True)], Tools(write=("write",)), ReadContext()))
+    assert readers.Read(None, None, staged, None).wrote == [f"{n}.py" for n in range(1, 150)]
+
+
 def test_a_commands_output_is_found_for_an_agent_that_gave_no_ids(sample_home, cli, find):
     sample_home("gemini")
     outputs = [cli("show", key, "--commands", "--around", "main.tf").out for key in find("main.tf")]
