@@ -55,7 +55,7 @@ from index.agents.base import Agent, Command, OpenApp, app_data_folder
 
 class Editor(Agent):
     name, label = "some-editor", "Some Editor"
-    discover, parser = AGENTS["copilot"].discover, AGENTS["copilot"].parser
+    discover, parser = AGENTS["copilot"].discover, "index.agents.copilot.parser"
 
     def default_homes(self, environ):
         return [app_data_folder(environ, build) for build in ("Editor", "Editor Insiders")]
