@@ -1,6 +1,5 @@
 """Pins, annotations and moved folders. Nothing can rebuild them, so they are one small file in the data folder."""
 
-import codecs
 import contextlib
 import os
 from collections.abc import Iterator
@@ -9,11 +8,11 @@ import msgspec
 from msgspec import Struct
 
 from claude_find.errors import UserError
-from index.fs import acquire_lock, remove_drafts, replace_file
+from index.fs import acquire_lock, read_versioned, remove_drafts, replace_file
 from index.library import Pin
 from index.projects import Move
-from index.transcripts.events import READ_ERRORS
-from index.transcripts.files import describe, open_bytes
+from index.transcripts.events import Unreadable
+from index.transcripts.files import describe
 
 VERSION = 1
 FILE_NAME = "claude-find-user-data.json"
@@ -25,10 +24,6 @@ class UserData(Struct, forbid_unknown_fields=True):
     pins: list[Pin] = []
     moves: list[Move] = []
     """Oldest first."""
-
-
-class _Header(Struct):
-    version: int
 
 
 class UserDataFile:
@@ -84,14 +79,8 @@ def _beside(path: str, staging: str) -> str | None:
 
 def _read(path: str) -> UserData:
     subject = f"{path}, which holds your pins, notes and moved folders,"
+    advice = "Repair it, or move it away to go back to the .bak file beside it."
     try:
-        with open_bytes(path) as file:
-            content = file.read().removeprefix(codecs.BOM_UTF8)
-        if msgspec.json.decode(content, type=_Header).version > VERSION:
-            raise UserError("bad_user_data", f"{subject} is from a newer claude-find. Upgrade to use or change it.")
-        return msgspec.json.decode(content, type=UserData)
-    except READ_ERRORS as error:
-        raise UserError("bad_user_data", f"{subject} cannot be read: {describe(error)}.") from error
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        advice = "Repair it, or move it away to go back to the .bak file beside it."
-        raise UserError("bad_user_data", f"{subject} is damaged ({error}). {advice}") from error
+        return read_versioned(path, UserData, VERSION, subject, advice)
+    except Unreadable as error:
+        raise UserError("bad_user_data", str(error)) from error

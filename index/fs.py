@@ -1,4 +1,4 @@
-"""Owner-only files and folders, atomic writes and locks."""
+"""Our own files: owner-only folders, atomic writes, locks and versioned JSON."""
 
 import contextlib
 import errno
@@ -7,6 +7,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
+
+import msgspec
+
+from index.transcripts.events import READ_ERRORS, Unreadable
+from index.transcripts.files import describe, open_bytes
 
 if TYPE_CHECKING:
     from fasteners import InterProcessLock
@@ -177,6 +182,24 @@ def replace_file(path: str, data: bytes, durable: bool = False, staging: str | N
     with draft_in(staging or os.path.dirname(path), durable) as draft:
         draft.file.write(data)
         draft.publish(path)
+
+
+class _Header(msgspec.Struct):
+    version: int
+
+
+def read_versioned(path: str, shape: type[Result], version: int, subject: str, repair_advice: str) -> Result:
+    """A JSON file that nothing can rebuild. Raises `Unreadable`, with a sentence that `subject` begins."""
+    try:
+        with open_bytes(path) as file:
+            content = file.read().decode("utf-8-sig")
+        if msgspec.json.decode(content, type=_Header).version <= version:
+            return msgspec.json.decode(content, type=shape)
+    except READ_ERRORS as error:
+        raise Unreadable(f"{subject} cannot be read: {describe(error)}.") from error
+    except (ValueError, RecursionError) as error:
+        raise Unreadable(f"{subject} is damaged ({error}). {repair_advice}") from error
+    raise Unreadable(f"{subject} is from a newer claude-find. Upgrade to use or change it.")
 
 
 def remove_drafts(folder: str) -> None:

@@ -13,11 +13,9 @@ import msgspec
 from msgspec import Struct
 
 from index.agents import AGENTS
-from index.fs import make_private_folder, replace_file
+from index.fs import make_private_folder, read_versioned, replace_file
 from index.sessions.session import Session
 from index.store.session_index import SessionIndex
-from index.transcripts.events import READ_ERRORS, Unreadable
-from index.transcripts.files import describe, open_bytes
 
 VERSION = 1
 FILE_NAME = "claude-find-sessions.json"
@@ -59,10 +57,6 @@ class Remembered(Struct):
                 self.services[_key(session)] = sorted(session.services)
 
 
-class _Header(Struct):
-    version: int
-
-
 @contextlib.contextmanager
 def remembering(data_folder: str) -> Iterator[Remembered]:
     """Saves it if the block changes it. Raises `Unreadable`, and leaves the file as it is, if that cannot be used."""
@@ -78,17 +72,8 @@ def remembering(data_folder: str) -> Iterator[Remembered]:
 
 def _read(path: str) -> Remembered:
     subject = f"{_LEFT_OUT}: {path}, which says which of them to hide,"
-    try:
-        with open_bytes(path) as file:
-            content = file.read().decode("utf-8-sig")
-        if msgspec.json.decode(content, type=_Header).version <= VERSION:
-            return msgspec.json.decode(content, type=Remembered)
-    except READ_ERRORS as error:
-        raise Unreadable(f"{subject} cannot be read: {describe(error)}.") from error
-    except (ValueError, RecursionError) as error:
-        advice = "Repair it, or move it away, which may bring back the prompts of deleted and excluded sessions."
-        raise Unreadable(f"{subject} is damaged ({error}). {advice}") from error
-    raise Unreadable(f"{subject} is from a newer claude-find. Upgrade to use it.")
+    advice = "Repair it, or move it away, which may bring back the prompts of deleted and excluded sessions."
+    return read_versioned(path, Remembered, VERSION, subject, advice)
 
 
 def _judge(sessions: dict[str, Session], earlier: SessionIndex) -> dict[str, bool]:
