@@ -129,6 +129,10 @@ class Thread(Struct, omit_defaults=True, gc=False):
         """A record from before the thread began is a copy of its parent's."""
         return bool(time and self.created and time < self.created)
 
+    def inherited_at(self, time: float | None) -> bool:
+        """For a format that names a fork's parent."""
+        return bool(self.forked_from) and self.began_after(time)
+
     def add_folders(self, paths: Iterable[str | None]) -> None:
         others = (path for path in paths if path and path != self.directory)
         self.other_folders = tuple(dict.fromkeys([*self.other_folders, *others]))

@@ -42,9 +42,9 @@ def read(source: Source, context: ReadContext) -> Iterator[Event]:
         if step.is_prompt and not is_listed:
             apply_unlisted(home, messages[0], thread)
             is_listed = True
-        yield from marked(messages, _is_inherited(time, thread), rewound)
+        yield from marked(messages, thread.inherited_at(time), rewound)
     if database:
-        yield from (use for use in database_usage(database, thread.session_id) if not _is_inherited(use.time, thread))
+        yield from (use for use in database_usage(database, thread.session_id) if not thread.inherited_at(use.time))
 
 
 def _apply_metadata(home: str, source: Source, thread: Thread) -> None:
@@ -53,10 +53,6 @@ def _apply_metadata(home: str, source: Source, thread: Thread) -> None:
     has_stores = os.path.isdir(os.path.dirname(store))
     thread.resumable = not has_stores or os.path.exists(f"{store}.db") or os.path.exists(f"{store}.pb")
     apply_annotation(os.path.join(home, "annotations", f"{thread.session_id}.pbtxt"), thread)
-
-
-def _is_inherited(time: float | None, thread: Thread) -> bool:
-    return bool(thread.forked_from) and thread.began_after(time)
 
 
 def _messages(step: Step, time: float | None, open_calls: list[str]) -> list[Message]:

@@ -87,7 +87,7 @@ def _read_session(source: Source, context: ReadContext) -> Iterator[Event]:
     thread.scripted = manifest.interactive is False and tagged <= 1 and not thread.subagent_of
     for position, turn in enumerate(turns):
         time = epoch(turn.ts)
-        inherited = bool(thread.forked_from) and thread.began_after(time)
+        inherited = thread.inherited_at(time)
         events = _events(
             turn, time, f"{thread.session_id}:{turn.id or position}", bool(tagged and not thread.subagent_of)
         )

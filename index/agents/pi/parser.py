@@ -80,7 +80,7 @@ def read(source: Source, context: ReadContext) -> Iterator[Event]:
         else:
             model = (entry.message or entry).model or model
             time = epoch(entry.timestamp)
-            inherited = bool(thread.forked_from) and thread.began_after(time)
+            inherited = thread.inherited_at(time)
             if not (inherited and thread.subagent_of):
                 yield from marked(_events(entry, time, model, thread), inherited, entry.id in abandoned)
     if not thread.session_id:  # The header is damaged.
