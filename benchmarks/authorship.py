@@ -8,15 +8,12 @@ folder is named as its repository is, and is at the commit that the queries were
 
 import argparse
 import contextlib
-import os
 import statistics
-import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from benchmarks.common import CLAUDE_FIND, clean_environment, output_of, print_table, read_queries
-from claude_find.app import App
-from claude_find.settings import GeneralOptions, load_settings
+from benchmarks import probes
+from benchmarks.common import CLAUDE_FIND, clean_environment, open_app, print_table, read_queries
 from index.library import Request
 
 ORDINARY_QUERY = "why the tests kept failing after the refactoring"
@@ -35,10 +32,7 @@ def main() -> None:
     if missing := {name for _, name in queries} - checkouts.keys():
         parser.error(f"no checkout is named {', '.join(sorted(missing))}")
     environment = clean_environment(args.home, args.work)
-    os.environ.clear()
-    os.environ.update(environment)
-    app = App(load_settings(GeneralOptions()))
-    app.refresh()
+    app = open_app(environment)
 
     outcomes: defaultdict[str, Counter[str]] = defaultdict(Counter)
     ratios: defaultdict[str, list[float]] = defaultdict(list)
@@ -63,9 +57,7 @@ def main() -> None:
 
 
 def seconds(query: str, environment: dict[str, str]) -> float:
-    start = time.perf_counter()
-    output_of([CLAUDE_FIND, "search", "--no-llm", "--json", "--", query], environment)
-    return time.perf_counter() - start
+    return probes.seconds([CLAUDE_FIND, "search", "--no-llm", "--json", "--", query], environment)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,12 @@ import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
+
+if TYPE_CHECKING:
+    from claude_find.app import App
 
 CLAUDE_FIND = str(Path(sys.executable).with_name("claude-find"))
 
@@ -35,6 +39,18 @@ def clean_environment(home: Path, work: Path) -> dict[str, str]:
     return (
         {"HOME": str(home.resolve()), "PATH": os.defpath, "LANG": "C.UTF-8", "TERM": "xterm-256color"} | folders | own
     )
+
+
+def open_app(environment: dict[str, str], quiet: bool = False) -> "App":
+    """Refreshed, in this process, whose environment is replaced."""
+    from claude_find.app import App
+    from claude_find.settings import GeneralOptions, load_settings
+
+    os.environ.clear()
+    os.environ.update(environment)
+    app = App(load_settings(GeneralOptions(quiet=quiet)))
+    app.refresh()
+    return app
 
 
 def output_of(command: Sequence[str], environment: dict[str, str]) -> bytes:

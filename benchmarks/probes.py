@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import psutil
 
-from benchmarks.common import CLAUDE_FIND, output_of
+from benchmarks.common import CLAUDE_FIND, open_app, output_of
 
 _SAMPLE_SECONDS = 0.02
 _STYLES = re.compile(rb"\x1b\[[0-9;]*m")
@@ -97,16 +97,11 @@ def mcp_search(environment: dict[str, str]) -> Iterator[Callable[[str], float]]:
 
 def picker_search(environment: dict[str, str]) -> Callable[[str], float]:
     """Times what an open picker does for a keystroke, from the query to the text of its rows. Drawing is fzf's."""
-    from claude_find.app import App
     from claude_find.picker.sessions import SessionList
     from claude_find.picker.state import PickerState
-    from claude_find.settings import GeneralOptions, load_settings
     from index.library import Request
 
-    os.environ.clear()
-    os.environ.update(environment)
-    app = App(load_settings(GeneralOptions()))
-    app.refresh()
+    app = open_app(environment)
     view = SessionList(PickerState(app, Request(""), None, None, lists_all=True))
 
     def timed(query: str) -> float:

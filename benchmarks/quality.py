@@ -17,12 +17,19 @@ import msgspec
 import numpy as np
 
 from benchmarks import answers
-from benchmarks.common import CLAUDE_FIND, LabelledQuery, clean_environment, output_of, print_table, read_queries
+from benchmarks.common import (
+    CLAUDE_FIND,
+    LabelledQuery,
+    clean_environment,
+    open_app,
+    output_of,
+    print_table,
+    read_queries,
+)
 from claude_find.app import App
 from claude_find.search.claude import Reranker, new_candidates
 from claude_find.search.pipeline import Search
 from claude_find.search.ranking import ClaudeOptions
-from claude_find.settings import GeneralOptions, load_settings
 from index.ranking.passages import Floats
 from index.ranking.request import Mode, Request
 from index.ranking.weights import Weights
@@ -88,10 +95,7 @@ def main() -> None:
     environment = clean_environment(args.home, args.work)
     network = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_CERT"))}
     output_of([CLAUDE_FIND, "index", *(["--semantic"] if args.semantic else [])], environment | network)
-    os.environ.clear()
-    os.environ.update(environment)
-    app = App(load_settings(GeneralOptions()))
-    app.refresh()
+    app = open_app(environment)
     app.settings.config.rerank_also = ["*"]  # With --rerank, the login is that of another home than the one searched.
     print(f"{len(app.library.sessions)} sessions, {len(queries)} queries with an answer and {len(absent)} without\n")
 

@@ -4,15 +4,12 @@ python -m benchmarks.replay HOME --work DIR
 """
 
 import argparse
-import os
 from collections import Counter
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from benchmarks.common import clean_environment, print_table
-from claude_find.app import App
-from claude_find.settings import GeneralOptions, load_settings
+from benchmarks.common import clean_environment, open_app, print_table
 from claude_find.show.replay import Replay, read_steps
 from index.transcripts.edits import Edit
 
@@ -29,11 +26,7 @@ def main() -> None:
     parser.add_argument("home", type=Path, help="a folder laid out like a home directory")
     parser.add_argument("--work", type=Path, required=True, help="for the index")
     args = parser.parse_args()
-    environment = clean_environment(args.home, args.work)
-    os.environ.clear()
-    os.environ.update(environment)
-    app = App(load_settings(GeneralOptions(quiet=True)))
-    app.refresh()
+    app = open_app(clean_environment(args.home, args.work), quiet=True)
     checked, exact, files = Counter[str](), Counter[str](), Counter[bool]()
     for session in app.library.sessions:
         replay, blind = Replay(), Replay()
