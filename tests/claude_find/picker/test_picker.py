@@ -647,10 +647,8 @@ def test_an_open_picker_holds_the_rows_of_its_latest_lists_only(monkeypatch):
     loop = live._Loop(PickerState(app, Request(""), None, top=3, lists_all=True))
 
     def rows_held_after(queries):
-        for number in range(queries):
-            loop._stack.answer(
-                FzfQuestion(0, "list", "-", "-", 0, 1, 80, 0, 0, "pelican" + " " * (number % 2) + f" {number}")
-            )
+        for spaces in range(queries):  # Each query is new, and finds the same sessions.
+            loop._stack.answer(FzfQuestion(0, "list", "-", "-", 0, 1, 80, 0, 0, "pelican" + " " * spaces + " survey"))
         gc.collect()
         return sum(isinstance(thing, (Hit, Results)) for thing in gc.get_objects())
 
