@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import PASSED_ON, SAMPLE_HOMES, SECOND_HOMES
 from tests.support.cli import Run, without_progress
-from tests.support.transcripts import Transcript
+from tests.support.transcripts import IDS, Transcript
 
 pytest_plugins = [
     "tests.support.scripted_claude",
@@ -35,6 +35,11 @@ def home(tmp_path, monkeypatch):
     time.tzset()
     monkeypatch.chdir(folder)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def same_ids_in_every_run():
+    IDS.seed(0)
 
 
 @pytest.fixture

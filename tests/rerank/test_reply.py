@@ -2,11 +2,12 @@ import json
 import unicodedata
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from rerank import Judgement
 from rerank.scoring import MAX_REASON_CHARS, Scoring
+from tests.support.checks import seeded
 from tests.support.rerank_samples import JUDGEMENTS, PROMPT, SCORES
 
 KEYS = ("s1", "s2")
@@ -69,7 +70,7 @@ ENTRY = st.fixed_dictionaries(
 VALUE = ANYTHING | st.fixed_dictionaries({"scores": st.lists(ENTRY, min_size=1, max_size=3)})
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=100)
+@seeded(100)
 @given(VALUE, st.integers(0, 200))
 def test_no_reply_crashes_or_escapes_its_bounds(value, cut):
     for reply in (value, json.dumps(value), json.dumps(value)[:cut]):

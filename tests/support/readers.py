@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from index.agents import AGENTS
@@ -19,6 +19,7 @@ from index.transcripts.files import Scan
 from index.transcripts.stage import Stage, edits_made
 from index.zstd import zstd
 from tests.support import SAMPLE_HOMES
+from tests.support.checks import seeded
 
 SAMPLED_AGENTS = [name for name in AGENTS if (SAMPLE_HOMES / name).is_dir()]
 
@@ -237,7 +238,7 @@ def mangled(draw, data):
 def check_no_bytes_crash(agent, home):
     originals = files_in(home)
 
-    @settings(max_examples=60, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+    @seeded(60)
     @given(st.data())
     def check(data):
         path = home / data.draw(st.sampled_from([path.relative_to(home) for path in originals]))

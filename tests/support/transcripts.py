@@ -1,18 +1,29 @@
 """Writes small Claude Code transcripts."""
 
 import json
+import random
 import re
 import uuid
 from datetime import UTC, datetime, timedelta
 
 START = datetime(2026, 3, 2, 9, tzinfo=UTC)
+IDS = random.Random()
+"""Seeded before each test: ids break ties in a ranking and can match a query, so they must not change between runs."""
+
+
+def new_id():
+    return str(uuid.UUID(int=IDS.getrandbits(128), version=4))
+
+
+def _new_hex():
+    return new_id().replace("-", "")
 
 
 class Transcript:
     """Each call appends to the file and returns the transcript, so calls chain."""
 
     def __init__(self, home, directory="/work/shop", session_id=None, at=START, branch="main"):
-        self.id = session_id or str(uuid.uuid4())
+        self.id = session_id or new_id()
         self.directory = str(directory)
         self.branch = branch
         self.time = at
@@ -25,11 +36,11 @@ class Transcript:
         message = {"role": kind, "content": content}
         if kind == "assistant":
             usage = {"input_tokens": 10, "output_tokens": 5}
-            message |= {"id": f"msg_{uuid.uuid4().hex}", "model": "claude-test", "usage": usage}
+            message |= {"id": f"msg_{_new_hex()}", "model": "claude-test", "usage": usage}
         record = {
             "type": kind,
             "message": message,
-            "uuid": str(uuid.uuid4()),
+            "uuid": new_id(),
             "timestamp": self.time.isoformat(),
             "cwd": self.directory,
             "sessionId": self.id,
@@ -55,7 +66,7 @@ class Transcript:
         return self.user(prompt).assistant(reply)
 
     def tool(self, name, arguments, output=""):
-        call = f"toolu_{uuid.uuid4().hex}"
+        call = f"toolu_{_new_hex()}"
         self.raw(self.line("assistant", [{"type": "tool_use", "id": call, "name": name, "input": arguments}]))
         return self.user([{"type": "tool_result", "tool_use_id": call, "content": output}])
 
@@ -64,7 +75,7 @@ class Transcript:
 
     def edit(self, path, old, new, before=None, failed=False):
         """`before` is the client's record of the whole file."""
-        call, arguments = f"toolu_{uuid.uuid4().hex}", {"file_path": str(path), "old_string": old, "new_string": new}
+        call, arguments = f"toolu_{_new_hex()}", {"file_path": str(path), "old_string": old, "new_string": new}
         self.raw(self.line("assistant", [{"type": "tool_use", "id": call, "name": "Edit", "input": arguments}]))
         outcome = {"filePath": str(path), "oldString": old, "newString": new, "originalFile": before}
         result = {"type": "tool_result", "tool_use_id": call, "content": "", "is_error": failed}

@@ -1,6 +1,5 @@
 import json
 import os
-import uuid
 from collections import Counter
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 from index.agents import AGENTS
 from index.transcripts.events import ToolUse, Usage
 from tests.support import SAMPLE_HOMES, readers
+from tests.support.transcripts import new_id
 
 CLAUDE = AGENTS["claude"]
 EXPECTED = json.loads((SAMPLE_HOMES / "claude.expected.json").read_text())
@@ -135,15 +135,15 @@ def test_reading_on_from_any_point_equals_reading_afresh(home, session):
 
 class TestOldFormats:
     def test_a_summary_record_is_the_title_of_the_session_that_holds_its_leaf(self, session, search):
-        leaf = str(uuid.uuid4())
+        leaf = new_id()
         transcript = session().record(type="summary", summary="Importer speed-up", leafUuid=leaf)
-        transcript.record(type="summary", summary="Another session's walrus", leafUuid=str(uuid.uuid4()))
+        transcript.record(type="summary", summary="Another session's walrus", leafUuid=new_id())
         transcript.user("Why is it slow?").assistant("It reads twice.", uuid=leaf)
         assert [result["title"] for result in search()["results"]] == ["Importer speed-up"]
         assert search("walrus")["results"] == []
 
     def test_a_file_of_summaries_alone_is_no_session(self, session, find):
-        session().record(type="summary", summary="Importer speed-up", leafUuid=str(uuid.uuid4()))
+        session().record(type="summary", summary="Importer speed-up", leafUuid=new_id())
         assert find() == []
 
     def test_sidechain_lines_count_for_the_session_but_not_as_typed(self, chat, find, typed):
@@ -159,7 +159,7 @@ class TestOldFormats:
         assert find() == find("narwhal") == [parent.id]
 
     def test_a_warm_up_without_its_parent_is_not_listed(self, session, find):
-        session(session_id="agent-a1b2c3d").user("Warmup", isSidechain=True, sessionId=str(uuid.uuid4()))
+        session(session_id="agent-a1b2c3d").user("Warmup", isSidechain=True, sessionId=new_id())
         assert find() == []
 
     @pytest.mark.parametrize("removal", [{}, {"content": "also the walrus"}], ids=["bare", "with text"])

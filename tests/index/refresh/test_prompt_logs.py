@@ -3,12 +3,11 @@
 import json
 import os
 import time
-import uuid
 
 import pytest
 
 from index.agents.claude import history as claude_history
-from tests.support.transcripts import START
+from tests.support.transcripts import START, new_id
 
 GONE = "7cc267ed-daa4-43c1-b249-c93414fcd016"
 OTHER = "01a2ab9d-ee62-78f1-b2e9-75ef270c895d"
@@ -47,7 +46,7 @@ def test_an_expired_session_is_found_shown_and_marked(log, codex_log, search, cl
     log("work out the proration formula")
     log("/rename yearly-plans")
     log("/review the refund path")
-    log("/exit", str(uuid.uuid4()))
+    log("/exit", new_id())
     codex_log("audit the pelican handlers")
     assert [(r["agent"], r["prompts_only"], r["resumable"]) for r in search("")["results"]] == [("claude", True, False)]
     assert "pelican handlers" in cli("show", OTHER).out  # Codex has no clean-up, so the person deleted this one.
@@ -184,9 +183,9 @@ def test_exclusions_hold(log, codex_log, chat, configure, find, cache, cli):
     moved = chat("the pelican contract", directory="/clients/acme")
     log("the pelican contract", moved.id, project="/work/billing")
     log("the pelican invoice", project="/clients/acme/app")
-    log("the pelican plan", left := str(uuid.uuid4()), project="/clients")
+    log("the pelican plan", left := new_id(), project="/clients")
     log("/cd acme", left, project="/clients")
-    log("the pelican logo", allowed := str(uuid.uuid4()))
+    log("the pelican logo", allowed := new_id())
     codex_log("the pelican audit")
     configure('exclude_projects = ["/clients/acme"]')
     assert find("pelican") == [allowed]
@@ -239,7 +238,7 @@ def test_a_forgotten_copy_does_not_come_back_as_prompts(log, chat, cli, find):
 
 def test_an_append_decodes_only_the_session_that_grew(log, chat, find, monkeypatch):
     for number in range(100):
-        log(f"routine chore {number}", str(uuid.uuid4()))
+        log(f"routine chore {number}", new_id())
     log("work out the proration formula")
     find("proration")
     decoded, decode = [], claude_history.logged_prompts
