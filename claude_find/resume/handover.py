@@ -65,9 +65,9 @@ def hand_over(session: Session, app: App, options: ResumeOptions, agent: Agent |
 
 
 def _start_with(brief: str, session: Session, agent: Agent, arguments: list[str], skip_permissions: bool) -> Command:
-    """Except on Windows, other users can read a program's arguments. So the brief goes in a file, where that works."""
+    """Except on Windows, other users can read a program's arguments. So the brief goes in a file."""
     prompt, access = brief, Command([])
-    if agent.reads_unasked and os.name != "nt":
+    if os.name != "nt":
         path = _save(brief)
         opening = Handover(session.agent, session.id, f"{AGENTS[session.agent].label} session").text
         prompt = f"{opening}\nRead all of {path}, which is its brief, and do as its second line says."

@@ -141,8 +141,6 @@ class Agent(ABC):
     """Whether a session opens from a directory other than its own."""
     forks_anywhere: bool = False
     """For an agent whose sessions do not: whether a fork of one does."""
-    reads_unasked: bool = False
-    """Whether it is known to read a file outside its directory without asking, given `read_access`."""
     can_be_copied: bool = False
     """Whether a session's files, put at the same place in another home, can be resumed there."""
     own_files: tuple[str, ...] = ()
@@ -253,7 +251,7 @@ class Agent(ABC):
         return None
 
     def read_access(self, path: str) -> Command:
-        """The arguments and variables that let a new session read this file."""
+        """The arguments and variables that let a new session read this file, which is outside its directory."""
         return Command([])
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:

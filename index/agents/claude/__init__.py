@@ -51,7 +51,6 @@ class Claude(TerminalAgent):
         has_unique_ids=True,
     )
     skip_permissions_flags = ("--dangerously-skip-permissions", "bypassPermissions")
-    reads_unasked = True
     prompt_flags = ("--",)
     prompt_log = PromptLog(f"{__name__}.history", lambda path: plain_name(path).removesuffix(".jsonl"), "paste-cache")
     own_files = (".claude.json",)  # For the usual home it is outside, and so is not in a copy.

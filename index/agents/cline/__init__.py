@@ -44,7 +44,6 @@ class Cline(TerminalAgent):
         answer=r"(?s).+",
     )
     prompt_flags = ("-i",)
-    reads_unasked = True
 
     def default_homes(self, environ: Mapping[str, str]) -> list[str]:
         folder = environ.get("CLINE_DIR") or os.path.join(os.path.expanduser("~"), ".cline")

@@ -32,7 +32,6 @@ class Codex(TerminalAgent):
     home_variable = "CODEX_HOME"
     usual_home = ".codex"
     can_be_copied = True
-    reads_unasked = True
     own_files = ("auth.json", "config.toml")
     tools = Tools(
         read=("read_file",),

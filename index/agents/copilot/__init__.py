@@ -30,7 +30,6 @@ class Copilot(TerminalAgent):
         answer=r"(?s)\AUser (?:selected|responded): (.*)",
     )
     skip_permissions_flags = ("--allow-all", "--allow-all-tools", "--yolo")
-    reads_unasked = True
     prompt_flags = ("-i",)
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
     caller_variables = ("COPILOT_CLI",)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from index.agents.base import McpConfig, SharedData, TerminalAgent
+from index.agents.base import Command, McpConfig, SharedData, TerminalAgent
 from index.hashes import path_sha256
 from index.text.jsonc import blank_comments
 from index.transcripts.events import Source, Tools
@@ -62,6 +62,10 @@ class Gemini(TerminalAgent):
     def home_of(self, transcript: str) -> str:
         project = folder_above(transcript, "chats")
         return folder_above(transcript, "tmp") if os.path.basename(os.path.dirname(project)) == "tmp" else project
+
+    def read_access(self, path: str) -> Command:
+        """Without this it refuses the file. With it, it reads the file and then asks whether to trust the folder."""
+        return Command([f"--include-directories={os.path.dirname(path)}"])
 
     def retention_days(self, home: str, in_desktop_app: bool = False) -> float | None:
         retention = _section(_section(_settings(os.path.join(home, "settings.json")), "general"), "sessionRetention")

@@ -14,7 +14,6 @@ class Kilo(OpenCode):
     program = "kilo"
     usual_home = os.path.join(".local", "share", "kilo")
     database_variable = "KILO_DB"
-    reads_unasked = False
     caller_variables = ("KILO_PID",)
 
     def read(self, source: Source, context: ReadContext) -> Iterator[Event]:

@@ -35,7 +35,6 @@ class OpenCode(TerminalAgent):
     skip_permissions_flags = ("--auto", "--yolo")
     # It opens the session from anywhere, but works in the recorded folder, and sends nothing if that is gone.
     resumes_anywhere = False
-    reads_unasked = True
     prompt_flags = ("--prompt",)
     caller_variables = ("OPENCODE",)
     id_characters = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -73,7 +72,7 @@ class OpenCode(TerminalAgent):
 
     def read_access(self, path: str) -> Command:
         rule = {"external_directory": {f"{os.path.dirname(path)}/*": "allow"}}
-        return Command([], {"OPENCODE_PERMISSION": msgspec.json.encode(rule).decode()})
+        return Command([], {f"{self.name.upper()}_PERMISSION": msgspec.json.encode(rule).decode()})
 
     def caller(self, environ: Mapping[str, str]) -> Caller | None:
         # Kilo, a fork, sets OpenCode's variable besides its own.

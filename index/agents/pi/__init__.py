@@ -18,7 +18,6 @@ class Pi(TerminalAgent):
     home_variable = "PI_CODING_AGENT_DIR"
     usual_home = os.path.join(".pi", "agent")
     can_be_copied = True
-    reads_unasked = True
     tools = Tools(read=("read",), write=("write", "edit"))
     prompt_flags = ()
     session_variables = ("PI_SESSION_ID",)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from index.agents.base import Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
+from index.agents.base import Command, Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
 from index.hashes import path_slug
 from index.transcripts.events import Source, Tools
 from index.transcripts.files import Scan, plain_name
@@ -53,6 +53,9 @@ class Qwen(TerminalAgent):
         for project in scan.folder(os.path.join(home, "tmp"))[1].values():
             for stamp in scan.folder(os.path.join(project, "chats"), ".json")[0].values():
                 yield Source(stamp.path, (stamp,))
+
+    def read_access(self, path: str) -> Command:
+        return Command([f"--include-directories={os.path.dirname(path)}"])
 
     def has_unknown_format(self, source: Source) -> bool:
         if plain_name(source.path).endswith(".json"):

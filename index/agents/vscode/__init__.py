@@ -39,6 +39,9 @@ class VSCode(Agent):
     def start(self, prompt: str, extra_arguments: Sequence[str] = (), skip_permissions: bool = False) -> Command | None:
         return Command([VS_CODE.program, "chat", *extra_arguments, prompt])
 
+    def read_access(self, path: str) -> Command:
+        return Command([f"--add-file={path}"])
+
 
 def workspace_file(chats_folder: str) -> tuple[Stamp, ...]:
     workspace, name = os.path.split(chats_folder)

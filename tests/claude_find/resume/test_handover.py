@@ -16,6 +16,10 @@ from tests.support.standin_agents import PROGRAMS
 
 SECRET = "9f86d081884c7d659a2feaa0c55ad015"
 
+each_receiving_agent = pytest.mark.parametrize(
+    "agent", [agent for agent in AGENTS.values() if agent.start("")], ids=lambda agent: agent.name
+)
+
 
 @pytest.fixture
 def old(session, home):
@@ -40,13 +44,38 @@ def test_the_agent_starts_in_the_folder_with_the_brief_that_print_shows(cli, age
     (file,) = home.glob("claude-find-brief-*/*")
     assert (file.read_text(), file.stat().st_mode & 0o77, file.parent.stat().st_mode & 0o77) == (brief, 0, 0)
     assert str(file) in prompt
-    assert "webhook" not in prompt
     wanted = "flaky webhook", "timestamps tie", "- outbox.py", "now the migration", "alembic", f"show {old.id}"
     assert [text for text in wanted if text not in brief] == []
     assert [text for text in (SECRET, "@.env", "\0") if text in brief] == []
 
 
-@pytest.mark.parametrize("agent", [agent for agent in AGENTS.values() if agent.start("")], ids=lambda agent: agent.name)
+@each_receiving_agent
+def test_no_agent_has_the_brief_in_its_arguments_or_environment(agents, program, old, tmp_path, agent):
+    program(agent.start("").argv[0], agents.source)
+    run_process("resume", old.id, "--in", agent.name)
+    (file,) = tmp_path.glob("claude-find-brief-*/brief.md")
+    assert "webhook" in file.read_text()
+    assert str(file) in agents.start["argv"][-1]
+    assert "webhook" not in json.dumps(agents.start)
+
+
+@pytest.mark.parametrize(
+    ("agent", "access"),
+    [
+        ("gemini", "--include-directories={}"),
+        ("qwen", "--include-directories={}"),
+        ("copilot", "--add-dir={}"),
+        ("vscode", "--add-file={}/brief.md"),
+        ("opencode", 'OPENCODE_PERMISSION={"external_directory":{"{}/*":"allow"}}'),
+        ("kilo", 'KILO_PERMISSION={"external_directory":{"{}/*":"allow"}}'),
+    ],
+)
+def test_an_agent_is_allowed_to_read_the_briefs_folder(agent, access):
+    command = AGENTS[agent].read_access("/private/brief.md")
+    assert [*command.argv, *map("=".join, command.variables.items())] == [access.replace("{}", "/private")]
+
+
+@each_receiving_agent
 def test_permissions_are_skipped_only_on_request(agent):
     assert set(agent.start("Hello").argv).isdisjoint(agent.skip_permissions_flags)
     argv = agent.start("Hello", ["--model=m"], skip_permissions=True).argv
@@ -159,4 +188,4 @@ hand_over(app.library.sessions[0], app, ResumeOptions())
 """
     run = subprocess.run([sys.executable, "-c", script], input="3\n2\n", capture_output=True, text=True, check=True)
     assert "[1] Claude Code\n  [2] Gemini CLI\n  [q] quit" in run.stderr
-    assert agents.start["argv"][:2] == ["gemini", "-i"]
+    assert agents.start["argv"][0] == "gemini"
