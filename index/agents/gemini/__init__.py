@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from index.agents.base import Command, McpConfig, SharedData, TerminalAgent
+from msgspec.structs import replace
+
+from index.agents.base import Command, McpConfig, Resume, ResumeRequest, SharedData, TerminalAgent, Unavailable
 from index.hashes import path_sha256
 from index.text.jsonc import blank_comments
 from index.transcripts.events import Source, Tools
@@ -62,6 +64,13 @@ class Gemini(TerminalAgent):
     def home_of(self, transcript: str) -> str:
         project = folder_above(transcript, "chats")
         return folder_above(transcript, "tmp") if os.path.basename(os.path.dirname(project)) == "tmp" else project
+
+    def resume(self, request: ResumeRequest) -> Resume:
+        if not request.home or os.path.basename(request.home) == self.usual_home:
+            return super().resume(request)
+        if request.fork:  # A fork is read from the file, into the client's own home.
+            return super().resume(replace(request, home=None))
+        return Unavailable(f"Gemini CLI only reads a home named {self.usual_home}; --fork carries on in a copy")
 
     def read_access(self, path: str) -> Command:
         """Without this it refuses the file. With it, it reads the file and then asks whether to trust the folder."""

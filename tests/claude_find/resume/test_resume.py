@@ -77,6 +77,15 @@ def test_each_agent_starts_in_the_directory_with_its_home(cli, agents, home, sho
     assert seen == [(expected, str(shop), str(shop), str(home / "other home"))] * 2
 
 
+def test_a_gemini_home_of_another_name_can_only_be_forked(cli, agents, home, shop):
+    words = ["resume", SAMPLES["gemini"], "--gemini-home", copy_home("gemini", home / "backup", home)]
+    refused = run_process(*words)
+    assert (refused.code, agents.starts) == (1, [])
+    assert "only reads a home named .gemini; --fork" in refused.err
+    assert run_process(*words, "--fork").code == 0
+    assert (agents.start["argv"][1], agents.start["env"].get("GEMINI_CLI_HOME")) == ("--session-file", None)
+
+
 @pytest.mark.parametrize(
     ("agent", "arguments"),
     [
