@@ -114,7 +114,7 @@ class Fzf:
             pipe.flush()
             pipe.write("".join(rest).encode())
 
-    def questions(self, timeout: float | None) -> list[FzfQuestion]:
+    def questions(self, timeout: float) -> list[FzfQuestion]:
         """Waits for questions, for `wake`, or for fzf to end, which sets `exit_code`."""
         assert self._process.stdout
         ready, _, _ = select.select([self._questions, self._process.stdout.fileno()], [], [], timeout)
@@ -150,8 +150,7 @@ class Fzf:
                 os.set_blocking(pipe, True)
                 with open(pipe, "wb") as file:
                     file.write(text.encode(errors="replace"))
-        with contextlib.suppress(OSError):
-            os.unlink(path)
+        _release(path)  # Its `cat` may have begun to listen just too late.
 
     def post(self, action: str) -> bool:
         """Has fzf perform an action. False if it is not listening yet."""

@@ -25,6 +25,8 @@ _TYPING_PAUSE_SECONDS = 0.12
 _IDLE_AFTER_SECONDS = 1.0
 _PROGRESS_SECONDS = 0.5
 _RETRY_POST_SECONDS = 0.02
+# A signal that another thread takes does not end this one's wait, and its handler runs only here.
+_SIGNAL_CHECK_SECONDS = 1.0
 
 
 def pick_and_resume(state: PickerState) -> int:
@@ -104,7 +106,7 @@ class _Loop:
         if self._stack.footer != self._posted_footer and self._fzf.post(f"change-footer:{self._stack.footer}"):
             self._posted_footer = self._stack.footer
         chore, due = self._next_chore()
-        wait = max(due - time.monotonic(), 0) if chore else None
+        wait = max(due - time.monotonic(), 0) if chore else _SIGNAL_CHECK_SECONDS
         is_behind = self._needs_update or self._stack.footer != self._posted_footer
         questions = self._fzf.questions(_RETRY_POST_SECONDS if is_behind else wait)
         for position, question in enumerate(questions):

@@ -3,9 +3,11 @@
 import os
 import subprocess
 
+import psutil
 import pytest
 
 from claude_find.picker import fzf
+from tests.support.scripted_claude import eventually
 
 
 @pytest.fixture
@@ -51,3 +53,21 @@ def test_one_that_comes_while_the_folder_is_being_removed_leaves_nothing(folder,
     monkeypatch.setattr(os, "rmdir", after_a_late_asker)
     fzf._remove_folder(str(folder))
     assert not folder.exists()
+
+
+def test_one_that_comes_too_late_for_its_answer_is_not_left_waiting(folder, monkeypatch):
+    picker, readers = fzf.Fzf([]), []
+    picker._folder, fifo = str(folder), folder / str(os.getpid())
+    os.mkfifo(fifo)
+
+    def just_missed(path):
+        readers.append(subprocess.Popen(["cat", path]))
+        assert eventually(lambda: psutil.Process(readers[0].pid).status() == psutil.STATUS_SLEEPING)
+
+    monkeypatch.setattr(fzf, "_open_if_listening", just_missed)
+    monkeypatch.setattr(fzf, "_REPLY_PATIENCE_SECONDS", 0)
+    picker.answer(fzf.FzfQuestion(os.getpid(), "preview", "-", "-", 0, 1, 80, 0, 0, ""), "text")
+    with readers[0] as reader:
+        has_ended = eventually(lambda: reader.poll() is not None)
+        reader.kill()
+    assert (has_ended, fifo.exists()) == (True, False)

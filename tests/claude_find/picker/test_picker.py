@@ -1,14 +1,17 @@
 """The picker, with real fzf in a real terminal."""
 
 import base64
+import contextlib
 import gc
 import os
 import re
 import shutil
 import signal
+import sys
 import time
 from datetime import timedelta
 
+import psutil
 import pytest
 from rich.cells import cell_len
 
@@ -574,6 +577,21 @@ def test_the_terminal_is_left_clean(terminal, slow_claude, agents, ending, code)
     assert terminal.screen().partition("sends nothing.")[2].strip() == f"[exit {code}]"
     assert eventually(lambda: not any(map(is_running, slow_claude.callers)))
     terminal.assert_left_clean()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux sends a signal to the thread with that id")
+def test_a_signal_that_another_thread_takes_still_ends_the_picker(terminal, slow_claude):
+    """Any thread may take it after Ctrl-Z and `kill %1`."""
+    open_picker(terminal, "pelican")
+    slow_claude.wait_until_asked()
+    picker = terminal.process("fzf").parent()
+    terminal.wait_for("asking Claude", "began")
+    assert eventually(lambda: picker.status() == psutil.STATUS_SLEEPING)
+    for thread in picker.threads()[1:]:
+        with contextlib.suppress(ProcessLookupError):  # Some threads end by themselves.
+            os.kill(thread.id, signal.SIGTERM)
+            break
+    assert terminal.exit_code() == 143
 
 
 def test_fzf_does_not_outlive_a_killed_parent(terminal):
