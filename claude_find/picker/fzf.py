@@ -93,6 +93,7 @@ class Fzf:
         self._cleanup = contextlib.ExitStack()
         self._unread = b""
         self.exit_code: int | None = None
+        self.is_paging = False
 
     def __enter__(self) -> Self:
         try:
@@ -207,9 +208,12 @@ class Fzf:
                     print(_RESTORE_SCREEN, end="", flush=True)
 
         cleanup.callback(stop)
-        # Only fzf knows whether Ctrl-C is meant for it or for a pager that it has started.
-        previous = signal.signal(signal.SIGINT, lambda number, _: self._process.send_signal(number))
-        cleanup.callback(signal.signal, signal.SIGINT, previous)
+        cleanup.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, self._interrupt))
+
+    def _interrupt(self, number: int, _: object) -> None:
+        # A Ctrl-C in the pager is the pager's. Passed on late, after the pager has closed, it would end fzf.
+        if not self.is_paging:
+            self._process.send_signal(number)
 
 
 def _remove_folder(folder: str) -> None:

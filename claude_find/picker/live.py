@@ -110,6 +110,8 @@ class _Loop:
         is_behind = self._needs_update or self._stack.footer != self._posted_footer
         questions = self._fzf.questions(_RETRY_POST_SECONDS if is_behind else wait)
         for position, question in enumerate(questions):
+            if question.kind in ("page", "update"):  # The list is updated when the pager closes.
+                self._fzf.is_paging = question.kind == "page"
             # Of a burst of keystrokes, only the last is worth a search.
             later_kinds = {later.kind for later in questions[position + 1 :]}
             is_outdated = question.kind in ("list", "preview") and question.kind in later_kinds

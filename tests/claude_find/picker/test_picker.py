@@ -10,6 +10,7 @@ import signal
 import sys
 import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -17,7 +18,7 @@ from rich.cells import cell_len
 
 from claude_find.app import App
 from claude_find.picker import live, state
-from claude_find.picker.fzf import FzfQuestion
+from claude_find.picker.fzf import Fzf, FzfQuestion
 from claude_find.picker.screen import footer
 from claude_find.picker.state import PickerState
 from claude_find.settings import GeneralOptions, load_settings
@@ -300,6 +301,9 @@ def test_the_read_key_pages_the_session_and_comes_back(terminal, resumed, home, 
     terminal.press(*keys)
     # Its help shows that less still has the keyboard. It drops a key that comes right after an interrupt.
     terminal.wait_until(lambda screen: "SUMMARY OF LESS" in screen or terminal.press("h"))
+    # fzf gets the interrupt too, and ignores it only if the pager is still open when it looks.
+    fzf = terminal.process("fzf")
+    assert eventually(lambda: fzf.status() == psutil.STATUS_SLEEPING)
     terminal.press("q", "q")
     terminal.wait_until(pointed_at)
     terminal.press("Enter")
@@ -487,7 +491,7 @@ def test_a_key_accepts_the_offer_to_keep_what_is_about_to_expire(terminal, cli, 
     open_picker(terminal, "--no-llm", columns=130)
     terminal.wait_for("may delete 9 sessions", "^X")
     terminal.choose("keep")
-    terminal.wait_for("Keep copies of all sessions?")
+    terminal.wait_for("Keep copies of all sessions?", "Yes")  # fzf may draw a header before its rows.
     terminal.press("Enter")
     terminal.wait_until(pointed_at)
     assert not cli("keep", "--list", "--json").json["keep"]["automatic"]
@@ -671,6 +675,21 @@ def test_an_open_picker_holds_the_rows_of_its_latest_lists_only(monkeypatch):
         return sum(isinstance(thing, (Hit, Results)) for thing in gc.get_objects())
 
     assert 0 < rows_held_after(20) == rows_held_after(100)
+
+
+def test_an_interrupt_is_passed_to_fzf_except_while_the_pager_is_open(monkeypatch):
+    monkeypatch.setattr(Fzf, "answer", lambda *_: None)
+    monkeypatch.setattr(Fzf, "post", lambda *_: True)
+    app = App(load_settings(GeneralOptions()))
+    app.refresh()
+    loop, passed = live._Loop(PickerState(app, Request(""), None, top=3, lists_all=True)), []
+    for kind in ("key", "page", "preview", "update"):
+        question = FzfQuestion(0, kind, "-", "-", 0, 1, 80, 0, 0, "")
+        monkeypatch.setattr(Fzf, "questions", lambda *_, question=question: [question])
+        loop._fzf._process = SimpleNamespace(send_signal=lambda _, kind=kind: passed.append(kind))
+        loop._turn()
+        loop._fzf._interrupt(signal.SIGINT, None)
+    assert passed == ["key", "update"]
 
 
 def test_a_query_of_only_filters_lists_as_many_sessions_as_an_empty_one(session):
