@@ -64,7 +64,7 @@ def test_no_escape_reaches_the_picker_or_its_questions(terminal, hostile):
         terminal.wait_for(shown, "1 session ")
     terminal.press("Enter")
     terminal.wait_for("recreate it")
-    terminal.press("C-c")
+    terminal.press("q", "Enter")
     assert not re.search(r"\x1b\]|[\x07\x9b\u202e]|\x1b\[(\d*;)*5[;m]", terminal.received().decode())
 
 
