@@ -188,4 +188,5 @@ hand_over(app.library.sessions[0], app, ResumeOptions())
 """
     run = subprocess.run([sys.executable, "-c", script], input="3\n2\n", capture_output=True, text=True, check=True)
     assert "[1] Claude Code\n  [2] Gemini CLI\n  [q] quit" in run.stderr
-    assert agents.start["argv"][0] == "gemini"
+    program, access, flag, _ = agents.start["argv"]
+    assert (program, access.partition("=")[0], flag) == ("gemini", "--include-directories", "-i")
