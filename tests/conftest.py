@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 import time
 from pathlib import Path
@@ -17,6 +18,11 @@ pytest_plugins = [
     "tests.support.real_client",
     "tests.support.terminal",
 ]
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would every program that the tests start.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
