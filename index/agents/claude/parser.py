@@ -114,6 +114,7 @@ class Record(Struct, gc=False):
     customTitle: str | None = None
     summary: str = ""
     leafUuid: str | None = None
+    explicit: bool = False
     relocatedCwd: str = ""
     prUrl: str = ""
     continuedInSessionId: str = ""
@@ -164,6 +165,8 @@ def read(source: Source, context: ReadContext) -> Iterator[Event]:
     commands = _Commands()
     try:
         for record in read_lines(source.path, Record, context, context.offset):
+            if is_continued and record.explicit:  # It may confirm a rewind.
+                raise StartOver
             is_rewound = record.uuid in rewound if record.uuid else is_rewound
             events = _events(record, state, context.seen)
             if not (events or is_rewound or commands.waiting):

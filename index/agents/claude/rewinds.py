@@ -29,6 +29,7 @@ class _Link(Struct, gc=False):
     isSidechain: bool = False
     isMeta: bool = False
     isCompactSummary: bool = False
+    explicit: bool = False
     message: _Content | None = None
 
 
@@ -41,19 +42,24 @@ def rewound_ids(path: str) -> set[str]:
     prompt_after: dict[str | None, int] = {}
     last_reply = -1
     spans: list[range] = []
+    unconfirmed: list[range] = []
     for link in _links(path):
+        if link.explicit:  # The client writes this between the first prompt after a rewind and its reply.
+            spans += unconfirmed
+            unconfirmed = []
         if not link.uuid or link.uuid in positions or link.isSidechain or link.parentUuid == NO_PARENT_FIELD:
             continue
         position = positions[link.uuid] = len(positions)
         if link.type == "assistant" and link.parentUuid in positions:
-            last_reply = position
+            last_reply, unconfirmed = position, []
         elif _is_prompt(link):
             # A branch that goes on was not abandoned: the session is open in two terminals.
             spans = [span for span in spans if positions.get(link.parentUuid or "", -1) not in span]
             sibling = prompt_after.get(link.parentUuid)
-            # A prompt with no reply was only cancelled. After several turns, a new root is a broken chain.
-            if sibling is not None and sibling < last_reply and (link.parentUuid or sibling == prompts[-1]):
-                spans.append(range(sibling, position))
+            # A prompt with no reply was only cancelled. After several turns, a new root may be a broken chain.
+            if sibling is not None and sibling < last_reply:
+                is_certain = link.parentUuid or sibling == prompts[-1]
+                (spans if is_certain else unconfirmed).append(range(sibling, position))
             prompt_after[link.parentUuid] = position
             prompts.append(position)
     ids = list(positions)

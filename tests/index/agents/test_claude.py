@@ -304,6 +304,23 @@ def test_only_rewound_turns_are_left_out(session, answers, rebuilt, typed, monke
     assert (listed[""]["results"][0]["turns"], listed["tokens"]["total"]) == (len(kept), 15 * len(turns))
 
 
+@pytest.mark.parametrize(("marked", "kept"), [("c", "cd"), ("d", "abcd")], ids=["rewind", "broken chain"])
+def test_a_new_root_undoes_all_turns_if_the_client_marks_it(
+    session, answers, rebuilt, typed, monkeypatch, marked, kept
+):
+    monkeypatch.setattr("index.refresh.jobs.CONTINUE_FROM_BYTES", 0)
+    transcript = session()
+    for prompt, parent in [("a", None), ("b", "a+"), ("c", None), ("d", "c+")]:
+        transcript.user(prompt, uuid=prompt, parentUuid=parent)
+        answers()
+        if prompt == marked:
+            transcript.record(type="last-prompt", leafUuid="00000000-0000-0000-0000-000000000000", explicit=True)
+        transcript.assistant("Ok.", uuid=f"{prompt}+", parentUuid=prompt)
+    assert typed(transcript) == list(kept)
+    assert answers() == rebuilt()
+    assert answers()[""]["results"][0]["turns"] == len(kept)
+
+
 def test_a_command_is_a_turn_only_if_it_went_to_the_model(session, search):
     command = "<command-name>/sandbox</command-name>"
     session().user(command).user("<local-command-stdout>On</local-command-stdout>")
