@@ -49,15 +49,15 @@ def with_scanned_first(results: Results, literals: Sequence[str], sessions: Sequ
 
 
 def _in_session(session: Session, probes: list[bytes], matcher: Matcher, deadline: float) -> Excerpt | None:
-    saved_output = [folder.encode()] if (folder := AGENTS[session.agent].tools.output_folder) else []
+    output_folder = AGENTS[session.agent].tools.output_folder.encode()
     for thread in session.threads:
         with suppress(*READ_ERRORS):  # The refresh reports these.
-            if _may_hold(thread, probes + saved_output, deadline) and (found := _in_thread(thread, matcher, deadline)):
+            if _may_hold(thread, probes, output_folder, deadline) and (found := _in_thread(thread, matcher, deadline)):
                 return found if thread is session else replace(found, turn=None)  # Its turns are not the session's.
     return None
 
 
-def _may_hold(thread: Session, probes: list[bytes], deadline: float) -> bool:
+def _may_hold(thread: Session, probes: list[bytes], output_folder: bytes, deadline: float) -> bool:
     """Searching the bytes of a plain transcript takes a twentieth of the time that parsing them does."""
     if not thread.source_path.endswith(".jsonl"):
         return True
@@ -65,7 +65,7 @@ def _may_hold(thread: Session, probes: list[bytes], deadline: float) -> bool:
         while time.monotonic() < deadline and (
             chunk := (file.read(_CHUNK_BYTES) + file.readline(_CHUNK_BYTES)).lower()
         ):
-            if any(probe in chunk for probe in probes):
+            if any(probe in chunk for probe in probes) or (output_folder and re.search(output_folder, chunk)):
                 return True
     return False
 

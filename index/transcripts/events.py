@@ -224,7 +224,7 @@ class Tools(Struct, frozen=True):
     answer: str = ""
     """A pattern for each answer in the `question` tool's output, unless that is JSON with `answers`."""
     output_folder: str = ""
-    """The name of the folder in the home where long output is saved, leaving a preview in the transcript."""
+    """A pattern for the name of the folder in the home where long output is saved, leaving a preview."""
     scratch_files: str = ""
     """A pattern for the paths of the agent's own working files, which are not the person's."""
     has_unique_ids: bool = False

@@ -18,22 +18,22 @@ _LEVELS_UP = 6
 def saved_output(text: str, folder: str, transcript: str) -> str:
     """The whole of an output of which `text` is a preview. Empty if it is none, or the file is gone."""
     for end in (text[:_NOTICE_CHARS], text[-_NOTICE_CHARS:]):
-        for named in re.findall(_SAVED_TO, end) if folder in end else ():
+        for named in re.findall(_SAVED_TO, end) if re.search(folder, end) else ():
             if saved := saved_text(named, folder, transcript):
                 return saved
     return ""
 
 
 def saved_text(named: str, folder: str, transcript: str) -> str:
-    """The file that `named` has in a folder of this name.
+    """The file that `named` has in a folder whose name matches this pattern.
 
     It is looked for above the transcript, since the home may have moved. That also keeps a transcript, whose text
     anyone may have written, from naming just any file.
     """
-    found = re.search(rf"([\w.-]+)[/\\]{re.escape(folder)}[/\\]((?:[\w-]+[/\\])?[\w -]+?\.\w+|[\w-]+)", named)
+    found = re.search(rf"([\w.-]+)[/\\]({folder})[/\\]((?:[\w-]+[/\\])?[\w -]+?\.\w+|[\w-]+)", named)
     if not found or not transcript or found[1] == "..":
         return ""
-    names, above = (folder, *re.split(r"[/\\]", found[2])), os.path.dirname(transcript)
+    names, above = (found[2], *re.split(r"[/\\]", found[3])), os.path.dirname(transcript)
     for _ in range(_LEVELS_UP):
         if above == os.path.expanduser("~"):
             break

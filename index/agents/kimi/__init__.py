@@ -23,7 +23,7 @@ class Kimi(TerminalAgent):
     id_characters = "0123456789abcdef-session_"
     tools = Tools(
         read=("Read", "ReadFile"),
-        output_folder="tool-results",
+        output_folder=r"tool-results|tasks(?=.{1,99}output\.log)",
         write=("Write", "Edit", "WriteFile", "StrReplaceFile"),
         subagent=("Agent", "Task"),
         question="AskUserQuestion",

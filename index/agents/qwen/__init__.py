@@ -23,7 +23,7 @@ class Qwen(TerminalAgent):
     usual_home = ".qwen"
     tools = Tools(
         read=("read_file",),
-        output_folder="tool-results",
+        output_folder="[0-9a-f]{64}",  # The project's, in `tmp`.
         write=("write_file", "edit", "replace", "notebook_edit"),
         subagent=("agent", "task"),
         question="ask_user_question",

@@ -16,6 +16,10 @@ from tests.support import readers
         ("cursor", "projects/p/agent-transcripts/i/i.jsonl", "projects/p/agent-tools/a.txt", "written to: {} (2 KB)"),
         ("droid", "sessions/p/i.jsonl", "artifacts/tool-outputs/a.log", "[Full command output saved to: {} (4KB)]"),
         ("gemini", "tmp/p/chats/s.jsonl", "tmp/p/tool-outputs/session-1/a_1.txt", "For full output see: {}"),
+        ("qwen", "projects/p/chats/i.jsonl", f"tmp/{'a1' * 32}/run_shell_command_8a.output", "has been saved to: {}"),
+        ("qwen", "projects/p/chats/i.jsonl", f"tmp/{'a1' * 32}/tool-results/call_1.txt", "Full output saved to: {}"),
+        ("kimi", "s/agents/main/wire.jsonl", "s/agents/main/tasks/bash-95wm/output.log", "output_path: {}\nnext_step"),
+        ("kimi", "s/agents/main/wire.jsonl", "s/agents/main/tool-results/Grep-call_1.txt", "output_path: {}"),
     ],
 )
 @pytest.mark.parametrize("old_home", ["/Users/pat/.agent/", "C:\\Users\\Pat Lee\\.agent\\"])
