@@ -42,7 +42,9 @@ class Edit(Struct, gc=False):
     replace_all: bool = False
     moved_to: str = ""
     takes_line_end: bool = False
-    """Claude Code removes the line break after text that it replaces with nothing."""
+    """As in `Tools`."""
+    lines_above: int = 0
+    """Where the client says so, the replacement is looked for below this many lines."""
     before: str | None = None
     """The whole file, where the transcript records it. This and the fields below are set by `Session.edits`."""
     turn: int = 0
@@ -87,7 +89,10 @@ class Edit(Struct, gc=False):
         old, new = self.old.replace("\n", line_end), self.new.replace("\n", line_end)
         if self.takes_line_end and not new and not old.endswith("\n") and old + line_end in content:
             old += line_end
-        return content.replace(old, new, -1 if self.replace_all else 1) if old and old in content else None
+        *above, rest = content.split("\n", self.lines_above)
+        if not old or old not in rest:
+            return None
+        return "\n".join([*above, rest.replace(old, new, -1 if self.replace_all else 1)])
 
 
 def edits_in_arguments(arguments: Any, path: str = "") -> Iterator[Edit]:
@@ -130,6 +135,21 @@ def edits_in_patch(text: str) -> Iterator[Edit]:
                 yield Edit(path, "patch", new=body[move.end() :], moved_to=move[1].rstrip())
             else:
                 yield Edit(path, "patch", new=body[1:])
+
+
+def edits_in_diff(path: str, diff: str) -> tuple[Edit, ...]:
+    """One for each hunk of one file's unified diff. Empty if it was cut, or if a side lacks a last line break.
+
+    A hunk's own last line break is left out, since Copilot CLI counts what follows a file's last one as a line.
+    """
+    edits = []
+    parts = re.split(r"(?m)^@@ -\d+,(\d{1,9}) \+(\d{1,9}),(\d{1,9}) @@\n", diff)
+    for old_count, start, new_count, hunk in zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4], strict=True):
+        old, new = re.findall(r"(?m)^[- ](.*)", hunk), re.findall(r"(?m)^[+ ](.*)", hunk)
+        if not (old and new) or (len(old), len(new)) != (int(old_count), int(new_count)) or "\n\\" in hunk:
+            return ()
+        edits.append(Edit(path, "replace", "\n".join(old), "\n".join(new), lines_above=max(int(start) - 1, 0)))
+    return tuple(edits)
 
 
 def _first(arguments: dict[str, Any], keys: tuple[str, ...]) -> str | None:

@@ -227,6 +227,8 @@ class Tools(Struct, frozen=True):
     """A pattern for the name of the folder in the home where long output is saved, leaving a preview."""
     scratch_files: str = ""
     """A pattern for the paths of the agent's own working files, which are not the person's."""
+    takes_line_end: bool = False
+    """An edit that replaces text with nothing also removes the line break after it."""
     has_unique_ids: bool = False
     """A call's id is the same in every copy of it and unlike any other, so copies can be counted and told apart."""
 

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 
 from index.text.secrets import mask
 from index.transcripts.commands import is_named, shell_command
+from index.transcripts.edits import Edit
 from index.transcripts.events import Event, Message, Usage
 
 # A count outside these bounds is dropped like any field of the wrong type, so sums always fit in 64 bits.
@@ -103,9 +104,11 @@ def tool_call(tool: str, arguments: Any, time: float | None, call_id: str = "", 
     return Message("tool", argument_text(arguments), time, "call", tool, call_id, False, command, arguments, model)
 
 
-def tool_result(text: str, time: float | None, call_id: str = "", failed: bool | None = False) -> Message:
-    """Without an id, it belongs to the last call that has none."""
-    return Message("tool", text, time, "result", "", call_id, bool(failed))
+def tool_result(
+    text: str, time: float | None, call_id: str = "", failed: bool | None = False, edits: tuple[Edit, ...] = ()
+) -> Message:
+    """Without an id, it belongs to the last call that has none. `edits` are the client's record of what it changed."""
+    return Message("tool", text, time, "result", "", call_id, bool(failed), edits=() if failed else edits)
 
 
 def typed_command(command: str, time: float | None) -> Message:

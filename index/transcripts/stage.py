@@ -108,6 +108,7 @@ def _edits(call: Message, tools: Tools, thread: Thread) -> Iterator[Edit]:
         edit.path = _placed(edit.path, folder, thread)
         edit.moved_to = edit.moved_to and _placed(edit.moved_to, folder, thread)
         edit.action = "delete" if call.tool in tools.delete else edit.action
+        edit.takes_line_end = tools.takes_line_end
         if not (tools.scratch_files and re.search(tools.scratch_files, edit.path)):
             yield edit
 

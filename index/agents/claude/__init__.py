@@ -45,6 +45,7 @@ class Claude(TerminalAgent):
     tools = Tools(
         read=("Read",),
         output_folder="tool-results",
+        takes_line_end=True,
         write=_WRITING_TOOLS,
         subagent=("Agent", "Task", "TaskOutput"),
         quiet=(*_WRITING_TOOLS, "TodoWrite", "TaskUpdate", "Skill", "ToolSearch", "EnterPlanMode"),

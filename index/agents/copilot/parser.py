@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from index.agents.copilot import EVENTS, WORKSPACE
+from index.transcripts.edits import Edit, edits_in_diff
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
     Count,
@@ -39,13 +40,14 @@ class _Requests(Struct, gc=False):
     count: Count = 0
 
 
-class _Details(Struct, gc=False):
+class _Details(Struct, rename="camel", gc=False):
     """The few fields wanted from `context`, `result`, `error` and each of `modelMetrics`."""
 
     cwd: str | None = None
     branch: str | None = None
     content: Any = None
     message: Any = None
+    detailed_content: Any = None
     usage: _Tokens | None = None
     requests: _Requests | None = None
 
@@ -114,6 +116,15 @@ def is_transcript(path: str) -> bool:
     return any(record.type in ("session.start", "user.message") for record in first_records(path, _Record))
 
 
+def _reported_edits(outcome: _Details | str) -> tuple[Edit, ...]:
+    """The client fits an edit to the file's lines, and records what came of it as a diff."""
+    match outcome:
+        case _Details(content=str(text), detailed_content=str(diff)):
+            if edited := re.match(r"File (.+) updated with changes\.", text):
+                return edits_in_diff(edited[1], diff)
+    return ()
+
+
 class _Parser:
     def __init__(self, path: str, thread: Thread, state: _State) -> None:
         self.path = path
@@ -164,7 +175,7 @@ class _Parser:
                 outcome = data.result or data.error or ""
                 text = outcome if isinstance(outcome, str) else argument_text(outcome.content or outcome.message)
                 text = re.sub(r"<[^<>\n]{0,40}with exit code 0>$", "", text).rstrip()
-                yield tool_result(text, time, data.tool_call_id, not data.success)
+                yield tool_result(text, time, data.tool_call_id, not data.success, _reported_edits(outcome))
 
     def _usage_events(self, record: _Record, time: float | None) -> Iterator[Usage]:
         data, state = record.data, self.state

@@ -130,4 +130,7 @@ def _messages(record: _Record, time: float | None, model: str) -> Iterator[Messa
         yield Message("user" if payload.role == "user" else "assistant", text, time)
     for block in blocks:
         if block.type == "tool_use":
+            match block.name, block.input:
+                case "Create", {"content": str(content)}:  # The client ends the file with a line break.
+                    block.input["content"] = content.removesuffix("\n") + "\n"
             yield tool_call(block.name, block.input, time, block.id, model)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from index.agents.gemini import project_root
+from index.transcripts.edits import Edit
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread
 from index.transcripts.fields import (
     Count,
@@ -58,12 +59,13 @@ _Step = Literal["prompt", "work", "reply", "failure", "notice"]
 Content = str | GeminiPart | list[str | GeminiPart] | None
 
 
-class Call(Struct, gc=False):
+class Call(Struct, rename="camel", gc=False):
     id: str = ""
     name: str = ""
     args: Any = None
     status: str = ""
     result: Content = None
+    result_display: Any = None
 
 
 class _Tokens(Struct, gc=False):
@@ -228,7 +230,7 @@ class _Parser:
                 if self._is_new("call", call_id):
                     yield tool_call(call.name, call.args, time, call_id, model)
                 if (call.result or failed) and self._is_new("result", call_id):
-                    yield tool_result(_result_text(call), time, call_id, failed)
+                    yield tool_result(_result_text(call), time, call_id, failed, displayed_edit(call.result_display))
         if (tokens := message.tokens) and self._is_new("usage", message.id, tokens.input, tokens.output):
             prompt, output = tokens.input + tokens.tool, tokens.output + tokens.thoughts
             call_id = f"{self.thread.session_id}:{message.id}"
@@ -272,6 +274,14 @@ def _result_text(call: Call) -> str:
     if text.startswith("<untrusted_context>"):
         text = between(text, "<untrusted_context>", "</untrusted_context>")
     return _shell_output(text) if call.name == "run_shell_command" else text
+
+
+def displayed_edit(display: Any) -> tuple[Edit, ...]:
+    """The client fits an edit to the file, and records the whole file before and after. Qwen Code cuts long ones."""
+    match display:
+        case {"filePath": str(path), "originalContent": str(before), "newContent": str(after)} if before:
+            return () if display.get("truncatedForSession") else (Edit(path, "replace", before, after, before=before),)
+    return ()
 
 
 def _shell_output(report: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from index.transcripts.edits import edits_in_diff
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
     Count,
@@ -14,6 +15,7 @@ from index.transcripts.fields import (
     marked,
     parts_of,
     shell_escape,
+    string_at,
     text_of,
     tool_call,
     tool_result,
@@ -43,6 +45,7 @@ class _Message(Struct, rename="camel", gc=False):
     usage: _Tokens | None = None
     tool_call_id: str = ""
     is_error: bool = False
+    details: Any = None
     command: str = ""
     output: str = ""
 
@@ -129,7 +132,10 @@ def _events(entry: _Entry, time: float | None, model: str, thread: Thread) -> It
             if block.type == "toolCall":
                 yield tool_call(block.name, block.arguments, time, block.id, model)
     elif message.role == "toolResult":
-        yield tool_result(text_of(message.content), time, message.tool_call_id, message.is_error)
+        # The client matches all of a call's edits against the file as it was, so they cannot be replayed in order.
+        patch = string_at(message.details, "patch")
+        edits = edits_in_diff(header[1], patch) if (header := re.match(r"--- (.+)", patch)) else ()
+        yield tool_result(text_of(message.content), time, message.tool_call_id, message.is_error, edits)
     elif message.role == "bashExecution":
         yield from shell_escape(message.command, message.output, time)
     if tokens := (entry.message or entry).usage:

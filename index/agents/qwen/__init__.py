@@ -25,6 +25,7 @@ class Qwen(TerminalAgent):
         read=("read_file",),
         output_folder="[0-9a-f]{64}",  # The project's, in `tmp`.
         write=("write_file", "edit", "replace", "notebook_edit"),
+        takes_line_end=True,
         subagent=("agent", "task"),
         question="ask_user_question",
         answer=r"(?ms)^\*\*[^\n]*?\*\*: (.*?)\s*(?=^\*\*|\Z)",

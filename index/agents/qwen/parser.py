@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import takewhile
+from typing import Any
 
 from msgspec import Struct, field
 
-from index.agents.gemini.parser import GeminiPart, read_log, texts_of
+from index.agents.gemini.parser import GeminiPart, displayed_edit, read_log, texts_of
 from index.agents.qwen import is_archived
 from index.transcripts.events import Event, Message, ReadContext, Source, Thread, Usage
 from index.transcripts.fields import (
@@ -41,6 +42,7 @@ class _Detail(Struct, rename="camel", gc=False):
 
     session_id: str = ""
     status: str = ""
+    result_display: Any = None
     display_text: str | None = None
     custom_title: str | None = None
     title_source: str = ""
@@ -139,7 +141,8 @@ def _messages(record: _Record, time: float | None) -> Iterator[Message]:
             elif result := part.function_response:
                 has_error = isinstance(result.response, dict) and "error" in result.response
                 failed = has_error or record.tool_call_result.status in ("error", "cancelled")
-                yield tool_result(argument_text(result.response), time, result.id, failed)
+                edits = displayed_edit(record.tool_call_result.result_display)
+                yield tool_result(argument_text(result.response), time, result.id, failed, edits)
     elif record.subtype == "slash_command" and payload.phase == "invocation":
         yield Message("user", payload.raw_command, time, "command" if payload.sent_to_model else "local")
     elif record.subtype == "chat_compression" and payload.compressed_history:

@@ -6,6 +6,7 @@ import pytest
 
 from index.agents import AGENTS
 from index.transcripts.edits import Edit, edits_in_arguments, edits_in_patch
+from index.transcripts.events import Source
 from index.transcripts.stage import edits_made, with_results
 from tests.support import readers
 
@@ -90,6 +91,78 @@ def test_every_way_that_codex_sends_a_patch(tmp_path, name, given, path):
     call = {"type": "response_item", "payload": {"type": "function_call", "name": name} | given}
     (edit,) = readers.read_records(AGENTS["codex"], tmp_path / "rollout-1.jsonl", [call]).edits
     assert (edit.path, edit.apply(BEFORE)) == (path, AFTER)
+
+
+def copilot_edit(arguments, diff):
+    result = {"content": "File /w/a.py updated with changes.", "detailedContent": diff}
+    return [
+        {"type": "tool.execution_start", "data": {"toolCallId": "1", "toolName": "edit", "arguments": arguments}},
+        {"type": "tool.execution_complete", "data": {"toolCallId": "1", "result": result}},
+    ]
+
+
+def gemini_edit(arguments, display):
+    call = {"id": "1", "name": "replace", "args": arguments, "result": "Done", "resultDisplay": display}
+    return [{"sessionId": "s"}, {"id": "m", "type": "gemini", "toolCalls": [call]}]
+
+
+def qwen_edit(arguments, display):
+    call, response = {"id": "1", "name": "edit", "args": arguments}, {"id": "1", "response": {"output": "Done"}}
+    result = {"message": {"parts": [{"functionResponse": response}]}, "toolCallResult": {"resultDisplay": display}}
+    return [{"type": "assistant", "message": {"parts": [{"functionCall": call}]}}, {"type": "tool_result"} | result]
+
+
+def pi_edit(edits, hunk):
+    call = {"type": "toolCall", "id": "1", "name": "edit", "arguments": {"path": "/w/a.py", "edits": edits}}
+    result = {"role": "toolResult", "toolCallId": "1", "details": {"patch": f"--- /w/a.py\n+++ /w/a.py\n{hunk}"}}
+    return [
+        {"type": "message", "id": "a", "parentId": None, "message": {"role": "assistant", "content": [call]}},
+        {"type": "message", "id": "b", "parentId": "a", "message": result},
+    ]
+
+
+def claude_edit(arguments):
+    """As in a subagent's transcript, which has no record of the outcome."""
+    call, result = {"type": "tool_use", "id": "1", "name": "Edit", "input": arguments}, {"type": "tool_result"}
+    return [
+        {"type": "assistant", "message": {"content": [call]}},
+        {"type": "user", "message": {"content": [result | {"tool_use_id": "1", "content": "Done"}]}},
+    ]
+
+
+def droid_create(content):
+    call = {"type": "tool_use", "id": "1", "name": "Create", "input": {"file_path": "/w/a.py", "content": content}}
+    result = {"type": "tool_result", "tool_use_id": "1", "content": "Done"}
+    messages = [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+    return [{"type": "message", "message": message} for message in messages]
+
+
+REMOVE_B = {"file_path": "/w/a.py", "old_string": "b", "new_string": ""}
+MOVE_A = [{"oldText": "c", "newText": "a\nc"}, {"oldText": "a\n", "newText": ""}]
+END_LINE = [{"oldText": "c", "newText": "c\n"}]
+SHOWN = {"filePath": "/w/a.py", "originalContent": "a\nb\nc\n", "newContent": "a\nc\n"}
+
+
+@pytest.mark.parametrize(
+    ("name", "records", "before"),
+    [
+        ("copilot", copilot_edit(REMOVE_B, "@@ -1,4 +1,3 @@\n a\n-b\n c\n \n"), "a\nb\nc\n"),
+        ("copilot", copilot_edit(REMOVE_B, "@@ -1,1 +1,1 @@\n-x\n+a\n@@ -2,1 +2,2 @@\n-a\n+c\n+\n"), "x\na"),
+        ("copilot", copilot_edit(REMOVE_B, "@@ -1,2 +1,3 @@\n a\n-bc\n+x\n"), "a\nbc\n"),
+        ("gemini", gemini_edit(REMOVE_B | {"old_string": "  b\n"}, SHOWN), None),
+        ("qwen", qwen_edit(REMOVE_B, SHOWN), None),
+        ("qwen", qwen_edit(REMOVE_B, SHOWN | {"newContent": "a…", "truncatedForSession": True}), "a\nb\nc\n"),
+        ("pi", pi_edit(MOVE_A, "@@ -1,2 +1,2 @@\n+a\n c\n-a\n"), "c\na\n"),
+        ("pi", pi_edit(END_LINE, "@@ -1,2 +1,2 @@\n a\n-c\n\\ No newline at end of file\n+c\n"), "a\nc"),
+        ("claude", claude_edit(REMOVE_B), "a\nb\nc\n"),
+        ("droid", droid_create("a\nc"), None),
+        ("droid", droid_create("a\nc\n"), None),
+    ],
+)
+def test_an_edit_is_what_the_client_made_of_the_call(tmp_path, name, records, before):
+    readers.write_lines(path := tmp_path / "session-1.jsonl", records)
+    edits = readers.read(AGENTS[name], Source(str(path), ())).edits
+    assert ({edit.path for edit in edits}, replayed(edits, before)) == ({"/w/a.py"}, "a\nc\n")
 
 
 @pytest.mark.parametrize("name", ["antigravity", "cline", "droid", "kilo", "kimi", "qwen"])
