@@ -137,7 +137,7 @@ def edits_in_patch(text: str) -> Iterator[Edit]:
                 yield Edit(path, "patch", new=body[1:])
 
 
-def edits_in_diff(path: str, diff: str) -> tuple[Edit, ...]:
+def edits_in_diff(diff: str) -> tuple[Edit, ...]:
     """One for each hunk of one file's unified diff. Empty if it was cut, or if a side lacks a last line break.
 
     A hunk's own last line break is left out, since Copilot CLI counts what follows a file's last one as a line.
@@ -148,7 +148,7 @@ def edits_in_diff(path: str, diff: str) -> tuple[Edit, ...]:
         old, new = re.findall(r"(?m)^[- ](.*)", hunk), re.findall(r"(?m)^[+ ](.*)", hunk)
         if not (old and new) or (len(old), len(new)) != (int(old_count), int(new_count)) or "\n\\" in hunk:
             return ()
-        edits.append(Edit(path, "replace", "\n".join(old), "\n".join(new), lines_above=max(int(start) - 1, 0)))
+        edits.append(Edit("", "replace", "\n".join(old), "\n".join(new), lines_above=max(int(start) - 1, 0)))
     return tuple(edits)
 
 

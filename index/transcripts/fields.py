@@ -107,7 +107,10 @@ def tool_call(tool: str, arguments: Any, time: float | None, call_id: str = "", 
 def tool_result(
     text: str, time: float | None, call_id: str = "", failed: bool | None = False, edits: tuple[Edit, ...] = ()
 ) -> Message:
-    """Without an id, it belongs to the last call that has none. `edits` are the client's record of what it changed."""
+    """Without an id, it belongs to the last call that has none.
+
+    `edits` are the client's record of what it changed. Those with no path are of the file that the call named.
+    """
     return Message("tool", text, time, "result", "", call_id, bool(failed), edits=() if failed else edits)
 
 

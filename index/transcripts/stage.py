@@ -155,7 +155,7 @@ def edits_made(messages: Iterable[Message], directory: str | None) -> Iterator[E
             # Patches apply in order, so those that a failed script did apply are its first.
             edits = call.edits[: len(result.edits)]
         for edit in edits:
-            edit.path = absolute(edit.path, directory)
+            edit.path = absolute(edit.path or call.edits[0].path, directory)
             edit.moved_to = edit.moved_to and absolute(edit.moved_to, directory)
             edit.turn, edit.time, edit.inherited = call.turn, call.time, call.inherited
             yield edit

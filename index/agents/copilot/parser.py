@@ -119,9 +119,8 @@ def is_transcript(path: str) -> bool:
 def _reported_edits(outcome: _Details | str) -> tuple[Edit, ...]:
     """The client fits an edit to the file's lines, and records what came of it as a diff."""
     match outcome:
-        case _Details(content=str(text), detailed_content=str(diff)):
-            if edited := re.match(r"File (.+) updated with changes\.", text):
-                return edits_in_diff(edited[1], diff)
+        case _Details(content=str(text), detailed_content=str(diff)) if re.match("File .+ updated with changes", text):
+            return edits_in_diff(diff)
     return ()
 
 

@@ -279,8 +279,8 @@ def _result_text(call: Call) -> str:
 def displayed_edit(display: Any) -> tuple[Edit, ...]:
     """The client fits an edit to the file, and records the whole file before and after. Qwen Code cuts long ones."""
     match display:
-        case {"filePath": str(path), "originalContent": str(before), "newContent": str(after)} if before:
-            return () if display.get("truncatedForSession") else (Edit(path, "replace", before, after, before=before),)
+        case {"originalContent": str(before), "newContent": str(after)} if before:
+            return () if display.get("truncatedForSession") else (Edit("", "replace", before, after, before=before),)
     return ()
 
 

@@ -133,8 +133,7 @@ def _events(entry: _Entry, time: float | None, model: str, thread: Thread) -> It
                 yield tool_call(block.name, block.arguments, time, block.id, model)
     elif message.role == "toolResult":
         # The client matches all of a call's edits against the file as it was, so they cannot be replayed in order.
-        patch = string_at(message.details, "patch")
-        edits = edits_in_diff(header[1], patch) if (header := re.match(r"--- (.+)", patch)) else ()
+        edits = edits_in_diff(string_at(message.details, "patch"))
         yield tool_result(text_of(message.content), time, message.tool_call_id, message.is_error, edits)
     elif message.role == "bashExecution":
         yield from shell_escape(message.command, message.output, time)

@@ -140,7 +140,7 @@ def droid_create(content):
 REMOVE_B = {"file_path": "/w/a.py", "old_string": "b", "new_string": ""}
 MOVE_A = [{"oldText": "c", "newText": "a\nc"}, {"oldText": "a\n", "newText": ""}]
 END_LINE = [{"oldText": "c", "newText": "c\n"}]
-SHOWN = {"filePath": "/w/a.py", "originalContent": "a\nb\nc\n", "newContent": "a\nc\n"}
+SHOWN = {"filePath": "/w/target-of-a-link.py", "originalContent": "a\nb\nc\n", "newContent": "a\nc\n"}
 
 
 @pytest.mark.parametrize(
