@@ -50,6 +50,8 @@ def with_scanned_first(results: Results, literals: Sequence[str], sessions: Sequ
 
 def _in_session(session: Session, probes: list[bytes], matcher: Matcher, deadline: float) -> Excerpt | None:
     output_folder = AGENTS[session.agent].tools.output_folder.encode()
+    if re.fullmatch(rb"[\w-]+", output_folder):  # A plain name is found far quicker as a probe than as a pattern.
+        probes, output_folder = [*probes, output_folder], b""
     for thread in session.threads:
         with suppress(*READ_ERRORS):  # The refresh reports these.
             if _may_hold(thread, probes, output_folder, deadline) and (found := _in_thread(thread, matcher, deadline)):
